@@ -1,0 +1,12 @@
+# Run by CTest: adds one test for each case of ${program}.
+execute_process(COMMAND ${program} --list_content ERROR_VARIABLE listing RESULT_VARIABLE status)
+if(NOT status EQUAL 0)
+  add_test(${prefix}.not_built ${program})
+  return()
+endif()
+string(REGEX MATCHALL "(^|\n)[A-Za-z0-9_]+" cases "${listing}")
+foreach(case IN LISTS cases)
+  string(STRIP "${case}" case)
+  add_test(${prefix}.${case} ${program} --run_test=${case})
+  set_tests_properties(${prefix}.${case} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "verbena/cosim/formats/topology.hpp"
+#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/sm/options.hpp"
+#include "verbena/host/traffic/profile.hpp"
+
+namespace verbena::formats {
+
+struct FabricSettings {
+  Mtu mtu = Mtu::k2048;
+  VlCount vls = VlCount::k8;
+  Picoseconds wire_delay = nanoseconds(10);
+};
+
+struct SwitchSettings {
+  Picoseconds latency = nanoseconds(100);
+  Blocks buffer_per_vl = blocks_for(50 * 1024);
+  Blocks shared_buffer{};
+};
+
+struct NicSettings {
+  std::optional<BitRate> bus_rate;
+  Picoseconds bus_latency = nanoseconds(250);
+  Blocks buffer_per_vl = blocks_for(50 * 1024);
+};
+
+struct ManagerSettings {
+  std::optional<NodeIndex> host;  // where it runs, if the user said
+  sm::Options options;
+  Origin routing_origin;
+};
+
+struct Flow {
+  std::string name;
+  Origin origin;
+  std::vector<NodeIndex> from;  // neither list is empty or names a host twice
+  std::vector<NodeIndex> to;
+  traffic::Profile profile;
+};
+
+struct Sink {
+  std::vector<NodeIndex> hosts;  // no host is in two sinks
+  traffic::SinkProfile profile;
+};
+
+struct RunSettings {
+  Picoseconds warmup = microseconds(100);
+  Picoseconds duration = milliseconds(1);
+  std::uint64_t seed = 1;
+};
+
+// Everything that a run depends on, checked, with its files read and its names resolved.
+struct Scenario {
+  std::string input;  // as the user named it
+  Topology topology;
+  FabricSettings fabric;
+  SwitchSettings switches;
+  NicSettings nics;
+  ManagerSettings manager;
+  std::vector<Flow> flows;  // in the order of the file
+  std::vector<Sink> sinks;
+  RunSettings run;
+  std::vector<std::string> warnings;  // each starts with its file and line
+};
+
+// What a topology file or generator stands for when it is given in place of a scenario.
+enum class BareTopology : std::uint8_t { kIdle, kUniformTraffic };
+
+// `input` is a scenario (.toml), a topology file or a generator, and each override is KEY=VALUE.
+// Throws InputError.
+Scenario load_scenario(const std::string& input, const std::vector<std::string>& overrides,
+                       BareTopology bare);
+
+}  // namespace verbena::formats

@@ -1,0 +1,1 @@
+verbena_layer(wire)

@@ -1,0 +1,3 @@
+add_subdirectory(input)
+add_subdirectory(sm)
+add_subdirectory(traffic)

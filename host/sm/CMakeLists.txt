@@ -1,0 +1,1 @@
+verbena_layer(sm SEES verbena::wire verbena::input)
