@@ -22,11 +22,13 @@ class TextFile {
 
   // Throws InputError if the file cannot be read, is too large or is not text.
   static TextFile read(const std::filesystem::path& path);
+  // The same for a file that other input names: the error starts with that place.
+  static TextFile read(const std::filesystem::path& path, const Origin& named_at);
 
   TextFile(std::string name, std::string content);
 
   const std::string& name() const { return name_; }
-  // Less any byte-order mark and terminal escape sequences.
+  // Less any byte-order mark and terminal escape sequences, and with LF for CRLF.
   const std::string& content() const { return content_; }
   // Views into this object.
   std::vector<Line> lines() const;
