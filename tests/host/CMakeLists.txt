@@ -1,3 +1,4 @@
 add_subdirectory(input)
 add_subdirectory(sm)
+add_subdirectory(qos)
 add_subdirectory(traffic)

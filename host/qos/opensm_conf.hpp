@@ -1,0 +1,13 @@
+#pragma once
+
+#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/sm/options.hpp"
+
+namespace verbena::qos {
+
+// Sets `options.qos` and `options.max_operational_vls` as OpenSM would from this opensm.conf, and
+// passes over its other options. Throws InputError.
+void read_opensm_conf(const TextFile& file, sm::Options& options, Warnings& warnings);
+
+}  // namespace verbena::qos
