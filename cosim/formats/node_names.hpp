@@ -1,6 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "verbena/cosim/formats/topology.hpp"
@@ -19,9 +21,18 @@ class NodeNames {
   PortRef port(std::string_view name, const Origin& origin) const;
   // The adapter of that name, or the hosts that match a glob, in the topology's order.
   std::vector<NodeIndex> hosts(std::string_view name_or_glob, const Origin& origin) const;
+  // The shortest name that finds this node and no other.
+  std::string unique_name(NodeIndex node) const;
 
  private:
+  // Every node that answers to the name, in the topology's order.
+  const std::vector<NodeIndex>& find(std::string_view name) const;
+  NodeIndex only(const std::vector<NodeIndex>& found, std::string_view name,
+                 const Origin& origin) const;
+
   const Topology& topology_;
+  std::unordered_map<std::string_view, std::vector<NodeIndex>> by_name_;
+  std::unordered_map<Guid, std::vector<NodeIndex>> by_guid_;
 };
 
 }  // namespace verbena::formats

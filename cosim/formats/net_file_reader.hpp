@@ -1,0 +1,11 @@
+#pragma once
+
+#include "verbena/cosim/formats/topology_builder.hpp"
+#include "verbena/host/input/text_file.hpp"
+
+namespace verbena::formats {
+
+// Reads ibnetdiscover's output and ibsim's net files, which are dialects of one format.
+void read_net_file(const TextFile& file, TopologyBuilder& builder, Warnings& warnings);
+
+}  // namespace verbena::formats

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "verbena/cosim/formats/topology_builder.hpp"
+#include "verbena/host/input/text_file.hpp"
+
+namespace verbena::formats {
+
+// The output of `ibnetdiscover --ports`. It has no node GUIDs, so nothing says which ports share an
+// adapter, and each becomes an adapter of its own.
+bool is_port_list(const TextFile& file);
+void read_port_list(const TextFile& file, TopologyBuilder& builder);
+
+}  // namespace verbena::formats

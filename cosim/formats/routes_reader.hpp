@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "verbena/cosim/formats/topology.hpp"
+#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/sm/options.hpp"
+
+namespace verbena::formats {
+
+// Reads the unicast tables that ibroute, dump_fts or OpenSM (opensm-lfts.dump) wrote for the
+// switches of `topology`. Throws InputError.
+std::vector<sm::LoadedTable> read_routes(const TextFile& file, const Topology& topology,
+                                         Warnings& warnings);
+
+}  // namespace verbena::formats

@@ -1,0 +1,227 @@
+#include "verbena/cosim/formats/scenario.hpp"
+
+#include <fmt/core.h>
+
+#include "verbena/cosim/formats/generators.hpp"
+#include "verbena/cosim/formats/quantities.hpp"
+#include "verbena/cosim/formats/routes_reader.hpp"
+#include "verbena/cosim/formats/scenario_traffic.hpp"
+#include "verbena/cosim/formats/settings_toml.hpp"
+#include "verbena/cosim/formats/topology_reader.hpp"
+#include "verbena/host/input/text.hpp"
+#include "verbena/host/qos/opensm_conf.hpp"
+
+namespace verbena::formats {
+namespace {
+
+// LRH, GRH, BTH, DETH and both CRCs. With the smallest MTU that is also more than a MAD's packet.
+constexpr std::uint32_t kLargestOverheadBytes = 74;
+
+Mtu mtu_of(const Setting& setting) {
+  for (const Mtu mtu : {Mtu::k256, Mtu::k512, Mtu::k1024, Mtu::k2048, Mtu::k4096}) {
+    if (parse_bytes(setting.text) == bytes_of(mtu)) {
+      return mtu;
+    }
+  }
+  setting.reject("one of 256, 512, 1024, 2048, 4096");
+}
+
+VlCount vls_of(const Setting& setting) {
+  return setting.choice<VlCount>({{"1", VlCount::k1},
+                                  {"2", VlCount::k2},
+                                  {"4", VlCount::k4},
+                                  {"8", VlCount::k8},
+                                  {"15", VlCount::k15}});
+}
+
+sm::Routing routing_of(const Setting& setting) {
+  return setting.choice<sm::Routing>({{"auto", sm::Routing::kAuto},
+                                      {"min-hop", sm::Routing::kMinHop},
+                                      {"up-down", sm::Routing::kUpDown},
+                                      {"fat-tree", sm::Routing::kFatTree}});
+}
+
+Blocks buffer_of(const Setting& setting) {
+  return blocks_for(setting.bytes("0", "64MiB"));
+}
+
+Blocks vl_buffer_of(const Setting& setting, Mtu mtu) {
+  const std::uint32_t packet = bytes_of(mtu) + kLargestOverheadBytes;
+  const Blocks buffer = buffer_of(setting);
+  if (buffer < blocks_for(packet)) {
+    setting.reject(fmt::format("at least {}B to hold a packet of the MTU", packet));
+  }
+  return buffer;
+}
+
+NodeIndex manager_host_of(const Setting& setting, const NodeNames& names,
+                          const Topology& topology) {
+  const auto hosts = names.hosts(setting.string(), setting.origin);
+  if (hosts.size() != 1 || !topology[hosts.front()].first_cabled_port()) {
+    setting.reject("one host that has a cable");
+  }
+  return hosts.front();
+}
+
+TextFile file_of(const Setting& setting) {
+  return TextFile::read(setting.path(), setting.origin);
+}
+
+Topology topology_of(const Setting& setting, LinkRate link, Warnings& warnings) {
+  std::error_code absent;
+  if (looks_like_generator(setting.string()) && !is_regular_file(setting.path(), absent)) {
+    return generate_topology(setting.string(), link, setting.origin);
+  }
+  return read_topology(file_of(setting), link, warnings);
+}
+
+void read_fabric(const Setting* table, Scenario& scenario) {
+  LinkRate link;
+  TableReader keys(table);
+  const Setting* topology = keys.find("topology");
+  const Setting* routes = keys.find("routes");
+  keys.read("link", link, &Setting::link_rate);
+  keys.read("mtu", scenario.fabric.mtu, mtu_of);
+  keys.read("vls", scenario.fabric.vls, vls_of);
+  keys.read("wire_delay", scenario.fabric.wire_delay, &Setting::time, "0", "1ms");
+  keys.finish();
+
+  if (topology == nullptr) {
+    throw InputError(table != nullptr ? table->origin : Origin{scenario.input},
+                     "fabric.topology is required: a topology file or a generator");
+  }
+  scenario.topology = topology_of(*topology, link, scenario.warnings);
+  if (routes != nullptr) {
+    scenario.manager.options.tables =
+        read_routes(file_of(*routes), scenario.topology, scenario.warnings);
+    scenario.manager.routing_origin = routes->origin;
+  }
+}
+
+void read_switch(const Setting* table, Mtu mtu, SwitchSettings& settings) {
+  TableReader keys(table);
+  keys.read("latency", settings.latency, &Setting::time, "0", "1ms");
+  keys.read("buffer_per_vl", settings.buffer_per_vl, vl_buffer_of, mtu);
+  keys.read("shared_buffer", settings.shared_buffer, buffer_of);
+  keys.reserve("adaptive", {"off", "free", "bounded"});
+  keys.finish();
+}
+
+void read_nic(const Setting* table, Mtu mtu, NicSettings& settings) {
+  TableReader keys(table);
+  keys.read("bus_rate", settings.bus_rate, &Setting::bit_rate, "1Mb/s", "100Tb/s");
+  keys.read("bus_latency", settings.bus_latency, &Setting::time, "0", "1ms");
+  keys.read("buffer_per_vl", settings.buffer_per_vl, vl_buffer_of, mtu);
+  keys.finish();
+}
+
+void read_manager(const Setting* table, const NodeNames& names, Scenario& scenario) {
+  ManagerSettings& manager = scenario.manager;
+  TableReader keys(table);
+  const Setting* routing = keys.read("routing", manager.options.routing, routing_of);
+  const Setting* config = keys.find("config");
+  const Setting* host = keys.find("host");
+  keys.reserve("qos_policy");
+  keys.reserve("partitions");
+  keys.finish();
+
+  if (routing != nullptr && !manager.options.tables) {
+    manager.routing_origin = routing->origin;
+  } else if (routing != nullptr && manager.options.routing != sm::Routing::kAuto) {
+    warn(scenario.warnings, routing->origin, "sm.routing has no effect with fabric.routes");
+  }
+  if (config != nullptr) {
+    qos::read_opensm_conf(file_of(*config), manager.options, scenario.warnings);
+  }
+  if (host != nullptr) {
+    manager.host = manager_host_of(*host, names, scenario.topology);
+  }
+}
+
+void read_congestion(const Setting* table) {
+  TableReader keys(table);
+  keys.reserve("control", {"off", "ib", "receiver-driven"});
+  keys.finish();
+}
+
+void read_blocks(const Setting* table) {
+  TableReader keys(table);
+  keys.reserve("mode", {"model", "rtl", "lockstep"});
+  keys.reserve("only");
+  keys.reserve("nodes", {"*"});
+  keys.reserve("source");
+  keys.finish();
+}
+
+void read_firmware(const Setting* table) {
+  TableReader keys(table);
+  keys.reserve("cpu", {"native", "riscv"});
+  keys.reserve("nodes", {"*"});
+  keys.reserve("switch");
+  keys.reserve("nic");
+  keys.finish();
+}
+
+void read_run(const Setting* table, RunSettings& settings) {
+  TableReader keys(table);
+  keys.read("warmup", settings.warmup, &Setting::time, "0", "1h");
+  keys.read("duration", settings.duration, &Setting::time, "1ns", "1h");
+  keys.read("seed", settings.seed, &Setting::integer, 0, INT64_MAX);
+  keys.finish();
+}
+
+Setting settings_of_bare_topology(const std::string& input) {
+  Setting root{.origin = {input}};
+  Setting& topology = root.member("fabric", root.origin).member("topology", root.origin);
+  topology.kind = Setting::Kind::kString;
+  topology.text = input;
+  return root;
+}
+
+}  // namespace
+
+Scenario load_scenario(const std::string& input, const std::vector<std::string>& overrides,
+                       BareTopology bare) {
+  if (input.empty()) {
+    throw InputError({"INPUT"}, "is empty; expected a scenario, a topology file or a generator");
+  }
+  const bool is_scenario = text::lower_case(input).ends_with(".toml");
+  const bool brief_traffic = !is_scenario && bare == BareTopology::kUniformTraffic;
+  Setting root =
+      is_scenario ? parse_settings(TextFile::read(input)) : settings_of_bare_topology(input);
+  for (const std::string& assignment : overrides) {
+    override_setting(root, assignment);
+  }
+
+  // A misspelt table comes first, since it explains what then seems to be missing.
+  TableReader tables(&root);
+  for (const char* name : {"fabric", "switch", "nic", "sm", "congestion", "blocks", "firmware",
+                           "flow", "sink", "run"}) {
+    tables.find(name);
+  }
+  tables.finish();
+
+  Scenario scenario{.input = input};
+  scenario.manager.routing_origin = {input};
+  if (brief_traffic) {
+    scenario.run.warmup = microseconds(50);
+    scenario.run.duration = microseconds(100);
+  }
+  read_fabric(tables.find("fabric"), scenario);
+  const NodeNames names(scenario.topology);
+  read_switch(tables.find("switch"), scenario.fabric.mtu, scenario.switches);
+  read_nic(tables.find("nic"), scenario.fabric.mtu, scenario.nics);
+  read_manager(tables.find("sm"), names, scenario);
+  read_congestion(tables.find("congestion"));
+  read_blocks(tables.find("blocks"));
+  read_firmware(tables.find("firmware"));
+  read_run(tables.find("run"), scenario.run);
+  if (brief_traffic && tables.find("flow") == nullptr && scenario.topology.hosts().size() >= 2) {
+    root.member("flow", root.origin).member("uniform", root.origin);
+  }
+  read_flows(tables.find("flow"), names, scenario);
+  read_sinks(tables.find("sink"), names, scenario);
+  return scenario;
+}
+
+}  // namespace verbena::formats

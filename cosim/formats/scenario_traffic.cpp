@@ -1,0 +1,176 @@
+#include "verbena/cosim/formats/scenario_traffic.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "verbena/host/input/text.hpp"
+#include "verbena/host/input/warnings.hpp"
+
+namespace verbena::formats {
+namespace {
+
+using traffic::Pattern;
+
+constexpr unsigned kMaxFlowsPerHost = 1024;
+constexpr unsigned kMaxMulticastFlows = raw(kPermissiveLid) - raw(kFirstMulticastLid);
+constexpr std::int64_t kMaxShift = 1'000'000'000;
+constexpr double kLeastLoad = 1e-6;
+
+Pattern pattern_of(const Setting& setting) {
+  return setting.choice<Pattern>({{"uniform", Pattern::kUniform},
+                                  {"shift", Pattern::kShift},
+                                  {"permutation", Pattern::kPermutation},
+                                  {"multicast", Pattern::kMulticast},
+                                  {"sequence-once", Pattern::kSequenceOnce},
+                                  {"sequence-loop", Pattern::kSequenceLoop},
+                                  {"sequence-random", Pattern::kSequenceRandom}});
+}
+
+Transport transport_of(const Setting& setting) {
+  const auto transport = setting.choice<std::optional<Transport>>(
+      {{"uc", Transport::kUc}, {"ud", Transport::kUd}, {"rc", {}}, {"tcp", {}}, {"iwarp", {}}});
+  if (!transport) {
+    setting.fail("= " + text::quote(setting.text) + " is not supported by this version");
+  }
+  return *transport;
+}
+
+std::vector<std::uint32_t> message_sizes(const Setting& setting) {
+  std::vector<std::uint32_t> sizes;
+  for (const Setting& item : setting.items()) {
+    sizes.push_back(item.bytes("1B", "2GiB"));
+  }
+  return sizes;
+}
+
+// In the user's order, each once. Without the setting, every host.
+std::vector<NodeIndex> hosts_of(const Setting* setting, const NodeNames& names,
+                                const Topology& topology) {
+  if (setting == nullptr) {
+    return topology.hosts();
+  }
+  std::vector<NodeIndex> hosts;
+  std::unordered_set<NodeIndex> seen;
+  for (const Setting& item : setting->items()) {
+    for (const NodeIndex host : names.hosts(item.string(), item.origin)) {
+      if (seen.insert(host).second) {
+        hosts.push_back(host);
+      }
+    }
+  }
+  return hosts;
+}
+
+void require_receivers(const Flow& flow, const Setting& table) {
+  if (flow.from.empty() || flow.to.empty()) {
+    table.fail("needs hosts, and the topology has none");
+  }
+  if (flow.to.size() == 1 && flow.from == flow.to) {
+    table.fail("sends nothing: its only sender is its only receiver");
+  }
+  if (flow.profile.pattern == Pattern::kShift && flow.profile.shift % std::ssize(flow.to) == 0) {
+    const std::unordered_set<NodeIndex> receivers(flow.to.begin(), flow.to.end());
+    if (std::ranges::all_of(flow.from, [&](NodeIndex host) { return receivers.contains(host); })) {
+      table.fail(fmt::format("sends nothing: a shift of {} among {} receivers leads each to itself",
+                             flow.profile.shift, flow.to.size()));
+    }
+  }
+}
+
+Flow read_flow(const Setting& table, const NodeNames& names, Scenario& scenario) {
+  if (table.kind != Setting::Kind::kTable) {
+    table.fail("needs a flow's name before it, as in [flow.bulk]");
+  }
+  Flow flow{table.name, table.origin};
+  traffic::Profile& profile = flow.profile;
+  profile.message_bytes = {bytes_of(scenario.fabric.mtu)};
+
+  TableReader keys(&table);
+  const Setting* from = keys.find("from");
+  const Setting* to = keys.find("to");
+  keys.read("pattern", profile.pattern, pattern_of);
+  const Setting* shift =
+      keys.read("shift", profile.shift, &Setting::integer, -kMaxShift, kMaxShift);
+  const Setting* transport = keys.read("transport", profile.transport, transport_of);
+  keys.read("sl", profile.sl, &Setting::integer, 0, kServiceLevels - 1);
+  keys.read("message", profile.message_bytes, message_sizes);
+  keys.read("load", profile.load, &Setting::number, kLeastLoad, 1.0);
+  keys.read("gap", profile.gap, &Setting::time, "0", "1h");
+  keys.finish();
+
+  if (profile.pattern == Pattern::kMulticast) {
+    if (transport != nullptr && profile.transport != Transport::kUd) {
+      transport->reject("\"ud\" for multicast");
+    }
+    profile.transport = Transport::kUd;
+  }
+  if (shift != nullptr && profile.pattern != Pattern::kShift) {
+    warn(scenario.warnings, shift->origin,
+         shift->key + " has no effect without pattern = \"shift\"");
+  }
+  flow.from = hosts_of(from, names, scenario.topology);
+  flow.to = hosts_of(to, names, scenario.topology);
+  require_receivers(flow, table);
+  return flow;
+}
+
+Sink read_sink(const Setting& table, const NodeNames& names, const Topology& topology) {
+  if (table.kind != Setting::Kind::kTable) {
+    table.fail("needs a sink's name before it, as in [sink.slow]");
+  }
+  traffic::SinkProfile profile;
+  TableReader keys(&table);
+  const Setting* hosts = keys.find("hosts");
+  keys.read("rate", profile.rate, &Setting::bit_rate, "1Mb/s", "100Tb/s");
+  const Setting* length =
+      keys.read("hiccup_length", profile.hiccup_length, &Setting::time, "0", "1h");
+  const Setting* interval =
+      keys.read("hiccup_interval", profile.hiccup_interval, &Setting::time, "0", "1h");
+  keys.finish();
+
+  if ((length == nullptr) != (interval == nullptr)) {
+    table.fail("needs both hiccup_length and hiccup_interval, or neither");
+  }
+  if (length != nullptr && profile.hiccup_interval != Picoseconds{} &&
+      profile.hiccup_length >= profile.hiccup_interval) {
+    length->reject("shorter than hiccup_interval");
+  }
+  return {hosts_of(hosts, names, topology), profile};
+}
+
+}  // namespace
+
+void read_flows(const Setting* flows, const NodeNames& names, Scenario& scenario) {
+  std::vector<unsigned> flows_from(scenario.topology.nodes.size());
+  unsigned multicast_flows = 0;
+  for (const Setting& table : named_tables(flows)) {
+    const Flow& flow = scenario.flows.emplace_back(read_flow(table, names, scenario));
+    for (const NodeIndex host : flow.from) {
+      if (++flows_from[raw(host)] > kMaxFlowsPerHost) {
+        table.fail(fmt::format("is one too many for {}: a host sends at most {} flows",
+                               text::quote(scenario.topology[host].name), kMaxFlowsPerHost));
+      }
+    }
+    if (flow.profile.pattern == Pattern::kMulticast && ++multicast_flows > kMaxMulticastFlows) {
+      table.fail(
+          fmt::format("is one too many: a subnet has {} multicast LIDs", kMaxMulticastFlows));
+    }
+  }
+}
+
+void read_sinks(const Setting* sinks, const NodeNames& names, Scenario& scenario) {
+  std::vector<const Setting*> sink_of(scenario.topology.nodes.size());
+  for (const Setting& table : named_tables(sinks)) {
+    const Sink& sink = scenario.sinks.emplace_back(read_sink(table, names, scenario.topology));
+    for (const NodeIndex host : sink.hosts) {
+      if (const Setting* other = std::exchange(sink_of[raw(host)], &table)) {
+        table.fail(fmt::format("includes {}, which is already in {}",
+                               text::quote(scenario.topology[host].name), other->key));
+      }
+    }
+  }
+}
+
+}  // namespace verbena::formats
