@@ -68,6 +68,13 @@ void write_header(const Node& node, const std::string& id, std::ostream& out) {
   }
 }
 
+// On a router's lines ibsim does not read the rate by name, only as masks.
+std::string rate_masks(LinkRate rate) {
+  return fmt::format(" w={} s={} e={}", width_bit(rate.width),
+                     speed_bit(std::min(rate.speed, LaneSpeed::kQdr)),
+                     speed_bit(std::min(rate.speed, LaneSpeed::kNdr)) >> raw(LaneSpeed::kFdr));
+}
+
 void write_cable(const Topology& topology, PortRef end, const std::vector<std::string>& ids,
                  std::ostream& out) {
   const auto guid_of = [&](PortRef ref) {
@@ -75,15 +82,17 @@ void write_cable(const Topology& topology, PortRef end, const std::vector<std::s
   };
   const Port& port = topology[end];
   const PortRef far = *port.peer;
+  const LinkRate rate = topology.link_rate(end);
   const Node& peer = topology[far.node];
   const std::string own_lid =
       topology[end.node].is_switch() ? "" : fmt::format("lid {} lmc {} ", raw(port.lid), port.lmc);
   std::string description = writable_description(peer);
   std::ranges::replace(description, '=', '-');  // ibsim takes it for an option, even in a comment
-  out << fmt::format("[{}]{}\t\"{}\"[{}]{}\t\t# {}\"{}\" lid {} {}\n", raw(end.port), guid_of(end),
-                     ids[raw(far.node)], raw(far.port), guid_of(far), own_lid, description,
-                     raw(peer.is_switch() ? peer.ports[0].lid : topology[far].lid),
-                     to_string(topology.link_rate(end)));
+  out << fmt::format("[{}]{}\t\"{}\"[{}]{}\t\t# {}\"{}\" lid {} {}{}\n", raw(end.port),
+                     guid_of(end), ids[raw(far.node)], raw(far.port), guid_of(far), own_lid,
+                     description, raw(peer.is_switch() ? peer.ports[0].lid : topology[far].lid),
+                     to_string(rate),
+                     topology[end.node].type == NodeType::kRouter ? rate_masks(rate) : "");
 }
 
 }  // namespace
