@@ -1,0 +1,1 @@
+verbena_test(formats SOURCES scenario_test.cpp topology_test.cpp USES verbena::formats)

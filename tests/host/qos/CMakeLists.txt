@@ -1,0 +1,1 @@
+verbena_test(qos SOURCES opensm_conf_test.cpp USES verbena::qos)
