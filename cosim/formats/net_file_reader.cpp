@@ -372,7 +372,7 @@ class NetFileReader {
     Scanner scanner(lid == kNowhere ? "" : tail.substr(lid + 4));
     const bool has_lid = !scanner.digits().empty();
     const std::string_view rate = scanner.word();
-    if (!has_lid || rate.empty() || !(text::is_digit(rate[0]) || rate[0] == '?')) {
+    if (!has_lid || rate.empty() || (!text::is_digit(rate[0]) && rate[0] != '?')) {
       return;
     }
     const std::size_t split = rate.starts_with("??") ? 2 : rate.find('x') + 1;

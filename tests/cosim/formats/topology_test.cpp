@@ -165,9 +165,8 @@ BOOST_AUTO_TEST_CASE(real_routes_load_in_all_three_formats) {
   const auto count_routes = [](const std::string& fabric, const std::string& format) {
     Warnings warnings;
     std::size_t routes = 0;
-    for (const auto& table :
-         read_routes(TextFile::read(test::corpus_file("fabrics/" + fabric + format)),
-                     corpus(fabric + ".topo"), warnings)) {
+    const TextFile file = TextFile::read(test::corpus_file("fabrics/" + fabric + format));
+    for (const auto& table : read_routes(file, corpus(fabric + ".topo"), warnings)) {
       routes += std::ranges::count_if(table.routes, [](auto r) { return r.destination != Guid{}; });
     }
     BOOST_TEST(warnings.empty());
@@ -200,9 +199,10 @@ BOOST_AUTO_TEST_CASE(terminal_text_changes_nothing) {
   const std::string noise =
       "\n[root@ufm ~]# ibnetdiscover\n[1]+  Done\n[2] 4711\n[  12.5] mlx5: link up\n"
       "Cannot open \"x\"\nSwitch01 [master] # \nSwitch [standalone] # \nTERM=xterm\n\n";
+  const std::string noisy = noise + replaced(kDump, "\n\n", noise) + noise;
   for (const std::string& variant :
-       {replaced(kDump, "\n", "\r\n"), "\xEF\xBB\xBF" + std::string(kDump),
-        noise + replaced(kDump, "\n\n", noise) + noise, replaced(kDump, "\n[", "\n\x1b[K["),
+       {replaced(kDump, "\n", "\r\n"), "\xEF\xBB\xBF" + std::string(kDump), noisy,
+        replaced(kDump, "\n[", "\n\x1b[K["),
         replaced(replaced(replaced(kDump, "Switch ", "Switch"), "] \"", "]\""), " # \"", "# \"")}) {
     BOOST_TEST(facts(parse(variant)) == facts(parse(kDump)));
   }

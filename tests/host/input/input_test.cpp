@@ -23,9 +23,8 @@ std::string numbered_lines(const std::string& content) {
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(lines_keep_their_numbers_under_any_line_ending) {
-  for (const char* content : {"a\n\n b \n", "a\r\n\r\nb", "a\r\r\n\r\n\rb\r\n", "a\r\rb\r",
-                              "\xEF\xBB\xBF"
-                              "a\n\t\nb"}) {
+  for (const char* content :
+       {"a\n\n b \n", "a\r\n\r\nb", "a\r\r\n\r\n\rb\r\n", "a\r\rb\r", "\uFEFFa\n\t\nb"}) {
     BOOST_TEST(numbered_lines(content) == "1=a;3=b;");
   }
   BOOST_TEST(numbered_lines("50%\rdone\nnext") == "1=50%;1=done;2=next;");
