@@ -32,10 +32,12 @@ class SubnetManager {
   SubnetManager(MadPort& port, Options options);
   ~SubnetManager();
 
-  // The next sweep builds the group's tree. Returns its LID.
+  // The next sweep builds the group's tree. Returns its LID, or throws std::length_error if
+  // none is left.
   Lid add_group(MulticastGroup group);
 
-  // Discovers the subnet, configures it and makes its links active.
+  // Discovers the subnet, configures it and makes its links active. During a sweep, it asks for
+  // another to follow.
   void sweep();
   bool sweeping() const;
   // Of the last sweep that ended.

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "verbena/firmware/wire/mad.hpp"
+#include "verbena/host/sm/smp_queue.hpp"
+#include "verbena/host/sm/subnet.hpp"
+#include "verbena/host/sm/warnings.hpp"
+
+namespace verbena::sm {
+
+wire::Mad get_request(wire::AttributeId attribute);
+wire::Mad set_request(wire::AttributeId attribute, const AttributeData& data = {});
+wire::Mad port_info_request(PortNumber port);
+AttributeData data_of(const wire::Mad& response);
+bool succeeded(const wire::Mad* response);
+
+// The management agents of a subnet's nodes, addressed by port. What goes wrong becomes a warning.
+class Agents {
+ public:
+  using OnSuccess = std::function<void(const AttributeData& data)>;
+
+  Agents(SmpQueue& queue, const Subnet& subnet, Warnings& warnings)
+      : queue_(queue), subnet_(subnet), warnings_(warnings) {}
+
+  void ask(PortRef port, const wire::Mad& request, OnSuccess on_success = {});
+  // Leaves it to `handler` to judge the response, and to complain.
+  void exchange(PortRef port, const wire::Mad& request, SmpQueue::Handler handler);
+  void complain(PortRef port, const wire::Mad* response);
+
+ private:
+  SmpQueue& queue_;
+  const Subnet& subnet_;
+  Warnings& warnings_;
+  std::set<NodeIndex> silent_;
+};
+
+}  // namespace verbena::sm

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "verbena/host/sm/agents.hpp"
+#include "verbena/host/sm/smp_queue.hpp"
+#include "verbena/host/sm/subnet.hpp"
+#include "verbena/host/sm/warnings.hpp"
+
+namespace verbena::sm {
+
+// Fills an empty Subnet by exploring outwards from the manager's port. It finishes each distance
+// before it starts the next, so directed routes are shortest whatever order responses come in.
+class Discovery {
+ public:
+  Discovery(SmpQueue& queue, Agents& agents, Subnet& subnet, Warnings& warnings)
+      : queue_(queue), agents_(agents), subnet_(subnet), warnings_(warnings) {}
+
+  // The subnet stays empty if the manager's own node does not answer.
+  void start(std::function<void()> done);
+
+ private:
+  void read_arrivals();
+  void read(PortRef arrival);
+  void read_port(PortRef port);
+  void probe_exits();
+  void probe(PortRef exit);
+  void meet(std::optional<PortRef> exit, const AttributeData& node_info);
+  void finish();
+  void drop_if_unmanageable(PortRef port);
+
+  SmpQueue& queue_;
+  Agents& agents_;
+  Subnet& subnet_;
+  Warnings& warnings_;
+  std::function<void()> done_;
+  std::unordered_map<Guid, NodeIndex> known_;
+  std::vector<PortRef> arrivals_;  // the end ports found at the latest distance
+  std::vector<PortRef> exits_;     // the ports that lead on from them
+  std::vector<PortRef> too_far_;   // exits that no directed route is long enough to take
+};
+
+}  // namespace verbena::sm

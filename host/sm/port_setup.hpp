@@ -1,0 +1,16 @@
+#pragma once
+
+#include "verbena/host/sm/agents.hpp"
+#include "verbena/host/sm/options.hpp"
+#include "verbena/host/sm/subnet.hpp"
+
+namespace verbena::sm {
+
+// Gives a port its addresses and link settings and takes it from Init to Armed, all in one MAD.
+// A port that is already as it should be costs none.
+void arm_port(Agents& agents, Subnet& subnet, PortRef port, const Options& options);
+
+// Takes a port from Armed to Active, provided that the other end of its link is ready.
+void activate_port(Agents& agents, Subnet& subnet, PortRef port);
+
+}  // namespace verbena::sm

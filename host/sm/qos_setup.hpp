@@ -1,0 +1,18 @@
+#pragma once
+
+#include "verbena/host/sm/agents.hpp"
+#include "verbena/host/sm/options.hpp"
+#include "verbena/host/sm/subnet.hpp"
+
+namespace verbena::sm {
+
+const PortQos& qos_of(const QosOptions& options, const Node& node, PortNumber port);
+
+// A port with a single data VL has nothing to arbitrate, and no tables for it.
+bool has_arbiter(const Port& port);
+
+// Writes the VL arbitration and SL-to-VL tables of a node's linked ports, whose operational VLs
+// must be settled.
+void program_qos(Agents& agents, const Subnet& subnet, NodeIndex node, const QosOptions& options);
+
+}  // namespace verbena::sm

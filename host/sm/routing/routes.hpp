@@ -1,0 +1,32 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <vector>
+
+#include "verbena/firmware/wire/ids.hpp"
+
+namespace verbena::sm {
+
+// The exit port by LID, up to the subnet's top LID; kNoPort where there is no route.
+using LinearTable = std::vector<PortNumber>;
+
+using PortMask = std::bitset<kMaxPorts + 2>;  // whole 16-port positions
+// Holds only the groups whose trees pass through the switch.
+using MulticastTable = std::map<Lid, PortMask>;
+
+// Both are by NodeIndex, and empty for nodes that are no switch.
+using LinearTables = std::vector<LinearTable>;
+using MulticastTables = std::vector<MulticastTable>;
+
+struct Routes {
+  LinearTables unicast;
+  MulticastTables multicast;
+  unsigned multicast_groups = 0;
+};
+
+constexpr Lid multicast_lid(unsigned group) {
+  return static_cast<Lid>(raw(kFirstMulticastLid) + group);
+}
+
+}  // namespace verbena::sm

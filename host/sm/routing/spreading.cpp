@@ -1,0 +1,193 @@
+#include "verbena/host/sm/routing/spreading.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace verbena::sm {
+namespace {
+
+// The paths towards the switch whose destinations are being routed, and the load so far.
+struct Progress {
+  const SwitchGraph& graph;
+  std::vector<Load> load;  // by link
+  const Paths* paths = nullptr;
+  std::vector<SwitchIndex> farthest_first;  // the switches that have exits
+};
+
+class LeastLoaded {
+ public:
+  explicit LeastLoaded(const Progress& progress)
+      : progress_(progress), onward_(progress.graph.size()) {}
+
+  void begin_switch(SwitchIndex target) {
+    std::vector<bool> is_transit(progress_.graph.size());
+    transit_nearest_first_.clear();
+    for (const SwitchIndex from : progress_.farthest_first) {
+      if (is_transit[from]) {
+        transit_nearest_first_.push_back(from);
+      }
+      for (const LinkIndex link : progress_.paths->exits[from]) {
+        is_transit[progress_.graph.links[link].to] = true;
+      }
+    }
+    std::ranges::reverse(transit_nearest_first_);
+    onward_[target] = 0;
+  }
+
+  void begin_host(unsigned /*host*/) {
+    for (const SwitchIndex from : transit_nearest_first_) {
+      onward_[from] = cheapest_exit(from).second;
+    }
+  }
+
+  unsigned choose(SwitchIndex from, Load routes) {
+    const unsigned exit = cheapest_exit(from).first;
+    // Without this all sources would pick the same path, and load it in one lump.
+    const SwitchIndex next = progress_.graph.links[progress_.paths->exits[from][exit]].to;
+    onward_[next] += routes * progress_.paths->length[next];
+    return exit;
+  }
+
+ private:
+  std::pair<unsigned, Load> cheapest_exit(SwitchIndex from) const {
+    const std::vector<LinkIndex>& exits = progress_.paths->exits[from];
+    std::pair<unsigned, Load> best{0, UINT64_MAX};
+    for (unsigned exit = 0; exit < exits.size(); ++exit) {
+      const LinkIndex link = exits[exit];
+      const Load cost = progress_.load[link] + onward_[progress_.graph.links[link].to];
+      if (cost < best.second) {
+        best = {exit, cost};
+      }
+    }
+    return best;
+  }
+
+  const Progress& progress_;
+  std::vector<SwitchIndex> transit_nearest_first_;
+  std::vector<Load> onward_;  // by switch: the load summed along its best path
+};
+
+class Modulo {
+ public:
+  Modulo(const Progress& progress, std::span<const unsigned> strides)
+      : progress_(progress), strides_(strides) {}
+
+  void begin_switch(SwitchIndex /*target*/) {}
+  void begin_host(unsigned host) { host_ = host; }
+  unsigned choose(SwitchIndex from, Load /*routes*/) const {
+    return host_ / strides_[from] % static_cast<unsigned>(progress_.paths->exits[from].size());
+  }
+
+ private:
+  const Progress& progress_;
+  std::span<const unsigned> strides_;
+  unsigned host_ = 0;
+};
+
+// The policy is a template parameter because it runs once for each entry of each table.
+template <class Policy>
+class TableFiller {
+ public:
+  template <class... Arguments>
+  explicit TableFiller(const SwitchGraph& graph, Arguments... arguments)
+      : graph_(graph),
+        progress_{graph, std::vector<Load>(graph.links.size())},
+        policy_(progress_, arguments...),
+        tables_(graph.size(), LinearTable(raw(graph.top_lid) + 1, kNoPort)),
+        arriving_(graph.size()),
+        turn_(graph.size()) {}
+
+  Spread fill(PathFinder& finder) && {
+    for (SwitchIndex target = 0; target < graph_.size(); ++target) {
+      follow(finder.towards(target));
+      if (graph_.switches[target].hosts != 0) {
+        policy_.begin_switch(target);
+      }
+      for (const Destination& destination : graph_.switches[target].destinations) {
+        std::fill_n(&tables_[target][raw(destination.lid)], destination.lid_count,
+                    destination.port);
+        if (destination.host) {
+          route_host(destination);
+        } else {
+          route_in_turn(destination);
+        }
+      }
+      arriving_[target] = 0;
+    }
+    Spread spread{LinearTables(graph_.index_of.size()),
+                  progress_.load.empty() ? 0 : std::ranges::max(progress_.load)};
+    for (SwitchIndex index = 0; index < graph_.size(); ++index) {
+      spread.tables[raw(graph_.switches[index].node)] = std::move(tables_[index]);
+    }
+    return spread;
+  }
+
+ private:
+  using Destination = SwitchGraph::Destination;
+
+  void follow(const Paths& paths) {
+    progress_.paths = &paths;
+    std::vector<std::vector<SwitchIndex>> by_length;
+    for (SwitchIndex from = 0; from < graph_.size(); ++from) {
+      if (!paths.exits[from].empty()) {
+        by_length.resize(std::max<std::size_t>(by_length.size(), paths.length[from] + 1));
+        by_length[paths.length[from]].push_back(from);
+      }
+    }
+    std::vector<SwitchIndex>& order = progress_.farthest_first;
+    order.clear();
+    for (; !by_length.empty(); by_length.pop_back()) {
+      order.insert(order.end(), by_length.back().begin(), by_length.back().end());
+    }
+  }
+
+  void route_host(const Destination& destination) {
+    policy_.begin_host(*destination.host);
+    for (const SwitchIndex from : progress_.farthest_first) {
+      const Load routes = std::exchange(arriving_[from], 0) + graph_.switches[from].hosts;
+      const unsigned exit = policy_.choose(from, routes);
+      const LinkIndex link = progress_.paths->exits[from][exit];
+      progress_.load[link] += routes;
+      arriving_[graph_.links[link].to] += routes;
+      enter(from, destination, exit);
+    }
+  }
+
+  void route_in_turn(const Destination& destination) {
+    for (const SwitchIndex from : progress_.farthest_first) {
+      const auto exits = static_cast<unsigned>(progress_.paths->exits[from].size());
+      enter(from, destination, turn_[from]++ % exits);
+    }
+  }
+
+  // The further LIDs of a range exist to offer other paths, so they take the following exits.
+  void enter(SwitchIndex from, const Destination& destination, unsigned exit) {
+    const std::vector<LinkIndex>& exits = progress_.paths->exits[from];
+    for (unsigned offset = 0; offset < destination.lid_count; ++offset) {
+      tables_[from][raw(destination.lid) + offset] = graph_.links[exits[exit]].port;
+      exit = exit + 1 == exits.size() ? 0 : exit + 1;
+    }
+  }
+
+  const SwitchGraph& graph_;
+  Progress progress_;
+  Policy policy_;
+  // All by switch.
+  std::vector<LinearTable> tables_;
+  std::vector<Load> arriving_;  // from other switches, for the host being routed
+  std::vector<unsigned> turn_;
+};
+
+}  // namespace
+
+Spread spread_by_load(const SwitchGraph& graph, PathFinder& finder) {
+  return TableFiller<LeastLoaded>(graph).fill(finder);
+}
+
+Spread spread_by_modulo(const SwitchGraph& graph, PathFinder& finder,
+                        std::span<const unsigned> strides) {
+  return TableFiller<Modulo>(graph, strides).fill(finder);
+}
+
+}  // namespace verbena::sm

@@ -1,0 +1,146 @@
+#include "verbena/host/sm/smp_queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace verbena::sm {
+namespace {
+
+namespace mad = wire::mad;
+namespace smp = wire::smp;
+
+// Linux's MAD layer takes the upper half of the id for itself.
+std::uint32_t transaction_of(const wire::Mad& packet) {
+  return static_cast<std::uint32_t>(mad::kTransactionId.get(packet));
+}
+
+void address(wire::Mad& packet, const DirectedRoute& route) {
+  mad::kBaseVersion.set(packet, 1);
+  mad::kClass.set(packet, wire::MadClass::kDirectedRoute);
+  mad::kClassVersion.set(packet, 1);
+  smp::kDrSlid.set(packet, kPermissiveLid);
+  smp::kDrDlid.set(packet, kPermissiveLid);
+  unsigned hops = 0;
+  for (const PortNumber exit : route) {
+    smp::kInitialPath[++hops].set(packet, exit);
+  }
+  smp::kHopCount.set(packet, hops);
+}
+
+}  // namespace
+
+void SmpQueue::run(Stage stage) {
+  stage_ = std::move(stage);
+  next_step_ = 0;
+  advance();
+}
+
+void SmpQueue::submit(DirectedRoute route, const wire::Mad& request, Handler handler) {
+  backlog_.push_back({std::move(route), request, std::move(handler)});
+}
+
+void SmpQueue::receive(const wire::Mad& mad) {
+  // A busy agent is asked again when the request times out.
+  if (mad::kClass.get(mad) != wire::MadClass::kDirectedRoute ||
+      mad::kMethod.get(mad) != wire::Method::kGetResponse ||
+      mad::kStatus.get(mad) == wire::MadStatus::kBusy) {
+    return;
+  }
+  const std::uint32_t transaction = transaction_of(mad);
+  for (std::size_t slot = 0; slot < outstanding_.size(); ++slot) {
+    if (transaction_of(outstanding_[slot].mad) == transaction) {
+      settle(slot, &mad);
+      advance();
+      return;
+    }
+  }
+}
+
+void SmpQueue::wake() {
+  const Picoseconds now = port_.now();
+  if (wake_time_ && *wake_time_ <= now) {
+    wake_time_.reset();
+  }
+  for (std::size_t slot = 0; slot < outstanding_.size();) {
+    Request& request = outstanding_[slot];
+    if (request.deadline > now) {
+      ++slot;
+    } else if (request.attempts <= kRetries) {
+      transmit(request);
+      ++slot;
+    } else {
+      silent_.insert(request.route);
+      settle(slot, nullptr);
+    }
+  }
+  advance();
+}
+
+void SmpQueue::advance() {
+  if (advancing_) {  // a stage's `done` has started the next
+    return;
+  }
+  advancing_ = true;
+  while (outstanding_.size() < kWindow && take_step()) {
+  }
+  advancing_ = false;
+  ask_for_wake();
+}
+
+// Returns false when there is nothing to do but wait.
+bool SmpQueue::take_step() {
+  if (!backlog_.empty()) {
+    Request request = std::move(backlog_.front());
+    backlog_.pop_front();
+    start(std::move(request));
+    return true;
+  }
+  if (!stage_) {
+    return false;
+  }
+  if (next_step_ < stage_->steps) {
+    stage_->produce(next_step_++);
+    return true;
+  }
+  if (!outstanding_.empty()) {
+    return false;
+  }
+  const auto done = std::move(stage_->done);
+  stage_.reset();
+  done();
+  return true;
+}
+
+void SmpQueue::start(Request request) {
+  if (silent_.contains(request.route)) {
+    request.handler(nullptr);
+    return;
+  }
+  address(request.mad, request.route);
+  // Retries keep the id, so that a late response to any attempt counts.
+  mad::kTransactionId.set(request.mad, ++last_transaction_);
+  transmit(outstanding_.emplace_back(std::move(request)));
+}
+
+void SmpQueue::transmit(Request& request) {
+  ++request.attempts;
+  ++sent_;
+  request.deadline = port_.now() + kTimeout;
+  port_.send(request.mad, {});
+}
+
+void SmpQueue::settle(std::size_t slot, const wire::Mad* response) {
+  const Handler handler = std::move(outstanding_[slot].handler);
+  outstanding_.erase(outstanding_.begin() + static_cast<std::ptrdiff_t>(slot));
+  handler(response);
+}
+
+// Deadlines only move later, so a wake-up that is already pending is early enough.
+void SmpQueue::ask_for_wake() {
+  if (!wake_time_ && !outstanding_.empty()) {
+    wake_time_ = std::ranges::min_element(outstanding_, {}, &Request::deadline)->deadline;
+    port_.wake_at(*wake_time_);
+  }
+}
+
+}  // namespace verbena::sm

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "verbena/firmware/wire/mad.hpp"
+#include "verbena/host/sm/mad_port.hpp"
+#include "verbena/host/sm/subnet.hpp"
+
+namespace verbena::sm {
+
+// Sends directed-route SMPs a window at a time, and repeats those that go unanswered.
+class SmpQueue {
+ public:
+  static constexpr std::size_t kWindow = 8;
+  static constexpr unsigned kRetries = 3;
+  static constexpr Picoseconds kTimeout = milliseconds(100);
+
+  // Gets the response, whatever its status, or null if none came.
+  using Handler = std::function<void(const wire::Mad* response)>;
+
+  // A piece of work whose requests are made only as the window has room for them.
+  struct Stage {
+    std::size_t steps = 0;
+    std::function<void(std::size_t step)> produce;  // submits that step's requests, if any
+    std::function<void()> done;  // once every request is settled; it may run the next stage
+  };
+
+  explicit SmpQueue(MadPort& port) : port_(port) {}
+
+  // One stage runs at a time.
+  void run(Stage stage);
+  // For a stage's `produce` and for handlers. `request` holds the method, attribute, modifier and
+  // data; the queue fills in the rest.
+  void submit(DirectedRoute route, const wire::Mad& request, Handler handler);
+
+  void receive(const wire::Mad& mad);
+  void wake();
+
+  // Once a request has run out of retries, later ones on its route fail at once, so that a dead
+  // switch costs one wait and not one for each block of its tables. This tries them afresh.
+  void forget_silent_routes() { silent_.clear(); }
+  // Retries included.
+  std::uint64_t sent() const { return sent_; }
+
+ private:
+  struct Request {
+    DirectedRoute route;
+    wire::Mad mad;
+    Handler handler;
+    unsigned attempts = 0;
+    Picoseconds deadline;
+  };
+
+  void advance();
+  bool take_step();
+  void start(Request request);
+  void transmit(Request& request);
+  void settle(std::size_t slot, const wire::Mad* response);
+  void ask_for_wake();
+
+  MadPort& port_;
+  std::optional<Stage> stage_;
+  std::size_t next_step_ = 0;
+  std::deque<Request> backlog_;
+  std::vector<Request> outstanding_;
+  std::set<DirectedRoute> silent_;
+  std::optional<Picoseconds> wake_time_;
+  std::uint32_t last_transaction_ = 0;
+  std::uint64_t sent_ = 0;
+  bool advancing_ = false;
+};
+
+}  // namespace verbena::sm
