@@ -31,6 +31,7 @@ constexpr bool is_multicast(Lid lid) {
 }
 
 inline constexpr unsigned kMaxPorts = 254;
+inline constexpr unsigned kMaxAdapterPorts = 16;
 inline constexpr PortNumber kManagementPort{0};
 inline constexpr PortNumber kNoPort{255};  // in a forwarding table: no route
 

@@ -114,6 +114,13 @@ inline constexpr std::uint32_t kHasCapabilityMask2 = 1U << 15;
 inline constexpr std::uint32_t kHasCapabilityMaskNotice = 1U << 22;
 inline constexpr std::uint32_t kHasClientReregistration = 1U << 25;
 inline constexpr std::uint32_t kHasMulticastFdbTop = 1U << 30;
+
+// Bits of CapabilityMask2.
+inline constexpr std::uint32_t kHasWidth2x = 1U << 4;
+inline constexpr std::uint32_t kHasHdr = 1U << 5;
+inline constexpr std::uint32_t kHasNdr = 1U << 10;
+inline constexpr std::uint32_t kHasExtendedSpeeds2 = 1U << 11;
+inline constexpr std::uint32_t kHasXdr = 1U << 12;
 }  // namespace port_info
 
 namespace pkey_table {

@@ -1,0 +1,39 @@
+#include "verbena/firmware/agents/mailbox.hpp"
+
+#include "verbena/firmware/regs/mailbox.hpp"
+
+namespace verbena::firmware {
+
+using namespace regs::mailbox;
+
+bool Mailbox::receive(Envelope& envelope) {
+  const auto status = hal_.read<RxStatus>();
+  if (!status.valid) {
+    return false;
+  }
+  const auto peer = hal_.read<RxPeer>();
+  envelope.peer = {peer.lid, hal_.read<RxQp>().number, peer.sl, peer.pkey_index};
+  envelope.port = status.port;
+  envelope.from_host = status.from_host;
+  hal_.read_bytes(RxBuffer::kPlace.address(), envelope.mad);
+  hal_.write(RxPop{});
+  return true;
+}
+
+void Mailbox::send(const wire::Mad& mad, const wire::MadAddress& to, PortNumber port) {
+  load(mad, to);
+  hal_.write(TxSend{.port = port});
+}
+
+void Mailbox::hand_to_host(const Envelope& envelope) {
+  load(envelope.mad, envelope.peer);
+  hal_.write(TxSend{.to_host = true, .port = envelope.port});
+}
+
+void Mailbox::load(const wire::Mad& mad, const wire::MadAddress& peer) {
+  hal_.write_bytes(TxBuffer::kPlace.address(), mad);
+  hal_.write(TxPeer{peer.lid, peer.sl, static_cast<std::uint8_t>(peer.pkey_index)});
+  hal_.write(TxQp{peer.qp});
+}
+
+}  // namespace verbena::firmware

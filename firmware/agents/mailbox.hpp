@@ -1,0 +1,33 @@
+#pragma once
+
+#include "verbena/firmware/hal/hal.hpp"
+#include "verbena/firmware/wire/mad.hpp"
+
+namespace verbena::firmware {
+
+// A MAD and how it came here.
+struct Envelope {
+  wire::Mad mad;
+  wire::MadAddress peer;  // its source or, if it is from the host, its destination
+  PortNumber port{};
+  bool from_host = false;
+};
+
+// The driver of the mailbox block.
+class Mailbox {
+ public:
+  explicit Mailbox(hal::Hal& hal) : hal_(hal) {}
+
+  // False if no MAD is waiting.
+  bool receive(Envelope& envelope);
+  // On a switch, port 0 leaves the choice to the forwarding table.
+  void send(const wire::Mad& mad, const wire::MadAddress& to, PortNumber port);
+  void hand_to_host(const Envelope& envelope);
+
+ private:
+  void load(const wire::Mad& mad, const wire::MadAddress& peer);
+
+  hal::Hal& hal_;
+};
+
+}  // namespace verbena::firmware

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+
+#include "verbena/firmware/agents/mailbox.hpp"
+#include "verbena/firmware/agents/ports.hpp"
+#include "verbena/firmware/agents/subnet_agent.hpp"
+
+namespace verbena::firmware {
+
+// What the firmware of both chips does: it boots, follows its links, and passes each MAD on or
+// hands it to an agent. A chip's firmware derives from this and adds what is its own.
+class NodeFirmware : public hal::Firmware {
+ public:
+  void boot() override;
+  void interrupt() override;
+
+ protected:
+  NodeFirmware(hal::Hal& hal, std::span<PortSettings> all_ports,
+               std::span<EndPortSettings> end_ports)
+      : hal_(hal), mailbox_(hal), ports_(hal, all_ports, end_ports), subnet_agent_(hal, ports_) {}
+  ~NodeFirmware() = default;
+
+  // Answers a subnet management Get or Set. Override it to add an attribute.
+  virtual wire::MadStatus handle_smp(const SmpRequest& request);
+  // A MAD for this node that no agent of the firmware wants.
+  virtual void unclaimed(const Envelope& envelope) = 0;
+  virtual void port_states_changed() {}
+
+  hal::Hal& hal() { return hal_; }
+  Mailbox& mailbox() { return mailbox_; }
+  Ports& ports() { return ports_; }
+
+ private:
+  // Moves a MAD on its way. True if it is for this node.
+  bool route(Envelope& envelope, bool starts_here);
+  void deliver(Envelope& envelope);
+  void respond(Envelope& envelope, wire::MadStatus status);
+
+  hal::Hal& hal_;
+  Mailbox mailbox_;
+  Ports ports_;
+  SubnetAgent subnet_agent_;
+};
+
+}  // namespace verbena::firmware

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "verbena/firmware/hal/hal.hpp"
+#include "verbena/firmware/regs/node.hpp"
+#include "verbena/firmware/wire/smp_attributes.hpp"
+
+namespace verbena::firmware {
+
+// What the subnet manager sets on every port, and hardware has no register for.
+struct PortSettings {
+  PhysicalState link_down_default = PhysicalState::kPolling;
+  std::uint8_t vl_stall_count = 0;
+  std::uint8_t hoq_life = 31;
+  std::uint8_t local_phy_errors = 0;
+  std::uint8_t overrun_errors = 0;
+  bool sl2vl_set = false;  // until then the map follows the operational VLs
+};
+
+// The same for a port that has a LID: an adapter's, or a switch's port 0.
+struct EndPortSettings {
+  std::uint64_t m_key = 0;
+  std::uint64_t gid_prefix = kDefaultSubnetPrefix;
+  Lid sm_lid = kNoLid;
+  Sl sm_sl{};
+  std::uint16_t m_key_lease_s = 0;
+  std::uint8_t m_key_protect = 0;
+  std::uint8_t subnet_timeout = 0;
+  std::array<Guid, wire::guid_info::kBlockEntries> alias_guids{};  // entry 0 is unused
+};
+
+// A chip's ports and their state machine: down, then init when the link trains, then armed and
+// active at the subnet manager's word.
+class Ports {
+ public:
+  // The chip's firmware owns the settings: `all` by port number, and `end_ports` from the first.
+  Ports(hal::Hal& hal, std::span<PortSettings> all, std::span<EndPortSettings> end_ports)
+      : hal_(hal), all_(all), end_ports_(end_ports) {}
+
+  void boot();
+  // Follows the links that came up or went down. True if a port's state changed.
+  bool serve_link_events();
+
+  bool can_enter(PortNumber port, PortState state) const;
+  void enter(PortNumber port, PortState state);
+  void enter(PortNumber port, PhysicalState state);
+  void set_link_limits(PortNumber port, VlCount vls, Mtu mtu);
+
+  const regs::node::Chip& chip() const { return chip_; }
+  bool is_switch() const { return chip_.node_type == NodeType::kSwitch; }
+  bool exists(unsigned port) const { return port <= chip_.ports && (port > 0 || is_switch()); }
+  bool is_end_port(PortNumber port) const { return port == end_port_of(port); }
+  // The port whose LID and keys hold for `port`.
+  PortNumber end_port_of(PortNumber port) const { return is_switch() ? kManagementPort : port; }
+
+  PortSettings& settings(PortNumber port) { return all_[raw(port)]; }
+  EndPortSettings& end_settings(PortNumber port) {
+    return end_ports_[is_switch() ? 0 : raw(port) - 1];
+  }
+
+ private:
+  void boot(PortNumber port);
+  void follow_link(PortNumber port);
+  void set_state(PortNumber port, PortState state);
+
+  hal::Hal& hal_;
+  std::span<PortSettings> all_;
+  std::span<EndPortSettings> end_ports_;
+  regs::node::Chip chip_;
+};
+
+}  // namespace verbena::firmware

@@ -1,0 +1,1 @@
+verbena_layer(hal SEES verbena::regs)

@@ -1,0 +1,154 @@
+"""Reads and checks the register descriptions."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+class DescriptionError(Exception):
+    """A description that cannot be right."""
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    lsb: int
+    width: int
+    type: str
+    reset: int
+    about: str
+
+    @property
+    def msb(self) -> int:
+        return self.lsb + self.width - 1
+
+    @property
+    def mask(self) -> int:
+        return (1 << self.width) - 1
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+    offset: int
+    size: int
+    access: str
+    about: str
+
+    @property
+    def readable(self) -> bool:
+        return self.access != "wo"
+
+    @property
+    def writable(self) -> bool:
+        return self.access != "ro"
+
+
+@dataclass(frozen=True)
+class Register(Region):
+    width: int
+    count: int
+    stored: bool  # the model keeps its value in the generated Storage, and needs no handler
+    effect: bool  # a stored register whose writes the model must hear of
+    fields: list[Field]
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    base: int
+    size: int
+    instances: int
+    about: str
+    registers: list[Register]
+    memories: list[Region]
+
+
+def _check_keys(where: str, table: dict[str, Any], required: set[str], optional: set[str]) -> None:
+    if missing := required - table.keys():
+        raise DescriptionError(f"{where}: missing key '{min(missing)}'")
+    if unknown := table.keys() - required - optional:
+        raise DescriptionError(f"{where}: unknown key '{min(unknown)}'")
+    if table.get("access", "rw") not in ("ro", "rw", "wo"):
+        raise DescriptionError(f"{where}: access must be ro, rw or wo")
+
+
+def _check_apart(where: str, spans: list[tuple[int, int, str]], limit: int) -> None:
+    end, last = 0, ""
+    for start, size, name in sorted(spans):
+        if start < end:
+            raise DescriptionError(f"{where}: {name} overlaps {last}")
+        end, last = start + size, name
+    if end > limit:
+        raise DescriptionError(f"{where}: {last} runs past the end")
+
+
+def _about(table: dict[str, Any]) -> str:
+    return " ".join(table["about"].split())
+
+
+def _integer_type(width: int) -> str:
+    if width == 1:
+        return "bool"
+    return f"std::uint{next(bits for bits in (8, 16, 32, 64) if bits >= width)}_t"
+
+
+def _field(where: str, name: str, table: dict[str, Any]) -> Field:
+    where = f"{where}.{name}"
+    _check_keys(where, table, {"bits", "about"}, {"type", "reset"})
+    bits = [int(bit) for bit in table["bits"].split(":")]
+    width = bits[0] - bits[-1] + 1
+    if width < 1:
+        raise DescriptionError(f"{where}: write bits as MSB:LSB")
+    reset = table.get("reset", 0)
+    if reset >> width:
+        raise DescriptionError(f"{where}: the reset value does not fit")
+    return Field(name, bits[-1], width, table.get("type", _integer_type(width)), reset,
+                 _about(table))
+
+
+def _register(where: str, name: str, table: dict[str, Any]) -> Register:
+    where = f"{where}: {name}"
+    _check_keys(where, table, {"offset", "access", "about"},
+                {"width", "count", "stored", "effect", "type", "fields"})
+    width, count = table.get("width", 32), table.get("count", 1)
+    stored, effect = table.get("stored", False), table.get("effect", False)
+    if width not in (32, 64) or (width == 64 and table["access"] != "ro"):
+        raise DescriptionError(f"{where}: registers are 32 bits wide, or 64 and read-only")
+    if table["offset"] % (width // 8):
+        raise DescriptionError(f"{where}: the offset is not aligned")
+    if (stored and count > 1) or (effect and not stored):
+        raise DescriptionError(f"{where}: arrays cannot be stored, and effect needs stored")
+    fields = [_field(where, *item) for item in table.get("fields", {}).items()]
+    whole = Field("value", 0, width, table.get("type", _integer_type(width)), 0, "")
+    _check_apart(where, [(field.lsb, field.width, field.name) for field in fields], width)
+    return Register(name, table["offset"], count * width // 8, table["access"], _about(table),
+                    width, count, stored, effect, fields or [whole])
+
+
+def _memory(where: str, name: str, table: dict[str, Any]) -> Region:
+    _check_keys(f"{where}: {name}", table, {"offset", "size", "access", "about"}, set())
+    return Region(name, table["offset"], table["size"], table["access"], _about(table))
+
+
+def _block(path: Path) -> Block:
+    where = str(path)
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8"))
+    except tomllib.TOMLDecodeError as error:
+        raise DescriptionError(f"{where}: {error}") from error
+    _check_keys(where, table, {"name", "base", "size", "about", "registers"},
+                {"instances", "memories"})
+    registers = [_register(where, *item) for item in table["registers"].items()]
+    memories = [_memory(where, *item) for item in table.get("memories", {}).items()]
+    _check_apart(where, [(r.offset, r.size, r.name) for r in [*registers, *memories]],
+                 table["size"])
+    return Block(table["name"], table["base"], table["size"], table.get("instances", 1),
+                 _about(table), registers, memories)
+
+
+def read_blocks(paths: list[Path]) -> list[Block]:
+    blocks = sorted(map(_block, paths), key=lambda block: block.base)
+    _check_apart("address map", [(b.base, b.size * b.instances, b.name) for b in blocks], 1 << 32)
+    return blocks

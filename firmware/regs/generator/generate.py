@@ -1,0 +1,47 @@
+"""Turns register descriptions into C++ headers, a SystemVerilog package and a reference page."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import jinja2
+
+from description import DescriptionError, read_blocks
+
+
+def camel_case(name: str) -> str:
+    return name.title().replace("_", "")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--headers", type=Path, required=True, help="folder for the C++ headers")
+    parser.add_argument("--package", type=Path, required=True, help="the SystemVerilog file")
+    parser.add_argument("--reference", type=Path, required=True, help="the Markdown file")
+    parser.add_argument("descriptions", type=Path, nargs="+")
+    args = parser.parse_args()
+    try:
+        blocks = read_blocks(args.descriptions)
+    except DescriptionError as error:
+        print(error, file=sys.stderr)
+        return 2
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
+        keep_trailing_newline=True)
+    templates.filters.update(camel=camel_case, hex="0x{:X}".format)
+
+    def render(template: str, target: Path, **values: object) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(templates.get_template(template).render(values), encoding="utf-8")
+
+    for block in blocks:
+        render("block.hpp.j2", args.headers / f"{block.name}.hpp", block=block)
+    render("package.sv.j2", args.package, blocks=blocks)
+    render("reference.md.j2", args.reference, blocks=blocks)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+
+#include "verbena/firmware/agents/node_firmware.hpp"
+
+namespace verbena::firmware {
+
+// Adds the switch's attributes: SwitchInfo and the forwarding tables.
+class SwitchFirmware : public NodeFirmware {
+ public:
+  explicit SwitchFirmware(hal::Hal& hal) : NodeFirmware(hal, port_settings_, port0_settings_) {}
+  virtual ~SwitchFirmware() = default;
+
+ protected:
+  wire::MadStatus handle_smp(const SmpRequest& request) override;
+  void unclaimed(const Envelope& envelope) override;
+  void port_states_changed() override { port_state_change_ = true; }
+
+ private:
+  wire::MadStatus switch_info(const SmpRequest& request);
+  wire::MadStatus linear_table(const SmpRequest& request);
+  wire::MadStatus multicast_table(const SmpRequest& request);
+
+  std::array<PortSettings, kMaxPorts + 1> port_settings_;
+  std::array<EndPortSettings, 1> port0_settings_;
+  std::uint32_t life_time_ = 0;
+  bool port_state_change_ = false;
+};
+
+}  // namespace verbena::firmware
