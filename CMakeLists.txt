@@ -15,6 +15,7 @@ add_custom_target(generated) # what the linters need
 add_custom_target(programs) # what users run
 
 add_subdirectory(firmware)
+add_subdirectory(rtl_models)
 add_subdirectory(host)
 add_subdirectory(cosim)
 

@@ -1,0 +1,7 @@
+add_subdirectory(sim)
+add_subdirectory(blocks)
+add_subdirectory(link)
+add_subdirectory(chip)
+add_subdirectory(cpu)
+add_subdirectory(switch)
+add_subdirectory(nic)

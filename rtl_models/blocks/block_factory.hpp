@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "verbena/rtl_models/blocks/credit_control/credit_control.hpp"
+#include "verbena/rtl_models/blocks/mft/mft.hpp"
+#include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter.hpp"
+
+namespace verbena::blocks {
+
+// Makes one chip's blocks. These are the C++ models; override a method to put in something else.
+class BlockFactory {
+ public:
+  virtual ~BlockFactory() = default;
+
+  virtual std::unique_ptr<CreditControl> credit_control(PortNumber port, BufferSizes sizes);
+  virtual std::unique_ptr<VlArbiter> vl_arbiter(PortNumber port);
+  virtual std::unique_ptr<Mft> mft(unsigned port_count);
+};
+
+}  // namespace verbena::blocks

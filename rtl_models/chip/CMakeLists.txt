@@ -1,0 +1,1 @@
+verbena_layer(chip SOURCES chip.cpp mailbox.cpp SEES verbena::link)

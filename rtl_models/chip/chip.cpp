@@ -1,0 +1,154 @@
+#include "verbena/rtl_models/chip/chip.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "verbena/rtl_models/sim/kernel_time.hpp"
+
+namespace verbena::chip {
+
+using namespace regs::node;
+
+Chip::Chip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
+           blocks::BlockFactory& factory)
+    : sc_module(name),
+      context_(context),
+      outgoing_(context.calendar, [this](const Letter& letter) { send_letter(letter); }) {
+  if (straps.ports.size() < 2 || straps.ports.size() > kMaxPorts + 1) {
+    throw std::invalid_argument("a chip has 1 to 254 ports");
+  }
+  link_socket.bind(*this);
+  link::PortOwner& owner = *this;
+  ports_.reserve(straps.ports.size());
+  for (const link::PortStraps& port : straps.ports) {
+    ports_.emplace_back(context, owner, static_cast<PortNumber>(ports_.size()), port, straps.buffer,
+                        factory);
+  }
+  registers_.chip = {straps.type, straps.enhanced_port0,
+                     static_cast<std::uint8_t>(ports_.size() - 1)};
+  registers_.vendor.id = straps.vendor_id;
+  registers_.device.id = straps.device_id;
+  registers_.node_guid = {straps.guid};
+  registers_.system_guid = {straps.system_guid};
+  std::copy_n(straps.description.begin(), std::min(straps.description.size(), description_.size()),
+              description_.begin());
+}
+
+bool Chip::read_registers(std::uint32_t address, wire::Bytes data) const {
+  if (constexpr auto kMailbox = regs::mailbox::kWindow; kMailbox.holds(address)) {
+    return mailbox_.read_registers(kMailbox.offset(address), data);
+  }
+  if (constexpr auto kPorts = regs::port::kWindow;
+      kPorts.holds(address) && has_port(kPorts.instance(address))) {
+    const link::Port& port = ports_[kPorts.instance(address)];
+    return decode_read(port.registers(), port, kPorts.offset(address), data);
+  }
+  return kWindow.holds(address) && decode_read(registers_, *this, kWindow.offset(address), data);
+}
+
+bool Chip::write_registers(std::uint32_t address, wire::ConstBytes data) {
+  if (constexpr auto kMailbox = regs::mailbox::kWindow; kMailbox.holds(address)) {
+    return mailbox_.write_registers(kMailbox.offset(address), data);
+  }
+  if (constexpr auto kPorts = regs::port::kWindow;
+      kPorts.holds(address) && has_port(kPorts.instance(address))) {
+    link::Port& port = ports_[kPorts.instance(address)];
+    return decode_write(port.registers(), port, kPorts.offset(address), data);
+  }
+  return kWindow.holds(address) && decode_write(registers_, *this, kWindow.offset(address), data);
+}
+
+InterruptStatus Chip::read(InterruptStatus /*tag*/) const {
+  return {.mad = !mailbox_.empty(), .link = link_events_ != decltype(link_events_){}};
+}
+
+LinkEvents Chip::read(LinkEvents /*tag*/, unsigned word) const {
+  return {link_events_[word]};
+}
+
+void Chip::write(LinkEvents handled, unsigned word) {
+  link_events_[word] &= ~handled.value;
+  update_interrupt();
+}
+
+void Chip::read(Description /*tag*/, std::uint32_t offset, wire::Bytes data) const {
+  std::copy_n(&description_[offset], data.size(), data.begin());
+}
+
+void Chip::update_interrupt() {
+  interrupt->set_interrupt((read(InterruptStatus{}).encode() & registers_.interrupt_enable.encode()) != 0);
+}
+
+void Chip::link_changed(link::Port& port) {
+  link_events_[raw(port.number()) / 32] |= 1U << raw(port.number()) % 32;
+  update_interrupt();
+}
+
+tlm::tlm_sync_enum Chip::nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& /*phase*/,
+                                         sc_core::sc_time& delay) {
+  port(frame.port).receive(frame, sim::time_after(delay));
+  return tlm::TLM_COMPLETED;
+}
+
+void Chip::put_on_wire(sim::LinkFrame& frame, Picoseconds start) {
+  tlm::tlm_phase phase = tlm::BEGIN_REQ;
+  sc_core::sc_time delay = sim::delay_until(start);
+  link_socket->nb_transport_fw(frame, phase, delay);
+}
+
+void Chip::letter_written(const Letter& letter) {
+  if (has_port(raw(letter.port))) {
+    outgoing_.send(letter, sim::time_after(access_delay()));
+  }
+}
+
+sim::Packet& Chip::wrap(const Letter& letter, const link::Port& end_port) {
+  const wire::MadAddress& to = letter.peer;
+  const bool is_smp = to.qp == kSubnetManagementQp;
+  sim::Packet& packet = context_.packets.take();
+  packet.dlid = to.lid;
+  packet.slid = to.lid == kPermissiveLid ? kPermissiveLid : end_port.registers().address.lid;
+  packet.vl = is_smp ? kManagementVl : Vl{};
+  packet.sl = to.sl;
+  packet.pkey = is_smp ? kDefaultPKey : end_port.pkey_at(to.pkey_index);
+  packet.destination_qp = to.qp;
+  packet.source_qp = is_smp ? kSubnetManagementQp : kGeneralServicesQp;
+  packet.qkey = is_smp ? 0 : wire::kGeneralServicesQKey;
+  packet.payload = std::make_shared_for_overwrite<std::uint8_t[]>(wire::kMadBytes);
+  std::copy(letter.mad.begin(), letter.mad.end(), packet.payload.get());
+  packet.set_payload_size(wire::kMadBytes);
+  return packet;
+}
+
+void Chip::unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port) {
+  const bool is_smp = packet.vl == kManagementVl;
+  const auto pkey_index = is_smp ? 0 : end_port.find_pkey(packet.pkey);
+  const bool is_mad =
+      packet.payload && packet.payload_bytes == wire::kMadBytes && packet.is_datagram() &&
+      packet.destination_qp == (is_smp ? kSubnetManagementQp : kGeneralServicesQp) &&
+      (is_smp || packet.qkey == wire::kGeneralServicesQKey);
+  if (!is_mad || !pkey_index) {
+    return drop(packet);
+  }
+  Letter letter{.peer = {packet.slid, packet.source_qp, packet.sl,
+                         static_cast<std::uint16_t>(*pkey_index)},
+                .port = input};
+  std::copy_n(packet.payload.get(), wire::kMadBytes, letter.mad.begin());
+  if (!mailbox_.put(letter) && is_smp) {
+    ++port(input).registers().vl15_dropped.value;
+  }
+  retire(packet);
+}
+
+void Chip::retire(sim::Packet& packet) {
+  const sim::BufferHold hold = packet.hold;
+  context_.packets.give_back(packet);
+  link::Port::release(hold, context_.packets);
+}
+
+void Chip::drop(sim::Packet& packet) {
+  tally_.dropped += packet.is_data ? 1 : 0;
+  retire(packet);
+}
+
+}  // namespace verbena::chip

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "verbena/firmware/regs/node.hpp"
+#include "verbena/rtl_models/chip/letter_post.hpp"
+#include "verbena/rtl_models/chip/mailbox.hpp"
+#include "verbena/rtl_models/chip/straps.hpp"
+#include "verbena/rtl_models/sim/link_socket.hpp"
+#include "verbena/rtl_models/sim/register_bank.hpp"
+
+namespace verbena::chip {
+
+// What the switch and the NIC have in common: ports, the mailbox, and the node's registers.
+class Chip : public sc_core::sc_module,
+             public sim::RegisterBank,
+             protected link::PortOwner,
+             private sim::LinkReceiver,
+             private Mailbox::Owner {
+ public:
+  sim::LinkSocket link_socket{"links"};
+  sc_core::sc_port<sim::InterruptInput> interrupt{"interrupt"};
+
+  unsigned port_count() const { return registers_.chip.ports; }
+  const link::Port& port(PortNumber number) const { return ports_[raw(number)]; }
+  const Tally& tally() const { return tally_; }
+
+  // The handlers of the node's register block.
+  regs::node::InterruptStatus read(regs::node::InterruptStatus) const;
+  void written(const regs::node::InterruptEnable& /*enable*/) { update_interrupt(); }
+  regs::node::LinkEvents read(regs::node::LinkEvents, unsigned word) const;
+  void write(regs::node::LinkEvents handled, unsigned word);
+  void read(regs::node::Description, std::uint32_t offset, wire::Bytes data) const;
+
+ protected:
+  Chip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
+       blocks::BlockFactory& factory);
+
+  bool read_registers(std::uint32_t address, wire::Bytes data) const override;
+  bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
+  void packet_refused(link::Port& /*port*/, sim::Packet& packet) override { drop(packet); }
+
+  // Firmware has sent this.
+  virtual void send_letter(const Letter& letter) = 0;
+
+  link::Port& port(PortNumber number) { return ports_[raw(number)]; }
+  bool has_port(unsigned number) const { return number <= port_count(); }
+  // The packet that carries a letter from an end port.
+  sim::Packet& wrap(const Letter& letter, const link::Port& end_port);
+  // Gives firmware a packet for QP0 or QP1 that came in on `input`.
+  void unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port);
+  // Ends the life of a packet that got where it was going, or did not.
+  void retire(sim::Packet& packet);
+  void drop(sim::Packet& packet);
+
+  sim::Context& context_;
+  Mailbox mailbox_{*this};
+  Tally tally_;
+
+ private:
+  tlm::tlm_sync_enum nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
+                                     sc_core::sc_time& delay) final;
+  void put_on_wire(sim::LinkFrame& frame, Picoseconds start) final;
+  void link_changed(link::Port& port) final;
+  void mailbox_changed() final { update_interrupt(); }
+  void letter_written(const Letter& letter) final;
+  void update_interrupt();
+
+  std::vector<link::Port> ports_;  // by number; never resized, as events point into it
+  regs::node::Storage registers_;
+  std::array<std::uint32_t, regs::node::LinkEvents::kCount> link_events_{};
+  std::array<std::uint8_t, regs::node::Description::kPlace.size> description_{};
+  LetterPost outgoing_;
+};
+
+}  // namespace verbena::chip

@@ -1,0 +1,80 @@
+#include "verbena/rtl_models/chip/mailbox.hpp"
+
+#include <algorithm>
+
+namespace verbena::chip {
+namespace {
+
+constexpr unsigned kDepth = 256;
+constexpr Letter kNoLetter{.peer = {.lid = kNoLid}};
+
+}  // namespace
+
+using namespace regs::mailbox;
+
+bool Mailbox::put(const Letter& letter) {
+  if (!letter.host) {
+    if (from_links_ == kDepth) {
+      return false;
+    }
+    ++from_links_;
+  }
+  waiting_.push_back(letter);
+  owner_.mailbox_changed();
+  return true;
+}
+
+bool Mailbox::read_registers(std::uint32_t offset, wire::Bytes data) const {
+  return decode_read(registers_, *this, offset, data);
+}
+
+bool Mailbox::write_registers(std::uint32_t offset, wire::ConstBytes data) {
+  return decode_write(registers_, *this, offset, data);
+}
+
+const Letter& Mailbox::oldest() const {
+  return empty() ? kNoLetter : waiting_.front();
+}
+
+RxStatus Mailbox::read(RxStatus /*tag*/) const {
+  return {!empty(), oldest().host, oldest().port};
+}
+
+RxPeer Mailbox::read(RxPeer /*tag*/) const {
+  const wire::MadAddress& peer = oldest().peer;
+  return {peer.lid, peer.sl, static_cast<std::uint8_t>(peer.pkey_index)};
+}
+
+RxQp Mailbox::read(RxQp /*tag*/) const {
+  return {oldest().peer.qp};
+}
+
+void Mailbox::read(RxBuffer /*tag*/, std::uint32_t offset, wire::Bytes data) const {
+  std::copy_n(&oldest().mad[offset], data.size(), data.begin());
+}
+
+void Mailbox::write(RxPop /*command*/) {
+  if (!empty()) {
+    from_links_ -= oldest().host ? 0 : 1;
+    waiting_.pop_front();
+    owner_.mailbox_changed();
+  }
+}
+
+void Mailbox::read(TxBuffer /*tag*/, std::uint32_t offset, wire::Bytes data) const {
+  std::copy_n(&tx_buffer_[offset], data.size(), data.begin());
+}
+
+void Mailbox::write(TxBuffer /*tag*/, std::uint32_t offset, wire::ConstBytes data) {
+  std::copy(data.begin(), data.end(), &tx_buffer_[offset]);
+}
+
+void Mailbox::write(TxSend command) {
+  const TxPeer& peer = registers_.tx_peer;
+  owner_.letter_written({tx_buffer_,
+                         {peer.lid, registers_.tx_qp.number, peer.sl, peer.pkey_index},
+                         command.port,
+                         command.to_host});
+}
+
+}  // namespace verbena::chip

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <list>
+
+#include "verbena/firmware/regs/mailbox.hpp"
+#include "verbena/firmware/wire/mad.hpp"
+
+namespace verbena::chip {
+
+// A MAD between the mailbox and a link or the host.
+struct Letter {
+  wire::Mad mad;
+  wire::MadAddress peer;
+  PortNumber port{};
+  bool host = false;  // it comes from the host, or goes there
+};
+
+// The mailbox block: the MADs that wait for firmware, and the one that firmware is writing.
+class Mailbox {
+ public:
+  class Owner {
+   public:
+    virtual void mailbox_changed() = 0;
+    virtual void letter_written(const Letter& letter) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  explicit Mailbox(Owner& owner) : owner_(owner) {}
+
+  bool empty() const { return waiting_.empty(); }
+  // False if there is no room. The host's MADs wait in its own memory, so they always fit.
+  bool put(const Letter& letter);
+
+  bool read_registers(std::uint32_t offset, wire::Bytes data) const;
+  bool write_registers(std::uint32_t offset, wire::ConstBytes data);
+
+  regs::mailbox::RxStatus read(regs::mailbox::RxStatus) const;
+  regs::mailbox::RxPeer read(regs::mailbox::RxPeer) const;
+  regs::mailbox::RxQp read(regs::mailbox::RxQp) const;
+  void read(regs::mailbox::RxBuffer, std::uint32_t offset, wire::Bytes data) const;
+  void write(regs::mailbox::RxPop);
+  void read(regs::mailbox::TxBuffer, std::uint32_t offset, wire::Bytes data) const;
+  void write(regs::mailbox::TxBuffer, std::uint32_t offset, wire::ConstBytes data);
+  void write(regs::mailbox::TxSend command);
+
+ private:
+  const Letter& oldest() const;
+
+  Owner& owner_;
+  std::list<Letter> waiting_;
+  unsigned from_links_ = 0;
+  regs::mailbox::Storage registers_;
+  wire::Mad tx_buffer_{};
+};
+
+}  // namespace verbena::chip

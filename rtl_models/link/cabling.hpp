@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "verbena/rtl_models/sim/link_socket.hpp"
+
+namespace verbena::link {
+
+// Watches both directions of one port.
+class LinkTap {
+ public:
+  enum class Direction : std::uint8_t { kOut, kIn };
+
+  // `time` is when the frame's first byte passes the port.
+  virtual void frame_passed(const sim::LinkFrame& frame, Direction direction, Picoseconds time) = 0;
+
+ protected:
+  ~LinkTap() = default;
+};
+
+// The cables of a fabric. SystemC cannot bind anew after elaboration, so chips bind to this and
+// not to each other, and a cable is an entry in a table.
+class Cabling : public sc_core::sc_module {
+ public:
+  // Chips are numbered in the order in which they were attached.
+  enum class ChipId : std::uint32_t {};
+
+  struct End {
+    ChipId chip{};
+    PortNumber port{};
+  };
+
+  Cabling(const sc_core::sc_module_name& name, sim::PacketPool& packets)
+      : sc_module(name), packets_(packets) {}
+
+  // Only during elaboration.
+  ChipId attach(sim::LinkSocket& chip, unsigned port_count);
+  void connect(End a, End b, Picoseconds delay);
+  void tap(End end, LinkTap& tap);
+
+ private:
+  class Connector;
+
+  struct Jack {
+    Connector* peer = nullptr;
+    Picoseconds delay;
+    PortNumber peer_port{};
+    bool tapped = false;  // at either end
+  };
+
+  class Connector final : public sim::CableReceiver {
+   public:
+    Connector(const char* name, sim::PacketPool& packets, unsigned port_count);
+
+    tlm::tlm_sync_enum nb_transport_fw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
+                                       sc_core::sc_time& delay) override;
+
+    std::vector<Jack> jacks;  // by port
+    std::vector<std::pair<PortNumber, LinkTap*>> taps;
+    sim::CableSocket socket;
+
+   private:
+    void show(const sim::LinkFrame& frame, PortNumber port, LinkTap::Direction direction,
+              Picoseconds time) const;
+
+    sim::PacketPool& packets_;
+  };
+
+  Jack& jack(End end) { return connectors_.at(raw(end.chip)).jacks.at(raw(end.port)); }
+
+  sim::PacketPool& packets_;
+  std::deque<Connector> connectors_;
+};
+
+}  // namespace verbena::link

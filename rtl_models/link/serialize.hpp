@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "verbena/rtl_models/sim/packet.hpp"
+
+// The bytes on the wire, CRCs included. They are made only for those who look.
+namespace verbena::link {
+
+std::vector<std::uint8_t> serialize(const sim::Packet& packet);
+std::vector<std::uint8_t> serialize(const wire::FlowControl& update);
+
+}  // namespace verbena::link

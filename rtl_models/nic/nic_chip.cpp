@@ -1,0 +1,92 @@
+#include "verbena/rtl_models/nic/nic_chip.hpp"
+
+namespace verbena::chip {
+
+using sim::Packet;
+
+NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
+                 blocks::BlockFactory& factory, const HostBus& bus)
+    : Chip(name, context, straps, factory),
+      bus_latency_(bus.latency),
+      sender_(context, bus),
+      receiver_(bus),
+      from_host_(context.calendar, [this](const Letter& letter) { mailbox_.put(letter); }),
+      to_host_(context.calendar, [this](const Letter& letter) {
+        if (mad_handler_) {
+          mad_handler_(letter);
+        }
+      }) {}
+
+void NicChip::post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to) {
+  from_host_.send({mad, to, port, true}, context_.calendar.now() + bus_latency_);
+}
+
+void NicChip::send_letter(const Letter& letter) {
+  if (letter.host) {
+    return to_host_.send(letter, context_.calendar.now() + bus_latency_);
+  }
+  link::Port& out = port(letter.port);
+  Packet& packet = wrap(letter, out);
+  if (out.has_lid(packet.dlid)) {
+    unwrap(packet, letter.port, out);
+  } else {
+    out.send(packet, PortNumber{});
+  }
+}
+
+void NicChip::add_send_queue(const SendQueueSetup& setup, WorkSource& source) {
+  sender_.add_queue(port(setup.port), setup, source);
+}
+
+void NicChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds start,
+                             Picoseconds end) {
+  if (packet.staged) {
+    packet.staged = false;
+    packet.is_data = true;
+    packet.sent_at = start;
+    ++tally_.sent;
+    sender_.packet_gone(packet, end);
+  }
+}
+
+void NicChip::packet_refused(link::Port& /*port*/, Packet& packet) {
+  if (packet.staged) {
+    ++tally_.sent;
+    ++tally_.dropped;
+    sender_.packet_refused(packet);
+  }
+  drop(packet);
+}
+
+void NicChip::packet_arriving(Packet& packet, Picoseconds /*head*/) {
+  context_.calendar.at<&NicChip::packet_arrived>(packet.tail_at, this, &packet);
+}
+
+void NicChip::packet_arrived(Packet* packet) {
+  link::Port& in = port(static_cast<PortNumber>(packet->input));
+  if (packet->vl == kManagementVl || packet->destination_qp <= kGeneralServicesQp) {
+    const bool addressed = packet->dlid == kPermissiveLid || in.has_lid(packet->dlid);
+    return addressed ? unwrap(*packet, in.number(), in) : drop(*packet);
+  }
+  const std::optional<Picoseconds> taken_at = receiver_.accept(*packet, in);
+  if (!taken_at) {
+    drop(*packet);
+  } else if (*taken_at <= context_.calendar.now()) {
+    deliver(*packet, *taken_at);
+  } else {
+    // It keeps its room in the buffer meanwhile, which is how a slow host pushes back.
+    context_.calendar.at<&NicChip::payload_taken>(*taken_at, this, packet);
+  }
+}
+
+void NicChip::payload_taken(Packet* packet) {
+  deliver(*packet, context_.calendar.now());
+}
+
+void NicChip::deliver(Packet& packet, Picoseconds time) {
+  receiver_.complete(packet, port(static_cast<PortNumber>(packet.input)), time);
+  tally_.delivered += packet.is_data ? 1 : 0;
+  retire(packet);
+}
+
+}  // namespace verbena::chip

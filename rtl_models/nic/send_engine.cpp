@@ -1,0 +1,113 @@
+#include "verbena/rtl_models/nic/send_engine.hpp"
+
+#include <algorithm>
+
+namespace verbena::chip {
+namespace {
+
+using wire::Opcode;
+
+Opcode opcode_for(Transport transport, bool first, bool last) {
+  if (transport == Transport::kUd) {
+    return Opcode::kUdSendOnly;
+  }
+  if (first) {
+    return last ? Opcode::kUcSendOnly : Opcode::kUcSendFirst;
+  }
+  return last ? Opcode::kUcSendLast : Opcode::kUcSendMiddle;
+}
+
+}  // namespace
+
+void SendEngine::add_queue(link::Port& port, const SendQueueSetup& setup, WorkSource& source) {
+  const auto input = static_cast<std::uint16_t>(queues_.size() + 1);
+  queues_.push_back(std::make_unique<Queue>(Queue{port, source, setup, input}));
+  // Later fetches overlap with sending, so only the first shows the bus's latency.
+  context_.calendar.at<&SendEngine::restart>(context_.calendar.now() + bus_.latency, this,
+                                             queues_.back().get());
+}
+
+void SendEngine::packet_gone(const sim::Packet& packet, Picoseconds end) {
+  advance(*queues_[packet.input - 1], end);
+}
+
+// A refused packet takes its time too, or a queue whose packets are all refused would spin.
+void SendEngine::packet_refused(const sim::Packet& packet) {
+  Queue* queue = queues_[packet.input - 1].get();
+  context_.calendar.at<&SendEngine::restart>(
+      context_.calendar.now() + queue->port.time_on_wire(packet.bytes), this, queue);
+}
+
+void SendEngine::port_activated(const link::Port& port) {
+  for (const auto& queue : queues_) {
+    if (queue->paused && &queue->port == &port) {
+      queue->paused = false;
+      fetch(queue.get());
+    }
+  }
+}
+
+void SendEngine::restart(Queue* queue) {
+  advance(*queue, context_.calendar.now());
+}
+
+void SendEngine::advance(Queue& queue, Picoseconds previous_end) {
+  if (queue.bytes_left == 0) {
+    const std::optional<SendRequest> request = queue.source.next_message(previous_end);
+    if (!request) {
+      return;
+    }
+    queue.destination = request->destination;
+    queue.bytes_left = queue.message_bytes = request->bytes;
+    if (request->posted_at > context_.calendar.now()) {
+      return context_.calendar.at<&SendEngine::fetch>(request->posted_at, this, &queue);
+    }
+  }
+  fetch(&queue);
+}
+
+void SendEngine::fetch(Queue* queue) {
+  if (bus_.rate) {
+    const Picoseconds now = context_.calendar.now();
+    // The cycle of slack keeps rounding to clock edges from slowing the bus.
+    const Picoseconds start = std::max(bus_free_at_, now - sim::kCycle);
+    bus_free_at_ =
+        start + bus_.rate->time_for(std::min(queue->bytes_left, bytes_of(queue->setup.mtu)));
+    if (start > now) {
+      return context_.calendar.at<&SendEngine::stage>(start, this, queue);
+    }
+  }
+  stage(queue);
+}
+
+void SendEngine::stage(Queue* queue) {
+  if (queue->port.state() != PortState::kActive) {
+    queue->paused = true;
+    return;
+  }
+  const SendQueueSetup& setup = queue->setup;
+  const std::uint32_t size = std::min(queue->bytes_left, bytes_of(setup.mtu));
+  const bool first = queue->bytes_left == queue->message_bytes;
+  queue->bytes_left -= size;
+
+  sim::Packet& packet = context_.packets.take();
+  packet.staged = true;
+  packet.input = queue->input;
+  packet.dlid = queue->destination;
+  packet.slid = queue->port.registers().address.lid;
+  packet.sl = setup.sl;
+  packet.pkey = queue->port.pkey_at(0);
+  packet.global = is_multicast(packet.dlid);
+  packet.source_guid = queue->port.registers().port_guid.value;
+  packet.tag = setup.tag;
+  packet.opcode = opcode_for(setup.transport, first, queue->bytes_left == 0);
+  // Each queue has a peer QP of its own, so that messages from one host do not interleave.
+  packet.source_qp = Qpn{raw(kTrafficQp) + queue->input - 1U};
+  packet.destination_qp = packet.global ? kMulticastQp : packet.source_qp;
+  packet.qkey = kTrafficQKey;
+  packet.psn = queue->psn++ & wire::bth::kPsnMask;
+  packet.set_payload_size(size);
+  queue->port.send(packet, PortNumber{});
+}
+
+}  // namespace verbena::chip

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "verbena/rtl_models/link/port.hpp"
+#include "verbena/rtl_models/nic/host_interface.hpp"
+
+namespace verbena::chip {
+
+// Cuts each send queue's messages into packets. A queue keeps one packet waiting at its port, so
+// queues share a VL round robin and none blocks another.
+class SendEngine {
+ public:
+  SendEngine(sim::Context& context, const HostBus& bus) : context_(context), bus_(bus) {}
+
+  void add_queue(link::Port& port, const SendQueueSetup& setup, WorkSource& source);
+
+  // A packet that it made is out of the way at `end`.
+  void packet_gone(const sim::Packet& packet, Picoseconds end);
+  void packet_refused(const sim::Packet& packet);
+  void port_activated(const link::Port& port);
+
+ private:
+  struct Queue {
+    link::Port& port;
+    WorkSource& source;
+    SendQueueSetup setup;
+    std::uint16_t input;  // from 1, as the mailbox is 0
+    bool paused = false;  // until its port is active
+    Lid destination{};
+    std::uint32_t message_bytes = 0;
+    std::uint32_t bytes_left = 0;
+    std::uint32_t psn = 0;
+  };
+
+  void restart(Queue* queue);
+  void advance(Queue& queue, Picoseconds previous_end);
+  void fetch(Queue* queue);
+  void stage(Queue* queue);
+
+  sim::Context& context_;
+  HostBus bus_;
+  Picoseconds bus_free_at_;
+  std::vector<std::unique_ptr<Queue>> queues_;
+};
+
+}  // namespace verbena::chip

@@ -1,0 +1,158 @@
+#include "verbena/rtl_models/sim/calendar.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <exception>
+#include <stdexcept>
+#include <utility>
+
+#include "verbena/rtl_models/sim/kernel_time.hpp"
+
+namespace verbena::sim {
+namespace {
+
+// When any other SystemC process next runs.
+Picoseconds others_next_activity() {
+  return sc_core::sc_pending_activity() ? time_after(sc_core::sc_time_to_pending_activity())
+                                        : kNever;
+}
+
+}  // namespace
+
+class Calendar::Process : public sc_core::sc_module {
+ public:
+  SC_HAS_PROCESS(Process);
+
+  Process(const sc_core::sc_module_name& name, Calendar& calendar)
+      : sc_module(name), calendar_(calendar) {
+    SC_METHOD(run);
+    sensitive << wake_;
+  }
+
+  void wake() { wake_.notify(sc_core::SC_ZERO_TIME); }
+
+  void rethrow() {
+    if (error_) {
+      std::rethrow_exception(std::exchange(error_, nullptr));
+    }
+  }
+
+ private:
+  void run() {
+    try {
+      const Picoseconds next = std::min(calendar_.drain(), calendar_.limit_);
+      if (next == kNever) {
+        if (!sc_core::sc_pending_activity()) {
+          sc_core::sc_pause();
+        }
+      } else if (next <= kernel_time() && calendar_.next_event_time() > calendar_.limit_) {
+        sc_core::sc_pause();
+      } else {
+        wake_.notify(delay_until(std::max(next, kernel_time())));
+      }
+    } catch (...) {
+      // The kernel would wrap it in a report of its own.
+      calendar_.draining_ = false;
+      error_ = std::current_exception();
+      sc_core::sc_pause();
+    }
+  }
+
+  Calendar& calendar_;
+  sc_core::sc_event wake_;
+  std::exception_ptr error_;
+};
+
+Calendar::Calendar() : slots_(kSlots), process_(std::make_unique<Process>("calendar", *this)) {
+  if (sc_core::sc_get_time_resolution() != sc_core::sc_time(1, sc_core::SC_PS)) {
+    throw std::logic_error("Verbena needs SystemC's default time resolution of 1 ps");
+  }
+}
+
+Calendar::~Calendar() = default;
+
+void Calendar::run_until(Picoseconds limit) {
+  limit_ = limit;
+  process_->wake();
+  sc_core::sc_start();
+  process_->rethrow();
+}
+
+Picoseconds Calendar::time_outside() const {
+  return std::max(kCycle * cycle_, kernel_time());
+}
+
+void Calendar::add_slowly(std::int64_t cycle, const Event& event) {
+  cycle = std::max(cycle, (now().count + kCycle.count - 1) / kCycle.count);
+  if (cycle - cycle_ < kSlots) {
+    append(cycle, event);
+  } else {
+    far_events_.push({cycle, far_order_++, event});
+  }
+  if (!draining_) {
+    process_->wake();
+  }
+}
+
+Calendar::Chunk* Calendar::extend(std::size_t slot) {
+  Chunk* chunk = free_chunks_;
+  if (chunk == nullptr) {
+    chunk = chunks_.emplace_back(std::make_unique<Chunk>()).get();
+  }
+  free_chunks_ = std::exchange(chunk->next, nullptr);
+  chunk->size = 0;
+  auto& [first, last] = slots_[slot];
+  (last == nullptr ? first : last->next) = chunk;
+  occupied_[slot / 64] |= std::uint64_t{1} << slot % 64;
+  return last = chunk;
+}
+
+Picoseconds Calendar::next_event_time() const {
+  for (std::int64_t cycle = cycle_; cycle < cycle_ + kSlots; cycle = (cycle | 63) + 1) {
+    const auto index = static_cast<std::size_t>(cycle & (kSlots - 1));
+    if (const std::uint64_t bits = occupied_[index / 64] >> index % 64; bits != 0) {
+      return kCycle * (cycle + std::countr_zero(bits));
+    }
+  }
+  return far_events_.empty() ? kNever : kCycle * far_events_.top().cycle;
+}
+
+void Calendar::advance_to(std::int64_t cycle) {
+  cycle_ = cycle;
+  while (!far_events_.empty() && far_events_.top().cycle - cycle_ < kSlots) {
+    append(far_events_.top().cycle, far_events_.top().event);
+    far_events_.pop();
+  }
+}
+
+// Handlers may add to the slot while it is being walked.
+void Calendar::fire_current_slot() {
+  const auto index = static_cast<std::size_t>(cycle_ & (kSlots - 1));
+  Slot& slot = slots_[index];
+  while (Chunk* chunk = slot.first) {
+    for (unsigned i = 0; i < chunk->size; ++i) {
+      const Event& event = chunk->events[i];
+      event.call(event.object, event.argument);
+    }
+    slot.first = std::exchange(chunk->next, free_chunks_);
+    free_chunks_ = chunk;
+  }
+  slot.last = nullptr;
+  occupied_[index / 64] &= ~(std::uint64_t{1} << index % 64);
+}
+
+// Returns the time of the first event that it left.
+Picoseconds Calendar::drain() {
+  draining_ = true;
+  Picoseconds next = next_event_time();
+  while (next != kNever && next <= limit_ &&
+         (next <= kernel_time() || next < others_next_activity())) {
+    advance_to(next.count / kCycle.count);
+    fire_current_slot();
+    next = next_event_time();
+  }
+  draining_ = false;
+  return next;
+}
+
+}  // namespace verbena::sim

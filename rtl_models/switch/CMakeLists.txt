@@ -1,0 +1,1 @@
+verbena_layer(switch SOURCES switch_chip.cpp SEES verbena::chip)

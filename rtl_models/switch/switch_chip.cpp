@@ -1,0 +1,152 @@
+#include "verbena/rtl_models/switch/switch_chip.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace verbena::chip {
+namespace {
+
+using namespace regs::forwarding;
+using sim::Packet;
+
+PortNumber input_of(const Packet& packet) {
+  return static_cast<PortNumber>(packet.input);
+}
+
+}  // namespace
+
+SwitchChip::SwitchChip(const sc_core::sc_module_name& name, sim::Context& context,
+                       const Straps& straps, blocks::BlockFactory& factory, Picoseconds latency)
+    : Chip(name, context, straps, factory),
+      latency_(latency),
+      multicast_table_(factory.mft(port_count())) {}
+
+void SwitchChip::packet_arriving(Packet& packet, Picoseconds head) {
+  context_.calendar.at<&SwitchChip::route>(head + latency_, this, &packet);
+}
+
+void SwitchChip::route(Packet* packet) {
+  const Lid dlid = packet->dlid;
+  if (dlid == kPermissiveLid) {
+    return forward(*packet, kManagementPort);
+  }
+  if (is_multicast(dlid)) {
+    return replicate(*packet);
+  }
+  const bool listed = dlid <= forwarding_.limits.linear_top && raw(dlid) < linear_table_.size();
+  const PortNumber output = listed ? PortNumber{linear_table_[raw(dlid)]} : kNoPort;
+  // Only management may go back the way that it came.
+  const bool turns_back =
+      output == input_of(*packet) && output != kManagementPort && packet->vl != kManagementVl;
+  if (!has_port(raw(output)) || turns_back) {
+    return cannot_relay(*packet);
+  }
+  forward(*packet, output);
+}
+
+void SwitchChip::replicate(Packet& packet) {
+  const Lid top = forwarding_.limits.multicast_top;
+  const blocks::Mft::PortMask outputs =
+      packet.vl != kManagementVl && (top == kNoLid || packet.dlid <= top)
+          ? multicast_table_->lookup(packet.dlid, input_of(packet))
+          : blocks::Mft::PortMask{};
+  int copies = 0;
+  for (const std::uint16_t mask : outputs) {
+    copies += std::popcount(mask);
+  }
+  if (copies == 0) {
+    return cannot_relay(packet);
+  }
+  tally_.copied += packet.is_data ? copies - 1 : 0;
+
+  // The original stays behind, to count the copies that share its room in the buffer.
+  Packet pattern = packet;
+  pattern.hold.original = &packet;
+  packet.copies = static_cast<std::uint16_t>(copies);
+  packet.is_data = false;
+  for (unsigned position = 0; position < outputs.size(); ++position) {
+    for (unsigned mask = outputs[position]; mask != 0; mask &= mask - 1) {
+      const unsigned output =
+          position * wire::multicast_table::kPortsPerPosition + std::countr_zero(mask);
+      forward(context_.packets.take() = pattern, static_cast<PortNumber>(output));
+    }
+  }
+}
+
+// Cut-through, except that a tail cannot leave before it has come in.
+void SwitchChip::forward(Packet& packet, PortNumber output) {
+  link::Port& out = port(output);
+  const PortNumber input = input_of(packet);
+  const bool outruns_input = input != kManagementPort && out.is_faster_than(port(input));
+  if (output != kManagementPort && !outruns_input) {
+    return out.send(packet, input);
+  }
+  packet.output = output;
+  context_.calendar.at<&SwitchChip::enqueue>(
+      packet.tail_at + latency_ - out.time_on_wire(packet.bytes), this, &packet);
+}
+
+void SwitchChip::enqueue(Packet* packet) {
+  link::Port& out = port(packet->output);
+  if (packet->output != kManagementPort) {
+    out.send(*packet, input_of(*packet));
+  } else if (packet->dlid == kPermissiveLid || out.has_lid(packet->dlid)) {
+    unwrap(*packet, input_of(*packet), out);
+  } else {
+    cannot_relay(*packet);
+  }
+}
+
+void SwitchChip::cannot_relay(Packet& packet) {
+  ++port(input_of(packet)).registers().rcv_relay_errors.value;
+  drop(packet);
+}
+
+void SwitchChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds /*start*/,
+                                Picoseconds /*end*/) {
+  tally_.data_hops += packet.is_data ? 1 : 0;
+}
+
+void SwitchChip::send_letter(const Letter& letter) {
+  if (letter.host) {
+    return;
+  }
+  Packet& packet = wrap(letter, port(kManagementPort));
+  if (letter.port == kManagementPort) {
+    route(&packet);
+  } else {
+    forward(packet, letter.port);
+  }
+}
+
+bool SwitchChip::read_registers(std::uint32_t address, wire::Bytes data) const {
+  return kWindow.holds(address) ? decode_read(forwarding_, *this, kWindow.offset(address), data)
+                                : Chip::read_registers(address, data);
+}
+
+bool SwitchChip::write_registers(std::uint32_t address, wire::ConstBytes data) {
+  return kWindow.holds(address) ? decode_write(forwarding_, *this, kWindow.offset(address), data)
+                                : Chip::write_registers(address, data);
+}
+
+void SwitchChip::read(LinearTable /*tag*/, std::uint32_t first, wire::Bytes ports) const {
+  for (std::size_t lid = first; std::uint8_t& port : ports) {
+    port = lid < linear_table_.size() ? linear_table_[lid] : raw(kNoPort);
+    ++lid;
+  }
+}
+
+void SwitchChip::write(LinearTable /*tag*/, std::uint32_t first, wire::ConstBytes ports) {
+  linear_table_.resize(std::max(linear_table_.size(), first + ports.size()), raw(kNoPort));
+  std::copy(ports.begin(), ports.end(), linear_table_.begin() + first);
+}
+
+MulticastTable SwitchChip::read(MulticastTable /*tag*/, unsigned index) const {
+  return {multicast_table_->read(index)};
+}
+
+void SwitchChip::write(MulticastTable mask, unsigned index) {
+  multicast_table_->write(index, mask.ports);
+}
+
+}  // namespace verbena::chip

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "verbena/firmware/regs/forwarding.hpp"
+#include "verbena/rtl_models/chip/chip.hpp"
+
+namespace verbena::chip {
+
+// A cut-through switch. Packets wait in their input's buffer, queued by output and VL, and the
+// crossbar never blocks.
+class SwitchChip final : public Chip {
+ public:
+  // `latency` is from head in to head out, unloaded.
+  SwitchChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
+             blocks::BlockFactory& factory, Picoseconds latency);
+
+  // The handlers of the forwarding block.
+  void read(regs::forwarding::LinearTable, std::uint32_t first, wire::Bytes ports) const;
+  void write(regs::forwarding::LinearTable, std::uint32_t first, wire::ConstBytes ports);
+  regs::forwarding::MulticastTable read(regs::forwarding::MulticastTable, unsigned index) const;
+  void write(regs::forwarding::MulticastTable mask, unsigned index);
+
+ private:
+  bool read_registers(std::uint32_t address, wire::Bytes data) const override;
+  bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
+  void packet_arriving(sim::Packet& packet, Picoseconds head) override;
+  void packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds start,
+                      Picoseconds end) override;
+  void send_letter(const Letter& letter) override;
+
+  void route(sim::Packet* packet);
+  void replicate(sim::Packet& packet);
+  void forward(sim::Packet& packet, PortNumber output);
+  void enqueue(sim::Packet* packet);
+  void cannot_relay(sim::Packet& packet);
+
+  Picoseconds latency_;
+  regs::forwarding::Storage forwarding_;
+  std::vector<std::uint8_t> linear_table_;  // it grows on use
+  std::unique_ptr<blocks::Mft> multicast_table_;
+};
+
+}  // namespace verbena::chip
