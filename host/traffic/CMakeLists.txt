@@ -1,1 +1,1 @@
-verbena_layer(traffic SEES verbena::wire)
+verbena_layer(traffic SOURCES application.cpp pairing.cpp sink.cpp SEES verbena::wire)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "verbena/firmware/wire/link.hpp"
+#include "verbena/host/traffic/pairing.hpp"
+#include "verbena/host/traffic/profile.hpp"
+#include "verbena/host/traffic/random.hpp"
+
+namespace verbena::traffic {
+
+// Whom an application sends to. A flow's senders share one list.
+struct Destinations {
+  std::span<const Lid> lids;
+  Place own_place;  // which is skipped
+
+  std::size_t size() const { return lids.size() - (own_place ? 1 : 0); }
+  Lid operator[](std::size_t index) const {
+    return lids[index + (own_place && index >= *own_place ? 1 : 0)];
+  }
+};
+
+// One sender of one flow: it decides when each message is posted, how large it is and where it
+// goes.
+class Application {
+ public:
+  Application(const Profile& profile, Destinations destinations, BitRate link, Mtu mtu,
+              Random random)
+      : profile_(profile), destinations_(destinations), link_(link), mtu_(mtu), random_(random) {}
+
+  // None if there will be no more. The message before ends at `previous_end`.
+  std::optional<SendRequest> next_message(Picoseconds previous_end);
+
+ private:
+  std::size_t next_destination();
+  Picoseconds share_of_link(const SendRequest& request) const;
+
+  const Profile& profile_;
+  Destinations destinations_;
+  BitRate link_;
+  Mtu mtu_;
+  Random random_;
+  std::uint64_t messages_ = 0;
+  std::uint64_t shuffle_key_ = 0;
+  Picoseconds due_at_;
+};
+
+}  // namespace verbena::traffic
