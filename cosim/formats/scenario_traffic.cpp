@@ -14,7 +14,7 @@ namespace {
 using traffic::Pattern;
 
 constexpr unsigned kMaxFlowsPerHost = 1024;
-constexpr unsigned kMaxMulticastFlows = raw(kPermissiveLid) - raw(kFirstMulticastLid);
+constexpr unsigned kMaxMulticastFlows = 4096;  // the size of a switch's multicast table
 constexpr std::int64_t kMaxShift = 1'000'000'000;
 constexpr double kLeastLoad = 1e-6;
 
@@ -155,7 +155,7 @@ void read_flows(const Setting* flows, const NodeNames& names, Scenario& scenario
     }
     if (flow.profile.pattern == Pattern::kMulticast && ++multicast_flows > kMaxMulticastFlows) {
       table.fail(
-          fmt::format("is one too many: a subnet has {} multicast LIDs", kMaxMulticastFlows));
+          fmt::format("is one too many: a switch holds {} multicast groups", kMaxMulticastFlows));
     }
   }
 }

@@ -86,10 +86,13 @@ TopologyBuilder::TopologyBuilder(Origin source, LinkRate default_rate, Warnings&
 
 NodeIndex TopologyBuilder::add_node(NodeRecord record) {
   const auto index = static_cast<NodeIndex>(topology_.nodes.size());
-  if (record.port_count < 1 || record.port_count > kMaxPorts) {
-    throw InputError(record.origin,
-                     fmt::format("{} has {} ports; a node has 1 to {}", text::quote(record.id),
-                                 record.port_count, kMaxPorts));
+  const bool is_switch = record.type == NodeType::kSwitch;
+  const unsigned most_ports = is_switch ? kMaxPorts : kMaxAdapterPorts;
+  if (record.port_count < 1 || record.port_count > most_ports) {
+    throw InputError(
+        record.origin,
+        fmt::format("{} has {} ports; {} has 1 to {}", text::quote(record.id), record.port_count,
+                    is_switch ? "a switch" : "an end node", most_ports));
   }
   if (topology_.nodes.size() == kMaxEndPorts) {
     throw InputError(record.origin, too_many_end_ports());

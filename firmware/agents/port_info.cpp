@@ -103,9 +103,8 @@ wire::MadStatus SubnetAgent::port_info(const SmpRequest& request) {
   if (!ports_.exists(raw(port))) {
     return wire::MadStatus::kInvalidValue;
   }
-  const bool valid =
-      !request.is_set() ||
-      set_port_info(port, request.data(), modifier::kExtendedSpeeds.get(request.mad));
+  const bool valid = !request.is_set() || set_port_info(port, request.data(),
+                                                        modifier::kExtendedSpeeds.get(request.mad));
   get_port_info(port, request.answer());
   kLocalPort.set(request.data(), request.arrival_port);
   return valid ? wire::MadStatus::kOk : wire::MadStatus::kInvalidValue;

@@ -21,7 +21,9 @@ struct Window {
   std::uint32_t instances;
 
   constexpr bool holds(std::uint32_t address) const { return address - base < stride * instances; }
-  constexpr std::uint32_t instance(std::uint32_t address) const { return (address - base) / stride; }
+  constexpr std::uint32_t instance(std::uint32_t address) const {
+    return (address - base) / stride;
+  }
   constexpr std::uint32_t offset(std::uint32_t address) const { return (address - base) % stride; }
 };
 

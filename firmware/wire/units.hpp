@@ -35,9 +35,9 @@ struct BitRate {
 
   constexpr auto operator<=>(const BitRate&) const = default;
   constexpr Picoseconds time_for(std::uint64_t bytes) const {
+    const double time = static_cast<double>(bytes) * 8e3 / gigabits_per_second;
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative, and <cmath> is hosted
-    return {
-        static_cast<std::int64_t>(static_cast<double>(bytes) * 8e3 / gigabits_per_second + 0.5)};
+    return {static_cast<std::int64_t>(time + 0.5)};
   }
 };
 

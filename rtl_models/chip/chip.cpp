@@ -76,7 +76,8 @@ void Chip::read(Description /*tag*/, std::uint32_t offset, wire::Bytes data) con
 }
 
 void Chip::update_interrupt() {
-  interrupt->set_interrupt((read(InterruptStatus{}).encode() & registers_.interrupt_enable.encode()) != 0);
+  interrupt->set_interrupt(
+      (read(InterruptStatus{}).encode() & registers_.interrupt_enable.encode()) != 0);
 }
 
 void Chip::link_changed(link::Port& port) {
@@ -130,9 +131,9 @@ void Chip::unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port) {
   if (!is_mad || !pkey_index) {
     return drop(packet);
   }
-  Letter letter{.peer = {packet.slid, packet.source_qp, packet.sl,
-                         static_cast<std::uint16_t>(*pkey_index)},
-                .port = input};
+  Letter letter{
+      .peer = {packet.slid, packet.source_qp, packet.sl, static_cast<std::uint16_t>(*pkey_index)},
+      .port = input};
   std::copy_n(packet.payload.get(), wire::kMadBytes, letter.mad.begin());
   if (!mailbox_.put(letter) && is_smp) {
     ++port(input).registers().vl15_dropped.value;

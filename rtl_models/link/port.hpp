@@ -65,7 +65,8 @@ class Port {
   bool is_faster_than(const Port& other) const { return byte_time_ < other.byte_time_; }
   // For an end port.
   bool has_lid(Lid lid) const {
-    return raw(lid) >> registers_.address.lmc == raw(registers_.address.lid) >> registers_.address.lmc;
+    return raw(lid) >> registers_.address.lmc ==
+           raw(registers_.address.lid) >> registers_.address.lmc;
   }
   PKey pkey_at(unsigned index) const { return index < pkeys_.size() ? pkeys_[index] : PKey{}; }
   // The first entry of the partition table that admits a packet with this key.

@@ -70,7 +70,8 @@ void Port::poll_arrived(Poll poll) {
     return;
   }
   registers_.phy_status = {PhysicalState::kLinkUp, rate->width, rate->speed};
-  byte_time_ = static_cast<std::uint64_t>(rate->data_rate().time_for(1U << kByteTimeFraction).count);
+  byte_time_ =
+      static_cast<std::uint64_t>(rate->data_rate().time_for(1U << kByteTimeFraction).count);
   if (!poll.is_reply) {
     send_offer(LinkFrame::Kind::kPollReply);
   }

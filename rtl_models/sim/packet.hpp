@@ -50,8 +50,8 @@ struct alignas(64) Packet {
   std::uint32_t psn = 0;
   std::uint16_t payload_bytes = 0;
   wire::Opcode opcode = wire::Opcode::kUdSendOnly;
-  bool staged = false;  // it waits in the NIC that made it
-  PortNumber output{};  // while a switch holds it back
+  bool staged = false;                      // it waits in the NIC that made it
+  PortNumber output{};                      // while a switch holds it back
   std::shared_ptr<std::uint8_t[]> payload;  // null when nobody looks: zeros
 
   bool is_datagram() const { return opcode == wire::Opcode::kUdSendOnly; }

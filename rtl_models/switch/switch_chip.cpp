@@ -130,7 +130,7 @@ bool SwitchChip::write_registers(std::uint32_t address, wire::ConstBytes data) {
 }
 
 void SwitchChip::read(LinearTable /*tag*/, std::uint32_t first, wire::Bytes ports) const {
-  for (std::size_t lid = first; std::uint8_t& port : ports) {
+  for (std::size_t lid = first; std::uint8_t & port : ports) {
     port = lid < linear_table_.size() ? linear_table_[lid] : raw(kNoPort);
     ++lid;
   }

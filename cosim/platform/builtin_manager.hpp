@@ -1,0 +1,34 @@
+#pragma once
+
+#include "verbena/cosim/platform/platform.hpp"
+#include "verbena/host/sm/subnet_manager.hpp"
+
+namespace verbena::platform {
+
+// The built-in subnet manager, running on one host of the platform.
+class BuiltinManager final : private sm::MadPort {
+ public:
+  explicit BuiltinManager(Platform& platform);
+
+  sm::SubnetManager& manager() { return manager_; }
+  NodeIndex host() const { return port_.node; }
+
+  // Runs the platform until the subnet is up. Throws InputError if it cannot come up as asked.
+  void bring_up();
+
+ private:
+  void send(const wire::Mad& mad, const wire::MadAddress& to) override;
+  Picoseconds now() const override { return platform_.calendar().now(); }
+  void wake_at(Picoseconds time) override;
+
+  void wake();
+  void stop_if_up();
+
+  Platform& platform_;
+  PortRef port_;
+  chip::NicChip& nic_;
+  sm::SubnetManager manager_;
+  bool bringing_up_ = false;
+};
+
+}  // namespace verbena::platform

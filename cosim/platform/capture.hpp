@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "verbena/rtl_models/link/cabling.hpp"
+#include "verbena/rtl_models/sim/calendar.hpp"
+
+struct pcap_dumper;
+
+namespace verbena::platform {
+
+// Writes all that crosses one port to a pcap file, as the ERF records that Wireshark reads.
+// Interface 0 is what the port sends, and 1 what it receives.
+class Capture final : public link::LinkTap {
+ public:
+  // Throws InputError, as does finish(), if the file cannot be written.
+  Capture(const std::filesystem::path& path, const sim::Calendar& calendar);
+
+  void frame_passed(const sim::LinkFrame& frame, Direction direction, Picoseconds time) override;
+  void finish();
+
+ private:
+  void write_up_to(Picoseconds time);
+
+  std::filesystem::path path_;
+  const sim::Calendar& calendar_;
+  std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> file_;
+  // Frames are seen ahead of their time, by more in one direction than in the other.
+  std::multimap<Picoseconds, std::vector<std::uint8_t>> early_;
+};
+
+}  // namespace verbena::platform

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "verbena/cosim/platform/flows.hpp"
+#include "verbena/cosim/report/results.hpp"
+
+// Each looks at the platform as a run left it, and says why a result looks as it does.
+namespace verbena::platform {
+
+using Findings = std::vector<report::Finding>;
+
+// deadlock: rings of full buffers that wait for each other.
+Findings find_deadlock(const Platform& platform, std::span<const report::PortResult> ports);
+
+// starved-vl: traffic on a VL that its port's arbiter never serves.
+// unreachable: traffic whose SL has no VL.
+Findings find_lane_faults(const Platform& platform, const Flows& flows,
+                          std::span<const report::PortResult> ports);
+
+// unreachable and routing-loop: pairs of hosts that the forwarding tables do not join.
+Findings find_route_faults(const Platform& platform, const Flows& flows);
+
+inline std::vector<std::string> port_names(const formats::Topology& topology,
+                                           std::span<const PortRef> ports) {
+  std::vector<std::string> names;
+  for (const PortRef port : ports) {
+    names.push_back(topology.port_name(port));
+  }
+  return names;
+}
+
+}  // namespace verbena::platform

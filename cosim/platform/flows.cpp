@@ -1,0 +1,179 @@
+#include "verbena/cosim/platform/flows.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace verbena::platform {
+namespace {
+
+using traffic::Pattern;
+using traffic::Place;
+using traffic::Random;
+
+// By name, so that adding a flow leaves the others' draws as they were.
+std::uint64_t stream_key(const std::string& name) {
+  std::uint64_t key = 0;
+  for (const char letter : name) {
+    key = Random::mix(key + static_cast<unsigned char>(letter));
+  }
+  return key;
+}
+
+std::vector<Guid> port_guids(const formats::Topology& topology, std::span<const NodeIndex> hosts) {
+  std::vector<Guid> guids;
+  for (const NodeIndex host : hosts) {
+    if (const auto port = topology[host].first_cabled_port()) {
+      guids.push_back(topology[PortRef{host, *port}].guid);
+    }
+  }
+  return guids;
+}
+
+}  // namespace
+
+Flows::Flows(Platform& platform)
+    : platform_(platform), receivers_(platform.topology().nodes.size(), Receiver(*this)) {
+  for (const formats::Flow& spec : platform.scenario().flows) {
+    flows_.push_back({.spec = spec});
+  }
+}
+
+void Flows::create_groups(sm::SubnetManager& manager) {
+  for (Flow& flow : flows_) {
+    if (flow.spec.profile.pattern == Pattern::kMulticast) {
+      flow.group = manager.add_group({port_guids(platform_.topology(), flow.spec.to),
+                                      port_guids(platform_.topology(), flow.spec.from)});
+    }
+  }
+}
+
+void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
+  measure_from_ = measure_from;
+  measure_until_ = measure_until;
+  const formats::Scenario& scenario = platform_.scenario();
+  const Random seed(scenario.run.seed);
+  for (const formats::Sink& sink : scenario.sinks) {
+    for (const NodeIndex host : sink.hosts) {
+      receivers_[raw(host)].sink.emplace(sink.profile, seed.fork(raw(host)));
+    }
+  }
+  for (std::size_t index = 0; index < flows_.size(); ++index) {
+    const Random random = seed.fork(stream_key(flows_[index].spec.name));
+    plan(flows_[index], random);
+    launch(index, random);
+  }
+}
+
+std::optional<PortRef> Flows::active_port(NodeIndex host) const {
+  const auto number = platform_.topology()[host].first_cabled_port();
+  if (!number || platform_.port({host, *number}).state() != PortState::kActive) {
+    return std::nullopt;
+  }
+  return PortRef{host, *number};
+}
+
+// Hosts learn each other's LIDs out of band, as the ranks of an MPI job do.
+void Flows::plan(Flow& flow, Random random) {
+  const formats::Flow& spec = flow.spec;
+  std::unordered_map<NodeIndex, std::size_t> places;  // in spec.to
+  std::vector<Place> present;                         // from those to places in flow.lids
+  for (const NodeIndex host : spec.to) {
+    places.emplace(host, present.size());
+    if (const auto port = active_port(host)) {
+      present.emplace_back(flow.lids.size());
+      flow.lids.push_back(platform_.peek<regs::port::Address>(*port).lid);
+      platform_.nic(host).set_sink(receivers_[raw(host)]);
+      if (flow.group != kNoLid) {
+        platform_.nic(host).attach_multicast(flow.group);
+      }
+    } else {
+      present.emplace_back();
+      flow.absent.push_back(host);
+    }
+  }
+
+  std::vector<Place> own_places;
+  for (const NodeIndex host : spec.from) {
+    const auto place = places.find(host);
+    own_places.push_back(place == places.end() ? Place{} : place->second);
+  }
+  const bool paired = traffic::has_fixed_partner(spec.profile.pattern);
+  const std::vector<Place> partners =
+      paired ? traffic::choose_partners(spec.profile, own_places, spec.to.size(), random)
+             : std::vector<Place>(own_places.size());
+  for (std::size_t i = 0; i < spec.from.size(); ++i) {
+    const auto port = active_port(spec.from[i]);
+    if (!port) {
+      if (!own_places[i]) {
+        flow.absent.push_back(spec.from[i]);
+      }
+      continue;
+    }
+    traffic::Destinations to{flow.lids, own_places[i] ? present[*own_places[i]] : Place{}};
+    if (paired) {
+      const Place partner = partners[i] ? present[*partners[i]] : Place{};
+      to = {partner ? to.lids.subspan(*partner, 1) : std::span<const Lid>()};
+    } else if (flow.group != kNoLid && to.size() > 0) {
+      to = {{&flow.group, 1}};
+    }
+    if (to.size() > 0) {
+      flow.senders.push_back({*port, to});
+    }
+  }
+}
+
+void Flows::launch(std::size_t flow_index, Random random) {
+  const Flow& flow = flows_[flow_index];
+  const traffic::Profile& profile = flow.spec.profile;
+  const Mtu mtu = platform_.scenario().fabric.mtu;
+  for (const auto& [port, destinations] : flow.senders) {
+    const auto link = platform_.peek<regs::port::PhyStatus>(port);
+    const auto tag = static_cast<TrafficTag>(sources_.size());
+    Source& source = sources_.emplace_back(
+        flow_index, port.node,
+        traffic::Application(profile, destinations, LinkRate{link.width, link.speed}.data_rate(),
+                             mtu, random.fork(raw(port.node))));
+    platform_.nic(port.node).add_send_queue({port.port, profile.transport, profile.sl, mtu, tag},
+                                            source);
+  }
+}
+
+// A packet counts only if all of it came in the measured time, so no rate can exceed its link's.
+void Flows::Receiver::delivered(const chip::Delivery& delivery) {
+  if (delivery.began < flows.measure_from_ || delivery.ended > flows.measure_until_) {
+    return;
+  }
+  Source& source = flows.sources_[raw(delivery.tag)];
+  source.bytes_delivered += delivery.bytes;
+  if (source.flow >= bytes_by_flow.size()) {
+    bytes_by_flow.resize(source.flow + 1);
+  }
+  bytes_by_flow[source.flow] += delivery.bytes;
+  flows.flows_[source.flow].latency.add(delivery.latency);
+}
+
+std::vector<report::FlowResult> Flows::results() const {
+  const auto gbps = [this](std::uint64_t bytes) {
+    return static_cast<double>(bytes) * 8 / (measure_until_ - measure_from_).in_nanoseconds();
+  };
+  std::vector<report::FlowResult> results;
+  for (std::size_t index = 0; index < flows_.size(); ++index) {
+    const Flow& flow = flows_[index];
+    report::FlowResult& result =
+        results.emplace_back(report::FlowResult{.name = flow.spec.name, .latency = flow.latency});
+    std::uint64_t total = 0;
+    for (const NodeIndex host : flow.spec.to) {
+      const auto& by_flow = receivers_[raw(host)].bytes_by_flow;
+      const std::uint64_t bytes = index < by_flow.size() ? by_flow[index] : 0;
+      result.receivers.push_back({host, gbps(bytes)});
+      total += bytes;
+    }
+    result.goodput_gbps = gbps(total);
+  }
+  for (const Source& source : sources_) {
+    results[source.flow].senders.push_back({source.host, gbps(source.bytes_delivered)});
+  }
+  return results;
+}
+
+}  // namespace verbena::platform

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "verbena/cosim/formats/scenario.hpp"
+#include "verbena/rtl_models/cpu/native_cpu.hpp"
+#include "verbena/rtl_models/link/cabling.hpp"
+#include "verbena/rtl_models/nic/nic_chip.hpp"
+
+namespace verbena::platform {
+
+using formats::NodeIndex;
+using formats::PortRef;
+
+// A scenario's hardware: a chip and its firmware for each node, and the cables. SystemC elaborates
+// once, so a process can make only one.
+class Platform {
+ public:
+  // The scenario must outlive it.
+  explicit Platform(const formats::Scenario& scenario);
+  ~Platform();
+
+  // Runs until the firmware has booted and the links have trained.
+  void power_on();
+
+  const formats::Scenario& scenario() const { return scenario_; }
+  const formats::Topology& topology() const { return scenario_.topology; }
+  sim::Calendar& calendar() { return context_.calendar; }
+  const sim::PacketPool& packets() const { return context_.packets; }
+  void tap(PortRef port, link::LinkTap& tap);
+
+  const chip::Chip& chip(NodeIndex node) const { return *nodes_[raw(node)].chip; }
+  const link::Port& port(PortRef ref) const { return chip(ref.node).port(ref.port); }
+  // Of a node that is no switch.
+  chip::NicChip& nic(NodeIndex node);
+
+  // These read as a debugger does, through transport_dbg.
+  void peek(NodeIndex node, std::uint32_t address, wire::Bytes data) const;
+
+  template <class Register>
+  Register peek(PortRef at, unsigned index = 0) const {
+    using Word = typename Register::Word;
+    Word word = 0;
+    for (std::uint32_t offset = 0; offset < sizeof(Word); offset += 4) {
+      regs::WordBytes bytes{};
+      peek(at.node,
+           Register::kPlace.address(raw(at.port)) + index * std::uint32_t{sizeof(Word)} + offset,
+           bytes);
+      word |= Word{regs::get_word(bytes)} << offset * 8;
+    }
+    return Register::decode(word);
+  }
+
+ private:
+  struct Node {
+    std::unique_ptr<chip::Chip> chip;
+    std::unique_ptr<cpu::NativeCpu> cpu;
+  };
+
+  void add_node(const formats::Node& node);
+
+  const formats::Scenario& scenario_;
+  sim::Context context_;
+  blocks::BlockFactory models_;
+  link::Cabling cabling_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace verbena::platform

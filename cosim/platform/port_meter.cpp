@@ -1,0 +1,57 @@
+#include "verbena/cosim/platform/port_meter.hpp"
+
+#include <algorithm>
+
+namespace verbena::platform {
+
+using namespace regs::port;
+
+PortMeter::PortMeter(Platform& platform)
+    : platform_(platform), started_(platform.calendar().now()) {
+  const auto& nodes = platform.topology().nodes;
+  for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+    for (unsigned port = 1; port <= nodes[node].port_count(); ++port) {
+      if (nodes[node].ports[port].peer) {
+        first_.push_back(read({NodeIndex{node}, static_cast<PortNumber>(port)}));
+      }
+    }
+  }
+}
+
+PortMeter::Reading PortMeter::read(PortRef port) const {
+  Reading reading{port, platform_.peek<XmitPackets>(port).value,
+                  platform_.peek<XmitWords>(port).value, platform_.peek<XmitDiscards>(port).value,
+                  platform_.peek<XmitWait>(port).value};
+  for (const link::OutputLane& lane : platform_.port(port).lanes()) {
+    reading.vl_bytes.push_back(lane.bytes_sent);
+  }
+  return reading;
+}
+
+std::vector<report::PortResult> PortMeter::read() const {
+  const double elapsed_ns = (platform_.calendar().now() - started_).in_nanoseconds();
+  std::vector<report::PortResult> results;
+  results.reserve(first_.size());
+  for (const Reading& first : first_) {
+    Reading last = read(first.port);
+    const auto link = platform_.peek<PhyStatus>(first.port);
+    report::PortResult& result = results.emplace_back();
+    result.port = first.port;
+    result.rate = {link.width, link.speed};
+    result.packets = last.packets - first.packets;
+    result.bytes = (last.words - first.words) * 4 + result.packets * wire::kVcrcBytes;
+    result.discards = last.discards - first.discards;
+    // Counters take a packet whole as it starts, so the last one may reach past the end.
+    result.utilisation =
+        std::min(result.rate.data_rate().time_for(result.bytes).in_nanoseconds() / elapsed_ns, 1.0);
+    result.stalled = static_cast<double>(last.wait_cycles - first.wait_cycles) *
+                     sim::kCycle.in_nanoseconds() / elapsed_ns;
+    for (std::size_t vl = 0; vl < first.vl_bytes.size(); ++vl) {
+      last.vl_bytes[vl] -= first.vl_bytes[vl];
+    }
+    result.vl_bytes = std::move(last.vl_bytes);
+  }
+  return results;
+}
+
+}  // namespace verbena::platform

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "verbena/cosim/platform/platform.hpp"
+#include "verbena/cosim/report/results.hpp"
+
+namespace verbena::platform {
+
+// Measures every cabled port by its counters, from when it is made.
+class PortMeter {
+ public:
+  explicit PortMeter(Platform& platform);
+
+  std::vector<report::PortResult> read() const;
+
+ private:
+  struct Reading {
+    PortRef port;
+    std::uint64_t packets;
+    std::uint64_t words;
+    std::uint64_t discards;
+    std::uint64_t wait_cycles;
+    std::vector<std::uint64_t> vl_bytes;
+  };
+
+  Reading read(PortRef port) const;
+
+  Platform& platform_;
+  Picoseconds started_;
+  std::vector<Reading> first_;
+};
+
+}  // namespace verbena::platform

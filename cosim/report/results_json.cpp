@@ -1,0 +1,148 @@
+#include "verbena/cosim/report/results_json.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "verbena/cosim/report/summary.hpp"
+
+namespace verbena::report {
+namespace {
+
+using formats::Topology;
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+// Descriptions in dumps are not always UTF-8.
+std::string text_of(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+double rounded(double value) {
+  return std::round(value * 1e6) / 1e6;
+}
+
+Json fabric_json(const Topology& topology) {
+  Json rates = Json::object();
+  for (const auto& [rate, links] : count_link_rates(topology)) {
+    rates[formats::to_string(rate)] = links;
+  }
+  return {{"switches", topology.count(NodeType::kSwitch)},
+          {"adapters", topology.count(NodeType::kAdapter)},
+          {"links", topology.links().size()},
+          {"routers", topology.count(NodeType::kRouter)},
+          {"hosts", topology.hosts().size()},
+          {"link_rates", rates}};
+}
+
+Json hosts_json(const Topology& topology, const std::vector<HostGoodput>& hosts) {
+  Json list = Json::array();
+  for (const HostGoodput& host : hosts) {
+    list.push_back({{"host", topology[host.host].name}, {"goodput_gbps", rounded(host.gbps)}});
+  }
+  return list;
+}
+
+Json flow_json(const Topology& topology, const FlowResult& flow) {
+  const LatencyHistogram& latency = flow.latency;
+  return {{"goodput_gbps", rounded(flow.goodput_gbps)},
+          {"latency_ns",
+           {{"mean", rounded(latency.mean_ns())},
+            {"p50", latency.quantile(0.5).in_nanoseconds()},
+            {"p99", latency.quantile(0.99).in_nanoseconds()},
+            {"max", latency.max().in_nanoseconds()}}},
+          {"packets", latency.count()},
+          {"senders", hosts_json(topology, flow.senders)},
+          {"receivers", hosts_json(topology, flow.receivers)}};
+}
+
+Json port_json(const Topology& topology, const PortResult& port) {
+  const formats::PortRef peer = topology[port.port].peer.value();
+  return {{"node", topology[port.port.node].name},
+          {"port", raw(port.port.port)},
+          {"peer", topology[peer.node].name},
+          {"peer_port", raw(peer.port)},
+          {"link", formats::to_string(port.rate)},
+          {"xmit_packets", port.packets},
+          {"xmit_bytes", port.bytes},
+          {"xmit_discards", port.discards},
+          {"utilisation", rounded(port.utilisation)},
+          {"stalled", rounded(port.stalled)},
+          {"vl_bytes", port.vl_bytes}};
+}
+
+Json finding_json(const Topology& topology, const Finding& finding) {
+  Json ports = Json::array();
+  for (const formats::PortRef port : finding.ports) {
+    ports.push_back(topology.port_name(port));
+  }
+  return {{"kind", finding.kind}, {"text", finding.text}, {"ports", ports}};
+}
+
+// The long lists are written an element a line, so that they are never in memory as a whole.
+template <class Item, class Convert>
+void write_list(std::ostream& out, const char* key, const std::vector<Item>& items,
+                Convert convert) {
+  out << "  \"" << key << "\": [";
+  for (const Item& item : items) {
+    out << (&item == items.data() ? "\n    " : ",\n    ") << text_of(convert(item), -1);
+  }
+  out << (items.empty() ? "],\n" : "\n  ],\n");
+}
+
+void write_member(std::ostream& out, const char* key, const Json& value, const char* end = ",\n") {
+  out << "  \"" << key << "\": " << text_of(value, -1) << end;
+}
+
+}  // namespace
+
+void write_results_json(const formats::Scenario& scenario, const Results& results,
+                        std::ostream& out) {
+  const Topology& topology = scenario.topology;
+  out << "{\n";
+  write_member(out, "format", kFormat);
+  write_member(out, "fabric", fabric_json(topology));
+  write_member(out, "run",
+               {{"warmup_ns", scenario.run.warmup.in_nanoseconds()},
+                {"duration_ns", scenario.run.duration.in_nanoseconds()},
+                {"seed", scenario.run.seed}});
+  const SubnetResult& subnet = results.subnet;
+  write_member(out, "subnet",
+               {{"manager", topology[subnet.manager].name},
+                {"routing", subnet.routing},
+                {"mads", subnet.mads},
+                {"up_after_ns", subnet.up_after.in_nanoseconds()}});
+  const Totals& totals = results.totals;
+  write_member(out, "totals",
+               {{"sent", totals.sent},
+                {"copied", totals.copied},
+                {"delivered", totals.delivered},
+                {"dropped", totals.dropped},
+                {"in_flight", totals.in_flight},
+                {"data_hops", totals.data_hops}});
+  out << "  \"flows\": {";
+  for (const FlowResult& flow : results.flows) {
+    out << (&flow == results.flows.data() ? "\n    " : ",\n    ") << text_of(flow.name, -1) << ": "
+        << text_of(flow_json(topology, flow), -1);
+  }
+  out << "\n  },\n";
+  write_list(out, "ports", results.ports,
+             [&](const PortResult& port) { return port_json(topology, port); });
+  write_list(out, "findings", results.findings,
+             [&](const Finding& finding) { return finding_json(topology, finding); });
+  const Cost& cost = results.cost;
+  write_member(out, "cost",
+               {{"setup_cpu_s", rounded(cost.setup_cpu_s)},
+                {"traffic_cpu_s", rounded(cost.traffic_cpu_s)},
+                {"peak_rss_bytes", cost.peak_rss_bytes},
+                {"rtl_cycles", cost.rtl_cycles},
+                {"instructions", cost.instructions}},
+               "\n}\n");
+}
+
+void write_fabric_json(const Topology& topology, std::ostream& out) {
+  out << text_of(fabric_json(topology), 2) << '\n';
+}
+
+}  // namespace verbena::report

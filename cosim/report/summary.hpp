@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "verbena/cosim/formats/scenario.hpp"
+#include "verbena/cosim/report/results.hpp"
+
+// What people read on the terminal.
+namespace verbena::report {
+
+std::string summarise(const formats::Topology& topology);
+std::string summarise(const formats::Scenario& scenario, const Results& results);
+
+// How many links run at each rate, the commonest first.
+std::vector<std::pair<LinkRate, std::size_t>> count_link_rates(const formats::Topology& topology);
+
+}  // namespace verbena::report
