@@ -6,7 +6,7 @@
 #include "verbena/firmware/wire/mad.hpp"
 #include "verbena/host/sm/smp_queue.hpp"
 #include "verbena/host/sm/subnet.hpp"
-#include "verbena/host/sm/warnings.hpp"
+#include "verbena/host/sm/warning_log.hpp"
 
 namespace verbena::sm {
 
@@ -21,7 +21,7 @@ class Agents {
  public:
   using OnSuccess = std::function<void(const AttributeData& data)>;
 
-  Agents(SmpQueue& queue, const Subnet& subnet, Warnings& warnings)
+  Agents(SmpQueue& queue, const Subnet& subnet, WarningLog& warnings)
       : queue_(queue), subnet_(subnet), warnings_(warnings) {}
 
   void ask(PortRef port, const wire::Mad& request, OnSuccess on_success = {});
@@ -32,7 +32,7 @@ class Agents {
  private:
   SmpQueue& queue_;
   const Subnet& subnet_;
-  Warnings& warnings_;
+  WarningLog& warnings_;
   std::set<NodeIndex> silent_;
 };
 

@@ -8,7 +8,7 @@
 #include "verbena/host/sm/agents.hpp"
 #include "verbena/host/sm/smp_queue.hpp"
 #include "verbena/host/sm/subnet.hpp"
-#include "verbena/host/sm/warnings.hpp"
+#include "verbena/host/sm/warning_log.hpp"
 
 namespace verbena::sm {
 
@@ -16,7 +16,7 @@ namespace verbena::sm {
 // before it starts the next, so directed routes are shortest whatever order responses come in.
 class Discovery {
  public:
-  Discovery(SmpQueue& queue, Agents& agents, Subnet& subnet, Warnings& warnings)
+  Discovery(SmpQueue& queue, Agents& agents, Subnet& subnet, WarningLog& warnings)
       : queue_(queue), agents_(agents), subnet_(subnet), warnings_(warnings) {}
 
   // The subnet stays empty if the manager's own node does not answer.
@@ -35,7 +35,7 @@ class Discovery {
   SmpQueue& queue_;
   Agents& agents_;
   Subnet& subnet_;
-  Warnings& warnings_;
+  WarningLog& warnings_;
   std::function<void()> done_;
   std::unordered_map<Guid, NodeIndex> known_;
   std::vector<PortRef> arrivals_;  // the end ports found at the latest distance

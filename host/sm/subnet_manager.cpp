@@ -111,7 +111,7 @@ class Sweep {
   std::uint64_t sent_before_;
   Subnet subnet_;
   Routes routes_;
-  Warnings warnings_;
+  WarningLog warnings_;
   Agents agents_{queue_, subnet_, warnings_};
   Discovery discovery_{queue_, agents_, subnet_, warnings_};
   SweepReport report_;

@@ -61,7 +61,7 @@ void write_multicast_table(Agents& agents, PortRef agent, const MulticastTable& 
 }  // namespace
 
 void program_switch(Agents& agents, const Subnet& subnet, NodeIndex node, const Routes& routes,
-                    Warnings& warnings) {
+                    WarningLog& warnings) {
   const PortRef agent{node, kManagementPort};
   const LinearTable& unicast = routes.unicast[raw(node)];
   const MulticastTable& multicast = routes.multicast[raw(node)];

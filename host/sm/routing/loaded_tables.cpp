@@ -66,7 +66,7 @@ LidsByGuid dumped_lids(std::span<const LoadedTable> dump) {
 }
 
 LinearTables adopt_tables(const Subnet& subnet, std::span<const LoadedTable> dump,
-                          Warnings& warnings) {
+                          WarningLog& warnings) {
   LinearTables tables(subnet.nodes.size());
   const LinearTable no_routes(raw(subnet.top_lid()) + 1, kNoPort);
   std::unordered_map<Guid, std::uint32_t> switches;  // tools print either of a switch's GUIDs

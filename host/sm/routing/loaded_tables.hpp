@@ -6,7 +6,7 @@
 #include "verbena/host/sm/options.hpp"
 #include "verbena/host/sm/routing/routes.hpp"
 #include "verbena/host/sm/subnet.hpp"
-#include "verbena/host/sm/warnings.hpp"
+#include "verbena/host/sm/warning_log.hpp"
 
 namespace verbena::sm {
 
@@ -16,6 +16,6 @@ LidsByGuid dumped_lids(std::span<const LoadedTable> dump);
 // The dump's tables, loops and holes included, with each entry that names a port moved to the LID
 // that the port has now.
 LinearTables adopt_tables(const Subnet& subnet, std::span<const LoadedTable> dump,
-                          Warnings& warnings);
+                          WarningLog& warnings);
 
 }  // namespace verbena::sm

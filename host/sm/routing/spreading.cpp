@@ -18,7 +18,7 @@ struct Progress {
 class LeastLoaded {
  public:
   explicit LeastLoaded(const Progress& progress)
-      : progress_(progress), onward_(progress.graph.size()) {}
+      : progress_(progress), onward_(progress.graph.size()), converging_(progress.graph.size()) {}
 
   void begin_switch(SwitchIndex target) {
     std::vector<bool> is_transit(progress_.graph.size());
@@ -32,30 +32,49 @@ class LeastLoaded {
       }
     }
     std::ranges::reverse(transit_nearest_first_);
-    onward_[target] = 0;
+    onward_[target] = {0, target};
   }
 
   void begin_host(unsigned /*host*/) {
+    std::ranges::fill(converging_, 0);
     for (const SwitchIndex from : transit_nearest_first_) {
-      onward_[from] = cheapest_exit(from).second;
+      const auto [exit, load] = cheapest_exit(from);
+      const bool is_last = progress_.paths->length[from] == 1;
+      onward_[from] = {load, is_last ? from : onward_[next_switch(from, exit)].last_transit};
     }
   }
 
   unsigned choose(SwitchIndex from, Load routes) {
     const unsigned exit = cheapest_exit(from).first;
-    // Without this all sources would pick the same path, and load it in one lump.
-    const SwitchIndex next = progress_.graph.links[progress_.paths->exits[from][exit]].to;
-    onward_[next] += routes * progress_.paths->length[next];
+    // The links further on are loaded only when their switches choose. Unless the next source
+    // is told of this one, all pick the same path and load it in one lump.
+    const SwitchIndex next = next_switch(from, exit);
+    if (const Hops length = progress_.paths->length[next]; length != 0) {
+      onward_[next].load += routes * length;
+      converging_[onward_[next].last_transit] += progress_.graph.switches[from].hosts;
+    }
     return exit;
   }
 
  private:
+  // The best path from a switch.
+  struct Onward {
+    Load load = 0;                 // summed over its links
+    SwitchIndex last_transit = 0;  // the switch before the target
+  };
+
+  SwitchIndex next_switch(SwitchIndex from, unsigned exit) const {
+    return progress_.graph.links[progress_.paths->exits[from][exit]].to;
+  }
+
   std::pair<unsigned, Load> cheapest_exit(SwitchIndex from) const {
     const std::vector<LinkIndex>& exits = progress_.paths->exits[from];
     std::pair<unsigned, Load> best{0, UINT64_MAX};
     for (unsigned exit = 0; exit < exits.size(); ++exit) {
       const LinkIndex link = exits[exit];
-      const Load cost = progress_.load[link] + onward_[progress_.graph.links[link].to];
+      const Onward& onward = onward_[progress_.graph.links[link].to];
+      // Half, because the switches on the way may yet choose another last hop.
+      const Load cost = progress_.load[link] + onward.load + converging_[onward.last_transit] / 2;
       if (cost < best.second) {
         best = {exit, cost};
       }
@@ -65,7 +84,9 @@ class LeastLoaded {
 
   const Progress& progress_;
   std::vector<SwitchIndex> transit_nearest_first_;
-  std::vector<Load> onward_;  // by switch: the load summed along its best path
+  // Both by switch.
+  std::vector<Onward> onward_;
+  std::vector<Load> converging_;  // routes to this host that will make their last hop from there
 };
 
 class Modulo {

@@ -8,7 +8,7 @@
 namespace verbena::sm {
 
 // A sweep's warnings. One fault can upset every port of a large subnet, so only the first are kept.
-class Warnings {
+class WarningLog {
  public:
   void add(std::string text) {
     if (kept_.size() < kMaxKept) {
