@@ -1,0 +1,1 @@
+verbena_test(sm SOURCES fabrics.cpp routing_test.cpp sweep_parts_test.cpp USES verbena::sm)
