@@ -3,3 +3,14 @@ include(${PROJECT_SOURCE_DIR}/cmake/BoostTests.cmake)
 add_subdirectory(support)
 add_subdirectory(host)
 add_subdirectory(cosim)
+add_subdirectory(rtl_models)
+
+# Each Python file is one CTest test.
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS python_tests)
+  cmake_path(GET file STEM name)
+  string(REPLACE "test_" "python." name ${name})
+  add_test(NAME ${name} COMMAND ${VERBENA_PYTHON} -B -m pytest -q ${file}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT VERBENA_BUILD=${PROJECT_BINARY_DIR} COST 100)
+endforeach()

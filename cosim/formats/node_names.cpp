@@ -14,8 +14,9 @@ namespace {
 
 constexpr std::size_t kCandidatesShown = 8;
 
+// Most readable first.
 std::array<std::string_view, 3> names_of(const Node& node) {
-  return {node.id, node.description, text::Scanner(node.description).word()};
+  return {text::Scanner(node.description).word(), node.description, node.id};
 }
 
 void add_once(std::vector<NodeIndex>& nodes, NodeIndex node) {
@@ -95,13 +96,12 @@ std::vector<NodeIndex> NodeNames::hosts(std::string_view name_or_glob, const Ori
 }
 
 std::string NodeNames::unique_name(NodeIndex node) const {
-  std::optional<std::string_view> shortest;
   for (const std::string_view name : names_of(topology_[node])) {
-    if (find(name).size() == 1 && (!shortest || name.size() < shortest->size())) {
-      shortest = name;
+    if (find(name).size() == 1) {
+      return std::string(name);
     }
   }
-  return shortest ? std::string(*shortest) : fmt::format("{:#018x}", raw(topology_[node].guid));
+  return fmt::format("{:#018x}", raw(topology_[node].guid));
 }
 
 const std::vector<NodeIndex>& NodeNames::find(std::string_view name) const {

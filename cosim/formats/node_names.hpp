@@ -21,7 +21,7 @@ class NodeNames {
   PortRef port(std::string_view name, const Origin& origin) const;
   // The adapter of that name, or the hosts that match a glob, in the topology's order.
   std::vector<NodeIndex> hosts(std::string_view name_or_glob, const Origin& origin) const;
-  // The shortest name that finds this node and no other.
+  // The most readable name that finds this node and no other.
   std::string unique_name(NodeIndex node) const;
 
  private:

@@ -34,7 +34,7 @@ struct Node {
   NodeType type = NodeType::kAdapter;
   std::string id;
   std::string description;
-  std::string name;  // for reports: the shortest of its names that no other node answers to
+  std::string name;  // for reports: one of its names that no other node answers to
   Guid guid{};
   Guid system_guid{};
   std::uint32_t vendor_id = 0;

@@ -130,8 +130,7 @@ Findings find_deadlock(const Platform& platform, std::span<const report::PortRes
     finding.text = fmt::format(
         "Ports {} form a credit loop on VL{}: each waits for room that only the next can free, so "
         "their traffic has stopped for good. Unicast routes from sm.routing = \"auto\" have no "
-        "such "
-        "loops.",
+        "such loops.",
         fmt::join(port_names(platform.topology(), finding.ports), " -> "), raw(ring.front().vl));
     if (findings.size() == kMostRings) {
       break;

@@ -1,9 +1,8 @@
 #include "verbena/cosim/platform/run.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <ctime>
+#include <fstream>
 #include <list>
 
 #include "verbena/cosim/platform/builtin_manager.hpp"
@@ -20,10 +19,14 @@ double cpu_seconds() {
   return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
 }
 
+// Not from getrusage(), whose figure includes what the parent process had before exec.
 std::uint64_t peak_rss_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
+  std::ifstream status("/proc/self/status");
+  std::uint64_t kibibytes = 0;
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  status >> kibibytes;
+  return kibibytes * 1024;
 }
 
 report::Totals add_up(const Platform& platform) {

@@ -1,1 +1,3 @@
 add_subdirectory(formats)
+add_subdirectory(platform)
+add_subdirectory(report)

@@ -320,7 +320,7 @@ BOOST_AUTO_TEST_CASE(nodes_answer_to_all_their_names) {
     BOOST_TEST((names.hosts(name, {}) == host), name);
   }
   BOOST_TEST(peer_of(topology, "rack:1:2") == "gateway:1");
-  check_error([&] { names.node("node", {"n"}); }, "n", R"(2 nodes: "node HCA-1", "H-0)");
+  check_error([&] { names.node("node", {"n"}); }, "n", R"(2 nodes: "node HCA-1", "node Agg)");
   check_error([&] { names.node("gatewya", {"n"}); }, "n", "mean \"gateway\"");
   check_error([&] { names.hosts("gateway", {"n"}); }, "n", "not a host");
   check_error([&] { names.hosts("*Node", {"n"}); }, "n", "no host matches");

@@ -1,0 +1,81 @@
+import json
+import os
+import pty
+import select
+import subprocess
+
+import pytest
+
+PAIR = 'Switch 2 "s"\n[1] "a"[1]\n[2] "b"[1]\n\nHca 1 "a"\n\nHca 1 "b"\n'
+
+
+@pytest.mark.parametrize("name, text, where, cause", [
+    ("x.net", PAIR.replace('[2] "b"', '[2] "c"'), "x.net:3", '"c"'),
+    ("x.net", PAIR.replace('[2] "b"', '[1] "b"'), "x.net:3", "twice"),
+    ("x.net", PAIR.replace("Switch 2", "Switch 255"), "x.net:1", "254"),
+    ("x.net", PAIR.replace('Hca 1 "b"', 'Hca 17 "b"'), "x.net:7", "1 to 16"),
+    ("x.toml", '[fabric]\ntopology = "star:hosts=2"\nmut = 256\n', "x.toml:3", "mtu"),
+    ("x.toml", '[fabric]\ntopology = "gone.net"\n', "x.toml:2", "gone.net"),
+    ("x.toml", '[fabric]\ntopology = "fat-tree:radix=254,levels=3"\n', "x.toml:2", "49"),
+    ("x.toml", '[fabric]\ntopology = "ring:switches=5,hosts=1"\n[sm]\nrouting = "fat-tree"\n',
+     "x.toml:4", "fat"),
+])
+def test_bad_input_names_file_line_and_cause(verbena, name, text, where, cause):
+    done = verbena("run", verbena.write(name, text), "--out", "out", status=2)
+    assert done.stderr.startswith(where + ": ") and cause in done.stderr
+    assert done.stdout == ""
+    assert not (verbena.folder / "out" / "results.json").exists()
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    ([], "subcommand"),
+    (["run"], "INPUT"),
+    (["run", "missing.topo"], "missing.topo"),
+    (["run", "star:hosts=2", "--capture", "sw0:3"], "sw0:3"),
+    (["run", "star:hosts=2", "--out", "/dev/null/out"], "cannot write"),
+    (["topo", "star:hosts=2", "--write", "no/such/folder"], "cannot write"),
+])
+def test_bad_arguments(verbena, arguments, cause):
+    assert cause in verbena(*arguments, status=2).stderr
+
+
+def test_files_as_terminals_and_windows_save_them(verbena, examples):
+    def outcome(scenario):
+        results = verbena.run(scenario, "run.warmup=0", "run.duration=100us")
+        del results["cost"]
+        return results
+
+    def saved(name, banner=""):
+        text = banner + (examples / name).read_text()
+        return verbena.write(name, "\ufeff" + text.replace("\n", "\r\n"))
+
+    saved("parking-lot.net", "Last login: Monday\n\x1b[1mroot@head\x1b[0m:~# cat fabric.net\n")
+    assert outcome(saved("parking-lot.toml")) == outcome(examples / "parking-lot.toml")
+
+
+def test_topo_summarises_and_converts(verbena):
+    source = "fat-tree:radix=4,levels=3"
+    assert "20 switches, 16 adapters, 48 links" in verbena("topo", source, "--write", "t").stdout
+    fabric = json.loads(verbena("topo", "t", "--json").stdout)
+    assert fabric == verbena.run(source)["fabric"]
+    assert verbena("topo", source, "--write").stdout == (verbena.folder / "t").read_text()
+
+
+def test_odd_names_stay_text(verbena):
+    text = PAIR.replace('Hca 1 "a"', 'Hca 1 "a" # "../{x}\\ é"').replace('"b"', '"../b"')
+    (verbena.folder / "odd.net").write_bytes(text.encode("latin-1"))
+    results = verbena.run("odd.net", options=["--capture", "../b:1"])
+    assert "../b" in [host["host"] for host in results["flows"]["uniform"]["senders"]]
+    assert sorted(os.listdir(verbena.folder / "out")) == ["---b-1.pcap", "results.json"]
+
+
+def test_progress_goes_only_to_a_terminal(verbena):
+    assert verbena("run", "star:hosts=8").stderr == ""
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([verbena.program, "run", "star:hosts=8", "--set", "run.duration=100s"],
+                          stderr=theirs) as run:
+        try:
+            assert select.select([ours], [], [], 300)[0]
+            assert b"s left" in os.read(ours, 1000)
+        finally:
+            run.kill()

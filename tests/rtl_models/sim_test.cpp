@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <boost/test/unit_test.hpp>
+#include <random>
+
+#include "verbena/rtl_models/sim/calendar.hpp"
+#include "verbena/rtl_models/sim/kernel_time.hpp"
+
+namespace verbena::sim {
+namespace {
+
+// Each event that fires adds more, near and far.
+struct Spawner {
+  void add() {
+    const std::int64_t reach = std::array{1, 3'000, 5'000'000, 90'000'000}[random() % 4];
+    const Picoseconds time =
+        calendar.now() + Picoseconds{static_cast<std::int64_t>(random() % reach)};
+    due.emplace_back(edge_before(time + kCycle - Picoseconds{1}).count, due.size());
+    calendar.at<&Spawner::fire>(time, this, due.size() - 1);
+  }
+
+  void fire(std::size_t id) {
+    fired.emplace_back(calendar.now().count, id);
+    for (int i = 0; i < 2 && due.size() < 50'000; ++i) {
+      add();
+    }
+  }
+
+  Calendar calendar;
+  std::mt19937_64 random{1};
+  std::vector<std::pair<std::int64_t, std::size_t>> due;
+  std::vector<std::pair<std::int64_t, std::size_t>> fired;
+};
+
+// A user's module, which must never find that the calendar has run past its time.
+struct Neighbour : sc_core::sc_module {
+  SC_HAS_PROCESS(Neighbour);
+
+  Neighbour(const sc_core::sc_module_name& name, Calendar& shared)
+      : sc_module(name), calendar(shared) {
+    SC_METHOD(tick);
+  }
+
+  void tick() {
+    BOOST_TEST(calendar.now().count == kernel_time().count);
+    calendar.at<&Neighbour::echo>(kernel_time() + nanoseconds(3), this);
+    if (++ticks < 10) {
+      next_trigger(700, sc_core::SC_NS);
+    }
+  }
+  void echo() { echoes.push_back(calendar.now().count / 1000); }
+  void busy() {
+    if (calendar.now() < microseconds(9)) {
+      calendar.at<&Neighbour::busy>(calendar.now() + nanoseconds(11), this);
+    }
+  }
+
+  Calendar& calendar;
+  int ticks = 0;
+  std::vector<std::int64_t> echoes;
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(calendar_fires_in_order_of_time_then_of_adding) {
+  Spawner spawner;
+  spawner.add();
+  for (const Picoseconds limit : {microseconds(7), microseconds(150)}) {
+    spawner.calendar.run_until(limit);
+    BOOST_TEST(spawner.calendar.now().count == limit.count);
+    BOOST_TEST(spawner.calendar.next_event_time().count > limit.count);
+  }
+  spawner.calendar.run_until(kNever);
+  std::ranges::sort(spawner.due);
+  BOOST_TEST(spawner.fired.size() == 50'000U);
+  BOOST_TEST((spawner.fired == spawner.due));
+}
+
+BOOST_AUTO_TEST_CASE(calendar_keeps_step_with_other_processes) {
+  Calendar calendar;
+  Neighbour neighbour("neighbour", calendar);
+  neighbour.busy();
+  calendar.run_until(microseconds(20));
+  BOOST_REQUIRE_EQUAL(neighbour.echoes.size(), 10U);
+  for (std::int64_t i = 0; i < 10; ++i) {
+    BOOST_TEST(neighbour.echoes[i] == 700 * i + 3);
+  }
+}
+
+}  // namespace verbena::sim
