@@ -1,0 +1,30 @@
+"""Measures speed and memory, beside the peers. docs/performance.md explains the figures."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+import data_path
+
+BENCHMARKS: dict[str, Callable[[int], bool]] = {
+    "fat-tree": data_path.fat_tree,
+    "scale": data_path.scale,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each side (default 3)")
+    args = parser.parse_args()
+    if unknown := set(args.names) - BENCHMARKS.keys():
+        parser.error(f"no benchmark named {min(unknown)}")
+    met = True
+    for name in args.names or BENCHMARKS:
+        print(f"{name}:", flush=True)
+        met &= BENCHMARKS[name](args.rounds)
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
