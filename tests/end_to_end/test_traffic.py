@@ -60,7 +60,8 @@ def test_two_adapters_need_no_switch(verbena):
 
 def test_applications_on_one_host_share_its_link(verbena):
     flows = verbena.run("star:hosts=3", *ONE_FLOW, "flow.g.from=h0", "flow.g.to=h2")["flows"]
-    assert [flow["goodput_gbps"] for flow in flows.values()] == approx([LINE_RATE / 2] * 2, rel=0.01)
+    rates = [flow["goodput_gbps"] for flow in flows.values()]
+    assert rates == approx([LINE_RATE / 2] * 2, rel=0.01)
 
 
 @pytest.mark.parametrize("ports", [15, 16, 31, 32, 36, 64, 254])
@@ -70,7 +71,8 @@ def test_multicast_reaches_exactly_its_members(verbena, ports):
     names = ",".join(f"h{port - 1}" for port in sorted(members))
     results = verbena.run(f"star:hosts={ports}", "flow.m.pattern=multicast", "flow.m.from=h0",
                           f"flow.m.to=[{names}]")
-    sent = {port["port"]: port["xmit_packets"] for port in results["ports"] if port["node"] == "sw0"}
+    sent = {port["port"]: port["xmit_packets"] for port in results["ports"]
+            if port["node"] == "sw0"}
     assert {port for port, packets in sent.items() if packets > 0} == members
     assert len({sent[port] for port in members}) == 1
     assert all(host["goodput_gbps"] > 30 for host in results["flows"]["m"]["receivers"])
