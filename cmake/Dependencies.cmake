@@ -5,6 +5,8 @@ find_package(CLI11 REQUIRED)
 pkg_check_modules(systemc REQUIRED IMPORTED_TARGET systemc)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
+pkg_check_modules(umad REQUIRED IMPORTED_TARGET libibumad)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 
 # Debian builds SystemC as C++17, and SystemC checks that at link time.

@@ -77,8 +77,10 @@ void BuiltinManager::bring_up() {
   }
 }
 
-void BuiltinManager::send(const wire::Mad& mad, const wire::MadAddress& to) {
-  nic_.post_mad(port_.port, mad, to);
+void BuiltinManager::send(wire::ConstBytes mad, const wire::MadAddress& to) {
+  wire::Mad packet{};
+  std::copy_n(mad.begin(), std::min(mad.size(), packet.size()), packet.begin());
+  nic_.post_mad(port_.port, packet, to);
 }
 
 void BuiltinManager::wake_at(Picoseconds time) {

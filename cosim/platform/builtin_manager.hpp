@@ -17,7 +17,7 @@ class BuiltinManager final : private sm::MadPort {
   void bring_up();
 
  private:
-  void send(const wire::Mad& mad, const wire::MadAddress& to) override;
+  void send(wire::ConstBytes mad, const wire::MadAddress& to) override;
   Picoseconds now() const override { return platform_.calendar().now(); }
   void wake_at(Picoseconds time) override;
 

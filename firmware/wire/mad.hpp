@@ -20,6 +20,7 @@ struct MadAddress {
   Qpn qp = kSubnetManagementQp;
   Sl sl{};
   std::uint16_t pkey_index = 0;
+  std::uint8_t path_bits = 0;  // which of the near end's LIDs, under an LMC
 };
 
 enum class MadClass : std::uint8_t {
@@ -38,8 +39,13 @@ enum class Method : std::uint8_t {
   kSet = 0x02,
   kSend = 0x03,
   kTrap = 0x05,
+  kReport = 0x06,
   kTrapRepress = 0x07,
-  kGetResponse = 0x81
+  kGetTable = 0x12,
+  kDelete = 0x15,
+  kGetResponse = 0x81,
+  kGetTableResponse = 0x92,
+  kDeleteResponse = 0x95
 };
 
 constexpr bool is_response(Method method) {
@@ -59,6 +65,7 @@ enum class MadStatus : std::uint16_t {
 enum class AttributeId : std::uint16_t {};
 
 namespace mad {
+inline constexpr unsigned kHeaderBytes = 24;
 inline constexpr Field<> kBaseVersion{0, 8};
 inline constexpr Field<MadClass> kClass{8, 8};
 inline constexpr Field<> kClassVersion{16, 8};
@@ -68,6 +75,22 @@ inline constexpr Field<std::uint64_t> kTransactionId{64, 64};
 inline constexpr Field<AttributeId> kAttribute{128, 16};
 inline constexpr Field<> kModifier{160, 32};
 }  // namespace mad
+
+// The header of the reliable multi-packet protocol, which follows the common one in some classes.
+namespace rmpp {
+enum class Type : std::uint8_t { kData = 1, kAck, kStop, kAbort };
+inline constexpr unsigned kPayloadOffset = 36;
+inline constexpr Field<> kVersion{192, 8};
+inline constexpr Field<Type> kType{200, 8};
+inline constexpr Field<> kResponseTime{208, 5};
+inline constexpr Field<bool> kLast{213, 1};
+inline constexpr Field<bool> kFirst{214, 1};
+inline constexpr Field<bool> kActive{215, 1};
+inline constexpr Field<> kStatus{216, 8};
+inline constexpr Field<> kSegment{224, 32};
+inline constexpr Field<> kPayloadBytes{256, 32};  // of data
+inline constexpr Field<> kWindowEnd{256, 32};     // of an ACK
+}  // namespace rmpp
 
 namespace smp {
 inline constexpr unsigned kMaxHops = 63;

@@ -10,6 +10,24 @@
 // `modifier` gives the layout of the attribute modifier.
 namespace verbena::wire {
 
+// What a trap carries.
+namespace notice {
+inline constexpr AttributeId kId{0x02};
+enum class Trap : std::uint16_t {
+  kLinkStateChanged = 128,
+  kLocalChanges = 144,  // such as the capability mask
+  kBadMKey = 256,
+  kBadPKey = 257,
+  kBadPKeyAtSwitchPort = 259
+};
+inline constexpr Field<bool> kIsGeneric{0, 1};
+inline constexpr Field<> kType{1, 7};
+inline constexpr Field<NodeType> kProducer{8, 24};
+inline constexpr Field<Trap> kTrap{32, 16};
+inline constexpr Field<Lid> kIssuer{48, 16};
+inline constexpr unsigned kDetailsOffset = 10;
+}  // namespace notice
+
 namespace node_description {
 inline constexpr AttributeId kId{0x10};
 }
@@ -181,5 +199,25 @@ constexpr unsigned positions_for(unsigned port_count) {
   return port_count / kPortsPerPosition + 1;
 }
 }  // namespace multicast_table
+
+// Answered by a subnet manager, not by firmware.
+namespace sm_info {
+inline constexpr AttributeId kId{0x20};
+enum class State : std::uint8_t { kNotActive, kDiscovering, kStandby, kMaster };
+inline constexpr Field<Guid> kGuid{0, 64};
+inline constexpr Field<std::uint64_t> kSmKey{64, 64};
+inline constexpr Field<> kActivityCount{128, 32};
+inline constexpr Field<> kPriority{160, 4};
+inline constexpr Field<State> kState{164, 4};
+}  // namespace sm_info
+
+// Mellanox's MlnxExtPortInfo, the only place where tools learn of FDR10. The modifier is the port.
+namespace vendor_port_info {
+inline constexpr AttributeId kId{0xFF90};
+inline constexpr std::uint32_t kFdr10 = 1;
+inline constexpr Field<> kLinkSpeedSupported{56, 8};
+inline constexpr Field<> kLinkSpeedEnabled{88, 8};
+inline constexpr Field<> kLinkSpeedActive{120, 8};
+}  // namespace vendor_port_info
 
 }  // namespace verbena::wire
