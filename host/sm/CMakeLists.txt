@@ -13,6 +13,7 @@ verbena_layer(sm
     routing/spreading.cpp
     routing/switch_graph.cpp
     routing/unicast.cpp
+    sa_client.cpp
     smp_queue.cpp
     subnet.cpp
     subnet_manager.cpp

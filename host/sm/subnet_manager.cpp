@@ -1,5 +1,6 @@
 #include "verbena/host/sm/subnet_manager.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <stdexcept>
 #include <utility>
@@ -173,8 +174,10 @@ const SweepReport& SubnetManager::report() const {
   return state_->report;
 }
 
-void SubnetManager::receive(const wire::Mad& mad, const wire::MadAddress& /*from*/) {
-  state_->queue.receive(mad);
+void SubnetManager::receive(wire::ConstBytes mad, const wire::MadAddress& /*from*/) {
+  wire::Mad packet{};
+  std::copy_n(mad.begin(), std::min(mad.size(), packet.size()), packet.begin());
+  state_->queue.receive(packet);
   state_->start_sweep_if_due();
 }
 

@@ -43,7 +43,7 @@ class SubnetManager {
   // Of the last sweep that ended.
   const SweepReport& report() const;
 
-  void receive(const wire::Mad& mad, const wire::MadAddress& from);
+  void receive(wire::ConstBytes mad, const wire::MadAddress& from);
   void wake();
 
  private:

@@ -1,5 +1,6 @@
 // The parts of a sweep that need no agents to talk to: the SMP queue, LIDs and loaded tables.
 
+#include <algorithm>
 #include <boost/test/unit_test.hpp>
 
 #include "host/sm/fabrics.hpp"
@@ -13,7 +14,9 @@ namespace verbena::sm::test {
 namespace {
 
 struct RecordingPort : MadPort {
-  void send(const wire::Mad& mad, const wire::MadAddress& /*to*/) override { sent.push_back(mad); }
+  void send(wire::ConstBytes mad, const wire::MadAddress& /*to*/) override {
+    std::ranges::copy(mad, sent.emplace_back().begin());
+  }
   Picoseconds now() const override { return time; }
   void wake_at(Picoseconds at) override { wakes.push_back(at); }
 
