@@ -18,7 +18,8 @@ chip::Straps straps_for(const formats::Node& node, const formats::Scenario& scen
                       .vendor_id = node.vendor_id,
                       .device_id = node.device_id,
                       .description = node.description,
-                      .enhanced_port0 = node.enhanced_port0};
+                      .enhanced_port0 = node.enhanced_port0,
+                      .host_latency = scenario.nics.bus_latency};
   for (const formats::Port& port : node.ports) {
     straps.ports.push_back({port.guid, port.rate, scenario.fabric.vls, port.lid, port.lmc});
   }

@@ -31,6 +31,7 @@ class Platform {
   void tap(PortRef port, link::LinkTap& tap);
 
   const chip::Chip& chip(NodeIndex node) const { return *nodes_[raw(node)].chip; }
+  chip::Chip& chip(NodeIndex node) { return *nodes_[raw(node)].chip; }
   const link::Port& port(PortRef ref) const { return chip(ref.node).port(ref.port); }
   // Of a node that is no switch.
   chip::NicChip& nic(NodeIndex node);

@@ -12,9 +12,11 @@ bool Mailbox::receive(Envelope& envelope) {
     return false;
   }
   const auto peer = hal_.read<RxPeer>();
-  envelope.peer = {peer.lid, hal_.read<RxQp>().number, peer.sl, peer.pkey_index};
+  const auto qp = hal_.read<RxQp>();
+  envelope.peer = {peer.lid, qp.number, peer.sl, peer.pkey_index, qp.path_bits};
   envelope.port = status.port;
   envelope.from_host = status.from_host;
+  envelope.command = status.command;
   hal_.read_bytes(RxBuffer::kPlace.address(), envelope.mad);
   hal_.write(RxPop{});
   return true;
@@ -25,15 +27,15 @@ void Mailbox::send(const wire::Mad& mad, const wire::MadAddress& to, PortNumber 
   hal_.write(TxSend{.port = port});
 }
 
-void Mailbox::hand_to_host(const Envelope& envelope) {
+void Mailbox::hand_to_host(const Envelope& envelope, PortNumber end_port) {
   load(envelope.mad, envelope.peer);
-  hal_.write(TxSend{.to_host = true, .port = envelope.port});
+  hal_.write(TxSend{.to_host = true, .command = envelope.command, .port = end_port});
 }
 
 void Mailbox::load(const wire::Mad& mad, const wire::MadAddress& peer) {
   hal_.write_bytes(TxBuffer::kPlace.address(), mad);
   hal_.write(TxPeer{peer.lid, peer.sl, static_cast<std::uint8_t>(peer.pkey_index)});
-  hal_.write(TxQp{peer.qp});
+  hal_.write(TxQp{peer.qp, peer.path_bits});
 }
 
 }  // namespace verbena::firmware

@@ -11,6 +11,7 @@ struct Envelope {
   wire::MadAddress peer;  // its source or, if it is from the host, its destination
   PortNumber port{};
   bool from_host = false;
+  bool command = false;  // see wire/host_commands.hpp
 };
 
 // The driver of the mailbox block.
@@ -22,7 +23,7 @@ class Mailbox {
   bool receive(Envelope& envelope);
   // On a switch, port 0 leaves the choice to the forwarding table.
   void send(const wire::Mad& mad, const wire::MadAddress& to, PortNumber port);
-  void hand_to_host(const Envelope& envelope);
+  void hand_to_host(const Envelope& envelope, PortNumber end_port);
 
  private:
   void load(const wire::Mad& mad, const wire::MadAddress& peer);

@@ -15,11 +15,27 @@ void NodeFirmware::interrupt() {
   if (hal_.read<regs::node::InterruptStatus>().link && ports_.serve_link_events()) {
     port_states_changed();
   }
-  // One MAD an interrupt, so that each is timed by itself.
+  serve_mailbox();
+  send_port_events();
+}
+
+// One MAD an interrupt, so that each is timed by itself.
+void NodeFirmware::serve_mailbox() {
   Envelope envelope;
-  if (mailbox_.receive(envelope) && route(envelope, envelope.from_host)) {
+  if (!mailbox_.receive(envelope)) {
+    return;
+  }
+  if (envelope.command) {
+    obey(envelope);
+  } else if (!ports_.exists(raw(envelope.port))) {
+    hal_.log("discarded a MAD for port", raw(envelope.port));
+  } else if (route(envelope, envelope.from_host)) {
     deliver(envelope);
   }
+}
+
+void NodeFirmware::unclaimed(const Envelope& envelope) {
+  mailbox_.hand_to_host(envelope, ports_.end_port_of(envelope.port));
 }
 
 MadStatus NodeFirmware::handle_smp(const SmpRequest& request) {
@@ -50,7 +66,8 @@ void NodeFirmware::deliver(Envelope& envelope) {
   const bool is_smp = is_subnet_management(mad::kClass.get(request));
   if (is_smp != (envelope.peer.qp == kSubnetManagementQp)) {
     hal_.log("discarded a MAD that came on the wrong QP for class", raw(mad::kClass.get(request)));
-  } else if (!is_smp || (method != Method::kGet && method != Method::kSet)) {
+  } else if (!is_smp || (method != Method::kGet && method != Method::kSet) ||
+             mad::kAttribute.get(request) == sm_info::kId) {
     unclaimed(envelope);
   } else if (mad::kBaseVersion.get(request) != 1 || mad::kClassVersion.get(request) != 1) {
     respond(envelope, MadStatus::kBadVersion);

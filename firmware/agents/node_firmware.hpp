@@ -23,8 +23,8 @@ class NodeFirmware : public hal::Firmware {
 
   // Answers a subnet management Get or Set. Override it to add an attribute.
   virtual wire::MadStatus handle_smp(const SmpRequest& request);
-  // A MAD for this node that no agent of the firmware wants.
-  virtual void unclaimed(const Envelope& envelope) = 0;
+  // A MAD for this node that no agent of the firmware wants. It goes to the host.
+  virtual void unclaimed(const Envelope& envelope);
   virtual void port_states_changed() {}
 
   hal::Hal& hal() { return hal_; }
@@ -32,10 +32,16 @@ class NodeFirmware : public hal::Firmware {
   Ports& ports() { return ports_; }
 
  private:
+  void serve_mailbox();
   // Moves a MAD on its way. True if it is for this node.
   bool route(Envelope& envelope, bool starts_here);
   void deliver(Envelope& envelope);
   void respond(Envelope& envelope, wire::MadStatus status);
+
+  // host_channel.cpp
+  void obey(Envelope& command);
+  wire::MadStatus driver_state(const SmpRequest& request);
+  void send_port_events();
 
   hal::Hal& hal_;
   Mailbox mailbox_;

@@ -1,4 +1,4 @@
-// The PortInfo attribute.
+// PortInfo, and the vendor's extension of it.
 
 #include <algorithm>
 
@@ -83,11 +83,12 @@ void set_end_port(wire::ConstBytes data, EndPortSettings& settings) {
   settings.subnet_timeout = get_byte(kSubnetTimeout, data);
 }
 
-void get_capabilities(wire::Bytes data, const Capability& capability, bool is_switch) {
+void get_capabilities(wire::Bytes data, const Capability& capability, bool is_switch, bool is_sm) {
   const auto can = [&](LaneSpeed speed) { return (capability.speeds & speed_bit(speed)) != 0; };
   kCapabilityMask.set(data, kHasSlMapping | kHasSystemImageGuid | kHasCapabilityMask2 |
                                 (can(LaneSpeed::kFdr) ? kHasExtendedSpeeds : 0) |
-                                (is_switch ? kHasMulticastFdbTop : 0));
+                                (is_switch ? kHasMulticastFdbTop : kHasClientReregistration) |
+                                (is_sm ? kIsSm : 0));
   kCapabilityMask2.set(data, kHasWidth2x | (can(LaneSpeed::kHdr) ? kHasHdr : 0) |
                                  (can(LaneSpeed::kNdr) ? kHasNdr : 0) |
                                  (can(LaneSpeed::kXdr) ? kHasExtendedSpeeds2 | kHasXdr : 0));
@@ -95,18 +96,51 @@ void get_capabilities(wire::Bytes data, const Capability& capability, bool is_sw
 
 }  // namespace
 
-wire::MadStatus SubnetAgent::port_info(const SmpRequest& request) {
+std::optional<PortNumber> SubnetAgent::port_named(const SmpRequest& request) const {
   PortNumber port = modifier::kPort.get(request.mad);
   if (port == kManagementPort) {
     port = ports_.end_port_of(request.arrival_port);
   }
-  if (!ports_.exists(raw(port))) {
+  return ports_.exists(raw(port)) ? std::optional(port) : std::nullopt;
+}
+
+wire::MadStatus SubnetAgent::port_info(const SmpRequest& request) {
+  const auto port = port_named(request);
+  if (!port) {
     return wire::MadStatus::kInvalidValue;
   }
-  const bool valid = !request.is_set() || set_port_info(port, request.data(),
+  const bool valid = !request.is_set() || set_port_info(*port, request.data(),
                                                         modifier::kExtendedSpeeds.get(request.mad));
-  get_port_info(port, request.answer());
+  get_port_info(*port, request.answer());
   kLocalPort.set(request.data(), request.arrival_port);
+  return valid ? wire::MadStatus::kOk : wire::MadStatus::kInvalidValue;
+}
+
+wire::MadStatus SubnetAgent::vendor_port_info(const SmpRequest& request) {
+  namespace vendor = wire::vendor_port_info;
+  const auto port = port_named(request);
+  if (!port) {
+    return wire::MadStatus::kInvalidValue;
+  }
+  const std::uint32_t supported = hal_.read<Capability>(*port).speeds;
+  auto offer = hal_.read<PhyControl>(*port);
+  bool valid = true;
+  if (request.is_set() && vendor::kChangeSpeed.get(request.data())) {
+    const std::uint32_t wanted = vendor::kLinkSpeedEnabled.get(request.data());
+    std::uint32_t speeds = offer.speeds & ~kVendorSpeeds.mask();
+    valid = kVendorSpeeds.apply(wanted, supported, speeds);
+    if (valid) {
+      offer.speeds = static_cast<std::uint16_t>(speeds);
+      hal_.write(offer, *port);
+    }
+  }
+  const wire::Bytes data = request.answer();
+  const auto status = hal_.read<PhyStatus>(*port);
+  vendor::kLinkSpeedSupported.set(data, kVendorSpeeds.of(supported));
+  vendor::kLinkSpeedEnabled.set(data, kVendorSpeeds.of(offer.speeds));
+  if (status.state == PhysicalState::kLinkUp) {
+    vendor::kLinkSpeedActive.set(data, kVendorSpeeds.of(speed_bit(status.speed)));
+  }
   return valid ? wire::MadStatus::kOk : wire::MadStatus::kInvalidValue;
 }
 
@@ -150,6 +184,7 @@ bool SubnetAgent::set_port_info(PortNumber port, wire::ConstBytes data, bool ext
   } else {
     ports_.enter(port, state);
   }
+  ports_.note_change(port, kClientReregister.get(data));
   return true;
 }
 
@@ -158,7 +193,7 @@ void SubnetAgent::get_port_info(PortNumber port, wire::Bytes data) {
   get_link(data, capability, hal_.read<PhyControl>(port), hal_.read<PhyStatus>(port));
   if (ports_.is_end_port(port)) {
     get_end_port(data, ports_.end_settings(port), hal_.read<Address>(port));
-    get_capabilities(data, capability, ports_.is_switch());
+    get_capabilities(data, capability, ports_.is_switch(), ports_.end_settings(port).is_sm);
   }
 
   const auto control = hal_.read<LinkControl>(port);

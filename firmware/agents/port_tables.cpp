@@ -49,6 +49,9 @@ MadStatus SubnetAgent::pkey_table(const SmpRequest& request) {
       kKeys[i].set(request.data(), hal_.read<Pkey>(port, first + i).key);
     }
   }
+  if (request.is_set()) {
+    ports_.note_change(port);
+  }
   return MadStatus::kOk;
 }
 

@@ -62,6 +62,26 @@ void Ports::follow_link(PortNumber port) {
   if (hal_.read<PhyStatus>(port).state == PhysicalState::kLinkUp) {
     set_state(port, PortState::kInit);
   }
+  note_change(port);
+}
+
+void Ports::note_change(PortNumber port, bool reregister) {
+  if (is_end_port(port) && end_settings(port).wants_events) {
+    changed_ |= 1U << raw(port);
+    reregister_ |= reregister ? 1U << raw(port) : 0;
+  }
+}
+
+std::optional<PortChange> Ports::take_change() {
+  if (changed_ == 0) {
+    return std::nullopt;
+  }
+  const int port = std::countr_zero(changed_);
+  const std::uint32_t bit = 1U << port;
+  const PortChange change{static_cast<PortNumber>(port), (reregister_ & bit) != 0};
+  changed_ &= ~bit;
+  reregister_ &= ~bit;
+  return change;
 }
 
 bool Ports::can_enter(PortNumber port, PortState state) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "verbena/firmware/hal/hal.hpp"
@@ -29,7 +30,14 @@ struct EndPortSettings {
   std::uint16_t m_key_lease_s = 0;
   std::uint8_t m_key_protect = 0;
   std::uint8_t subnet_timeout = 0;
+  bool is_sm = false;
+  bool wants_events = false;
   std::array<Guid, wire::guid_info::kBlockEntries> alias_guids{};  // entry 0 is unused
+};
+
+struct PortChange {
+  PortNumber port;
+  bool reregister;  // the subnet manager asks clients to register again
 };
 
 // A chip's ports and their state machine: down, then init when the link trains, then armed and
@@ -48,6 +56,11 @@ class Ports {
   void enter(PortNumber port, PortState state);
   void enter(PortNumber port, PhysicalState state);
   void set_link_limits(PortNumber port, VlCount vls, Mtu mtu);
+
+  // The host may want to hear of it, if this is an end port.
+  void note_change(PortNumber port, bool reregister = false);
+  // One end port that has changed since the last call.
+  std::optional<PortChange> take_change();
 
   const regs::node::Chip& chip() const { return chip_; }
   bool is_switch() const { return chip_.node_type == NodeType::kSwitch; }
@@ -70,6 +83,9 @@ class Ports {
   std::span<PortSettings> all_;
   std::span<EndPortSettings> end_ports_;
   regs::node::Chip chip_;
+  // A bit for each end port.
+  std::uint32_t changed_ = 0;
+  std::uint32_t reregister_ = 0;
 };
 
 }  // namespace verbena::firmware

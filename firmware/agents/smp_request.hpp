@@ -23,4 +23,15 @@ struct SmpRequest {
   }
 };
 
+// A LID-routed SMP that firmware sends unasked.
+constexpr wire::Mad new_smp(wire::Method method, wire::AttributeId attribute) {
+  wire::Mad smp{};
+  wire::mad::kBaseVersion.set(smp, 1);
+  wire::mad::kClass.set(smp, wire::MadClass::kLidRouted);
+  wire::mad::kClassVersion.set(smp, 1);
+  wire::mad::kMethod.set(smp, method);
+  wire::mad::kAttribute.set(smp, attribute);
+  return smp;
+}
+
 }  // namespace verbena::firmware

@@ -34,6 +34,7 @@ struct SpeedField {
 };
 
 inline constexpr SpeedField kBaseSpeeds{LaneSpeed::kSdr, 3, 15, 0};
+inline constexpr SpeedField kVendorSpeeds{LaneSpeed::kFdr10, 1, 0, 0};
 inline constexpr SpeedField kExtendedSpeeds{LaneSpeed::kFdr, 4, 31, 30};
 inline constexpr SpeedField kExtendedSpeeds2{LaneSpeed::kXdr, 1, 7, 6};
 

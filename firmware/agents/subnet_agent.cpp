@@ -22,6 +22,8 @@ MadStatus SubnetAgent::handle(const SmpRequest& request) {
       return sl2vl_table(request);
     case wire::vl_arbitration::kId:
       return vl_arbitration(request);
+    case wire::vendor_port_info::kId:
+      return vendor_port_info(request);
     default:
       return MadStatus::kUnsupportedAttribute;
   }
@@ -79,6 +81,9 @@ MadStatus SubnetAgent::guid_info(const SmpRequest& request) {
       aliases[i] = kGuids[i].get(request.data());
     }
     kGuids[i].set(request.data(), aliases[i]);
+  }
+  if (request.is_set()) {
+    ports_.note_change(port);
   }
   return MadStatus::kOk;
 }

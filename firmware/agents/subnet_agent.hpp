@@ -29,6 +29,8 @@ class SubnetAgent {
 
   // port_info.cpp
   wire::MadStatus port_info(const SmpRequest& request);
+  wire::MadStatus vendor_port_info(const SmpRequest& request);
+  std::optional<PortNumber> port_named(const SmpRequest& request) const;
   bool set_port_info(PortNumber port, wire::ConstBytes data, bool extended_speeds);
   void get_port_info(PortNumber port, wire::Bytes data);
 

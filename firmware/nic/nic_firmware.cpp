@@ -2,8 +2,7 @@
 
 namespace verbena::firmware {
 
-void NicFirmware::unclaimed(const Envelope& envelope) {
-  mailbox().hand_to_host(envelope);
-}
+// Out of line, so that the vtable is made here, without RTTI, as its base's is.
+NicFirmware::~NicFirmware() = default;
 
 }  // namespace verbena::firmware

@@ -6,14 +6,11 @@
 
 namespace verbena::firmware {
 
-// Adds the NIC's host, which gets the MADs that the firmware's agents do not want.
+// An adapter or a router: each of its ports is an end port.
 class NicFirmware : public NodeFirmware {
  public:
   explicit NicFirmware(hal::Hal& hal) : NodeFirmware(hal, port_settings_, end_port_settings_) {}
-  virtual ~NicFirmware() = default;
-
- protected:
-  void unclaimed(const Envelope& envelope) override;
+  virtual ~NicFirmware();
 
  private:
   std::array<PortSettings, kMaxAdapterPorts + 1> port_settings_;

@@ -27,10 +27,6 @@ MadStatus SwitchFirmware::handle_smp(const SmpRequest& request) {
   }
 }
 
-void SwitchFirmware::unclaimed(const Envelope& envelope) {
-  hal().log("no agent for a MAD of class", raw(wire::mad::kClass.get(envelope.mad)));
-}
-
 MadStatus SwitchFirmware::switch_info(const SmpRequest& request) {
   using namespace wire::switch_info;
   const Limits wanted{kLinearFdbTop.get(request.data()), kMulticastFdbTop.get(request.data())};

@@ -14,7 +14,6 @@ class SwitchFirmware : public NodeFirmware {
 
  protected:
   wire::MadStatus handle_smp(const SmpRequest& request) override;
-  void unclaimed(const Envelope& envelope) override;
   void port_states_changed() override { port_state_change_ = true; }
 
  private:

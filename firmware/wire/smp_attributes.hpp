@@ -215,6 +215,7 @@ inline constexpr Field<State> kState{164, 4};
 namespace vendor_port_info {
 inline constexpr AttributeId kId{0xFF90};
 inline constexpr std::uint32_t kFdr10 = 1;
+inline constexpr Field<bool> kChangeSpeed{31, 1};  // a Set without it leaves LinkSpeedEnabled
 inline constexpr Field<> kLinkSpeedSupported{56, 8};
 inline constexpr Field<> kLinkSpeedEnabled{88, 8};
 inline constexpr Field<> kLinkSpeedActive{120, 8};

@@ -13,7 +13,14 @@ Chip::Chip(const sc_core::sc_module_name& name, sim::Context& context, const Str
            blocks::BlockFactory& factory)
     : sc_module(name),
       context_(context),
-      outgoing_(context.calendar, [this](const Letter& letter) { send_letter(letter); }) {
+      host_latency_(straps.host_latency),
+      outgoing_(context.calendar, [this](const Letter& letter) { dispatch(letter); }),
+      from_host_(context.calendar, [this](const Letter& letter) { mailbox_.put(letter); }),
+      to_host_(context.calendar, [this](const Letter& letter) {
+        if (mad_handler_) {
+          mad_handler_(letter);
+        }
+      }) {
   if (straps.ports.size() < 2 || straps.ports.size() > kMaxPorts + 1) {
     throw std::invalid_argument("a chip has 1 to 254 ports");
   }
@@ -97,9 +104,26 @@ void Chip::put_on_wire(sim::LinkFrame& frame, Picoseconds start) {
   link_socket->nb_transport_fw(frame, phase, delay);
 }
 
+void Chip::post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to) {
+  if (mailbox_.reserve_for_host()) {
+    from_host_.send({mad, to, port, true}, context_.calendar.now() + host_latency_);
+  }
+}
+
+void Chip::post_command(PortNumber port, const wire::Mad& command) {
+  from_host_.send({.mad = command, .port = port, .host = true, .command = true},
+                  context_.calendar.now() + host_latency_);
+}
+
 void Chip::letter_written(const Letter& letter) {
-  if (has_port(raw(letter.port))) {
-    outgoing_.send(letter, sim::time_after(access_delay()));
+  outgoing_.send(letter, sim::time_after(access_delay()));
+}
+
+void Chip::dispatch(const Letter& letter) {
+  if (letter.host) {
+    to_host_.send(letter, context_.calendar.now() + host_latency_);
+  } else if (has_port(raw(letter.port))) {
+    send_letter(letter);
   }
 }
 
@@ -108,7 +132,7 @@ sim::Packet& Chip::wrap(const Letter& letter, const link::Port& end_port) {
   const bool is_smp = to.qp == kSubnetManagementQp;
   sim::Packet& packet = context_.packets.take();
   packet.dlid = to.lid;
-  packet.slid = to.lid == kPermissiveLid ? kPermissiveLid : end_port.registers().address.lid;
+  packet.slid = to.lid == kPermissiveLid ? kPermissiveLid : end_port.lid_with(to.path_bits);
   packet.vl = is_smp ? kManagementVl : Vl{};
   packet.sl = to.sl;
   packet.pkey = is_smp ? kDefaultPKey : end_port.pkey_at(to.pkey_index);
@@ -132,7 +156,8 @@ void Chip::unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port) {
     return drop(packet);
   }
   Letter letter{
-      .peer = {packet.slid, packet.source_qp, packet.sl, static_cast<std::uint16_t>(*pkey_index)},
+      .peer = {packet.slid, packet.source_qp, packet.sl, static_cast<std::uint16_t>(*pkey_index),
+               end_port.path_bits_of(packet.dlid)},
       .port = input};
   std::copy_n(packet.payload.get(), wire::kMadBytes, letter.mad.begin());
   if (!mailbox_.put(letter) && is_smp) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "verbena/firmware/regs/node.hpp"
@@ -13,19 +14,27 @@
 
 namespace verbena::chip {
 
-// What the switch and the NIC have in common: ports, the mailbox, and the node's registers.
+// What the switch and the NIC have in common: ports, the mailbox, the node's registers, and the
+// path of MADs to and from a host. A switch's host is on port 0.
 class Chip : public sc_core::sc_module,
              public sim::RegisterBank,
              protected link::PortOwner,
              private sim::LinkReceiver,
              private Mailbox::Owner {
  public:
+  using MadHandler = std::function<void(const Letter&)>;
+
   sim::LinkSocket link_socket{"links"};
   sc_core::sc_port<sim::InterruptInput> interrupt{"interrupt"};
 
   unsigned port_count() const { return registers_.chip.ports; }
   const link::Port& port(PortNumber number) const { return ports_[raw(number)]; }
   const Tally& tally() const { return tally_; }
+
+  // The host's side. A MAD is lost if 8,192 are waiting already; a command never is.
+  void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to);
+  void post_command(PortNumber port, const wire::Mad& command);
+  void set_mad_handler(MadHandler handler) { mad_handler_ = std::move(handler); }
 
   // The handlers of the node's register block.
   regs::node::InterruptStatus read(regs::node::InterruptStatus) const;
@@ -42,7 +51,7 @@ class Chip : public sc_core::sc_module,
   bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
   void packet_refused(link::Port& /*port*/, sim::Packet& packet) override { drop(packet); }
 
-  // Firmware has sent this.
+  // Firmware has sent this to a LID or out of a port.
   virtual void send_letter(const Letter& letter) = 0;
 
   link::Port& port(PortNumber number) { return ports_[raw(number)]; }
@@ -66,13 +75,18 @@ class Chip : public sc_core::sc_module,
   void link_changed(link::Port& port) final;
   void mailbox_changed() final { update_interrupt(); }
   void letter_written(const Letter& letter) final;
+  void dispatch(const Letter& letter);
   void update_interrupt();
 
   std::vector<link::Port> ports_;  // by number; never resized, as events point into it
   regs::node::Storage registers_;
   std::array<std::uint32_t, regs::node::LinkEvents::kCount> link_events_{};
   std::array<std::uint8_t, regs::node::Description::kPlace.size> description_{};
+  Picoseconds host_latency_;
+  MadHandler mad_handler_;
   LetterPost outgoing_;
+  LetterPost from_host_;
+  LetterPost to_host_;
 };
 
 }  // namespace verbena::chip

@@ -6,11 +6,20 @@ namespace verbena::chip {
 namespace {
 
 constexpr unsigned kDepth = 256;
+constexpr unsigned kHostDepth = 8192;
 constexpr Letter kNoLetter{.peer = {.lid = kNoLid}};
 
 }  // namespace
 
 using namespace regs::mailbox;
+
+bool Mailbox::reserve_for_host() {
+  if (from_host_ == kHostDepth) {
+    return false;
+  }
+  ++from_host_;
+  return true;
+}
 
 bool Mailbox::put(const Letter& letter) {
   if (!letter.host) {
@@ -37,7 +46,7 @@ const Letter& Mailbox::oldest() const {
 }
 
 RxStatus Mailbox::read(RxStatus /*tag*/) const {
-  return {!empty(), oldest().host, oldest().port};
+  return {!empty(), oldest().host, oldest().command, oldest().port};
 }
 
 RxPeer Mailbox::read(RxPeer /*tag*/) const {
@@ -46,7 +55,7 @@ RxPeer Mailbox::read(RxPeer /*tag*/) const {
 }
 
 RxQp Mailbox::read(RxQp /*tag*/) const {
-  return {oldest().peer.qp};
+  return {oldest().peer.qp, oldest().peer.path_bits};
 }
 
 void Mailbox::read(RxBuffer /*tag*/, std::uint32_t offset, wire::Bytes data) const {
@@ -56,6 +65,7 @@ void Mailbox::read(RxBuffer /*tag*/, std::uint32_t offset, wire::Bytes data) con
 void Mailbox::write(RxPop /*command*/) {
   if (!empty()) {
     from_links_ -= oldest().host ? 0 : 1;
+    from_host_ -= oldest().host && !oldest().command ? 1 : 0;
     waiting_.pop_front();
     owner_.mailbox_changed();
   }
@@ -71,10 +81,12 @@ void Mailbox::write(TxBuffer /*tag*/, std::uint32_t offset, wire::ConstBytes dat
 
 void Mailbox::write(TxSend command) {
   const TxPeer& peer = registers_.tx_peer;
-  owner_.letter_written({tx_buffer_,
-                         {peer.lid, registers_.tx_qp.number, peer.sl, peer.pkey_index},
-                         command.port,
-                         command.to_host});
+  owner_.letter_written(
+      {tx_buffer_,
+       {peer.lid, registers_.tx_qp.number, peer.sl, peer.pkey_index, registers_.tx_qp.path_bits},
+       command.port,
+       command.to_host,
+       command.to_host && command.command});
 }
 
 }  // namespace verbena::chip

@@ -12,7 +12,8 @@ struct Letter {
   wire::Mad mad;
   wire::MadAddress peer;
   PortNumber port{};
-  bool host = false;  // it comes from the host, or goes there
+  bool host = false;     // it comes from the host, or goes there
+  bool command = false;  // it is on the channel between the driver and firmware
 };
 
 // The mailbox block: the MADs that wait for firmware, and the one that firmware is writing.
@@ -30,7 +31,9 @@ class Mailbox {
   explicit Mailbox(Owner& owner) : owner_(owner) {}
 
   bool empty() const { return waiting_.empty(); }
-  // False if there is no room. The host's MADs wait in its own memory, so they always fit.
+  // Takes a place in the host's own memory for a MAD that it will put. False if there is none.
+  bool reserve_for_host();
+  // False if there is no room for a letter from a link.
   bool put(const Letter& letter);
 
   bool read_registers(std::uint32_t offset, wire::Bytes data) const;
@@ -51,6 +54,7 @@ class Mailbox {
   Owner& owner_;
   std::list<Letter> waiting_;
   unsigned from_links_ = 0;
+  unsigned from_host_ = 0;  // less commands
   regs::mailbox::Storage registers_;
   wire::Mad tx_buffer_{};
 };

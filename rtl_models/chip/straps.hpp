@@ -19,6 +19,7 @@ struct Straps {
   bool enhanced_port0 = false;
   std::vector<link::PortStraps> ports;  // by number, so one more than the external ports
   blocks::BufferSizes buffer;           // of each input
+  Picoseconds host_latency;             // of a MAD between the host and the mailbox
 };
 
 // What became of hosts' data packets at one chip.

@@ -68,6 +68,12 @@ class Port {
     return raw(lid) >> registers_.address.lmc ==
            raw(registers_.address.lid) >> registers_.address.lmc;
   }
+  Lid lid_with(std::uint8_t path_bits) const {
+    return static_cast<Lid>(raw(registers_.address.lid) | (path_bits & path_mask()));
+  }
+  std::uint8_t path_bits_of(Lid lid) const {
+    return static_cast<std::uint8_t>(has_lid(lid) ? raw(lid) & path_mask() : 0);
+  }
   PKey pkey_at(unsigned index) const { return index < pkeys_.size() ? pkeys_[index] : PKey{}; }
   // The first entry of the partition table that admits a packet with this key.
   std::optional<unsigned> find_pkey(PKey key) const;
@@ -104,6 +110,7 @@ class Port {
     std::uint16_t attempt;
   };
 
+  unsigned path_mask() const { return (1U << registers_.address.lmc) - 1; }
   void receive_packet(sim::Packet& packet, Picoseconds head);
   void limit_arrived(wire::FlowControl update);
   void request_update(blocks::VlMask vls);

@@ -6,25 +6,9 @@ using sim::Packet;
 
 NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
                  blocks::BlockFactory& factory, const HostBus& bus)
-    : Chip(name, context, straps, factory),
-      bus_latency_(bus.latency),
-      sender_(context, bus),
-      receiver_(bus),
-      from_host_(context.calendar, [this](const Letter& letter) { mailbox_.put(letter); }),
-      to_host_(context.calendar, [this](const Letter& letter) {
-        if (mad_handler_) {
-          mad_handler_(letter);
-        }
-      }) {}
-
-void NicChip::post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to) {
-  from_host_.send({mad, to, port, true}, context_.calendar.now() + bus_latency_);
-}
+    : Chip(name, context, straps, factory), sender_(context, bus), receiver_(bus) {}
 
 void NicChip::send_letter(const Letter& letter) {
-  if (letter.host) {
-    return to_host_.send(letter, context_.calendar.now() + bus_latency_);
-  }
   link::Port& out = port(letter.port);
   Packet& packet = wrap(letter, out);
   if (out.has_lid(packet.dlid)) {

@@ -1,24 +1,18 @@
 #pragma once
 
-#include <functional>
-
 #include "verbena/rtl_models/chip/chip.hpp"
 #include "verbena/rtl_models/nic/receive_engine.hpp"
 #include "verbena/rtl_models/nic/send_engine.hpp"
 
 namespace verbena::chip {
 
-// The NIC's InfiniBand side: its ports, UC and UD, and the path of MADs to and from its host.
+// The NIC's InfiniBand side: its ports, UC and UD.
 class NicChip final : public Chip {
  public:
-  using MadHandler = std::function<void(const Letter&)>;
-
   NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
           blocks::BlockFactory& factory, const HostBus& bus);
 
   // The host's side.
-  void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to);
-  void set_mad_handler(MadHandler handler) { mad_handler_ = std::move(handler); }
   void add_send_queue(const SendQueueSetup& setup, WorkSource& source);
   void set_sink(PayloadSink& sink) { receiver_.set_sink(sink); }
   void attach_multicast(Lid group) { receiver_.attach(group); }
@@ -35,12 +29,8 @@ class NicChip final : public Chip {
   void payload_taken(sim::Packet* packet);
   void deliver(sim::Packet& packet, Picoseconds time);
 
-  Picoseconds bus_latency_;
   SendEngine sender_;
   ReceiveEngine receiver_;
-  MadHandler mad_handler_;
-  LetterPost from_host_;
-  LetterPost to_host_;
 };
 
 }  // namespace verbena::chip

@@ -108,11 +108,9 @@ void SwitchChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picosecond
 }
 
 void SwitchChip::send_letter(const Letter& letter) {
-  if (letter.host) {
-    return;
-  }
   Packet& packet = wrap(letter, port(kManagementPort));
-  if (letter.port == kManagementPort) {
+  // Its own LIDs need no entry in the table.
+  if (letter.port == kManagementPort && !port(kManagementPort).has_lid(packet.dlid)) {
     route(&packet);
   } else {
     forward(packet, letter.port);

@@ -1,0 +1,46 @@
+// The commands of the host's driver, and the events that it is sent.
+
+#include "verbena/firmware/agents/node_firmware.hpp"
+#include "verbena/firmware/wire/host_commands.hpp"
+
+namespace verbena::firmware {
+
+using namespace wire;
+
+void NodeFirmware::obey(Envelope& command) {
+  const SmpRequest request{command.mad, command.port};
+  MadStatus status = MadStatus::kUnsupportedMethod;
+  if (!ports_.exists(raw(command.port))) {
+    status = MadStatus::kInvalidValue;
+  } else if (request.is_set() || mad::kMethod.get(command.mad) == Method::kGet) {
+    status = request.attribute() == driver_state::kId ? driver_state(request) : handle_smp(request);
+  }
+  mad::kMethod.set(command.mad, Method::kGetResponse);
+  mad::kStatus.set(command.mad, status);
+  mailbox_.hand_to_host(command, command.port);
+  subnet_agent_.after_response();
+}
+
+MadStatus NodeFirmware::driver_state(const SmpRequest& request) {
+  if (!request.is_set()) {
+    return MadStatus::kUnsupportedAttribute;
+  }
+  const PortNumber port = ports_.end_port_of(request.arrival_port);
+  EndPortSettings& settings = ports_.end_settings(port);
+  settings.wants_events = driver_state::kWantsEvents.get(request.data());
+  if (const bool is_sm = driver_state::kIsSm.get(request.data()); is_sm != settings.is_sm) {
+    settings.is_sm = is_sm;
+    ports_.note_change(port);
+  }
+  return MadStatus::kOk;
+}
+
+void NodeFirmware::send_port_events() {
+  while (const auto change = ports_.take_change()) {
+    Envelope event{.mad = new_smp(Method::kSend, port_event::kId), .command = true};
+    port_event::kClientReregister.set(smp::data(event.mad), change->reregister);
+    mailbox_.hand_to_host(event, change->port);
+  }
+}
+
+}  // namespace verbena::firmware
