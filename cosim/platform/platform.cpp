@@ -6,6 +6,7 @@
 
 #include "verbena/firmware/nic/nic_firmware.hpp"
 #include "verbena/firmware/switch/switch_firmware.hpp"
+#include "verbena/host/traffic/random.hpp"
 #include "verbena/rtl_models/switch/switch_chip.hpp"
 
 namespace verbena::platform {
@@ -86,6 +87,68 @@ void Platform::power_on() {
 
 void Platform::tap(PortRef port, link::LinkTap& tap) {
   cabling_.tap(end_of(port), tap);
+}
+
+PortRef Platform::checked(PortRef port) const {
+  const formats::Node& node = topology().nodes.at(raw(port.node));
+  if (raw(port.port) > node.port_count() || (port.port == kManagementPort && !node.is_switch())) {
+    throw std::out_of_range(fmt::format("{} has no port {}", node.name, raw(port.port)));
+  }
+  return port;
+}
+
+std::optional<PortRef> Platform::peer(PortRef port) const {
+  const auto end = cabling_.peer(end_of(port));
+  return end ? std::optional(PortRef{NodeIndex{raw(end->chip)}, end->port}) : std::nullopt;
+}
+
+void Platform::unplug(PortRef port) {
+  cabling_.unplug(end_of(checked(port)));
+}
+
+void Platform::plug(PortRef a, PortRef b) {
+  cabling_.plug(end_of(checked(a)), end_of(checked(b)), scenario_.fabric.wire_delay);
+}
+
+void Platform::set_noise(PortRef port, const link::Noise& noise) {
+  checked(port);
+  traffic::Random random =
+      traffic::Random(scenario_.run.seed).fork(raw(port.node)).fork(raw(port.port));
+  chip(port.node).port(port.port).set_noise(noise, random.next());
+}
+
+void Platform::reset(NodeIndex node) {
+  nodes_.at(raw(node)).chip->reset();
+  nodes_[raw(node)].cpu->reset();
+}
+
+void Platform::set_node_guid(NodeIndex node, Guid guid) {
+  nodes_.at(raw(node)).chip->set_node_guid(guid);
+  for (unsigned number = 1; number <= chip(node).port_count(); ++number) {
+    alert_neighbour({node, static_cast<PortNumber>(number)});
+  }
+}
+
+void Platform::set_port_guid(PortRef port, Guid guid) {
+  chip(checked(port).node).set_port_guid(port.port, guid);
+  alert_neighbour(port);
+}
+
+void Platform::set_address(PortRef port, Lid lid, std::uint8_t lmc) {
+  chip(checked(port).node).set_address(port.port, lid, lmc);
+  alert_neighbour(port);
+}
+
+// A manager's light sweep asks only switches whether anything has changed.
+void Platform::alert_neighbour(PortRef port) {
+  const auto other = peer(port);
+  if (other && !topology()[port.node].is_switch() && topology()[other->node].is_switch()) {
+    chip(other->node).identity_changed(kManagementPort);
+  }
+}
+
+void Platform::set_counter(PortRef port, PortCounter which, std::uint64_t value) {
+  chip(checked(port).node).port(port.port).set_counter(which, value);
 }
 
 chip::NicChip& Platform::nic(NodeIndex node) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "verbena/cosim/formats/scenario.hpp"
@@ -29,6 +30,25 @@ class Platform {
   sim::Calendar& calendar() { return context_.calendar; }
   const sim::PacketPool& packets() const { return context_.packets; }
   void tap(PortRef port, link::LinkTap& tap);
+
+  // Faults and an operator's changes, between runs of the calendar or from its events. A port that
+  // does not exist throws std::out_of_range, and any other bad argument std::invalid_argument.
+  std::optional<PortRef> peer(PortRef port) const;
+  void unplug(PortRef port);
+  void plug(PortRef a, PortRef b);
+  void set_noise(PortRef port, const link::Noise& noise);
+  link::Noise noise(PortRef ref) const { return port(checked(ref)).noise(); }
+  // A power cycle.
+  void reset(NodeIndex node);
+  // These leave links up. A switch that is changed, or next to the change, sets PortStateChange.
+  void set_node_guid(NodeIndex node, Guid guid);
+  void set_port_guid(PortRef port, Guid guid);
+  void set_address(PortRef port, Lid lid, std::uint8_t lmc);
+  // What the performance agent reports, before it saturates.
+  std::uint64_t counter(PortRef ref, PortCounter which) const {
+    return port(checked(ref)).counter(which);
+  }
+  void set_counter(PortRef port, PortCounter which, std::uint64_t value);
 
   const chip::Chip& chip(NodeIndex node) const { return *nodes_[raw(node)].chip; }
   chip::Chip& chip(NodeIndex node) { return *nodes_[raw(node)].chip; }
@@ -60,6 +80,8 @@ class Platform {
   };
 
   void add_node(const formats::Node& node);
+  PortRef checked(PortRef port) const;
+  void alert_neighbour(PortRef port);
 
   const formats::Scenario& scenario_;
   sim::Context context_;

@@ -18,7 +18,6 @@ void NodeFirmware::obey(Envelope& command) {
   mad::kMethod.set(command.mad, Method::kGetResponse);
   mad::kStatus.set(command.mad, status);
   mailbox_.hand_to_host(command, command.port);
-  subnet_agent_.after_response();
 }
 
 MadStatus NodeFirmware::driver_state(const SmpRequest& request) {
@@ -31,6 +30,9 @@ MadStatus NodeFirmware::driver_state(const SmpRequest& request) {
   if (const bool is_sm = driver_state::kIsSm.get(request.data()); is_sm != settings.is_sm) {
     settings.is_sm = is_sm;
     ports_.note_change(port);
+    std::array<std::uint8_t, smp::kDataBytes> info{};
+    subnet_agent_.get_port_info(port, info);
+    traps_.capabilities_changed(port, info);
   }
   return MadStatus::kOk;
 }

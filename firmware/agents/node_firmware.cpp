@@ -1,5 +1,7 @@
 #include "verbena/firmware/agents/node_firmware.hpp"
 
+#include <algorithm>
+
 #include "verbena/firmware/agents/directed_route.hpp"
 
 namespace verbena::firmware {
@@ -8,15 +10,38 @@ using namespace wire;
 
 void NodeFirmware::boot() {
   ports_.boot();
-  hal_.write(regs::node::InterruptEnable{.mad = true, .link = true});
+  hal_.write(
+      regs::node::InterruptEnable{.mad = true, .link = true, .identity = true, .bad_pkey = true});
 }
 
 void NodeFirmware::interrupt() {
-  if (hal_.read<regs::node::InterruptStatus>().link && ports_.serve_link_events()) {
+  const auto causes = hal_.read<regs::node::InterruptStatus>();
+  if (causes.link && ports_.serve_link_events()) {
     port_states_changed();
   }
+  if (causes.identity) {
+    ports_.serve_identity_events();
+    identity_changed();
+  }
+  if (causes.bad_pkey) {
+    traps_.bad_pkey();
+  }
   serve_mailbox();
+  catch_up();
+}
+
+void NodeFirmware::timer_expired() {
+  timer_ = kNever;
+  catch_up();
+}
+
+void NodeFirmware::catch_up() {
   send_port_events();
+  const Picoseconds next_link_change = subnet_agent_.change_due_link();
+  if (const Picoseconds next = std::min(next_link_change, traps_.send_due()); next != timer_) {
+    timer_ = next;
+    hal_.set_timer(next);
+  }
 }
 
 // One MAD an interrupt, so that each is timed by itself.
@@ -62,19 +87,40 @@ bool NodeFirmware::route(Envelope& envelope, bool starts_here) {
 
 void NodeFirmware::deliver(Envelope& envelope) {
   const Mad& request = envelope.mad;
+  const MadClass mad_class = mad::kClass.get(request);
   const Method method = mad::kMethod.get(request);
-  const bool is_smp = is_subnet_management(mad::kClass.get(request));
+  const bool is_smp = is_subnet_management(mad_class);
+  const bool has_agent = is_smp || mad_class == MadClass::kPerformance;
   if (is_smp != (envelope.peer.qp == kSubnetManagementQp)) {
-    hal_.log("discarded a MAD that came on the wrong QP for class", raw(mad::kClass.get(request)));
-  } else if (!is_smp || (method != Method::kGet && method != Method::kSet) ||
-             mad::kAttribute.get(request) == sm_info::kId) {
+    hal_.log("discarded a MAD that came on the wrong QP for class", raw(mad_class));
+  } else if (is_smp && method == Method::kTrapRepress) {
+    traps_.repress(request);
+  } else if (!has_agent || (method != Method::kGet && method != Method::kSet)) {
     unclaimed(envelope);
   } else if (mad::kBaseVersion.get(request) != 1 || mad::kClassVersion.get(request) != 1) {
     respond(envelope, MadStatus::kBadVersion);
+  } else if (is_smp) {
+    answer_smp(envelope);
   } else {
-    respond(envelope, handle_smp({envelope.mad, envelope.port}));
-    subnet_agent_.after_response();
+    respond(envelope, PerformanceAgent(hal_, ports_).handle(envelope.mad, envelope.port));
   }
+}
+
+void NodeFirmware::answer_smp(Envelope& envelope) {
+  const SmpRequest request{envelope.mad, envelope.port};
+  const MKey::Verdict verdict =
+      ports_.end_settings(envelope.port).m_key.check(envelope.mad, hal_.now());
+  if (verdict == MKey::Verdict::kViolation) {
+    return traps_.bad_m_key(envelope);
+  }
+  if (request.attribute() == sm_info::kId) {
+    return unclaimed(envelope);
+  }
+  const MadStatus status = handle_smp(request);
+  if (verdict == MKey::Verdict::kAllowButHideKey && request.attribute() == port_info::kId) {
+    port_info::kMKey.set(request.data(), 0);
+  }
+  respond(envelope, status);
 }
 
 void NodeFirmware::respond(Envelope& envelope, MadStatus status) {

@@ -3,8 +3,10 @@
 #include <span>
 
 #include "verbena/firmware/agents/mailbox.hpp"
+#include "verbena/firmware/agents/performance_agent.hpp"
 #include "verbena/firmware/agents/ports.hpp"
 #include "verbena/firmware/agents/subnet_agent.hpp"
+#include "verbena/firmware/agents/traps.hpp"
 
 namespace verbena::firmware {
 
@@ -14,28 +16,40 @@ class NodeFirmware : public hal::Firmware {
  public:
   void boot() override;
   void interrupt() override;
+  void timer_expired() override;
 
  protected:
   NodeFirmware(hal::Hal& hal, std::span<PortSettings> all_ports,
                std::span<EndPortSettings> end_ports)
-      : hal_(hal), mailbox_(hal), ports_(hal, all_ports, end_ports), subnet_agent_(hal, ports_) {}
+      : hal_(hal),
+        mailbox_(hal),
+        ports_(hal, all_ports, end_ports),
+        subnet_agent_(hal, ports_),
+        traps_(hal, mailbox_, ports_) {}
   ~NodeFirmware() = default;
 
   // Answers a subnet management Get or Set. Override it to add an attribute.
   virtual wire::MadStatus handle_smp(const SmpRequest& request);
   // A MAD for this node that no agent of the firmware wants. It goes to the host.
   virtual void unclaimed(const Envelope& envelope);
+  // A link came up or went down.
   virtual void port_states_changed() {}
+  // An operator changed a GUID or an address, here or next door.
+  virtual void identity_changed() {}
 
   hal::Hal& hal() { return hal_; }
   Mailbox& mailbox() { return mailbox_; }
   Ports& ports() { return ports_; }
+  Traps& traps() { return traps_; }
 
  private:
   void serve_mailbox();
+  // Ends each handler: does what is due, and sets the timer for the rest.
+  void catch_up();
   // Moves a MAD on its way. True if it is for this node.
   bool route(Envelope& envelope, bool starts_here);
   void deliver(Envelope& envelope);
+  void answer_smp(Envelope& envelope);
   void respond(Envelope& envelope, wire::MadStatus status);
 
   // host_channel.cpp
@@ -47,6 +61,8 @@ class NodeFirmware : public hal::Firmware {
   Mailbox mailbox_;
   Ports ports_;
   SubnetAgent subnet_agent_;
+  Traps traps_;
+  Picoseconds timer_ = kNever;
 };
 
 }  // namespace verbena::firmware

@@ -14,6 +14,8 @@ using namespace regs::port;
 
 constexpr std::uint32_t kAllWidths = 255;
 constexpr std::uint32_t kResponseTimeCode = 16;  // 4.096 us x 2^16, about 270 ms
+// Longer than the largest packet takes on the slowest link, as a response may have to wait for one.
+constexpr Picoseconds kTimeToRespond = microseconds(20);
 
 std::uint8_t get_byte(wire::Field<> field, wire::ConstBytes data) {
   return static_cast<std::uint8_t>(field.get(data));
@@ -60,35 +62,30 @@ void get_link(wire::Bytes data, const Capability& capability, const PhyControl& 
 }
 
 void get_end_port(wire::Bytes data, const EndPortSettings& settings, const Address& address) {
-  kMKey.set(data, settings.m_key);
   kGidPrefix.set(data, settings.gid_prefix);
   kLid.set(data, address.lid);
   kLmc.set(data, address.lmc);
   kSmLid.set(data, settings.sm_lid);
   kSmSl.set(data, settings.sm_sl);
-  kMKeyLeasePeriod.set(data, settings.m_key_lease_s);
-  kMKeyProtectBits.set(data, settings.m_key_protect);
   kSubnetTimeout.set(data, settings.subnet_timeout);
   kGuidCap.set(data, wire::guid_info::kBlockEntries);
   kResponseTime.set(data, kResponseTimeCode);
 }
 
 void set_end_port(wire::ConstBytes data, EndPortSettings& settings) {
-  settings.m_key = kMKey.get(data);
+  settings.m_key.set(data);
   settings.gid_prefix = kGidPrefix.get(data);
   settings.sm_lid = kSmLid.get(data);
   settings.sm_sl = kSmSl.get(data);
-  settings.m_key_lease_s = static_cast<std::uint16_t>(kMKeyLeasePeriod.get(data));
-  settings.m_key_protect = get_byte(kMKeyProtectBits, data);
   settings.subnet_timeout = get_byte(kSubnetTimeout, data);
 }
 
 void get_capabilities(wire::Bytes data, const Capability& capability, bool is_switch, bool is_sm) {
   const auto can = [&](LaneSpeed speed) { return (capability.speeds & speed_bit(speed)) != 0; };
-  kCapabilityMask.set(data, kHasSlMapping | kHasSystemImageGuid | kHasCapabilityMask2 |
-                                (can(LaneSpeed::kFdr) ? kHasExtendedSpeeds : 0) |
-                                (is_switch ? kHasMulticastFdbTop : kHasClientReregistration) |
-                                (is_sm ? kIsSm : 0));
+  kCapabilityMask.set(
+      data, kHasTraps | kHasCapabilityMaskNotice | kHasSlMapping | kHasSystemImageGuid |
+                kHasCapabilityMask2 | (can(LaneSpeed::kFdr) ? kHasExtendedSpeeds : 0) |
+                (is_switch ? kHasMulticastFdbTop : kHasClientReregistration) | (is_sm ? kIsSm : 0));
   kCapabilityMask2.set(data, kHasWidth2x | (can(LaneSpeed::kHdr) ? kHasHdr : 0) |
                                  (can(LaneSpeed::kNdr) ? kHasNdr : 0) |
                                  (can(LaneSpeed::kXdr) ? kHasExtendedSpeeds2 | kHasXdr : 0));
@@ -165,6 +162,13 @@ bool SubnetAgent::set_port_info(PortNumber port, wire::ConstBytes data, bool ext
   if (end_port) {
     set_end_port(data, ports_.end_settings(port));
     hal_.write(Address{kLid.get(data), get_byte(kLmc, data)}, port);
+    if (kPKeyViolations.get(data) == 0) {
+      hal_.write(PkeyViolations{}, port);
+    }
+  } else {
+    hal_.write(Policy{kEnforceInbound.get(data), kEnforceOutbound.get(data),
+                      get_byte(kHoqLife, data), get_byte(kVlStallCount, data)},
+               port);
   }
   PortSettings& settings = ports_.settings(port);
   if (down_default != PhysicalState::kNoChange) {
@@ -180,7 +184,8 @@ bool SubnetAgent::set_port_info(PortNumber port, wire::ConstBytes data, bool ext
                          mtu == Mtu{} ? control.mtu : mtu);
 
   if (state == PortState::kDown || physical_state != PhysicalState::kNoChange) {
-    pending_ = {port, state, physical_state};
+    change_link();
+    pending_ = {port, state, physical_state, hal_.now() + kTimeToRespond};
   } else {
     ports_.enter(port, state);
   }
@@ -194,6 +199,12 @@ void SubnetAgent::get_port_info(PortNumber port, wire::Bytes data) {
   if (ports_.is_end_port(port)) {
     get_end_port(data, ports_.end_settings(port), hal_.read<Address>(port));
     get_capabilities(data, capability, ports_.is_switch(), ports_.end_settings(port).is_sm);
+    ports_.end_settings(port).m_key.get(data, hal_.now());
+    kPKeyViolations.set(data, hal_.read<PkeyViolations>(port).count);
+  } else {
+    const auto policy = hal_.read<Policy>(port);
+    kEnforceInbound.set(data, policy.enforce_inbound);
+    kEnforceOutbound.set(data, policy.enforce_outbound);
   }
 
   const auto control = hal_.read<LinkControl>(port);

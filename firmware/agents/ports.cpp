@@ -57,6 +57,16 @@ bool Ports::serve_link_events() {
   return changed;
 }
 
+void Ports::serve_identity_events() {
+  const auto events = hal_.read<regs::node::IdentityEvents>();
+  hal_.write(events);
+  for (std::uint32_t bits = events.value; bits != 0; bits &= bits - 1) {
+    if (const unsigned port = std::countr_zero(bits); exists(port)) {
+      note_change(static_cast<PortNumber>(port));
+    }
+  }
+}
+
 void Ports::follow_link(PortNumber port) {
   // Hardware has already taken a port that lost its link to down.
   if (hal_.read<PhyStatus>(port).state == PhysicalState::kLinkUp) {

@@ -5,13 +5,15 @@
 #include <optional>
 #include <span>
 
+#include "verbena/firmware/agents/m_key.hpp"
 #include "verbena/firmware/hal/hal.hpp"
 #include "verbena/firmware/regs/node.hpp"
 #include "verbena/firmware/wire/smp_attributes.hpp"
 
 namespace verbena::firmware {
 
-// What the subnet manager sets on every port, and hardware has no register for.
+// What the subnet manager sets on every port, and hardware has no register for, or none on end
+// ports.
 struct PortSettings {
   PhysicalState link_down_default = PhysicalState::kPolling;
   std::uint8_t vl_stall_count = 0;
@@ -23,12 +25,10 @@ struct PortSettings {
 
 // The same for a port that has a LID: an adapter's, or a switch's port 0.
 struct EndPortSettings {
-  std::uint64_t m_key = 0;
+  MKey m_key;
   std::uint64_t gid_prefix = kDefaultSubnetPrefix;
   Lid sm_lid = kNoLid;
   Sl sm_sl{};
-  std::uint16_t m_key_lease_s = 0;
-  std::uint8_t m_key_protect = 0;
   std::uint8_t subnet_timeout = 0;
   bool is_sm = false;
   bool wants_events = false;
@@ -51,6 +51,8 @@ class Ports {
   void boot();
   // Follows the links that came up or went down. True if a port's state changed.
   bool serve_link_events();
+  // The end ports whose GUIDs or address an operator has changed.
+  void serve_identity_events();
 
   bool can_enter(PortNumber port, PortState state) const;
   void enter(PortNumber port, PortState state);

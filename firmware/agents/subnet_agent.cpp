@@ -29,7 +29,14 @@ MadStatus SubnetAgent::handle(const SmpRequest& request) {
   }
 }
 
-void SubnetAgent::after_response() {
+Picoseconds SubnetAgent::change_due_link() {
+  if (pending_ && pending_->due <= hal_.now()) {
+    change_link();
+  }
+  return pending_ ? pending_->due : kNever;
+}
+
+void SubnetAgent::change_link() {
   if (pending_) {
     ports_.enter(pending_->port, pending_->state);
     ports_.enter(pending_->port, pending_->physical_state);

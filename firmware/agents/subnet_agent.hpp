@@ -13,16 +13,20 @@ class SubnetAgent {
   SubnetAgent(hal::Hal& hal, Ports& ports) : hal_(hal), ports_(ports) {}
 
   wire::MadStatus handle(const SmpRequest& request);
-  // Makes the changes that had to wait for the response to leave, as they take a link down.
-  void after_response();
+  void get_port_info(PortNumber port, wire::Bytes data);
+  // A change that takes a link down waits for its response to leave. This makes it if it is due,
+  // and returns when it will be.
+  Picoseconds change_due_link();
 
  private:
   struct LinkChange {
     PortNumber port;
     PortState state;
     PhysicalState physical_state;
+    Picoseconds due;
   };
 
+  void change_link();
   wire::MadStatus node_info(const SmpRequest& request);
   wire::MadStatus node_description(const SmpRequest& request);
   wire::MadStatus guid_info(const SmpRequest& request);
@@ -32,7 +36,6 @@ class SubnetAgent {
   wire::MadStatus vendor_port_info(const SmpRequest& request);
   std::optional<PortNumber> port_named(const SmpRequest& request) const;
   bool set_port_info(PortNumber port, wire::ConstBytes data, bool extended_speeds);
-  void get_port_info(PortNumber port, wire::Bytes data);
 
   // port_tables.cpp
   wire::MadStatus pkey_table(const SmpRequest& request);

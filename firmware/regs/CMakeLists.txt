@@ -8,6 +8,7 @@ set(reference ${PROJECT_BINARY_DIR}/docs/registers.md)
 
 list(TRANSFORM blocks REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0.toml" OUTPUT_VARIABLE descriptions)
 list(TRANSFORM blocks REPLACE ".+" "${header_folder}/\\0.hpp" OUTPUT_VARIABLE headers)
+list(APPEND headers ${header_folder}/catalog.hpp)
 file(GLOB generator CONFIGURE_DEPENDS generator/*.py generator/templates/*)
 
 add_custom_command(

@@ -8,6 +8,7 @@
 
 #include "verbena/firmware/wire/field.hpp"
 #include "verbena/firmware/wire/link.hpp"
+#include "verbena/firmware/wire/port_counter.hpp"
 
 // What the generated register headers stand on.
 namespace verbena::regs {

@@ -27,6 +27,11 @@ MadStatus SwitchFirmware::handle_smp(const SmpRequest& request) {
   }
 }
 
+void SwitchFirmware::port_states_changed() {
+  port_state_change_ = true;
+  traps().link_state_changed();
+}
+
 MadStatus SwitchFirmware::switch_info(const SmpRequest& request) {
   using namespace wire::switch_info;
   const Limits wanted{kLinearFdbTop.get(request.data()), kMulticastFdbTop.get(request.data())};
@@ -48,6 +53,8 @@ MadStatus SwitchFirmware::switch_info(const SmpRequest& request) {
   kPortStateChange.set(data, port_state_change_);
   kOptimizedSl2Vl.set(data, 1);
   kPartitionEnforcementCap.set(data, kSwitchPortPKeys);
+  kInboundEnforcementCap.set(data, true);
+  kOutboundEnforcementCap.set(data, true);
   kEnhancedPort0.set(data, ports().chip().enhanced_port0);
   return valid ? MadStatus::kOk : MadStatus::kInvalidValue;
 }

@@ -14,7 +14,8 @@ class SwitchFirmware : public NodeFirmware {
 
  protected:
   wire::MadStatus handle_smp(const SmpRequest& request) override;
-  void port_states_changed() override { port_state_change_ = true; }
+  void port_states_changed() override;
+  void identity_changed() override { port_state_change_ = true; }
 
  private:
   wire::MadStatus switch_info(const SmpRequest& request);

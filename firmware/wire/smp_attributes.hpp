@@ -26,6 +26,58 @@ inline constexpr Field<NodeType> kProducer{8, 24};
 inline constexpr Field<Trap> kTrap{32, 16};
 inline constexpr Field<Lid> kIssuer{48, 16};
 inline constexpr unsigned kDetailsOffset = 10;
+
+// Values of kType.
+inline constexpr std::uint32_t kUrgent = 1;
+inline constexpr std::uint32_t kSecurity = 2;
+inline constexpr std::uint32_t kInformational = 4;
+
+// The details of each trap.
+namespace link_state_changed {
+inline constexpr Field<Lid> kSwitch{80, 16};
+}
+
+namespace local_changes {
+inline constexpr Field<Lid> kLid{96, 16};
+inline constexpr Field<> kCapabilityMask{128, 32};
+inline constexpr Field<> kCapabilityMask2{176, 16};
+}  // namespace local_changes
+
+namespace bad_m_key {
+inline constexpr unsigned kMaxHops = 30;
+inline constexpr Field<Lid> kSource{96, 16};
+inline constexpr Field<Lid> kDrSlid{112, 16};
+inline constexpr Field<Method> kMethod{128, 8};
+inline constexpr Field<AttributeId> kAttribute{144, 16};
+inline constexpr Field<> kModifier{160, 32};
+inline constexpr Field<std::uint64_t> kMKey{192, 64};
+inline constexpr Field<bool> kDirected{264, 1};
+inline constexpr Field<bool> kPathTruncated{265, 1};
+inline constexpr Field<> kHopCount{266, 6};
+inline constexpr Field<PortNumber> kReturnPath{272, 8};
+}  // namespace bad_m_key
+
+namespace bad_pkey {
+inline constexpr Field<Lid> kSource{96, 16};
+inline constexpr Field<Lid> kDestination{112, 16};
+inline constexpr Field<PKey> kKey{144, 16};
+inline constexpr Field<Sl> kSl{160, 4};
+inline constexpr Field<Qpn> kSourceQp{168, 24};
+inline constexpr Field<Qpn> kDestinationQp{200, 24};
+}  // namespace bad_pkey
+
+namespace bad_pkey_at_switch {
+inline constexpr std::uint32_t kAllButGids = 0xFC00;
+inline constexpr Field<> kDataValid{80, 16};
+inline constexpr Field<Lid> kSource{96, 16};
+inline constexpr Field<Lid> kDestination{112, 16};
+inline constexpr Field<PKey> kKey{128, 16};
+inline constexpr Field<Sl> kSl{144, 4};
+inline constexpr Field<Qpn> kSourceQp{152, 24};
+inline constexpr Field<Qpn> kDestinationQp{184, 24};
+inline constexpr Field<Lid> kSwitch{464, 16};
+inline constexpr Field<PortNumber> kPort{480, 8};
+}  // namespace bad_pkey_at_switch
 }  // namespace notice
 
 namespace node_description {

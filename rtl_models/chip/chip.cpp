@@ -13,6 +13,7 @@ Chip::Chip(const sc_core::sc_module_name& name, sim::Context& context, const Str
            blocks::BlockFactory& factory)
     : sc_module(name),
       context_(context),
+      factory_(factory),
       host_latency_(straps.host_latency),
       outgoing_(context.calendar, [this](const Letter& letter) { dispatch(letter); }),
       from_host_(context.calendar, [this](const Letter& letter) { mailbox_.put(letter); }),
@@ -41,6 +42,53 @@ Chip::Chip(const sc_core::sc_module_name& name, sim::Context& context, const Str
               description_.begin());
 }
 
+void Chip::reset() {
+  for (link::Port& each : ports_) {
+    each.reset(factory_);
+  }
+  registers_.interrupt_enable = {};
+  registers_.bad_pkey = {};
+  link_events_ = {};
+  identity_events_ = {};
+  outgoing_.lose([](const Letter& letter) { return !letter.host; });
+  mailbox_.reset();
+}
+
+link::Port& Chip::end_port_of(PortNumber number) {
+  return ports_.at(registers_.chip.node_type == NodeType::kSwitch ? 0 : raw(number));
+}
+
+void Chip::set_node_guid(Guid guid) {
+  registers_.node_guid = {guid};
+  for (unsigned number = 1; number <= port_count(); ++number) {
+    identity_changed(static_cast<PortNumber>(number));
+  }
+}
+
+void Chip::set_port_guid(PortNumber number, Guid guid) {
+  end_port_of(number).registers().port_guid = {guid};
+  identity_changed(number);
+}
+
+void Chip::set_address(PortNumber number, Lid lid, std::uint8_t lmc) {
+  constexpr unsigned kLargestLmc = 7;
+  if (lid > kLastUnicastLid || lmc > kLargestLmc) {
+    throw std::invalid_argument("a port's LID is at most 0xBFFF, and its LMC at most 7");
+  }
+  regs::port::Storage& registers = end_port_of(number).registers();
+  registers.address = {lid, lmc};
+  // Firmware may have yet to boot.
+  registers.boot_address = {lid, lmc};
+  identity_changed(number);
+}
+
+void Chip::identity_changed(PortNumber number) {
+  if (const unsigned bit = raw(end_port_of(number).number()); bit <= kMaxAdapterPorts) {
+    identity_events_.value |= 1U << bit;
+    update_interrupt();
+  }
+}
+
 bool Chip::read_registers(std::uint32_t address, wire::Bytes data) const {
   if (constexpr auto kMailbox = regs::mailbox::kWindow; kMailbox.holds(address)) {
     return mailbox_.read_registers(kMailbox.offset(address), data);
@@ -66,7 +114,10 @@ bool Chip::write_registers(std::uint32_t address, wire::ConstBytes data) {
 }
 
 InterruptStatus Chip::read(InterruptStatus /*tag*/) const {
-  return {.mad = !mailbox_.empty(), .link = link_events_ != decltype(link_events_){}};
+  return {.mad = !mailbox_.empty(),
+          .link = link_events_ != decltype(link_events_){},
+          .identity = identity_events_.value != 0,
+          .bad_pkey = registers_.bad_pkey.valid};
 }
 
 LinkEvents Chip::read(LinkEvents /*tag*/, unsigned word) const {
@@ -75,6 +126,16 @@ LinkEvents Chip::read(LinkEvents /*tag*/, unsigned word) const {
 
 void Chip::write(LinkEvents handled, unsigned word) {
   link_events_[word] &= ~handled.value;
+  update_interrupt();
+}
+
+void Chip::write(IdentityEvents handled) {
+  identity_events_.value &= ~handled.value;
+  update_interrupt();
+}
+
+void Chip::write(BadPkeyClear /*command*/) {
+  registers_.bad_pkey = {};
   update_interrupt();
 }
 
@@ -90,6 +151,15 @@ void Chip::update_interrupt() {
 void Chip::link_changed(link::Port& port) {
   link_events_[raw(port.number()) / 32] |= 1U << raw(port.number()) % 32;
   update_interrupt();
+}
+
+void Chip::bad_pkey(link::Port& port, const sim::Packet& packet) {
+  if (!registers_.bad_pkey.valid) {
+    registers_.bad_pkey = {true, packet.sl, port.number(), packet.pkey};
+    registers_.bad_pkey_source = {packet.slid, packet.source_qp};
+    registers_.bad_pkey_destination = {packet.dlid, packet.destination_qp};
+    update_interrupt();
+  }
 }
 
 tlm::tlm_sync_enum Chip::nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& /*phase*/,
@@ -152,6 +222,9 @@ void Chip::unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port) {
       packet.payload && packet.payload_bytes == wire::kMadBytes && packet.is_datagram() &&
       packet.destination_qp == (is_smp ? kSubnetManagementQp : kGeneralServicesQp) &&
       (is_smp || packet.qkey == wire::kGeneralServicesQKey);
+  if (!pkey_index) {
+    end_port.pkey_violated(packet);
+  }
   if (!is_mad || !pkey_index) {
     return drop(packet);
   }
@@ -161,7 +234,7 @@ void Chip::unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port) {
       .port = input};
   std::copy_n(packet.payload.get(), wire::kMadBytes, letter.mad.begin());
   if (!mailbox_.put(letter) && is_smp) {
-    ++port(input).registers().vl15_dropped.value;
+    port(input).count(PortCounter::kVl15Dropped);
   }
   retire(packet);
 }

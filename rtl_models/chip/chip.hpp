@@ -29,6 +29,7 @@ class Chip : public sc_core::sc_module,
 
   unsigned port_count() const { return registers_.chip.ports; }
   const link::Port& port(PortNumber number) const { return ports_[raw(number)]; }
+  link::Port& port(PortNumber number) { return ports_[raw(number)]; }
   const Tally& tally() const { return tally_; }
 
   // The host's side. A MAD is lost if 8,192 are waiting already; a command never is.
@@ -36,11 +37,24 @@ class Chip : public sc_core::sc_module,
   void post_command(PortNumber port, const wire::Mad& command);
   void set_mad_handler(MadHandler handler) { mad_handler_ = std::move(handler); }
 
+  // An operator's side. A power cycle keeps the GUIDs and the tally.
+  virtual void reset();
+  // These tell firmware. On a switch, any port stands for port 0.
+  void set_node_guid(Guid guid);
+  void set_port_guid(PortNumber number, Guid guid);
+  void set_address(PortNumber number, Lid lid, std::uint8_t lmc);
+  void identity_changed(PortNumber number);
+
   // The handlers of the node's register block.
   regs::node::InterruptStatus read(regs::node::InterruptStatus) const;
   void written(const regs::node::InterruptEnable& /*enable*/) { update_interrupt(); }
   regs::node::LinkEvents read(regs::node::LinkEvents, unsigned word) const;
   void write(regs::node::LinkEvents handled, unsigned word);
+  regs::node::IdentityEvents read(regs::node::IdentityEvents /*tag*/) const {
+    return identity_events_;
+  }
+  void write(regs::node::IdentityEvents handled);
+  void write(regs::node::BadPkeyClear);
   void read(regs::node::Description, std::uint32_t offset, wire::Bytes data) const;
 
  protected:
@@ -54,7 +68,6 @@ class Chip : public sc_core::sc_module,
   // Firmware has sent this to a LID or out of a port.
   virtual void send_letter(const Letter& letter) = 0;
 
-  link::Port& port(PortNumber number) { return ports_[raw(number)]; }
   bool has_port(unsigned number) const { return number <= port_count(); }
   // The packet that carries a letter from an end port.
   sim::Packet& wrap(const Letter& letter, const link::Port& end_port);
@@ -65,6 +78,7 @@ class Chip : public sc_core::sc_module,
   void drop(sim::Packet& packet);
 
   sim::Context& context_;
+  blocks::BlockFactory& factory_;
   Mailbox mailbox_{*this};
   Tally tally_;
 
@@ -73,14 +87,17 @@ class Chip : public sc_core::sc_module,
                                      sc_core::sc_time& delay) final;
   void put_on_wire(sim::LinkFrame& frame, Picoseconds start) final;
   void link_changed(link::Port& port) final;
+  void bad_pkey(link::Port& port, const sim::Packet& packet) final;
   void mailbox_changed() final { update_interrupt(); }
   void letter_written(const Letter& letter) final;
   void dispatch(const Letter& letter);
   void update_interrupt();
+  link::Port& end_port_of(PortNumber number);
 
   std::vector<link::Port> ports_;  // by number; never resized, as events point into it
   regs::node::Storage registers_;
   std::array<std::uint32_t, regs::node::LinkEvents::kCount> link_events_{};
+  regs::node::IdentityEvents identity_events_;
   std::array<std::uint8_t, regs::node::Description::kPlace.size> description_{};
   Picoseconds host_latency_;
   MadHandler mad_handler_;

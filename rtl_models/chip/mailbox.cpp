@@ -33,6 +33,22 @@ bool Mailbox::put(const Letter& letter) {
   return true;
 }
 
+void Mailbox::free_place_of(const Letter& letter) {
+  if (!letter.command) {
+    --(letter.host ? from_host_ : from_links_);
+  }
+}
+
+void Mailbox::reset() {
+  for (const Letter& letter : waiting_) {
+    free_place_of(letter);
+  }
+  waiting_.remove_if([](const Letter& letter) { return !letter.command; });
+  registers_ = {};
+  tx_buffer_ = {};
+  owner_.mailbox_changed();
+}
+
 bool Mailbox::read_registers(std::uint32_t offset, wire::Bytes data) const {
   return decode_read(registers_, *this, offset, data);
 }
@@ -64,8 +80,7 @@ void Mailbox::read(RxBuffer /*tag*/, std::uint32_t offset, wire::Bytes data) con
 
 void Mailbox::write(RxPop /*command*/) {
   if (!empty()) {
-    from_links_ -= oldest().host ? 0 : 1;
-    from_host_ -= oldest().host && !oldest().command ? 1 : 0;
+    free_place_of(oldest());
     waiting_.pop_front();
     owner_.mailbox_changed();
   }

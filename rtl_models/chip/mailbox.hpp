@@ -35,6 +35,8 @@ class Mailbox {
   bool reserve_for_host();
   // False if there is no room for a letter from a link.
   bool put(const Letter& letter);
+  // Only commands stay, as the driver waits for their responses.
+  void reset();
 
   bool read_registers(std::uint32_t offset, wire::Bytes data) const;
   bool write_registers(std::uint32_t offset, wire::ConstBytes data);
@@ -50,6 +52,7 @@ class Mailbox {
 
  private:
   const Letter& oldest() const;
+  void free_place_of(const Letter& letter);
 
   Owner& owner_;
   std::list<Letter> waiting_;

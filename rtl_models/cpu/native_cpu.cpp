@@ -9,11 +9,16 @@
 
 namespace verbena::cpu {
 
-NativeCpu::NativeCpu(const sc_core::sc_module_name& name, sim::Calendar& calendar,
-                     const Image& image)
-    : sc_module(name), calendar_(calendar), firmware_(image(*this)) {
+NativeCpu::NativeCpu(const sc_core::sc_module_name& name, sim::Calendar& calendar, Image image)
+    : sc_module(name), calendar_(calendar), image_(std::move(image)) {
   bus.bind(*this);
-  calendar_.at<&NativeCpu::boot>({}, this);
+  calendar_.at<&NativeCpu::run_handler>({}, this);
+}
+
+void NativeCpu::reset() {
+  firmware_.reset();
+  timer_ = kNever;
+  schedule();
 }
 
 void NativeCpu::set_interrupt(bool high) {
@@ -29,23 +34,19 @@ void NativeCpu::set_timer(Picoseconds time) {
 }
 
 void NativeCpu::schedule() {
-  if (!busy_ && (interrupt_high_ || timer_ <= calendar_.now())) {
+  if (!busy_ && (!firmware_ || interrupt_high_ || timer_ <= calendar_.now())) {
     busy_ = true;
     calendar_.at<&NativeCpu::run_handler>(std::max(local_time_, calendar_.now()) + kInterruptCost,
                                           this);
   }
 }
 
-void NativeCpu::boot() {
-  local_time_ = calendar_.now();
-  firmware_->boot();
-  busy_ = false;
-  schedule();
-}
-
 void NativeCpu::run_handler() {
   local_time_ = calendar_.now();
-  if (timer_ <= local_time_) {
+  if (!firmware_) {
+    firmware_ = image_(*this);
+    firmware_->boot();
+  } else if (timer_ <= local_time_) {
     timer_ = kNever;
     firmware_->timer_expired();
   } else if (interrupt_high_) {

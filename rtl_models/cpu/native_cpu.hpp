@@ -24,11 +24,13 @@ class NativeCpu final : public sc_core::sc_module,
   using Log = std::function<void(Picoseconds time, const char* text, std::uint32_t value)>;
 
   // The firmware boots when the simulation starts.
-  NativeCpu(const sc_core::sc_module_name& name, sim::Calendar& calendar, const Image& image);
+  NativeCpu(const sc_core::sc_module_name& name, sim::Calendar& calendar, Image image);
 
   tlm::tlm_initiator_socket<> bus{"bus"};
 
   void set_log(Log log) { log_ = std::move(log); }
+  // A fresh firmware object takes the old one's place, and boots.
+  void reset();
   void set_interrupt(bool high) override;
 
  private:
@@ -48,12 +50,12 @@ class NativeCpu final : public sc_core::sc_module,
   void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {}
 
   void access(tlm::tlm_command command, std::uint32_t address, wire::Bytes data);
-  void boot();
   void run_handler();
   void schedule();
 
   sim::Calendar& calendar_;
-  std::shared_ptr<hal::Firmware> firmware_;
+  Image image_;
+  std::shared_ptr<hal::Firmware> firmware_;  // null until it boots
   tlm::tlm_generic_payload access_;
   Log log_;
   Picoseconds local_time_;  // a handler runs ahead of the calendar, and keeps the core busy so long

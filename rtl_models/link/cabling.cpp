@@ -1,5 +1,7 @@
 #include "verbena/rtl_models/link/cabling.hpp"
 
+#include <algorithm>
+#include <stdexcept>
 #include <string>
 
 #include "verbena/rtl_models/sim/kernel_time.hpp"
@@ -11,15 +13,49 @@ Cabling::ChipId Cabling::attach(sim::LinkSocket& chip, unsigned port_count) {
   // Sockets belong to the module that is under construction, which by now is not this one.
   simcontext()->hierarchy_push(this);
   const std::string name = "chip" + std::to_string(raw(id));
-  Connector& connector = connectors_.emplace_back(name.c_str(), packets_, port_count);
+  Connector& connector = connectors_.emplace_back(name.c_str(), id, packets_, port_count);
   simcontext()->hierarchy_pop();
   chip.bind(connector.socket);
   return id;
 }
 
 void Cabling::connect(End a, End b, Picoseconds delay) {
-  jack(a) = {&connectors_[raw(b.chip)], delay, b.port};
-  jack(b) = {&connectors_[raw(a.chip)], delay, a.port};
+  Connector& first = connectors_.at(raw(a.chip));
+  Connector& second = connectors_.at(raw(b.chip));
+  const bool tapped = first.is_tapped(a.port) || second.is_tapped(b.port);
+  jack(a) = {&second, delay, b.port, tapped};
+  jack(b) = {&first, delay, a.port, tapped};
+}
+
+void Cabling::plug(End a, End b, Picoseconds delay) {
+  if (a.port == kManagementPort || b.port == kManagementPort || peer(a) || peer(b) ||
+      &jack(a) == &jack(b)) {
+    throw std::invalid_argument("a cable needs two free external ports");
+  }
+  connect(a, b, delay);
+  signal(a, sim::LinkFrame::Kind::kSignalFound);
+  signal(b, sim::LinkFrame::Kind::kSignalFound);
+}
+
+void Cabling::unplug(End end) {
+  if (const auto other = peer(end)) {
+    // The ports hear first, so that neither sends a packet into the void.
+    signal(end, sim::LinkFrame::Kind::kSignalLost);
+    signal(*other, sim::LinkFrame::Kind::kSignalLost);
+    jack(end) = jack(*other) = {};
+  }
+}
+
+std::optional<Cabling::End> Cabling::peer(End end) const {
+  const Jack& near = connectors_.at(raw(end.chip)).jacks.at(raw(end.port));
+  return near.peer == nullptr ? std::nullopt : std::optional(End{near.peer->chip, near.peer_port});
+}
+
+void Cabling::signal(End end, sim::LinkFrame::Kind kind) {
+  sim::LinkFrame frame{.kind = kind, .port = end.port};
+  tlm::tlm_phase phase = tlm::BEGIN_REQ;
+  sc_core::sc_time delay;
+  connectors_[raw(end.chip)].socket->nb_transport_bw(frame, phase, delay);
 }
 
 void Cabling::tap(End end, LinkTap& tap) {
@@ -30,9 +66,14 @@ void Cabling::tap(End end, LinkTap& tap) {
   }
 }
 
-Cabling::Connector::Connector(const char* name, sim::PacketPool& packets, unsigned port_count)
-    : jacks(port_count + 1), socket(name), packets_(packets) {
+Cabling::Connector::Connector(const char* name, ChipId id, sim::PacketPool& packets,
+                              unsigned port_count)
+    : chip(id), jacks(port_count + 1), socket(name), packets_(packets) {
   socket.bind(*this);
+}
+
+bool Cabling::Connector::is_tapped(PortNumber port) const {
+  return std::ranges::any_of(taps, [port](const auto& tap) { return tap.first == port; });
 }
 
 tlm::tlm_sync_enum Cabling::Connector::nb_transport_fw(sim::LinkFrame& frame, tlm::tlm_phase& phase,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "verbena/rtl_models/sim/link_socket.hpp"
@@ -36,7 +37,12 @@ class Cabling : public sc_core::sc_module {
 
   // Only during elaboration.
   ChipId attach(sim::LinkSocket& chip, unsigned port_count);
+  // A cable that is there from the start.
   void connect(End a, End b, Picoseconds delay);
+  // These also tell both ports. `plug` throws std::invalid_argument unless it gets two free ones.
+  void plug(End a, End b, Picoseconds delay);
+  void unplug(End end);
+  std::optional<End> peer(End end) const;
   void tap(End end, LinkTap& tap);
 
  private:
@@ -51,11 +57,14 @@ class Cabling : public sc_core::sc_module {
 
   class Connector final : public sim::CableReceiver {
    public:
-    Connector(const char* name, sim::PacketPool& packets, unsigned port_count);
+    Connector(const char* name, ChipId id, sim::PacketPool& packets, unsigned port_count);
 
     tlm::tlm_sync_enum nb_transport_fw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
                                        sc_core::sc_time& delay) override;
 
+    bool is_tapped(PortNumber port) const;
+
+    ChipId chip;
     std::vector<Jack> jacks;  // by port
     std::vector<std::pair<PortNumber, LinkTap*>> taps;
     sim::CableSocket socket;
@@ -68,6 +77,7 @@ class Cabling : public sc_core::sc_module {
   };
 
   Jack& jack(End end) { return connectors_.at(raw(end.chip)).jacks.at(raw(end.port)); }
+  void signal(End end, sim::LinkFrame::Kind kind);
 
   sim::PacketPool& packets_;
   std::deque<Connector> connectors_;

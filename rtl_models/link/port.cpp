@@ -23,6 +23,9 @@ Vl lowest(unsigned vls) {
 }  // namespace
 
 void Port::receive(const LinkFrame& frame, Picoseconds head) {
+  if (noise_ != nullptr && lost_to_noise(frame)) [[unlikely]] {
+    return;
+  }
   switch (frame.kind) {
     case LinkFrame::Kind::kPacket:
       receive_packet(*frame.packet, head);
@@ -51,19 +54,25 @@ void Port::receive(const LinkFrame& frame, Picoseconds head) {
         lose_link(PhysicalState::kPolling);
       }
       break;
+    case LinkFrame::Kind::kSignalFound:
+      start_polling();
+      break;
+    case LinkFrame::Kind::kFrameStruck:
+      schedule_repeat();
+      break;
   }
 }
 
 void Port::receive_packet(Packet& packet, Picoseconds head) {
   const bool is_management = packet.vl == kManagementVl;
   if (!link_up() || (!is_management && state() < PortState::kArmed)) {
-    return refuse(packet, registers_.rcv_errors.value);
+    return refuse(packet, PortCounter::kRcvErrors);
   }
   if (!is_management) {
     const Blocks size = blocks_for(packet.bytes);
     const auto reception = credits_->received(packet.vl, size);
     if (!reception.accepted) {
-      return refuse(packet, registers_.buffer_overruns.value);
+      return refuse(packet, PortCounter::kBufferOverrunErrors);
     }
     if (reception.update_due) {
       context_.calendar.at<&Port::request_update>(head, this, mask_of(packet.vl));
@@ -107,23 +116,20 @@ void Port::request_update(VlMask vls) {
 }
 
 void Port::send(Packet& packet, PortNumber input) {
-  const regs::port::LinkControl& control = registers_.link_control;
   if (packet.vl == kManagementVl) {
     if (!link_up()) {
-      return refuse(packet, registers_.xmit_discards.value);
+      return refuse(packet, PortCounter::kInactiveDiscards);
     }
     if (management_queue_.size() == kManagementQueueDepth) {
-      return refuse(packet, registers_.vl15_dropped.value);
+      return refuse(packet, PortCounter::kVl15Dropped);
     }
     management_queue_.push(packet);
     return transmit();
   }
 
   const Vl vl = arbiter_->map(input, packet.sl);
-  const std::uint32_t largest = wire::packet_bytes(bytes_of(control.mtu), true, true);
-  if (control.state != PortState::kActive || raw(vl) >= count_of(control.vls) ||
-      packet.bytes > largest) {
-    return refuse(packet, registers_.xmit_discards.value);
+  if (!may_send(packet, vl)) {
+    return;
   }
   if (raw(vl) >= lanes_.size()) {
     lanes_.resize(raw(vl) + 1U);
@@ -132,6 +138,29 @@ void Port::send(Packet& packet, PortNumber input) {
   lanes_[raw(vl)].push(packet);
   queued_ |= mask_of(vl);
   transmit();
+  if (watch_wanted_ && queued_ != 0) [[unlikely]] {
+    watch_heads();
+  }
+}
+
+// Refuses the packet if not.
+inline bool Port::may_send(Packet& packet, Vl vl) {
+  const regs::port::LinkControl& control = registers_.link_control;
+  if (control.state != PortState::kActive) {
+    refuse(packet, PortCounter::kInactiveDiscards);
+  } else if (raw(vl) >= count_of(control.vls)) {
+    refuse(packet, PortCounter::kVlMappingErrors);
+  } else if (packet.bytes > wire::packet_bytes(bytes_of(control.mtu), true, true)) {
+    refuse(packet, PortCounter::kNeighborMtuDiscards);
+  } else if ((stalled_ & mask_of(vl)) != 0) {
+    refuse(packet, PortCounter::kHeadOfQueueDiscards);
+  } else if (policy_.enforce_outbound && !find_pkey(packet.pkey)) {
+    owner_.bad_pkey(*this, packet);
+    refuse(packet, PortCounter::kXmitConstraintErrors);
+  } else {
+    return true;
+  }
+  return false;
 }
 
 // VL15 goes first, then flow control, then data.
@@ -219,32 +248,15 @@ void Port::end_wait(Picoseconds time) {
   }
 }
 
-void Port::refuse(Packet& packet, std::uint64_t& counter) {
-  ++counter;
-  owner_.packet_refused(*this, packet);
-}
-
 void Port::discard_queued_data() {
   queued_ = 0;
+  restart_head_watch();
   end_wait(context_.calendar.now());
   for (OutputLane& lane : lanes_) {
     while (!lane.empty()) {
-      refuse(lane.pop(), registers_.xmit_discards.value);
+      refuse(lane.pop(), PortCounter::kInactiveDiscards);
     }
   }
-}
-
-std::optional<unsigned> Port::find_pkey(PKey key) const {
-  constexpr unsigned kFullMember = 0x8000;
-  for (unsigned index = 0; index < pkeys_.size(); ++index) {
-    const unsigned entry = raw(pkeys_[index]);
-    // Two limited members may not talk.
-    if ((entry & ~kFullMember) != 0 && (entry | kFullMember) == (raw(key) | kFullMember) &&
-        ((entry | raw(key)) & kFullMember) != 0) {
-      return index;
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace verbena::link

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "verbena/firmware/regs/port.hpp"
 #include "verbena/rtl_models/blocks/block_factory.hpp"
+#include "verbena/rtl_models/link/noise.hpp"
 #include "verbena/rtl_models/link/output_lane.hpp"
 #include "verbena/rtl_models/sim/context.hpp"
 #include "verbena/rtl_models/sim/link_frame.hpp"
@@ -36,6 +38,8 @@ class PortOwner {
   virtual void packet_refused(Port& port, sim::Packet& packet) = 0;
   // The link came up or went down.
   virtual void link_changed(Port& port) = 0;
+  // The packet is about to be dropped for its P_Key.
+  virtual void bad_pkey(Port& port, const sim::Packet& packet) = 0;
   virtual void port_activated(Port& /*port*/) {}
 
  protected:
@@ -55,6 +59,18 @@ class Port {
   void send(sim::Packet& packet, PortNumber input);
   // Frees the room that a packet took, once its last copy has gone.
   static void release(const sim::BufferHold& hold, sim::PacketPool& pool);
+  // A power cycle. The link drops; what is in the input buffer drains as ever.
+  void reset(blocks::BlockFactory& factory);
+
+  // For the frames that arrive here. It outlasts resets and cables.
+  void set_noise(const Noise& noise, std::uint64_t seed);
+  Noise noise() const { return noise_ ? noise_->noise() : Noise{}; }
+
+  // The counters of performance management.
+  std::uint64_t counter(PortCounter which) const;
+  void set_counter(PortCounter which, std::uint64_t value);
+  // For those that no register of their own feeds.
+  void count(PortCounter which, std::uint64_t events = 1);
 
   PortNumber number() const { return number_; }
   PortState state() const { return registers_.link_control.state; }
@@ -77,6 +93,10 @@ class Port {
   PKey pkey_at(unsigned index) const { return index < pkeys_.size() ? pkeys_[index] : PKey{}; }
   // The first entry of the partition table that admits a packet with this key.
   std::optional<unsigned> find_pkey(PKey key) const;
+  // Counts and reports a packet that an end port drops because find_pkey() found nothing.
+  void pkey_violated(const sim::Packet& packet);
+  // For a switch's input. False for a packet to be dropped, which it has counted and reported.
+  bool admits(const sim::Packet& packet) { return !policy_.enforce_inbound || screen(packet); }
 
   regs::port::Storage& registers() { return registers_; }
   const regs::port::Storage& registers() const { return registers_; }
@@ -88,7 +108,12 @@ class Port {
 
   // The handlers of the register block, in port_registers.cpp.
   void write(regs::port::PhyCommand command);
+  void written(const regs::port::PhyControl& /*offer*/) { start_polling(); }
   void written(regs::port::LinkControl& control);
+  regs::port::Policy read(regs::port::Policy /*tag*/) const { return policy_; }
+  void write(regs::port::Policy policy);
+  regs::port::Counter read(regs::port::Counter, unsigned index) const;
+  void write(regs::port::CounterClear command);
   regs::port::HighLimit read(regs::port::HighLimit) const;
   void write(regs::port::HighLimit limit);
   regs::port::Arbitration read(regs::port::Arbitration, unsigned index) const;
@@ -110,7 +135,23 @@ class Port {
     std::uint16_t attempt;
   };
 
+  // What the head-of-queue timer saw when it last looked.
+  struct HeadWatch {
+    struct Lane {
+      std::uint64_t bytes_sent = 0;
+      Picoseconds stalled_until;
+      bool waiting = false;
+      std::uint8_t expired_in_a_row = 0;
+    };
+
+    std::array<Lane, kMaxDataVls> lanes;
+    std::uint32_t generation = 0;  // a timer of an earlier one is void
+  };
+
   unsigned path_mask() const { return (1U << registers_.address.lmc) - 1; }
+  blocks::VlMask operational_vls() const {
+    return static_cast<blocks::VlMask>((1U << count_of(registers_.link_control.vls)) - 1);
+  }
   void receive_packet(sim::Packet& packet, Picoseconds head);
   void limit_arrived(wire::FlowControl update);
   void request_update(blocks::VlMask vls);
@@ -119,9 +160,27 @@ class Port {
   sim::Packet* arbitrate();
   void start_packet(sim::Packet& packet);
   void packet_sent();
-  void refuse(sim::Packet& packet, std::uint64_t& counter);
+  bool may_send(sim::Packet& packet, Vl vl);
   void discard_queued_data();
   void end_wait(Picoseconds time);
+
+  // port_counters.cpp
+  std::uint64_t running_total(PortCounter which) const;
+  void refuse(sim::Packet& packet, PortCounter reason);
+
+  // port_errors.cpp
+  bool lost_to_noise(const sim::LinkFrame& frame);
+  void schedule_repeat();
+  void repeat_flow_control();
+
+  // port_lifetime.cpp
+  void restart_head_watch();
+  void watch_heads();
+  void check_heads(std::uint32_t generation);
+  void expire_head(Vl vl);
+
+  // port_partitions.cpp
+  bool screen(const sim::Packet& packet);
 
   // port_training.cpp
   void start_polling();
@@ -134,8 +193,13 @@ class Port {
   PortOwner& owner_;
   std::unique_ptr<blocks::CreditControl> credits_;
   std::unique_ptr<blocks::VlArbiter> arbiter_;
+  std::unique_ptr<NoiseSource> noise_;
   std::vector<OutputLane> lanes_;  // by VL, up to the highest that was used
   std::uint64_t byte_time_ = 0;
+  regs::port::Policy policy_;
+  bool watch_wanted_ = false;  // heads have a lifetime, and its timer is not running
+  bool repeat_scheduled_ = false;
+  blocks::VlMask stalled_ = 0;
   Picoseconds wire_free_at_;
   Picoseconds waiting_since_ = kNever;
   sim::BufferHold leaving_;  // of the packet on the wire
@@ -149,6 +213,9 @@ class Port {
   regs::port::Storage registers_;
   Picoseconds waited_;
   std::vector<PKey> pkeys_;
+  // These two are made on first use. A counter is its running total plus its offset, modulo 2^64.
+  std::unique_ptr<std::array<std::uint64_t, kPortCounters>> counter_offsets_;
+  std::unique_ptr<HeadWatch> head_watch_;
 };
 
 }  // namespace verbena::link

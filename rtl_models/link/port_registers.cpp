@@ -28,6 +28,22 @@ Port::Port(sim::Context& context, PortOwner& owner, PortNumber number, const Por
   registers_.boot_address = {straps.boot_lid, straps.boot_lmc};
 }
 
+void Port::reset(blocks::BlockFactory& factory) {
+  write(PhyCommand{.poll = false});
+  write(Policy{});
+  arbiter_ = factory.vl_arbiter(number_);
+  pkeys_.clear();
+  registers_.boot_address = {};
+  registers_.phy_control = {};
+  registers_.phy_status = {};
+  registers_.link_control = {};
+  registers_.address = {};
+  registers_.pkey_violations = {};
+  for (unsigned index = 0; index < kPortCounters; ++index) {
+    set_counter(static_cast<PortCounter>(index), 0);
+  }
+}
+
 void Port::written(LinkControl& control) {
   if (!link_up()) {
     control.state = PortState::kDown;
@@ -43,7 +59,7 @@ void Port::written(LinkControl& control) {
   }
   // A real port repeats its limits all the time. One that loses nothing need only do so here.
   if (control.state >= PortState::kArmed) {
-    request_update(static_cast<blocks::VlMask>((1U << count_of(control.vls)) - 1));
+    request_update(operational_vls());
   }
 }
 

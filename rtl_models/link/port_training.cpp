@@ -81,11 +81,11 @@ void Port::poll_arrived(Poll poll) {
 void Port::lose_link(PhysicalState next) {
   registers_.phy_status.state = next;
   registers_.link_control.state = PortState::kDown;
-  ++registers_.link_downed.value;
+  count(PortCounter::kLinkDowned);
   updates_due_ = 0;
   credits_->restart();
   while (!management_queue_.empty()) {
-    refuse(management_queue_.pop(), registers_.xmit_discards.value);
+    refuse(management_queue_.pop(), PortCounter::kInactiveDiscards);
   }
   discard_queued_data();
   owner_.link_changed(*this);

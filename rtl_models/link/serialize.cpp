@@ -19,6 +19,14 @@ void put_little_endian(Bytes bytes, std::uint32_t value) {
   }
 }
 
+std::uint32_t get_little_endian(ConstBytes bytes) {
+  std::uint32_t value = 0;
+  for (std::size_t i = bytes.size(); i-- > 0;) {
+    value = value << 8 | bytes[i];
+  }
+  return value;
+}
+
 void put_vcrc(Bytes frame) {
   put_little_endian(frame.last(kVcrcBytes), vcrc(frame.first(frame.size() - kVcrcBytes)));
 }
@@ -83,6 +91,19 @@ std::vector<std::uint8_t> serialize(const FlowControl& update) {
   flow_control::kFccl.set(frame, update.fccl);
   put_vcrc(frame);
   return frame;
+}
+
+bool crcs_hold(ConstBytes frame) {
+  const ConstBytes body = frame.first(frame.size() - kVcrcBytes);
+  if (get_little_endian(frame.last(kVcrcBytes)) != vcrc(body)) {
+    return false;
+  }
+  if (frame.size() == flow_control::kBytes) {
+    return true;
+  }
+  const bool global = lrh::kNextHeader.get(frame) == NextHeader::kGrh;
+  return frame.size() >= packet_bytes(0, false, global) &&
+         get_little_endian(body.last(kIcrcBytes)) == icrc(body.first(body.size() - kIcrcBytes));
 }
 
 }  // namespace verbena::link

@@ -11,4 +11,7 @@ namespace verbena::link {
 std::vector<std::uint8_t> serialize(const sim::Packet& packet);
 std::vector<std::uint8_t> serialize(const wire::FlowControl& update);
 
+// What a receiver checks: whether the CRCs of a packet, or a flow-control packet, fit its bytes.
+bool crcs_hold(wire::ConstBytes frame);
+
 }  // namespace verbena::link

@@ -8,6 +8,11 @@ NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, con
                  blocks::BlockFactory& factory, const HostBus& bus)
     : Chip(name, context, straps, factory), sender_(context, bus), receiver_(bus) {}
 
+void NicChip::reset() {
+  Chip::reset();
+  receiver_.reset();
+}
+
 void NicChip::send_letter(const Letter& letter) {
   link::Port& out = port(letter.port);
   Packet& packet = wrap(letter, out);
@@ -48,12 +53,19 @@ void NicChip::packet_arriving(Packet& packet, Picoseconds /*head*/) {
 
 void NicChip::packet_arrived(Packet* packet) {
   link::Port& in = port(static_cast<PortNumber>(packet->input));
+  if (!in.link_up()) {
+    // Its tail never came.
+    return drop(*packet);
+  }
   if (packet->vl == kManagementVl || packet->destination_qp <= kGeneralServicesQp) {
     const bool addressed = packet->dlid == kPermissiveLid || in.has_lid(packet->dlid);
     return addressed ? unwrap(*packet, in.number(), in) : drop(*packet);
   }
   const std::optional<Picoseconds> taken_at = receiver_.accept(*packet, in);
   if (!taken_at) {
+    if (!in.find_pkey(packet->pkey)) {
+      in.pkey_violated(*packet);
+    }
     drop(*packet);
   } else if (*taken_at <= context_.calendar.now()) {
     deliver(*packet, *taken_at);

@@ -12,6 +12,8 @@ class NicChip final : public Chip {
   NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
           blocks::BlockFactory& factory, const HostBus& bus);
 
+  void reset() override;
+
   // The host's side.
   void add_send_queue(const SendQueueSetup& setup, WorkSource& source);
   void set_sink(PayloadSink& sink) { receiver_.set_sink(sink); }

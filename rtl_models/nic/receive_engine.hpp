@@ -17,6 +17,8 @@ class ReceiveEngine {
 
   void set_sink(PayloadSink& sink) { sink_ = &sink; }
   void attach(Lid group) { groups_.insert(group); }
+  // The sink and the groups are the host's, and stay.
+  void reset() { expected_psn_.clear(); }
 
   // When the payload will be in the host, or nothing if the packet is to be dropped.
   std::optional<Picoseconds> accept(const sim::Packet& packet, const link::Port& port);

@@ -21,6 +21,8 @@ struct LinkFrame {
     kPoll,         // `offer`, from a port that wants a link
     kPollReply,    // `offer`, from one that has taken the poll and is up
     kSignalLost,   // the other end is gone, as of this call
+    kSignalFound,  // a cable has been plugged in
+    kFrameStruck,  // the other end has lost a frame that credits depend on; not on a real wire
   };
 
   Kind kind = Kind::kSignalLost;

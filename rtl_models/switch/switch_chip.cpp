@@ -21,11 +21,21 @@ SwitchChip::SwitchChip(const sc_core::sc_module_name& name, sim::Context& contex
       latency_(latency),
       multicast_table_(factory.mft(port_count())) {}
 
+void SwitchChip::reset() {
+  Chip::reset();
+  forwarding_ = {};
+  linear_table_.clear();
+  multicast_table_ = factory_.mft(port_count());
+}
+
 void SwitchChip::packet_arriving(Packet& packet, Picoseconds head) {
   context_.calendar.at<&SwitchChip::route>(head + latency_, this, &packet);
 }
 
 void SwitchChip::route(Packet* packet) {
+  if (!port(input_of(*packet)).admits(*packet)) {
+    return drop(*packet);
+  }
   const Lid dlid = packet->dlid;
   if (dlid == kPermissiveLid) {
     return forward(*packet, kManagementPort);
@@ -38,8 +48,11 @@ void SwitchChip::route(Packet* packet) {
   // Only management may go back the way that it came.
   const bool turns_back =
       output == input_of(*packet) && output != kManagementPort && packet->vl != kManagementVl;
-  if (!has_port(raw(output)) || turns_back) {
+  if (!has_port(raw(output))) {
     return cannot_relay(*packet);
+  }
+  if (turns_back) {
+    return cannot_relay(*packet, PortCounter::kLoopingErrors);
   }
   forward(*packet, output);
 }
@@ -88,7 +101,10 @@ void SwitchChip::forward(Packet& packet, PortNumber output) {
 
 void SwitchChip::enqueue(Packet* packet) {
   link::Port& out = port(packet->output);
-  if (packet->output != kManagementPort) {
+  if (!port(input_of(*packet)).link_up()) {
+    // Its tail never came.
+    drop(*packet);
+  } else if (packet->output != kManagementPort) {
     out.send(*packet, input_of(*packet));
   } else if (packet->dlid == kPermissiveLid || out.has_lid(packet->dlid)) {
     unwrap(*packet, input_of(*packet), out);
@@ -97,8 +113,12 @@ void SwitchChip::enqueue(Packet* packet) {
   }
 }
 
-void SwitchChip::cannot_relay(Packet& packet) {
-  ++port(input_of(packet)).registers().rcv_relay_errors.value;
+void SwitchChip::cannot_relay(Packet& packet, PortCounter reason) {
+  // What was under way at a reset must not show in the fresh counters.
+  if (link::Port& in = port(input_of(packet)); in.link_up()) {
+    in.count(PortCounter::kRcvSwitchRelayErrors);
+    in.count(reason);
+  }
   drop(packet);
 }
 

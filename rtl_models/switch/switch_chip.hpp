@@ -16,6 +16,8 @@ class SwitchChip final : public Chip {
   SwitchChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
              blocks::BlockFactory& factory, Picoseconds latency);
 
+  void reset() override;
+
   // The handlers of the forwarding block.
   void read(regs::forwarding::LinearTable, std::uint32_t first, wire::Bytes ports) const;
   void write(regs::forwarding::LinearTable, std::uint32_t first, wire::ConstBytes ports);
@@ -34,7 +36,7 @@ class SwitchChip final : public Chip {
   void replicate(sim::Packet& packet);
   void forward(sim::Packet& packet, PortNumber output);
   void enqueue(sim::Packet* packet);
-  void cannot_relay(sim::Packet& packet);
+  void cannot_relay(sim::Packet& packet, PortCounter reason = PortCounter::kDlidMappingErrors);
 
   Picoseconds latency_;
   regs::forwarding::Storage forwarding_;

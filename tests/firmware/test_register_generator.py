@@ -30,11 +30,14 @@ def generate(folder, description):
                           cwd=folder, capture_output=True, text=True)
 
 
-def test_one_description_feeds_all_three(tmp_path):
+def test_one_description_feeds_every_output(tmp_path):
     assert generate(tmp_path, BLOCK).returncode == 0
     assert "(word >> 8 & 0xFU)" in (tmp_path / "demo.hpp").read_text()
     assert "DemoFirstHighLsb = 8;" in (tmp_path / "pkg.sv").read_text()
     assert "| `.high` | | 11:8 | 5 | High |" in (tmp_path / "regs.md").read_text()
+    catalog = (tmp_path / "catalog.hpp").read_text()
+    assert 'Field{"high", 8, 4}' in catalog
+    assert 'Register{"second", 0x14, 32, 1, true, {}}' in catalog
 
 
 @pytest.mark.parametrize("old, new, cause", [

@@ -38,6 +38,7 @@ def main() -> int:
 
     for block in blocks:
         render("block.hpp.j2", args.headers / f"{block.name}.hpp", block=block)
+    render("catalog.hpp.j2", args.headers / "catalog.hpp", blocks=blocks)
     render("package.sv.j2", args.package, blocks=blocks)
     render("reference.md.j2", args.reference, blocks=blocks)
     return 0

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+
+#include "verbena/firmware/agents/mailbox.hpp"
+#include "verbena/firmware/agents/ports.hpp"
+
+namespace verbena::firmware {
+
+// Tells the subnet manager of events, again and again until it represses the trap. A port that has
+// no SM LID sends none.
+class Traps {
+ public:
+  Traps(hal::Hal& hal, Mailbox& mailbox, Ports& ports)
+      : hal_(hal), mailbox_(mailbox), ports_(ports) {}
+
+  void link_state_changed();
+  void capabilities_changed(PortNumber end_port, wire::ConstBytes port_info);
+  void bad_m_key(const Envelope& smp);
+  // Takes the packet's details from hardware.
+  void bad_pkey();
+
+  void repress(const wire::Mad& repression);
+  // Sends what is due, and returns when more will be.
+  Picoseconds send_due();
+
+ private:
+  using Notice = std::array<std::uint8_t, wire::smp::kDataBytes>;
+
+  // The latest trap of one number on one port.
+  struct Slot {
+    Notice notice{};
+    Picoseconds due = kNever;  // kNever once it is repressed
+    Picoseconds quiet_until;   // for its successor
+    std::uint32_t transaction = 0;
+    PortNumber port{};
+    std::uint8_t times_sent = 0;
+  };
+
+  void raise(PortNumber end_port, wire::notice::Trap trap, std::uint32_t type, Notice notice);
+  Slot& slot_for(PortNumber end_port, wire::notice::Trap trap);
+  void send(Slot& slot);
+  Lid lid_of(PortNumber end_port);
+
+  hal::Hal& hal_;
+  Mailbox& mailbox_;
+  Ports& ports_;
+  std::array<Slot, 5> slots_;  // as many as there are kinds of trap
+  std::uint32_t transactions_ = 0;
+};
+
+}  // namespace verbena::firmware
