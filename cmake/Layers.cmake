@@ -39,3 +39,11 @@ function(verbena_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_dependencies(programs ${name})
 endfunction()
+
+# For code that runs inside users' programs. Those have no sanitizer's runtime, and symbols of
+# their own.
+function(verbena_load_into_programs target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${target} PRIVATE -fno-sanitize=all)
+endfunction()

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "verbena/host/driver/device.hpp"
+
+namespace verbena::driver {
+
+// What the driver knows of its chip and its end ports. It asks firmware, and again after each
+// event.
+class DeviceState {
+ public:
+  using Attribute = std::array<std::uint8_t, wire::smp::kDataBytes>;
+
+  struct Port {
+    Attribute node_info{};  // as seen through this port
+    Attribute info{};
+    Attribute vendor_info{};
+    Attribute guids{};
+    std::vector<PKey> pkeys;
+  };
+
+  explicit DeviceState(Device& device) : device_(device) {}
+
+  // Calls `then` once the rest is known, which may be at once. Nothing is asked before this.
+  void when_known(std::function<void()> then);
+  // There is one listener.
+  void on_change(std::function<void()> listener) { listener_ = std::move(listener); }
+
+  const Attribute& description() const { return description_; }
+  const std::map<PortNumber, Port>& ports() const { return ports_; }
+
+  // Sets IsSM. False if a subnet manager already runs on that port.
+  bool claim_for_manager(PortNumber port);
+  void release_from_manager(PortNumber port);
+
+  void command_arrived(PortNumber port, const wire::Mad& mad);
+  void chip_was_reset();
+
+ private:
+  void start();
+  void tell_firmware(PortNumber port);
+  void ask(PortNumber port, wire::AttributeId attribute, std::uint32_t modifier = 0);
+  void ask_about(PortNumber port);
+  void take_answer(PortNumber port, const wire::Mad& answer);
+
+  Device& device_;
+  Attribute description_{};
+  std::map<PortNumber, Port> ports_;
+  std::set<PortNumber> managers_;
+  std::set<PortNumber> stale_;
+  std::uint32_t resets_ = 0;  // in each command, to tell answers from before the last
+  unsigned unanswered_ = 0;
+  bool started_ = false;
+  bool known_ = false;
+  std::vector<std::function<void()>> waiting_;
+  std::function<void()> listener_;
+};
+
+}  // namespace verbena::driver

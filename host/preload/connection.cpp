@@ -1,0 +1,163 @@
+#include "verbena/host/preload/connection.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+namespace verbena::preload {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace bridge;
+
+// The program's signals are for its own threads.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+// Also clears away the mirrors of processes that were killed.
+fs::path new_mirror_folder() {
+  const fs::path mirrors = runtime_folder() / ".mirrors";
+  fs::create_directory(mirrors);
+  for (const fs::directory_entry& entry : fs::directory_iterator(mirrors)) {
+    if (std::error_code gone; !fs::exists("/proc" / entry.path().filename(), gone)) {
+      fs::remove_all(entry, gone);
+    }
+  }
+  fs::path folder = mirrors / std::to_string(getpid());
+  fs::remove_all(folder);
+  return folder;
+}
+
+}  // namespace
+
+Connection::Connection() : Connection(find_fabric({})) {}
+
+Connection::Connection(const FabricAddress& address) : channel_(address) {
+  attach(address.keys.has_value());
+  const SignalsBlocked blocked;
+  std::thread(&Connection::listen, this).detach();
+}
+
+void Connection::attach(bool remote) {
+  const char* host = std::getenv(kHostVariable);
+  const Message reply = channel_.call({{.kind = Kind::kAttach}, host != nullptr ? host : ""});
+  if (reply.value != 0) {
+    throw BridgeError(reply.body);
+  }
+  if (remote) {
+    const Message files = channel_.call({{.kind = Kind::kSync, .value = 1}});
+    mirror_.emplace(new_mirror_folder()).update(decode_sysfs(files.body));
+  }
+  root_ = remote ? mirror_->root() : fs::path(split_words(reply.body).at(1));
+}
+
+FileId Connection::add_file(Inbox& inbox) {
+  const std::lock_guard lock(mutex_);
+  return files_.emplace(FileId{++files_opened_}, &inbox).first->first;
+}
+
+void Connection::remove_file(FileId file) {
+  const std::lock_guard lock(mutex_);
+  files_.erase(file);
+}
+
+Message Connection::call(Message message) {
+  std::unique_lock lock(mutex_);
+  const CallId id = channel_.send_call(std::move(message));
+  unconfirmed_sends_ = false;
+  take_arrivals();
+  replied_.wait(lock, [&] { return replies_.contains(id) || !failure_.empty(); });
+  if (auto reply = replies_.extract(id)) {
+    return std::move(reply.mapped());
+  }
+  throw BridgeError(failure_);
+}
+
+void Connection::send(const Message& message) {
+  const std::lock_guard lock(mutex_);
+  channel_.send(message);
+  unconfirmed_sends_ = true;
+  take_arrivals();
+}
+
+void Connection::leave() {
+  // exit() from a signal handler may have interrupted the thread that has the lock.
+  std::unique_lock lock(mutex_, std::defer_lock);
+  for (int attempt = 0; !lock.try_lock(); ++attempt) {
+    if (attempt == 100) {
+      return;
+    }
+    usleep(1000);
+  }
+  if (std::error_code ignored; mirror_) {
+    fs::remove_all(mirror_->root(), ignored);
+    mirror_.reset();
+  }
+  if (unconfirmed_sends_ && failure_.empty()) {
+    lock.unlock();
+    call({{.kind = Kind::kSync}});
+  }
+}
+
+void Connection::listen() {
+  for (;; channel_.wait()) {
+    const std::lock_guard lock(mutex_);
+    take_arrivals();
+    try {
+      channel_.check_connection();
+    } catch (const BridgeError& error) {
+      fail(error.what());
+    }
+    if (!failure_.empty()) {
+      return;
+    }
+  }
+}
+
+void Connection::take_arrivals() {
+  try {
+    while (std::optional<Message> message = channel_.receive()) {
+      if (message->kind == Kind::kData) {
+        if (const auto file = files_.find(message->file); file != files_.end()) {
+          file->second->data_arrived(std::move(message->body));
+        }
+      } else if (message->kind == Kind::kReply) {
+        replies_[message->call] = std::move(*message);
+        replied_.notify_all();
+      } else if (message->kind == Kind::kSysfs && mirror_) {
+        mirror_->update(decode_sysfs(message->body));
+      }
+    }
+  } catch (const std::exception& error) {
+    fail(error.what());
+  }
+}
+
+void Connection::fail(const std::string& cause) {
+  if (!failure_.empty()) {
+    return;
+  }
+  failure_ = cause;
+  if (!files_.empty()) {
+    dprintf(STDERR_FILENO, "verbena: %s\n", cause.c_str());
+  }
+  for (const auto& [id, inbox] : files_) {
+    inbox->connection_lost();
+  }
+  replied_.notify_all();
+}
+
+}  // namespace verbena::preload

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "verbena/host/bridge/channel.hpp"
+#include "verbena/host/bridge/sysfs_folder.hpp"
+
+namespace verbena::preload {
+
+// Takes what the simulator sends for one open file. Calls come from any thread, one at a time.
+class Inbox {
+ public:
+  virtual void data_arrived(std::string data) = 0;
+  virtual void connection_lost() = 0;
+
+ protected:
+  ~Inbox() = default;
+};
+
+// This process's place on a simulated host, shared by its threads. A thread of its own listens
+// for as long as the process lives, so it is never destroyed. Calls throw BridgeError.
+class Connection {
+ public:
+  // To the fabric and host that the environment names.
+  Connection();
+
+  // The folder that stands for the host's root.
+  const std::filesystem::path& root() const { return root_; }
+
+  bridge::FileId add_file(Inbox& inbox);
+  void remove_file(bridge::FileId file);
+
+  bridge::Message call(bridge::Message message);
+  void send(const bridge::Message& message);
+  // For when the process exits: waits until the simulator has all that was sent.
+  void leave();
+
+ private:
+  explicit Connection(const bridge::FabricAddress& address);
+
+  void attach(bool remote);
+  void listen();
+  void take_arrivals();
+  void fail(const std::string& cause);
+
+  std::mutex mutex_;
+  std::condition_variable replied_;
+  bridge::Channel channel_;
+  std::map<bridge::CallId, bridge::Message> replies_;
+  std::map<bridge::FileId, Inbox*> files_;
+  std::uint32_t files_opened_ = 0;
+  bool unconfirmed_sends_ = false;
+  std::string failure_;
+  std::filesystem::path root_;
+  std::optional<bridge::SysfsFolder> mirror_;  // when the simulator is on another machine
+};
+
+}  // namespace verbena::preload

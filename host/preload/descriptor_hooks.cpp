@@ -1,0 +1,60 @@
+// The calls that take a descriptor.
+
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <sys/ioctl.h>
+
+#include <cstdarg>
+
+#include "verbena/host/preload/hook.hpp"
+#include "verbena/host/preload/process.hpp"
+
+using namespace verbena::preload;
+
+VERBENA_HOOK(ssize_t, read, (int descriptor, void* buffer, size_t size)) {
+  return is_device(descriptor) ? read_device(descriptor, buffer, size)
+                               : VERBENA_REAL(read)(descriptor, buffer, size);
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+VERBENA_HOOK(ssize_t, __read_chk, (int descriptor, void* buffer, size_t size, size_t room)) {
+  return is_device(descriptor) && size <= room
+             ? read_device(descriptor, buffer, size)
+             : VERBENA_REAL(__read_chk)(descriptor, buffer, size, room);
+}
+
+VERBENA_HOOK(ssize_t, write, (int descriptor, const void* data, size_t size)) {
+  return is_device(descriptor) ? write_device(descriptor, data, size)
+                               : VERBENA_REAL(write)(descriptor, data, size);
+}
+
+VERBENA_HOOK(int, ioctl, (int descriptor, unsigned long request, ...)) {
+  std::va_list rest;
+  va_start(rest, request);
+  void* argument = va_arg(rest, void*);
+  va_end(rest);
+  return is_device(descriptor) && _IOC_TYPE(request) == RDMA_IOCTL_MAGIC
+             ? ioctl_device(descriptor, static_cast<std::uint32_t>(request), argument)
+             : VERBENA_REAL(ioctl)(descriptor, request, argument);
+}
+
+VERBENA_HOOK(int, close, (int descriptor)) {
+  if (is_device(descriptor)) {
+    release_device(descriptor);
+  }
+  return VERBENA_REAL(close)(descriptor);
+}
+
+// These close their target.
+VERBENA_HOOK(int, dup2, (int source, int target)) {
+  if (source != target && is_device(target)) {
+    release_device(target);
+  }
+  return VERBENA_REAL(dup2)(source, target);
+}
+
+VERBENA_HOOK(int, dup3, (int source, int target, int flags)) {
+  if (source != target && is_device(target)) {
+    release_device(target);
+  }
+  return VERBENA_REAL(dup3)(source, target, flags);
+}

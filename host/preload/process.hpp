@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+
+// What the hooks do, for this process. Each call fails as its system call does, with errno.
+namespace verbena::preload {
+
+// A path as the program gave it, or what stands for it on the simulated host.
+class HostPath {
+ public:
+  explicit HostPath(const char* path);
+
+  const char* c_str() const { return moved_.empty() ? path_ : moved_.c_str(); }
+  bool is_device() const;
+
+ private:
+  const char* path_;
+  std::string moved_;
+};
+
+// Takes no lock and makes no call, so any signal handler may ask.
+bool is_device(int descriptor);
+
+int open_device(const char* path, int flags);
+ssize_t read_device(int descriptor, void* buffer, std::size_t size);
+ssize_t write_device(int descriptor, const void* data, std::size_t size);
+int ioctl_device(int descriptor, std::uint32_t request, void* argument);
+// The caller closes the descriptor itself.
+void release_device(int descriptor);
+
+}  // namespace verbena::preload
