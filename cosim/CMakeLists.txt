@@ -1,4 +1,5 @@
 add_subdirectory(formats)
 add_subdirectory(report)
 add_subdirectory(platform)
+add_subdirectory(bridge)
 add_subdirectory(cli)

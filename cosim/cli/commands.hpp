@@ -8,6 +8,7 @@
 // The subcommands. Each throws InputError on bad input.
 namespace verbena::cli {
 
+// A command that runs another passes on any status of that.
 enum class ExitStatus : std::uint8_t { kSuccess, kFailure, kBadInput };
 
 struct InputArguments {
@@ -25,6 +26,27 @@ struct TopoArguments : InputArguments {
   std::optional<std::string> write;
 };
 
+struct UpArguments : RunArguments {
+  std::optional<std::string> name;
+  std::optional<std::string> listen;
+  std::vector<std::string> command;
+};
+
+struct ExecArguments {
+  std::string fabric;
+  std::string host;
+  std::vector<std::string> command;
+};
+
+struct CtlArguments {
+  std::string fabric;
+  bool json = false;
+  std::vector<std::string> words;  // as the simulator takes them, or "script" and a file
+};
+
+ExitStatus up(const UpArguments& arguments);
+[[noreturn]] void exec(const ExecArguments& arguments);
+ExitStatus ctl(const CtlArguments& arguments);
 ExitStatus run(const RunArguments& arguments);
 ExitStatus topo(const TopoArguments& arguments);
 

@@ -8,6 +8,9 @@
 namespace verbena::cli {
 namespace {
 
+using namespace std::string_view_literals;
+using Words = std::vector<std::string>;
+
 void add_input(CLI::App& command, InputArguments& arguments) {
   command
       .add_option("INPUT", arguments.input,
@@ -18,16 +21,114 @@ void add_input(CLI::App& command, InputArguments& arguments) {
       ->allow_extra_args(false);
 }
 
+void add_run_options(CLI::App& command, RunArguments& arguments) {
+  add_input(command, arguments);
+  command
+      .add_option_function<std::string>(
+          "--sm",
+          [&arguments](const std::string& kind) {
+            arguments.overrides.push_back("sm.manager=" + kind);
+          },
+          "The subnet manager")
+      ->check(CLI::IsMember({"builtin", "opensm", "none"}));
+  command.add_option("--out", arguments.out, "Where results.json and captures go")
+      ->type_name("DIR");
+  command.add_option("--capture", arguments.captures, "Writes a port's packets to a pcap file")
+      ->type_name("NODE:PORT")
+      ->allow_extra_args(false);
+}
+
+void add_fabric(CLI::App& command, std::string& fabric) {
+  command.add_option("--name", fabric, "The fabric, or its ticket (default: $VERBENA_FABRIC)")
+      ->type_name("NAME");
+}
+
 void add_run(CLI::App& app, ExitStatus& status) {
   const auto arguments = std::make_shared<RunArguments>();
   CLI::App& command = *app.add_subcommand("run", "Brings a fabric up and runs its flows");
-  add_input(command, *arguments);
-  command.add_option("--out", arguments->out, "Where results.json and captures go")
-      ->type_name("DIR");
-  command.add_option("--capture", arguments->captures, "Writes a port's packets to a pcap file")
-      ->type_name("NODE:PORT")
-      ->allow_extra_args(false);
+  add_run_options(command, *arguments);
   command.callback([arguments, &status] { status = run(*arguments); });
+}
+
+void add_up(CLI::App& app, const Words& program, ExitStatus& status) {
+  const auto arguments = std::make_shared<UpArguments>();
+  CLI::App& command = *app.add_subcommand("up", "Keeps a fabric live for host programs");
+  add_run_options(command, *arguments);
+  command.add_option("--name", arguments->name, "By which exec and ctl find it")->type_name("NAME");
+  command.add_option("--listen", arguments->listen, "Also takes TCP connections, with CURVE keys")
+      ->type_name("[ADDRESS:]PORT");
+  command.footer("With `-- COMMAND...` at the end, runs that and then shuts the fabric down.");
+  command.callback([arguments, &program, &status] {
+    arguments->command = program;
+    status = up(*arguments);
+  });
+}
+
+void add_exec(CLI::App& app, const Words& program) {
+  const auto arguments = std::make_shared<ExecArguments>();
+  CLI::App& command = *app.add_subcommand("exec", "Runs a program on a simulated host");
+  add_fabric(command, arguments->fabric);
+  command.add_option("--host", arguments->host, "Default: $SIM_HOST, else the first host")
+      ->type_name("NODE");
+  command.footer("The program and its arguments follow `--`.");
+  command.prefix_command();
+  command.callback([arguments, &command, &program] {
+    arguments->command = command.remaining();
+    if (!arguments->command.empty() && arguments->command.front().starts_with('-')) {
+      throw CLI::ExtrasError(arguments->command);
+    }
+    if (!arguments->command.empty() && !program.empty()) {
+      arguments->command.emplace_back("--");
+    }
+    arguments->command.insert(arguments->command.end(), program.begin(), program.end());
+    if (arguments->command.empty()) {
+      throw CLI::RequiredError("A program to run");
+    }
+    exec(*arguments);
+  });
+}
+
+void add_ctl(CLI::App& app, ExitStatus& status) {
+  const auto arguments = std::make_shared<CtlArguments>();
+  const auto values = std::make_shared<std::array<std::string, 4>>();
+  CLI::App& command = *app.add_subcommand("ctl", "Acts on a live fabric");
+  add_fabric(command, arguments->fabric);
+  command.add_flag("--json", arguments->json, "Prints the answer as JSON");
+  command.require_subcommand(1);
+  const auto verb = [&](const char* name, const char* about, std::size_t value_count = 0) {
+    return command.add_subcommand(name, about)->fallthrough()->callback([=, &status] {
+      arguments->words = {name};
+      arguments->words.insert(arguments->words.end(), values->begin(),
+                              values->begin() + value_count);
+      status = ctl(*arguments);
+    });
+  };
+  auto& [first, second, third, fourth] = *values;
+
+  verb("status", "Shows the time, the links and the programs");
+  CLI::App* link = verb("link", "Pulls a cable, or plugs it in again", 2);
+  link->add_option("ACTION", first)->required()->check(CLI::IsMember({"up", "down"}));
+  link->add_option("WHERE", second, "NODE:PORT, or NODE for all its cables")->required();
+  CLI::App* errors = verb("errors", "Shows ports' errors, or has a port receive some", 4);
+  CLI::Option* where = errors->add_option("WHERE", first, "NODE:PORT, or NODE for all its ports");
+  errors->add_option("--bits", second, "The bit error rate")->type_name("RATE")->needs(where);
+  CLI::Option* mads = errors->add_option("--mads", third, "The share of MADs lost")
+                          ->type_name("SHARE")
+                          ->needs(where);
+  errors->add_option("--attribute", fourth, "Loses only requests for this")
+      ->type_name("ID")
+      ->needs(mads);
+  verb("reset", "Power-cycles a node", 1)->add_option("NODE", first)->required();
+  verb("pause", "Stops simulated time");
+  verb("step", "Lets so much time pass, then pauses", 1)->add_option("TIME", first)->required();
+  verb("resume", "Lets time pass again");
+  CLI::App* regs = verb("regs", "Shows a chip's registers", 2);
+  regs->add_option("WHERE", first, "NODE, or NODE:PORT for one port's")->required();
+  regs->add_option("NAME", second, "A register, a block or a glob");
+  verb("script", "Runs commands of ibsim's console", 1)
+      ->add_option("FILE", first, "- for standard input")
+      ->required();
+  verb("stop", "Shuts the fabric down");
 }
 
 void add_topo(CLI::App& app, ExitStatus& status) {
@@ -52,10 +153,18 @@ ExitStatus dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "verbena " VERBENA_VERSION);
   app.require_subcommand(1);
   ExitStatus status = ExitStatus::kSuccess;
+  // What follows `--` is another program's command line.
+  char** const end = argv + argc;
+  const bool runs_program = argc > 1 && (argv[1] == "up"sv || argv[1] == "exec"sv);
+  char** const dashes = runs_program ? std::find(argv, end, "--"sv) : end;
+  const Words program(dashes == end ? end : dashes + 1, end);
   add_run(app, status);
+  add_up(app, program, status);
+  add_exec(app, program);
+  add_ctl(app, status);
   add_topo(app, status);
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::kSuccess : ExitStatus::kBadInput;
   }

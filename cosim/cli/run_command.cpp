@@ -1,72 +1,61 @@
-#include <algorithm>
-#include <cctype>
-#include <map>
-
+#include "verbena/cosim/bridge/live_fabric.hpp"
 #include "verbena/cosim/cli/load_input.hpp"
+#include "verbena/cosim/cli/outputs.hpp"
 #include "verbena/cosim/cli/progress_bar.hpp"
-#include "verbena/cosim/formats/node_names.hpp"
-#include "verbena/cosim/platform/run.hpp"
-#include "verbena/cosim/report/output_file.hpp"
-#include "verbena/cosim/report/results_json.hpp"
 #include "verbena/cosim/report/summary.hpp"
 
 namespace verbena::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::vector<platform::CaptureRequest> capture_requests(const formats::Topology& topology,
-                                                       const std::vector<std::string>& names,
-                                                       const fs::path& folder) {
-  std::vector<platform::CaptureRequest> requests;
-  if (names.empty()) {
-    return requests;
-  }
-  const formats::NodeNames nodes(topology);
-  std::map<std::string, formats::PortRef> files;
-  for (const std::string& name : names) {
-    const Origin origin{"--capture " + name};
-    const formats::PortRef port = nodes.port(name, origin);
-    if (!topology[port].peer) {
-      throw InputError(origin, "that port has no cable");
+// OpenSM stays for the traffic only if there are faults for it to mend.
+void run_under_opensm(platform::Session& session, const RunArguments& arguments) {
+  const live::FabricFolder folder(live::FabricFolder::private_name());
+  live::Server server(folder.path());
+  live::LiveFabric fabric(session, folder, server, arguments.out);
+  const auto stop_if_asked = [&] {
+    if (fabric.take_stop_signal()) {
+      throw std::runtime_error("stopped by a signal");
     }
-    std::string stem = topology.port_name(port);
-    std::ranges::replace_if(
-        stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
-    while (files.emplace(stem, port).first->second != port) {
-      stem += '_';
-    }
+  };
+  while (!fabric.subnet_is_ready()) {
+    fabric.turn();
+    stop_if_asked();
   }
-  for (const auto& [stem, port] : files) {
-    requests.push_back({port, folder / (stem + ".pcap")});
+  if (!session.platform().scenario().faults.empty()) {
+    session.run_traffic([&](Picoseconds limit) {
+      fabric.turn(limit);
+      stop_if_asked();
+    });
   }
-  return requests;
 }
 
-report::Results run_with_progress(const formats::Scenario& scenario, platform::RunOptions options) {
+report::Results simulate(const formats::Scenario& scenario, const RunArguments& arguments,
+                         platform::RunOptions options) {
   ProgressBar bar;
   options.progress = [&bar](double share_done) { bar.show(share_done); };
-  return platform::run(scenario, options);
+  platform::Session session(scenario, options);
+  if (scenario.manager.kind == formats::Manager::kOpenSm) {
+    run_under_opensm(session, arguments);
+  }
+  if (!session.traffic_started()) {
+    session.run_traffic();
+  }
+  return session.finish();
 }
 
 }  // namespace
 
 ExitStatus run(const RunArguments& arguments) {
   const formats::Scenario scenario = load_input(arguments, formats::BareTopology::kUniformTraffic);
-  const fs::path folder = arguments.out.value_or(".");
-  auto captures = capture_requests(scenario.topology, arguments.captures, folder);
-  if (arguments.out) {
-    report::prepare_output_folder(folder);
+  if (scenario.manager.kind == formats::Manager::kNone) {
+    throw InputError(scenario.manager.kind_origin,
+                     "a run needs a subnet manager; `verbena up` lets you bring your own");
   }
-
-  const report::Results results = run_with_progress(scenario, {.captures = captures, .warn = warn});
+  const platform::RunOptions options = prepare_outputs(arguments, scenario);
+  const report::Results results = simulate(scenario, arguments, options);
   fmt::print("{}", report::summarise(scenario, results));
-  if (arguments.out) {
-    report::write_whole_file(folder / "results.json", [&](std::ostream& out) {
-      report::write_results_json(scenario, results, out);
-    });
-  }
-  for (const platform::CaptureRequest& capture : captures) {
+  save_results(arguments, scenario, results);
+  for (const platform::CaptureRequest& capture : options.captures) {
     fmt::print("Capture  {}\n", capture.file.string());
   }
   return results.failed() ? ExitStatus::kFailure : ExitStatus::kSuccess;

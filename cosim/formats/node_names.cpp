@@ -76,6 +76,14 @@ PortRef NodeNames::port(std::string_view name, const Origin& origin) const {
   return {index, static_cast<PortNumber>(*number)};
 }
 
+Place NodeNames::place(std::string_view name, const Origin& origin) const {
+  if (!find(name).empty() || !text::contains(name, ":")) {
+    return {node(name, origin)};
+  }
+  const PortRef named = port(name, origin);
+  return {named.node, named.port};
+}
+
 std::vector<NodeIndex> NodeNames::hosts(std::string_view name_or_glob, const Origin& origin) const {
   std::vector<NodeIndex> found = find(name_or_glob);
   if (found.empty() && name_or_glob.find_first_of("*?[") != std::string_view::npos) {

@@ -19,6 +19,8 @@ class NodeNames {
   NodeIndex node(std::string_view name, const Origin& origin) const;
   // NODE:PORT
   PortRef port(std::string_view name, const Origin& origin) const;
+  // NODE or NODE:PORT
+  Place place(std::string_view name, const Origin& origin) const;
   // The adapter of that name, or the hosts that match a glob, in the topology's order.
   std::vector<NodeIndex> hosts(std::string_view name_or_glob, const Origin& origin) const;
   // The most readable name that finds this node and no other.

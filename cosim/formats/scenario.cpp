@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "verbena/cosim/formats/fault_reader.hpp"
 #include "verbena/cosim/formats/generators.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
 #include "verbena/cosim/formats/routes_reader.hpp"
@@ -39,6 +40,35 @@ sm::Routing routing_of(const Setting& setting) {
                                       {"min-hop", sm::Routing::kMinHop},
                                       {"up-down", sm::Routing::kUpDown},
                                       {"fat-tree", sm::Routing::kFatTree}});
+}
+
+Manager manager_of(const Setting& setting) {
+  return setting.choice<Manager>(
+      {{"builtin", Manager::kBuiltin}, {"opensm", Manager::kOpenSm}, {"none", Manager::kNone}});
+}
+
+// Our names work too. OpenSM tries the engines of a list in turn.
+std::string opensm_engines_of(const Setting& setting) {
+  std::string engines;
+  for (const Setting& item : setting.items()) {
+    const char* engine = item.choice<const char*>({{"auto", ""},
+                                                   {"min-hop", "minhop"},
+                                                   {"up-down", "updn"},
+                                                   {"fat-tree", "ftree"},
+                                                   {"minhop", "minhop"},
+                                                   {"updn", "updn"},
+                                                   {"dnup", "dnup"},
+                                                   {"ftree", "ftree"},
+                                                   {"dor", "dor"},
+                                                   {"lash", "lash"},
+                                                   {"torus-2qos", "torus-2QoS"},
+                                                   {"sssp", "sssp"},
+                                                   {"dfsssp", "dfsssp"},
+                                                   {"nue", "nue"},
+                                                   {"file", "file"}});
+    engines.append(engines.empty() ? "" : ",").append(engine);
+  }
+  return engines;
 }
 
 Blocks buffer_of(const Setting& setting) {
@@ -118,13 +148,21 @@ void read_nic(const Setting* table, Mtu mtu, NicSettings& settings) {
 void read_manager(const Setting* table, const NodeNames& names, Scenario& scenario) {
   ManagerSettings& manager = scenario.manager;
   TableReader keys(table);
-  const Setting* routing = keys.read("routing", manager.options.routing, routing_of);
+  if (const Setting* kind = keys.read("manager", manager.kind, manager_of)) {
+    manager.kind_origin = kind->origin;
+  }
+  const Setting* routing = manager.kind == Manager::kOpenSm
+                               ? keys.read("routing", manager.engines, opensm_engines_of)
+                               : keys.read("routing", manager.options.routing, routing_of);
   const Setting* config = keys.find("config");
   const Setting* host = keys.find("host");
   keys.reserve("qos_policy");
   keys.reserve("partitions");
   keys.finish();
 
+  if (manager.kind != Manager::kBuiltin && manager.options.tables) {
+    throw InputError(manager.routing_origin, "fabric.routes needs the built-in subnet manager");
+  }
   if (routing != nullptr && !manager.options.tables) {
     manager.routing_origin = routing->origin;
   } else if (routing != nullptr && manager.options.routing != sm::Routing::kAuto) {
@@ -132,6 +170,7 @@ void read_manager(const Setting* table, const NodeNames& names, Scenario& scenar
   }
   if (config != nullptr) {
     qos::read_opensm_conf(file_of(*config), manager.options, scenario.warnings);
+    manager.config_file = config->path();
   }
   if (host != nullptr) {
     manager.host = manager_host_of(*host, names, scenario.topology);
@@ -196,7 +235,7 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   // A misspelt table comes first, since it explains what then seems to be missing.
   TableReader tables(&root);
   for (const char* name : {"fabric", "switch", "nic", "sm", "congestion", "blocks", "firmware",
-                           "flow", "sink", "run"}) {
+                           "flow", "sink", "fault", "run"}) {
     tables.find(name);
   }
   tables.finish();
@@ -221,6 +260,7 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   }
   read_flows(tables.find("flow"), names, scenario);
   read_sinks(tables.find("sink"), names, scenario);
+  scenario.faults = read_faults(tables.find("fault"), names, scenario.topology);
   return scenario;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "verbena/cosim/formats/fault.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/host/input/input_error.hpp"
 #include "verbena/host/sm/options.hpp"
@@ -30,10 +31,17 @@ struct NicSettings {
   Blocks buffer_per_vl = blocks_for(50 * 1024);
 };
 
+enum class Manager : std::uint8_t { kBuiltin, kOpenSm, kNone };
+
 struct ManagerSettings {
+  Manager kind = Manager::kBuiltin;
+  Origin kind_origin;
   std::optional<NodeIndex> host;  // where it runs, if the user said
   sm::Options options;
   Origin routing_origin;
+  // For OpenSM. Each is empty if the user did not say.
+  std::string engines;
+  std::string config_file;
 };
 
 struct Flow {
@@ -65,6 +73,7 @@ struct Scenario {
   ManagerSettings manager;
   std::vector<Flow> flows;  // in the order of the file
   std::vector<Sink> sinks;
+  std::vector<Fault> faults;  // in the order of their times
   RunSettings run;
   std::vector<std::string> warnings;  // each starts with its file and line
 };

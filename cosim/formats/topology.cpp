@@ -48,6 +48,17 @@ std::vector<NodeIndex> Topology::hosts() const {
   return found;
 }
 
+std::vector<PortRef> Topology::ports_of(Place place) const {
+  if (place.port) {
+    return {{place.node, *place.port}};
+  }
+  std::vector<PortRef> ports;
+  for (unsigned port = 1; port <= (*this)[place.node].port_count(); ++port) {
+    ports.push_back({place.node, static_cast<PortNumber>(port)});
+  }
+  return ports;
+}
+
 std::string Topology::port_name(PortRef ref) const {
   return fmt::format("{}:{}", (*this)[ref.node].name, raw(ref.port));
 }

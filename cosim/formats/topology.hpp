@@ -22,6 +22,12 @@ struct PortRef {
   auto operator<=>(const PortRef&) const = default;
 };
 
+// One port, or a whole node.
+struct Place {
+  NodeIndex node{};
+  std::optional<PortNumber> port;
+};
+
 struct Port {
   std::optional<PortRef> peer;
   LinkRate rate;  // the best that this end can do
@@ -63,6 +69,8 @@ struct Topology {
   LinkRate link_rate(PortRef end) const;
   // The adapters, less aggregation nodes.
   std::vector<NodeIndex> hosts() const;
+  // For a whole node, all its external ports.
+  std::vector<PortRef> ports_of(Place place) const;
   // Such as "leaf0:19".
   std::string port_name(PortRef ref) const;
 };

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <map>
+
+#include "verbena/cosim/platform/hosts.hpp"
 #include "verbena/cosim/platform/platform.hpp"
 #include "verbena/host/sm/subnet_manager.hpp"
 
 namespace verbena::platform {
 
-// The built-in subnet manager, running on one host of the platform.
+// The built-in subnet manager, running on one host's driver as any other program would.
 class BuiltinManager final : private sm::MadPort {
  public:
-  explicit BuiltinManager(Platform& platform);
+  BuiltinManager(Platform& platform, Hosts& hosts);
 
   sm::SubnetManager& manager() { return manager_; }
   NodeIndex host() const { return port_.node; }
@@ -21,12 +24,14 @@ class BuiltinManager final : private sm::MadPort {
   Picoseconds now() const override { return platform_.calendar().now(); }
   void wake_at(Picoseconds time) override;
 
+  void add_agent(wire::MadClass mad_class);
   void wake();
   void stop_if_up();
 
   Platform& platform_;
   PortRef port_;
-  chip::NicChip& nic_;
+  driver::Driver& driver_;
+  std::map<wire::MadClass, driver::AgentId> agents_;
   sm::SubnetManager manager_;
   bool bringing_up_ = false;
 };

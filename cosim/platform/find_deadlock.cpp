@@ -99,9 +99,11 @@ class WaitGraph {
 
   void count(const sim::Packet& packet, int change) {
     // Multicast copies share their room: the first takes it and the last frees it.
-    if (const sim::Packet* original = packet.hold.original;
-        original != nullptr && (stuck_copies_[original] += change) != std::max(change, 0)) {
-      return;
+    if (const sim::Packet* original = packet.hold.original) {
+      stuck_copies_[original] += change;
+      if (stuck_copies_[original] != std::max(change, 0)) {
+        return;
+      }
     }
     if (const auto feeder = feeder_of(packet)) {
       waiters_[*feeder].held += change * packet.hold.blocks;

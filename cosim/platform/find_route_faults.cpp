@@ -79,7 +79,7 @@ class Tracer {
     const PortRef out{node, output(node, lid)};
     const bool usable = raw(out.port) <= topology_[node].port_count() &&
                         platform_.port(out).state() == PortState::kActive;
-    return usable ? topology_[out].peer : std::nullopt;
+    return usable && out.port != kManagementPort ? platform_.peer(out) : std::nullopt;
   }
 
   const Platform& platform_;
@@ -180,6 +180,7 @@ report::Finding describe(const Platform& platform, Tracer& tracer, const Flows::
 
 report::Finding describe_absent(const formats::Topology& topology, const Flows::Flow& flow) {
   std::vector<std::string> names;
+  names.reserve(flow.absent.size());
   for (const NodeIndex host : flow.absent) {
     names.push_back(topology[host].name);
   }

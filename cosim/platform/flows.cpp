@@ -73,12 +73,9 @@ std::optional<PortRef> Flows::active_port(NodeIndex host) const {
 }
 
 // Hosts learn each other's LIDs out of band, as the ranks of an MPI job do.
-void Flows::plan(Flow& flow, Random random) {
-  const formats::Flow& spec = flow.spec;
-  std::unordered_map<NodeIndex, std::size_t> places;  // in spec.to
-  std::vector<Place> present;                         // from those to places in flow.lids
-  for (const NodeIndex host : spec.to) {
-    places.emplace(host, present.size());
+std::vector<Place> Flows::enlist_receivers(Flow& flow) {
+  std::vector<Place> present;
+  for (const NodeIndex host : flow.spec.to) {
     if (const auto port = active_port(host)) {
       present.emplace_back(flow.lids.size());
       flow.lids.push_back(platform_.peek<regs::port::Address>(*port).lid);
@@ -91,7 +88,16 @@ void Flows::plan(Flow& flow, Random random) {
       flow.absent.push_back(host);
     }
   }
+  return present;
+}
 
+void Flows::plan(Flow& flow, Random random) {
+  const formats::Flow& spec = flow.spec;
+  const std::vector<Place> present = enlist_receivers(flow);
+  std::unordered_map<NodeIndex, std::size_t> places;  // in spec.to
+  for (const NodeIndex host : spec.to) {
+    places.emplace(host, places.size());
+  }
   std::vector<Place> own_places;
   for (const NodeIndex host : spec.from) {
     const auto place = places.find(host);
@@ -113,8 +119,8 @@ void Flows::plan(Flow& flow, Random random) {
     if (paired) {
       const Place partner = partners[i] ? present[*partners[i]] : Place{};
       to = {partner ? to.lids.subspan(*partner, 1) : std::span<const Lid>()};
-    } else if (flow.group != kNoLid && to.size() > 0) {
-      to = {{&flow.group, 1}};
+    } else if (spec.profile.pattern == Pattern::kMulticast && to.size() > 0) {
+      to = {{&flow.group, flow.group == kNoLid ? 0U : 1U}};
     }
     if (to.size() > 0) {
       flow.senders.push_back({*port, to});
@@ -152,9 +158,9 @@ void Flows::Receiver::delivered(const chip::Delivery& delivery) {
   flows.flows_[source.flow].latency.add(delivery.latency);
 }
 
-std::vector<report::FlowResult> Flows::results() const {
-  const auto gbps = [this](std::uint64_t bytes) {
-    return static_cast<double>(bytes) * 8 / (measure_until_ - measure_from_).in_nanoseconds();
+std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
+  const auto gbps = [duration](std::uint64_t bytes) {
+    return bytes == 0 ? 0 : static_cast<double>(bytes) * 8 / duration.in_nanoseconds();
   };
   std::vector<report::FlowResult> results;
   for (std::size_t index = 0; index < flows_.size(); ++index) {

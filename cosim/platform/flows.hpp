@@ -35,12 +35,15 @@ class Flows {
 
   // Before the subnet comes up.
   void create_groups(sm::SubnetManager& manager);
+  // For groups that hosts joined themselves.
+  void set_group(std::size_t flow_index, Lid group) { flows_[flow_index].group = group; }
   // Once it is up. Only what arrives between the two times is measured.
   void start(Picoseconds measure_from, Picoseconds measure_until);
 
   std::span<const Flow> all() const { return flows_; }
   const Flow& flow_of(TrafficTag tag) const { return flows_[sources_[raw(tag)].flow]; }
-  std::vector<report::FlowResult> results() const;
+  std::vector<report::FlowResult> results(Picoseconds duration) const;
+  std::optional<PortRef> active_port(NodeIndex host) const;
 
  private:
   struct Source final : chip::WorkSource {
@@ -70,7 +73,8 @@ class Flows {
     std::optional<traffic::Sink> sink;
   };
 
-  std::optional<PortRef> active_port(NodeIndex host) const;
+  // For each of the flow's receivers, its place in `lids`.
+  std::vector<traffic::Place> enlist_receivers(Flow& flow);
   void plan(Flow& flow, traffic::Random random);
   void launch(std::size_t flow_index, traffic::Random random);
 

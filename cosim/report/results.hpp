@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -52,7 +53,7 @@ struct Finding {
 };
 
 struct SubnetResult {
-  formats::NodeIndex manager{};
+  std::optional<formats::NodeIndex> manager;  // unknown if the user ran it
   std::string routing;
   std::uint64_t mads = 0;
   Picoseconds up_after;
@@ -68,6 +69,7 @@ struct Cost {
 
 struct Results {
   SubnetResult subnet;
+  Picoseconds duration;  // that was measured
   Totals totals;
   std::vector<FlowResult> flows;
   std::vector<PortResult> ports;

@@ -105,11 +105,11 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
   write_member(out, "fabric", fabric_json(topology));
   write_member(out, "run",
                {{"warmup_ns", scenario.run.warmup.in_nanoseconds()},
-                {"duration_ns", scenario.run.duration.in_nanoseconds()},
+                {"duration_ns", results.duration.in_nanoseconds()},
                 {"seed", scenario.run.seed}});
   const SubnetResult& subnet = results.subnet;
   write_member(out, "subnet",
-               {{"manager", topology[subnet.manager].name},
+               {{"manager", subnet.manager ? topology[*subnet.manager].name : ""},
                 {"routing", subnet.routing},
                 {"mads", subnet.mads},
                 {"up_after_ns", subnet.up_after.in_nanoseconds()}});

@@ -104,12 +104,14 @@ std::string summarise(const formats::Scenario& scenario, const Results& results)
   const Topology& topology = scenario.topology;
   const SubnetResult& subnet = results.subnet;
   std::string text = summarise(topology);
-  text += line("Subnet", fmt::format("up after {} and {} from {}, {} routing",
-                                     readable(subnet.up_after), counted(subnet.mads, "MAD"),
-                                     topology[subnet.manager].name, subnet.routing));
-  text += line("Measured",
-               fmt::format("{} after a warm-up of {}, seed {}", readable(scenario.run.duration),
-                           readable(scenario.run.warmup), scenario.run.seed));
+  if (subnet.manager) {
+    text += line("Subnet", fmt::format("up after {} and {} from {}, {} routing",
+                                       readable(subnet.up_after), counted(subnet.mads, "MAD"),
+                                       topology[*subnet.manager].name, subnet.routing));
+  }
+  text +=
+      line("Measured", fmt::format("{} after a warm-up of {}, seed {}", readable(results.duration),
+                                   readable(scenario.run.warmup), scenario.run.seed));
   text +=
       '\n' + (results.flows.empty() ? "The scenario has no flows.\n" : flow_table(results.flows));
   text += '\n' + line("Packets", packet_totals(results.totals));

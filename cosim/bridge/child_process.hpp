@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "verbena/cosim/bridge/program_environment.hpp"
+
+namespace verbena::live {
+
+// Replaces this process. If it cannot, it says why and exits with a shell's status for that.
+[[noreturn]] void become(const std::vector<std::string>& command, const Environment& environment);
+
+class ChildProcess {
+ public:
+  // A service prints nothing, ignores the terminal's Ctrl-C, and dies with this process.
+  enum class Role : std::uint8_t { kCommand, kService };
+
+  ChildProcess(const std::vector<std::string>& command, const Environment& environment, Role role);
+  // Kills it, if it still runs.
+  ~ChildProcess();
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+
+  // As a shell gives it, once it has ended.
+  std::optional<int> exit_status();
+  void signal(int number);
+
+ private:
+  pid_t id_;
+  std::optional<int> status_;
+};
+
+}  // namespace verbena::live

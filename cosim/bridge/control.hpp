@@ -1,0 +1,31 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "verbena/cosim/bridge/controlled.hpp"
+
+namespace verbena::live {
+
+// Carries out `verbena ctl`.
+class Control {
+ public:
+  Control(Controlled fabric, Server& server) : fabric_(std::move(fabric)), server_(server) {}
+
+  // A request is a command's words. Its reply is an exit status, a text and the same as JSON.
+  void handle(const ClientId& client, const bridge::Message& request);
+  void answer_finished_steps();
+  bool take_stop_request() { return std::exchange(stop_requested_, false); }
+
+ private:
+  Answer execute(const bridge::Words& words);
+  Answer change_link(const std::string& action, const std::string& where);
+  Answer set_errors(const bridge::Words& words);
+
+  Controlled fabric_;
+  Server& server_;
+  std::vector<std::pair<ClientId, bridge::CallId>> stepping_;
+  bool stop_requested_ = false;
+};
+
+}  // namespace verbena::live

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "verbena/cosim/bridge/control.hpp"
+#include "verbena/cosim/bridge/fabric_folder.hpp"
+#include "verbena/cosim/bridge/signals.hpp"
+#include "verbena/cosim/bridge/subnet_watch.hpp"
+
+namespace verbena::live {
+
+// A session that host programs can use. It runs OpenSM too, if the scenario asks for that.
+class LiveFabric final : private Server::Listener {
+ public:
+  // OpenSM's log goes to `log_folder` if there is one.
+  LiveFabric(platform::Session& session, const FabricFolder& folder, Server& server,
+             const std::optional<std::filesystem::path>& log_folder);
+
+  // Sleeps until there is something to do, then serves the programs and simulates for a moment. A
+  // signal or the end of a child ends the sleep too.
+  void turn(Picoseconds limit = kLatest);
+
+  // For the flows.
+  bool subnet_is_ready() const { return !watch_; }
+  // Once for each signal that asks for an end. `verbena ctl stop` counts as SIGTERM.
+  std::optional<int> take_stop_signal() { return std::exchange(stop_signal_, std::nullopt); }
+
+ private:
+  static constexpr Picoseconds kLatest = milliseconds(std::int64_t{50} * 24 * 60 * 60 * 1000);
+
+  void message_arrived(const ClientId& client, bridge::Message& message) override;
+  void client_left(const ClientId& client) override { programs_.remove(client); }
+
+  platform::Session& session_;
+  Server& server_;
+  Signals signals_;
+  formats::NodeNames names_;
+  Pacer pacer_;
+  Programs programs_;
+  Control control_;
+  std::optional<OpenSm> opensm_;
+  std::optional<SubnetWatch> watch_;
+  std::chrono::steady_clock::time_point next_look_;
+  std::optional<int> stop_signal_;
+};
+
+}  // namespace verbena::live

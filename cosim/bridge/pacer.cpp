@@ -1,0 +1,72 @@
+#include "verbena/cosim/bridge/pacer.hpp"
+
+#include <algorithm>
+
+namespace verbena::live {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How long programs' messages may wait while the simulation is busy.
+constexpr auto kTurn = 300us;
+constexpr Picoseconds kLongestSlice = microseconds(4);
+
+}  // namespace
+
+void Pacer::read_wall_clock() {
+  const Clock::time_point now = Clock::now();
+  wall_ += nanoseconds(std::chrono::nanoseconds(now - last_reading_).count());
+  last_reading_ = now;
+  if (paused()) {
+    wall_ = session_.now();
+  }
+}
+
+std::chrono::milliseconds Pacer::time_to_sleep(Picoseconds limit) {
+  constexpr std::chrono::milliseconds kLongest = 1h;
+  if (paused()) {
+    return stepping() ? 0ms : kLongest;
+  }
+  read_wall_clock();
+  const Picoseconds ahead = std::min(next_event(), limit) - wall_ - kLead;
+  return std::clamp(std::chrono::ceil<std::chrono::milliseconds>(
+                        std::chrono::duration<std::int64_t, std::pico>(ahead.count)),
+                    0ms, kLongest);
+}
+
+void Pacer::catch_up(Picoseconds limit) {
+  read_wall_clock();
+  const Picoseconds target = sim::edge_before(std::min({wall_, next_event() - sim::kCycle, limit}));
+  if (target > session_.now()) {
+    session_.run_until(target);
+  }
+}
+
+void Pacer::simulate(Picoseconds limit) {
+  read_wall_clock();
+  const Picoseconds horizon =
+      std::min(limit, paused() ? paused_at_ : sim::edge_before(wall_ + kLead));
+  for (Clock::time_point began = last_reading_; next_event() <= horizon;) {
+    if (began - last_reading_ > kTurn) {
+      wall_ = std::min(wall_, session_.now());
+      return;
+    }
+    if (paused() && !stepping()) {
+      return;
+    }
+    session_.run_until(std::min(next_event() + slice_, horizon));
+    const Clock::time_point ended = Clock::now();
+    slice_ = ended - began > kTurn ? std::max(Picoseconds{slice_.count / 2}, sim::kCycle)
+                                   : std::min(slice_ * 2, kLongestSlice);
+    began = ended;
+  }
+  if ((paused() || horizon == limit) && horizon > session_.now()) {
+    session_.run_until(horizon);
+  }
+}
+
+void Pacer::step(Picoseconds length) {
+  paused_at_ = (paused() ? paused_at_ : session_.now()) + length;
+}
+
+}  // namespace verbena::live

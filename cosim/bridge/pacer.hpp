@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+
+#include "verbena/cosim/platform/session.hpp"
+
+namespace verbena::live {
+
+// Ties simulated time to the wall clock. The simulation runs flat out while it has work, but never
+// gains more than kLead on the wall, so no timeout fires early and a slow host never looks dead.
+// Time that it loses is not made up.
+class Pacer {
+ public:
+  static constexpr Picoseconds kLead = milliseconds(1);
+
+  explicit Pacer(platform::Session& session) : session_(session) {}
+
+  // Until there is something to simulate.
+  std::chrono::milliseconds time_to_sleep(Picoseconds limit);
+  // Lets an idle simulation's clock catch up, so that input is stamped with the present.
+  void catch_up(Picoseconds limit);
+  // Simulates for a moment of wall time, at most to `limit`.
+  void simulate(Picoseconds limit);
+
+  // While paused, time passes only in steps, and those run flat out.
+  void pause() { paused_at_ = session_.now(); }
+  void resume() { paused_at_ = kNever; }
+  void step(Picoseconds length);
+  bool paused() const { return paused_at_ != kNever; }
+  bool stepping() const { return paused() && session_.now() < paused_at_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void read_wall_clock();
+  Picoseconds next_event() const { return session_.platform().calendar().next_event_time(); }
+
+  platform::Session& session_;
+  Clock::time_point last_reading_ = Clock::now();
+  Picoseconds wall_ = session_.now();  // the simulated time that the wall clock has paid for
+  Picoseconds paused_at_ = kNever;
+  Picoseconds slice_ = microseconds(1);
+};
+
+}  // namespace verbena::live

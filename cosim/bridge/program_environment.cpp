@@ -1,0 +1,61 @@
+#include "verbena/cosim/bridge/program_environment.hpp"
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include "verbena/host/bridge/fabric_address.hpp"
+
+namespace verbena::live {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path program_folder() {
+  return fs::read_symlink("/proc/self/exe").parent_path();
+}
+
+// The variable's list, with `item` at its end unless it is there already.
+std::string list_with(std::string list, const std::string& item) {
+  if ((':' + list + ':').find(':' + item + ':') == std::string::npos) {
+    list.append(list.empty() ? "" : ":").append(item);
+  }
+  return list;
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+Environment fabric_environment(const fs::path& fabric) {
+  return {{bridge::kFabricVariable, fabric},
+          {"PATH", list_with(list_with(variable("PATH"), program_folder()), "/usr/sbin")}};
+}
+
+Environment host_environment(const fs::path& fabric, const std::string& host,
+                             const fs::path& host_folder) {
+  fs::path preload = program_folder().parent_path() / "lib/verbena/libverbena-preload.so";
+  if (!fs::exists(preload)) {
+    throw std::runtime_error(preload.string() + " is missing");
+  }
+  // LD_PRELOAD has no way to quote these.
+  if (preload.string().find_first_of(" :") != std::string::npos) {
+    const fs::path link = host_folder / preload.filename();
+    std::error_code exists;
+    fs::create_symlink(preload, link, exists);
+    preload = link;
+  }
+  Environment environment = fabric_environment(fabric);
+  environment[bridge::kHostVariable] = host;
+  environment["LD_PRELOAD"] = list_with(variable("LD_PRELOAD"), preload);
+  for (const char* name : {"OSM_TMP_DIR", "OSM_CACHE_DIR"}) {
+    if (variable(name).empty()) {
+      environment[name] = host_folder;
+    }
+  }
+  return environment;
+}
+
+}  // namespace verbena::live

@@ -1,0 +1,157 @@
+#include "verbena/cosim/bridge/programs.hpp"
+
+#include <cerrno>
+
+#include "verbena/host/driver/sysfs.hpp"
+
+namespace verbena::live {
+
+using namespace bridge;
+using formats::NodeIndex;
+
+Programs::Programs(Server& server, platform::Hosts& hosts, const formats::Topology& topology,
+                   const formats::NodeNames& names, std::filesystem::path fabric_folder)
+    : server_(server),
+      drivers_(hosts),
+      topology_(topology),
+      names_(names),
+      folder_(std::move(fabric_folder)) {}
+
+Programs::~Programs() {
+  *alive_ = false;
+  for (const auto& [node, host] : hosts_) {
+    drivers_.driver(node).state.on_change({});
+  }
+}
+
+std::filesystem::path Programs::folder_of(NodeIndex host) const {
+  std::filesystem::path folder = folder_ / "hosts" / std::to_string(raw(host));
+  create_directories(folder);
+  return folder;
+}
+
+std::size_t Programs::open_file_count() const {
+  std::size_t count = 0;
+  for (const auto& [client, program] : programs_) {
+    count += program.files.size();
+  }
+  return count;
+}
+
+void Programs::handle(const ClientId& client, Message& message) {
+  const auto program = programs_.find(client);
+  if (message.kind == Kind::kAttach && program == programs_.end()) {
+    return attach(client, message);
+  }
+  if (program == programs_.end() || !hosts_.at(program->second.host).ready) {
+    throw BridgeError("a program must first attach to a host");
+  }
+  const NodeIndex node = program->second.host;
+  if (message.kind == Kind::kSync && message.value != 0) {
+    hosts_.at(node).mirrors.insert(client);
+    return server_.reply(client, message.call, 0,
+                         encode(driver::sysfs_files(drivers_.driver(node).state)));
+  }
+  int error = 0;
+  try {
+    call_driver(client, program->second, message);
+  } catch (const driver::FileError& failure) {
+    error = failure.number;
+    message.body += failure.what();
+  }
+  if (message.kind != Kind::kWrite) {
+    server_.reply(client, message.call, error, message.kind == Kind::kIoctl ? message.body : "");
+  } else if (error != 0) {
+    throw BridgeError("it wrote what the device cannot take");
+  }
+}
+
+void Programs::call_driver(const ClientId& client, Program& program, Message& call) {
+  constexpr std::size_t kMostFiles = 1024;
+  const auto file = [&]() -> driver::File& {
+    if (!program.files.contains(call.file)) {
+      throw driver::FileError(EBADF);
+    }
+    return *program.files[call.file];
+  };
+  switch (call.kind) {
+    case Kind::kOpen:
+      if (program.files.contains(call.file) || program.files.size() == kMostFiles) {
+        throw driver::FileError(EMFILE);
+      }
+      program.files[call.file] = driver::open_file(
+          drivers_.driver(program.host), call.body,
+          [this, client, id = call.file](std::string data) {
+            server_.send(client, {{.kind = Kind::kData, .file = id}, std::move(data)});
+          });
+      break;
+    case Kind::kWrite:
+      file().write(call.bytes());
+      break;
+    case Kind::kIoctl:
+      file().ioctl(call.value, call.bytes());
+      break;
+    case Kind::kClose:
+      program.files.erase(call.file);
+      break;
+    case Kind::kSync:
+      break;
+    default:
+      throw BridgeError("it sent a message that is out of place");
+  }
+}
+
+NodeIndex Programs::find_host(const std::string& name) const {
+  if (!name.empty()) {
+    return names_.node(name, {"host"});
+  }
+  for (const NodeIndex host : topology_.hosts()) {
+    if (topology_[host].first_cabled_port()) {
+      return host;
+    }
+  }
+  return NodeIndex{0};
+}
+
+void Programs::attach(const ClientId& client, const Message& request) {
+  constexpr std::size_t kLongestName = 1024;
+  NodeIndex node{};
+  try {
+    node = find_host(request.body.substr(0, kLongestName));
+  } catch (const InputError& error) {
+    return server_.reply(client, request.call, ENODEV, error.what());
+  }
+  programs_[client].host = node;
+  driver::DeviceState& device = drivers_.driver(node).state;
+  if (hosts_.try_emplace(node, Host{SysfsFolder(folder_of(node))}).second) {
+    device.on_change([this, node] { update_sysfs(node); });
+  }
+  device.when_known([this, alive = alive_, node, client, call = request.call] {
+    if (!*alive) {
+      return;
+    }
+    if (!hosts_.at(node).ready) {
+      update_sysfs(node);
+    }
+    server_.reply(client, call, 0,
+                  join_words({topology_[node].name, hosts_.at(node).sysfs.root()}));
+  });
+}
+
+void Programs::update_sysfs(NodeIndex node) {
+  Host& host = hosts_.at(node);
+  const SysfsFiles files = driver::sysfs_files(drivers_.driver(node).state);
+  host.sysfs.update(files);
+  host.ready = true;
+  for (const ClientId& client : host.mirrors) {
+    server_.send(client, {{.kind = Kind::kSysfs}, encode(files)});
+  }
+}
+
+void Programs::remove(const ClientId& client) {
+  if (const auto program = programs_.extract(client)) {
+    hosts_.at(program.mapped().host).mirrors.erase(client);
+  }
+}
+
+}  // namespace verbena::live

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "verbena/cosim/bridge/server.hpp"
+#include "verbena/cosim/formats/node_names.hpp"
+#include "verbena/cosim/platform/hosts.hpp"
+#include "verbena/host/bridge/sysfs_folder.hpp"
+#include "verbena/host/driver/device_files.hpp"
+
+namespace verbena::live {
+
+// The programs on the simulated hosts: it passes their system calls to the drivers, and keeps
+// those hosts' sysfs folders.
+class Programs {
+ public:
+  Programs(Server& server, platform::Hosts& hosts, const formats::Topology& topology,
+           const formats::NodeNames& names, std::filesystem::path fabric_folder);
+  ~Programs();
+
+  // Throws BridgeError if the program breaks the protocol.
+  void handle(const ClientId& client, bridge::Message& message);
+  void remove(const ClientId& client);
+
+  // It exists from the first call.
+  std::filesystem::path folder_of(formats::NodeIndex host) const;
+  std::size_t count() const { return programs_.size(); }
+  std::size_t open_file_count() const;
+
+ private:
+  struct Host {
+    bridge::SysfsFolder sysfs;
+    bool ready = false;
+    std::set<ClientId> mirrors;  // programs on other machines, which keep a copy of the folder
+  };
+
+  struct Program {
+    formats::NodeIndex host;
+    std::map<bridge::FileId, std::unique_ptr<driver::File>> files;
+  };
+
+  formats::NodeIndex find_host(const std::string& name) const;
+  void attach(const ClientId& client, const bridge::Message& request);
+  void update_sysfs(formats::NodeIndex node);
+  void call_driver(const ClientId& client, Program& program, bridge::Message& call);
+
+  Server& server_;
+  platform::Hosts& drivers_;
+  const formats::Topology& topology_;
+  const formats::NodeNames& names_;
+  std::filesystem::path folder_;
+  std::map<formats::NodeIndex, Host> hosts_;
+  std::map<ClientId, Program> programs_;
+  // For the answers that wait for a driver, which may outlast this.
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
+};
+
+}  // namespace verbena::live

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <csignal>
+#include <optional>
+
+namespace verbena::live {
+
+// While it lives, the signals that end a program, and SIGCHLD, wait at a descriptor.
+class Signals {
+ public:
+  Signals();
+  ~Signals();
+  Signals(const Signals&) = delete;
+  Signals& operator=(const Signals&) = delete;
+
+  int descriptor() const { return descriptor_; }
+  // Empties the descriptor. Returns the last signal that asks for an end.
+  std::optional<int> take() const;
+
+ private:
+  sigset_t before_{};
+  int descriptor_;
+};
+
+}  // namespace verbena::live

@@ -1,0 +1,36 @@
+#include <cstdlib>
+
+#include "verbena/cosim/bridge/child_process.hpp"
+#include "verbena/cosim/cli/commands.hpp"
+#include "verbena/cosim/cli/connect.hpp"
+
+namespace verbena::cli {
+namespace {
+
+// Attaching first turns a wrong name into a clear message, and not into the program's own.
+live::Environment environment_for(const ExecArguments& arguments) {
+  const bridge::FabricAddress address = find_fabric(arguments.fabric);
+  const char* inherited = std::getenv(bridge::kHostVariable);
+  const std::string host =
+      arguments.host.empty() && inherited != nullptr ? inherited : arguments.host;
+  const bridge::Message reply =
+      bridge::Channel(address).call({{.kind = bridge::Kind::kAttach}, host});
+  if (reply.value != 0) {
+    throw InputError({"verbena"}, reply.body);
+  }
+  const bridge::Words attached = bridge::split_words(reply.body);
+  std::filesystem::path folder = attached.at(1);
+  if (address.keys) {
+    folder = bridge::runtime_folder() / ".remote";
+    create_directory(folder);
+  }
+  return live::host_environment(address.path, attached.at(0), folder);
+}
+
+}  // namespace
+
+void exec(const ExecArguments& arguments) {
+  live::become(arguments.command, environment_for(arguments));
+}
+
+}  // namespace verbena::cli

@@ -1,0 +1,69 @@
+#include "verbena/cosim/bridge/live_fabric.hpp"
+#include "verbena/cosim/cli/load_input.hpp"
+#include "verbena/cosim/cli/outputs.hpp"
+#include "verbena/host/bridge/fabric_address.hpp"
+
+namespace verbena::cli {
+namespace {
+
+void turn(live::LiveFabric& fabric, platform::Session& session) {
+  if (fabric.subnet_is_ready() && !session.traffic_started()) {
+    session.start_traffic(kNever);
+  }
+  fabric.turn();
+}
+
+// The fabric stays while the command ends, as a program needs it to close its devices.
+int serve_command(live::LiveFabric& fabric, platform::Session& session,
+                  const std::vector<std::string>& command, const std::filesystem::path& folder) {
+  live::ChildProcess child(command, live::fabric_environment(folder),
+                           live::ChildProcess::Role::kCommand);
+  for (int ending = 0; !child.exit_status();) {
+    turn(fabric, session);
+    if (const std::optional<int> signal = fabric.take_stop_signal()) {
+      child.signal(++ending == 1 ? *signal : SIGKILL);
+    }
+  }
+  return *child.exit_status();
+}
+
+}  // namespace
+
+ExitStatus up(const UpArguments& arguments) {
+  const formats::Scenario scenario = load_input(arguments, formats::BareTopology::kIdle);
+  const platform::RunOptions options = prepare_outputs(arguments, scenario);
+  const std::string name = arguments.name.value_or(
+      arguments.command.empty() ? bridge::kDefaultFabricName : live::FabricFolder::private_name());
+  const live::FabricFolder folder(name);
+  // Programs that come early wait for their handshake.
+  live::Server server(folder.path());
+  const std::string ticket = arguments.listen ? server.listen(*arguments.listen).string() : "";
+  platform::Session session(scenario, options);
+  live::LiveFabric fabric(session, folder, server, arguments.out);
+  while (scenario.manager.kind == formats::Manager::kOpenSm && !fabric.subnet_is_ready()) {
+    fabric.turn();
+    if (fabric.take_stop_signal()) {
+      return ExitStatus::kFailure;
+    }
+  }
+
+  int status = 0;
+  if (arguments.command.empty()) {
+    fmt::print("Fabric {} is up. Ctrl-C or `verbena ctl stop` ends it.\n", name);
+    if (!ticket.empty()) {
+      fmt::print("Over TCP, set {} to a copy of {}\n", bridge::kFabricVariable, ticket);
+    }
+    std::fflush(stdout);
+    while (!fabric.take_stop_signal()) {
+      turn(fabric, session);
+    }
+  } else {
+    status = serve_command(fabric, session, arguments.command, folder.path());
+  }
+  if (arguments.out || !arguments.captures.empty()) {
+    save_results(arguments, scenario, session.finish());
+  }
+  return static_cast<ExitStatus>(status);
+}
+
+}  // namespace verbena::cli

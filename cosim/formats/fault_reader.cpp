@@ -1,0 +1,75 @@
+#include "verbena/cosim/formats/fault_reader.hpp"
+
+#include <algorithm>
+
+namespace verbena::formats {
+namespace {
+
+using Kind = Fault::Kind;
+
+Kind kind_of(const Setting& setting) {
+  return setting.choice<Kind>({{"link-down", Kind::kLinkDown},
+                               {"link-up", Kind::kLinkUp},
+                               {"bit-errors", Kind::kBitErrors},
+                               {"mad-loss", Kind::kMadLoss},
+                               {"reset", Kind::kReset}});
+}
+
+void check_use(const Setting* setting, bool applies) {
+  if (setting != nullptr && !applies) {
+    setting->fail("does not apply to this kind of fault");
+  }
+}
+
+void read_fault(const Setting& table, const NodeNames& names, const Topology& topology,
+                std::vector<Fault>& faults) {
+  Fault fault;
+  Picoseconds end;
+  TableReader keys(&table);
+  const Setting* kind = keys.read("kind", fault.kind, kind_of);
+  const Setting* where = keys.find("where");
+  const Setting* rate = keys.read("rate", fault.rate, &Setting::number, 0, 1);
+  const Setting* attribute = keys.find("attribute");
+  keys.read("at", fault.at, &Setting::time, "0", "1h");
+  const Setting* until = keys.read("until", end, &Setting::time, "0", "1h");
+  keys.finish();
+
+  const bool is_noise = fault.kind == Kind::kBitErrors || fault.kind == Kind::kMadLoss;
+  if (kind == nullptr || where == nullptr || (is_noise && rate == nullptr)) {
+    table.fail(is_noise ? "needs `where` and `rate`" : "needs `kind` and `where`");
+  }
+  check_use(rate, is_noise);
+  check_use(attribute, fault.kind == Kind::kMadLoss);
+  check_use(until, is_noise || fault.kind == Kind::kLinkDown);
+  if (attribute != nullptr) {
+    fault.attribute = static_cast<wire::AttributeId>(attribute->integer(1, UINT16_MAX));
+  }
+  fault.where = names.place(where->string(), where->origin);
+  if (fault.where.port && fault.kind == Kind::kReset) {
+    where->reject("a whole node");
+  }
+  if (fault.where.port && !topology[PortRef{fault.where.node, *fault.where.port}].peer) {
+    where->reject("a port that has a cable");
+  }
+  faults.push_back(fault);
+  if (until != nullptr) {
+    if (end <= fault.at) {
+      until->reject("later than `at`");
+    }
+    faults.push_back({is_noise ? fault.kind : Kind::kLinkUp, fault.where, 0, {}, end});
+  }
+}
+
+}  // namespace
+
+std::vector<Fault> read_faults(const Setting* tables, const NodeNames& names,
+                               const Topology& topology) {
+  std::vector<Fault> faults;
+  for (const Setting& table : named_tables(tables)) {
+    read_fault(table, names, topology, faults);
+  }
+  std::ranges::stable_sort(faults, {}, &Fault::at);
+  return faults;
+}
+
+}  // namespace verbena::formats

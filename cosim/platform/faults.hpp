@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+
+#include "verbena/cosim/formats/fault.hpp"
+
+namespace verbena::platform {
+
+class Hosts;
+class Platform;
+
+// Does faults to the platform, and remembers the cables that it pulled.
+class Faults {
+ public:
+  Faults(Platform& platform, Hosts& hosts) : platform_(platform), hosts_(hosts) {}
+
+  // Those of the scenario, at their times from now.
+  void schedule();
+  // Now. Returns the number of ports, or nodes, that it changed.
+  unsigned apply(const formats::Fault& fault);
+
+ private:
+  void strike(const formats::Fault* fault) { apply(*fault); }
+  bool apply(const formats::Fault& fault, formats::PortRef port);
+
+  Platform& platform_;
+  Hosts& hosts_;
+  std::map<formats::PortRef, formats::PortRef> pulled_;  // from each end to the other
+};
+
+}  // namespace verbena::platform

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "verbena/cosim/platform/flows.hpp"
+#include "verbena/cosim/platform/hosts.hpp"
+
+namespace verbena::platform {
+
+// Has the hosts of multicast flows join their groups at the subnet administrator, one after the
+// other. Their agents stay, so it must last as long as the platform runs.
+class GroupJoins {
+ public:
+  GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows);
+
+  bool done() const { return joins_.empty(); }
+  const std::vector<std::string>& failures() const { return failures_; }
+
+ private:
+  struct Join {
+    std::size_t flow;
+    PortRef port;
+    bool receives;
+  };
+
+  void start_next();
+  void send();
+  void answered(const driver::Arrival& answer);
+
+  const Platform& platform_;
+  Hosts& hosts_;
+  Flows& flows_;
+  std::deque<Join> joins_;
+  std::map<NodeIndex, driver::AgentId> agents_;
+  std::vector<std::string> failures_;
+};
+
+}  // namespace verbena::platform

@@ -1,0 +1,80 @@
+#include "verbena/cosim/platform/hosts.hpp"
+
+#include "verbena/cosim/platform/platform.hpp"
+
+namespace verbena::platform {
+
+class Hosts::Host final : public driver::Device {
+ public:
+  Host(chip::Chip& chip, sim::Calendar& calendar) : chip_(chip), calendar_(calendar) {}
+
+  void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to) override {
+    ++mads_sent;
+    chip_.post_mad(port, mad, to);
+  }
+  void post_command(PortNumber port, const wire::Mad& command) override {
+    chip_.post_command(port, command);
+  }
+  Picoseconds now() const override { return calendar_.now(); }
+  void wake_at(Picoseconds time) override {
+    calendar_.at<&driver::MadLayer::wake>(time, &driver.mads);
+  }
+
+  driver::Driver driver{*this};
+  std::uint64_t mads_sent = 0;
+
+ private:
+  chip::Chip& chip_;
+  sim::Calendar& calendar_;
+};
+
+Hosts::Hosts(Platform& platform) : platform_(platform), hosts_(platform.topology().nodes.size()) {
+  for (std::uint32_t index = 0; index < hosts_.size(); ++index) {
+    const NodeIndex node{index};
+    platform.chip(node).set_mad_handler([this, node](const chip::Letter& letter) {
+      const PortNumber port =
+          platform_.topology()[node].is_switch() ? kManagementPort : letter.port;
+      if (letter.command) {
+        driver(node).state.command_arrived(port, letter.mad);
+      } else {
+        driver(node).mads.receive(port, letter.mad, letter.peer);
+      }
+    });
+  }
+}
+
+Hosts::~Hosts() = default;
+
+driver::Driver& Hosts::driver(NodeIndex node) {
+  std::unique_ptr<Host>& host = hosts_[raw(node)];
+  if (!host) {
+    host = std::make_unique<Host>(platform_.chip(node), platform_.calendar());
+  }
+  return host->driver;
+}
+
+void Hosts::chip_was_reset(NodeIndex node) {
+  driver(node).state.chip_was_reset();
+}
+
+std::uint64_t Hosts::mads_sent(NodeIndex node) const {
+  return hosts_[raw(node)] ? hosts_[raw(node)]->mads_sent : 0;
+}
+
+std::size_t Hosts::agent_count() const {
+  std::size_t count = 0;
+  for (const std::unique_ptr<Host>& host : hosts_) {
+    count += host ? host->driver.mads.agent_count() : 0;
+  }
+  return count;
+}
+
+std::size_t Hosts::unfinished_mad_count() const {
+  std::size_t count = 0;
+  for (const std::unique_ptr<Host>& host : hosts_) {
+    count += host ? host->driver.mads.unfinished_count() : 0;
+  }
+  return count;
+}
+
+}  // namespace verbena::platform

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "verbena/cosim/formats/topology.hpp"
+#include "verbena/host/driver/driver.hpp"
+
+namespace verbena::platform {
+
+class Platform;
+
+// The driver behind each chip. One is loaded when a program or a MAD first needs it.
+class Hosts {
+ public:
+  explicit Hosts(Platform& platform);
+  ~Hosts();
+
+  driver::Driver& driver(formats::NodeIndex node);
+  void chip_was_reset(formats::NodeIndex node);
+
+  std::uint64_t mads_sent(formats::NodeIndex node) const;
+  std::size_t agent_count() const;
+  std::size_t unfinished_mad_count() const;
+
+ private:
+  class Host;
+
+  Platform& platform_;
+  std::vector<std::unique_ptr<Host>> hosts_;  // by node
+};
+
+}  // namespace verbena::platform

@@ -1,0 +1,111 @@
+#include "verbena/cosim/platform/session.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <fstream>
+
+#include "verbena/cosim/platform/findings.hpp"
+
+namespace verbena::platform {
+namespace {
+
+constexpr std::int64_t kProgressSteps = 1000;
+
+double cpu_seconds() {
+  return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+}
+
+// Not from getrusage(), whose figure includes what the parent process had before exec.
+std::uint64_t peak_rss_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::uint64_t kibibytes = 0;
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  status >> kibibytes;
+  return kibibytes * 1024;
+}
+
+}  // namespace
+
+Session::Session(const formats::Scenario& scenario, RunOptions options)
+    : options_(std::move(options)), platform_(scenario) {
+  for (const auto& [port, file] : options_.captures) {
+    platform_.tap(port, captures_.emplace_back(file, platform_.calendar()));
+  }
+  platform_.power_on();
+  if (scenario.manager.kind == formats::Manager::kBuiltin) {
+    flows_.create_groups(manager_.emplace(platform_, hosts_).manager());
+    manager_->bring_up();
+    const sm::SweepReport& sweep = manager_->manager().report();
+    std::ranges::for_each(sweep.warnings, options_.warn);
+    results_.subnet = {manager_->host(), sweep.routing, sweep.mads, now()};
+  }
+}
+
+const GroupJoins& Session::subnet_came_up(const report::SubnetResult& subnet) {
+  results_.subnet = subnet;
+  return joins_.emplace(platform_, hosts_, flows_);
+}
+
+Picoseconds Session::start_traffic(Picoseconds duration) {
+  results_.cost.setup_cpu_s = cpu_seconds();
+  measure_from_ = now() + platform_.scenario().run.warmup;
+  measure_until_ = measure_from_ + duration;
+  flows_.start(measure_from_, measure_until_);
+  faults_.schedule();
+  return measure_until_;
+}
+
+void Session::run_until(Picoseconds limit) {
+  if (!meter_ && limit >= measure_from_) {
+    if (now() < measure_from_) {
+      platform_.calendar().run_until(measure_from_);
+    }
+    meter_.emplace(platform_);
+  }
+  platform_.calendar().run_until(limit);
+}
+
+void Session::run_traffic(const std::function<void(Picoseconds)>& advance) {
+  const Picoseconds start = now();
+  const Picoseconds end = start_traffic(platform_.scenario().run.duration);
+  const Picoseconds step = sim::kCycle + Picoseconds{(end - start).count / kProgressSteps};
+  while (now() < end) {
+    advance(std::min(now() + step, end));
+    options_.progress((now() - start).in_nanoseconds() / (end - start).in_nanoseconds());
+  }
+}
+
+report::Totals Session::totals() const {
+  report::Totals totals{.in_flight = platform_.packets().count_data_packets()};
+  for (std::uint32_t node = 0; node < platform_.topology().nodes.size(); ++node) {
+    const chip::Tally& tally = platform_.chip(NodeIndex{node}).tally();
+    totals.sent += tally.sent;
+    totals.copied += tally.copied;
+    totals.delivered += tally.delivered;
+    totals.dropped += tally.dropped;
+    totals.data_hops += tally.data_hops;
+  }
+  return totals;
+}
+
+report::Results Session::finish() {
+  results_.duration = std::clamp(now(), measure_from_, measure_until_) - measure_from_;
+  if (results_.duration > Picoseconds{}) {
+    results_.ports = meter_->read();
+  }
+  results_.flows = flows_.results(results_.duration);
+  results_.totals = totals();
+  results_.cost.traffic_cpu_s = cpu_seconds() - results_.cost.setup_cpu_s;
+
+  std::ranges::for_each(captures_, &Capture::finish);
+  for (const Findings& findings :
+       {find_deadlock(platform_, results_.ports), find_route_faults(platform_, flows_),
+        find_lane_faults(platform_, flows_, results_.ports)}) {
+    results_.findings.insert(results_.findings.end(), findings.begin(), findings.end());
+  }
+  results_.cost.peak_rss_bytes = peak_rss_bytes();
+  return results_;
+}
+
+}  // namespace verbena::platform
