@@ -1,1 +1,3 @@
-verbena_test(platform SOURCES agent_test.cpp random_fabric_test.cpp USES verbena::platform fmt::fmt)
+verbena_test(platform
+  SOURCES agent_test.cpp fault_test.cpp management_test.cpp random_fabric_test.cpp
+  USES verbena::platform fmt::fmt)

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "fabric.hpp"
 #include "support/seeds.hpp"
-#include "verbena/cosim/platform/builtin_manager.hpp"
 #include "verbena/firmware/regs/forwarding.hpp"
 #include "verbena/firmware/wire/smp_attributes.hpp"
 
@@ -11,63 +11,6 @@ namespace verbena::platform {
 namespace {
 
 using namespace wire;
-using Path = std::vector<std::uint8_t>;
-
-struct Fabric {
-  explicit Fabric(const std::string& generator)
-      : scenario(formats::load_scenario(generator, {}, formats::BareTopology::kIdle)),
-        platform(scenario),
-        manager(platform) {
-    platform.power_on();
-  }
-
-  static Mad request(Method method, AttributeId attribute, std::uint32_t modifier,
-                     const Path& path) {
-    Mad smp{};
-    mad::kBaseVersion.set(smp, 1);
-    mad::kClass.set(smp, MadClass::kDirectedRoute);
-    mad::kClassVersion.set(smp, 1);
-    mad::kMethod.set(smp, method);
-    mad::kAttribute.set(smp, attribute);
-    mad::kModifier.set(smp, modifier);
-    smp::kDrSlid.set(smp, kPermissiveLid);
-    smp::kDrDlid.set(smp, kPermissiveLid);
-    smp::kHopCount.set(smp, static_cast<std::uint32_t>(path.size()));
-    for (unsigned hop = 0; hop < path.size(); ++hop) {
-      smp::kInitialPath[hop + 1].set(smp, PortNumber{path[hop]});
-    }
-    return smp;
-  }
-
-  std::optional<Mad> exchange(const Mad& smp, Lid to = kPermissiveLid) {
-    std::optional<Mad> response;
-    chip::NicChip& nic = platform.nic(manager.host());
-    nic.set_mad_handler([&](const chip::Letter& letter) { response = letter.mad; });
-    nic.post_mad(PortNumber{1}, smp, {.lid = to});
-    platform.calendar().run_until(platform.calendar().now() + microseconds(100));
-    return response;
-  }
-
-  Mad get(AttributeId attribute, std::uint32_t modifier, const Path& path) {
-    return exchange(request(Method::kGet, attribute, modifier, path)).value();
-  }
-
-  template <class Fill>
-  MadStatus set(AttributeId attribute, std::uint32_t modifier, const Path& path, Fill fill) {
-    Mad smp = request(Method::kSet, attribute, modifier, path);
-    fill(smp::data(smp));
-    return mad::kStatus.get(exchange(smp).value());
-  }
-
-  MadStatus fill(AttributeId attribute, std::uint32_t modifier, const Path& path,
-                 std::uint8_t byte) {
-    return set(attribute, modifier, path, [byte](Bytes data) { std::ranges::fill(data, byte); });
-  }
-
-  formats::Scenario scenario;
-  Platform platform;
-  BuiltinManager manager;
-};
 
 std::string text_of(const Mad& response) {
   return reinterpret_cast<const char*>(smp::data(response).data());

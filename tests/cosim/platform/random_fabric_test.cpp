@@ -94,7 +94,7 @@ formats::Scenario random_scenario(Dice& dice) {
 
 struct Experiment {
   explicit Experiment(const formats::Scenario& scenario)
-      : platform(scenario), manager(platform), flows(platform) {
+      : platform(scenario), hosts(platform), manager(platform, hosts), flows(platform) {
     flows.create_groups(manager.manager());
     platform.power_on();
     manager.bring_up();
@@ -121,6 +121,7 @@ struct Experiment {
   }
 
   Platform platform;
+  Hosts hosts;
   BuiltinManager manager;
   Flows flows;
 };
@@ -141,7 +142,8 @@ void all_arrives_and_all_credits_return(unsigned seed) {
   const chip::Tally total = experiment.check_conservation();
   BOOST_TEST(total.delivered == total.sent);
   const std::size_t hosts = scenario.topology.hosts().size();
-  for (std::size_t i = 0; const report::FlowResult& flow : experiment.flows.results()) {
+  for (std::size_t i = 0;
+       const report::FlowResult& flow : experiment.flows.results(milliseconds(1000))) {
     const std::size_t bytes = hosts * (hosts - 1) * scenario.flows[i++].profile.message_bytes[0];
     BOOST_CHECK_CLOSE_FRACTION(flow.goodput_gbps * 1e9 / 8, static_cast<double>(bytes), 1e-9);
   }
@@ -208,8 +210,71 @@ void deadlock_is_found_exactly_when_traffic_sticks(unsigned seed) {
              (total.sent == total.delivered));
 }
 
+void do_random_harm(Experiment& experiment, Dice& dice, PortRef end) {
+  Platform& platform = experiment.platform;
+  const PortRef other = *platform.topology()[end].peer;
+  const PortRef victim = dice.below(2) == 0 ? end : other;
+  switch (dice.below(6)) {
+    case 0:
+      platform.reset(victim.node);
+      return experiment.hosts.chip_was_reset(victim.node);
+    case 1:
+      platform.unplug(victim);
+      [[fallthrough]];
+    case 2:
+      return platform.peer(end) ? platform.unplug(victim) : platform.plug(end, other);
+    default:
+      return platform.set_noise(victim, {dice.one_of({0.0, 1e-6, 1e-4, 1e-2})});
+  }
+}
+
+// Each round harms the fabric under load, mends it, and has the manager bring it up again.
+void nothing_leaks_through_noise_cuts_and_resets(unsigned seed) {
+  Dice dice(3000 + seed);
+  const formats::Scenario scenario = random_scenario(dice);
+  Experiment experiment(scenario);
+  Platform& platform = experiment.platform;
+  const auto run = [&](Picoseconds time) {
+    platform.calendar().run_until(platform.calendar().now() + time);
+    return experiment.check_conservation();
+  };
+  const std::vector<PortRef> links = scenario.topology.links();
+  for (int round = 0; round < 4; ++round) {
+    for (int step = 0; step < 12; ++step) {
+      run(nanoseconds(dice.one_of({0, 300, 1100, 20'000})));
+      do_random_harm(experiment, dice, links[dice.below(links.size())]);
+    }
+    for (const PortRef end : links) {
+      const PortRef other = *scenario.topology[end].peer;
+      platform.set_noise(end, {});
+      platform.set_noise(other, {});
+      if (!platform.peer(end)) {
+        platform.plug(end, other);
+      }
+    }
+    run(microseconds(10));
+    experiment.manager.bring_up();
+  }
+
+  const chip::Tally total = run(milliseconds(1000));
+  BOOST_TEST(total.dropped > 0U);
+  BOOST_TEST(total.sent == total.delivered + total.dropped);
+  for (const PortRef end : links) {
+    for (const PortRef port : {end, *scenario.topology[end].peer}) {
+      const bool to_switch = scenario.topology[platform.peer(port)->node].is_switch();
+      const Blocks buffer =
+          to_switch ? scenario.switches.buffer_per_vl : scenario.nics.buffer_per_vl;
+      BOOST_TEST((platform.port(port).state() == PortState::kActive));
+      for (std::uint8_t vl = 0; vl < 4; ++vl) {
+        BOOST_TEST(raw(platform.port(port).credits(Vl{vl})) == std::min(raw(buffer), 2048U));
+      }
+    }
+  }
+}
+
 }  // namespace
 
+VERBENA_SEEDED_CASES(nothing_leaks_through_noise_cuts_and_resets, 24)
 VERBENA_SEEDED_CASES(all_arrives_and_all_credits_return, 24)
 VERBENA_SEEDED_CASES(packets_are_conserved_under_random_tables, 8)
 VERBENA_SEEDED_CASES(deadlock_is_found_exactly_when_traffic_sticks, 10)

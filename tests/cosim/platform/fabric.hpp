@@ -1,0 +1,184 @@
+#pragma once
+
+#include <boost/test/unit_test.hpp>
+#include <deque>
+
+#include "verbena/cosim/platform/builtin_manager.hpp"
+#include "verbena/firmware/wire/host_commands.hpp"
+#include "verbena/firmware/wire/smp_attributes.hpp"
+
+namespace verbena::platform {
+
+using Path = std::vector<std::uint8_t>;
+
+// A powered fabric, and a test in the place of the manager's host.
+struct Fabric {
+  using Mad = wire::Mad;
+
+  explicit Fabric(const std::string& generator, const std::vector<std::string>& overrides = {})
+      : scenario(formats::load_scenario(generator, overrides, formats::BareTopology::kIdle)),
+        platform(scenario),
+        hosts(platform),
+        manager(platform, hosts) {
+    platform.power_on();
+  }
+
+  static Mad request(wire::Method method, wire::AttributeId attribute, std::uint32_t modifier,
+                     const Path& path, wire::MadClass mad_class = wire::MadClass::kDirectedRoute) {
+    using namespace wire;
+    Mad smp{};
+    mad::kBaseVersion.set(smp, 1);
+    mad::kClass.set(smp, mad_class);
+    mad::kClassVersion.set(smp, 1);
+    mad::kMethod.set(smp, method);
+    mad::kAttribute.set(smp, attribute);
+    mad::kModifier.set(smp, modifier);
+    smp::kDrSlid.set(smp, kPermissiveLid);
+    smp::kDrDlid.set(smp, kPermissiveLid);
+    smp::kHopCount.set(smp, static_cast<std::uint32_t>(path.size()));
+    for (unsigned hop = 0; hop < path.size(); ++hop) {
+      smp::kInitialPath[hop + 1].set(smp, PortNumber{path[hop]});
+    }
+    return smp;
+  }
+
+  void run(Picoseconds time = microseconds(100)) {
+    platform.calendar().run_until(platform.calendar().now() + time);
+  }
+
+  // From now on, what reaches this node's host goes to `inbox` and not to its driver.
+  void listen(NodeIndex node) {
+    platform.chip(node).set_mad_handler(
+        [this](const chip::Letter& letter) { inbox.push_back(letter); });
+  }
+
+  // Removes the letters of one method from the inbox.
+  std::vector<chip::Letter> take(wire::Method method) {
+    const auto matches = [method](const chip::Letter& letter) {
+      return wire::mad::kMethod.get(letter.mad) == method;
+    };
+    std::vector<chip::Letter> taken;
+    std::ranges::copy_if(inbox, std::back_inserter(taken), matches);
+    std::erase_if(inbox, matches);
+    return taken;
+  }
+
+  std::optional<chip::Letter> exchange(PortRef from, const Mad& mad, const wire::MadAddress& to) {
+    listen(from.node);
+    platform.chip(from.node).post_mad(from.port, mad, to);
+    run();
+    const auto responses = take(wire::Method::kGetResponse);
+    return responses.empty() ? std::nullopt : std::optional(responses.back());
+  }
+
+  std::optional<Mad> exchange(const Mad& mad, Lid to = kPermissiveLid, Qpn qp = {}) {
+    const auto response = exchange({manager.host(), PortNumber{1}}, mad, {to, qp});
+    return response ? std::optional(response->mad) : std::nullopt;
+  }
+
+  Mad get(wire::AttributeId attribute, std::uint32_t modifier, const Path& path) {
+    return exchange(request(wire::Method::kGet, attribute, modifier, path)).value();
+  }
+
+  template <class Fill>
+  wire::MadStatus set(wire::AttributeId attribute, std::uint32_t modifier, const Path& path,
+                      Fill fill) {
+    Mad smp = request(wire::Method::kSet, attribute, modifier, path);
+    fill(wire::smp::data(smp));
+    return wire::mad::kStatus.get(exchange(smp).value());
+  }
+
+  wire::MadStatus fill(wire::AttributeId attribute, std::uint32_t modifier, const Path& path,
+                       std::uint8_t byte) {
+    return set(attribute, modifier, path,
+               [byte](wire::Bytes data) { std::ranges::fill(data, byte); });
+  }
+
+  // Reads PortInfo, edits it and writes it back, as ibportstate does.
+  template <class Edit>
+  wire::MadStatus edit_port(const Path& path, unsigned port, Edit edit) {
+    using namespace wire::port_info;
+    const Mad before = get(kId, port, path);
+    return set(kId, 1U << 31 | port, path, [&](wire::Bytes data) {
+      std::ranges::copy(wire::smp::data(before), data.begin());
+      kState.set(data, PortState::kNoChange);
+      kPhysicalState.set(data, PhysicalState::kNoChange);
+      edit(data);
+    });
+  }
+
+  template <class Value>
+  Value port_field(const Path& path, unsigned port, wire::Field<Value> field) {
+    return field.get(wire::smp::data(get(wire::port_info::kId, port, path)));
+  }
+
+  Mad command(PortRef port, const Mad& mad) {
+    listen(port.node);
+    platform.chip(port.node).post_command(port.port, mad);
+    run();
+    const chip::Letter response = take(wire::Method::kGetResponse).at(0);
+    BOOST_TEST((response.command && response.port == port.port));
+    return response.mad;
+  }
+
+  void set_driver_state(PortRef port, bool wants_events, bool is_sm) {
+    using namespace wire;
+    Mad smp = request(Method::kSet, driver_state::kId, 0, {}, MadClass::kLidRouted);
+    driver_state::kWantsEvents.set(smp::data(smp), wants_events);
+    driver_state::kIsSm.set(smp::data(smp), is_sm);
+    BOOST_TEST((mad::kStatus.get(command(port, smp)) == MadStatus::kOk));
+  }
+
+  Lid lid(PortRef port) const { return platform.peek<regs::port::Address>(port).lid; }
+
+  formats::Scenario scenario;
+  Platform platform;
+  Hosts hosts;
+  BuiltinManager manager;
+  std::vector<chip::Letter> inbox;
+};
+
+// One switch, whose port n has host n. The manager is on host 1.
+struct Star : Fabric, chip::PayloadSink {
+  static constexpr std::uint32_t kMessageBytes = 1024;
+
+  explicit Star(const std::vector<std::string>& overrides = {})
+      : Fabric("star:hosts=4", overrides) {}
+  virtual ~Star() = default;
+
+  PortRef hub(std::uint8_t port) const {
+    return {scenario.topology[{manager.host(), PortNumber{1}}].peer->node, PortNumber{port}};
+  }
+  PortRef host(std::uint8_t number) const { return *scenario.topology[hub(number)].peer; }
+
+  void send(std::uint8_t from, std::uint8_t to, unsigned messages) {
+    platform.nic(host(to).node).set_sink(*this);
+    platform.nic(host(from).node)
+        .add_send_queue({PortNumber{1}, Transport::kUd},
+                        bursts.emplace_back(lid(host(to)), messages));
+  }
+
+  // A source of messages of one packet each.
+  struct Burst final : chip::WorkSource {
+    Burst(Lid to, unsigned messages) : destination(to), left(messages) {}
+    std::optional<SendRequest> next_message(Picoseconds previous_end) override {
+      return left-- == 0 ? std::nullopt
+                         : std::optional(SendRequest{previous_end, destination, kMessageBytes});
+    }
+
+    Lid destination;
+    unsigned left;
+  };
+
+  using Fabric::take;
+  Picoseconds take(Picoseconds time, std::uint32_t /*bytes*/) override {
+    return std::max(time, sinks_wake_at);
+  }
+  void delivered(const chip::Delivery& /*delivery*/) override { ++messages_delivered; }
+
+  std::deque<Burst> bursts;
+  Picoseconds sinks_wake_at;
+  unsigned messages_delivered = 0;
+};
+
+}  // namespace verbena::platform
