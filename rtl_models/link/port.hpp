@@ -48,7 +48,7 @@ class PortOwner {
 
 // The physical and link layers of one port, on either chip: training, credits, output queues and
 // VL arbitration.
-class Port {
+class alignas(64) Port {
  public:
   Port(sim::Context& context, PortOwner& owner, PortNumber number, const PortStraps& straps,
        blocks::BufferSizes buffer, blocks::BlockFactory& factory);
@@ -189,28 +189,30 @@ class Port {
   void poll_arrived(Poll poll);
   void lose_link(PhysicalState next);
 
+  // What each packet touches comes first, in as few cache lines as it can.
   sim::Context& context_;
   PortOwner& owner_;
   std::unique_ptr<blocks::CreditControl> credits_;
-  std::unique_ptr<blocks::VlArbiter> arbiter_;
   std::unique_ptr<NoiseSource> noise_;
-  std::vector<OutputLane> lanes_;  // by VL, up to the highest that was used
   std::uint64_t byte_time_ = 0;
+  Picoseconds wire_free_at_;
   regs::port::Policy policy_;
+  blocks::VlMask queued_ = 0;
+  blocks::VlMask updates_due_ = 0;
+  blocks::VlMask stalled_ = 0;
+  std::uint16_t training_attempt_ = 0;
+  PortNumber number_;
+  bool sending_ = false;
   bool watch_wanted_ = false;  // heads have a lifetime, and its timer is not running
   bool repeat_scheduled_ = false;
-  blocks::VlMask stalled_ = 0;
-  Picoseconds wire_free_at_;
+  std::unique_ptr<blocks::VlArbiter> arbiter_;
+  std::vector<OutputLane> lanes_;  // by VL, up to the highest that was used
   Picoseconds waiting_since_ = kNever;
   sim::BufferHold leaving_;  // of the packet on the wire
   sim::PacketQueue management_queue_;
-  blocks::VlMask queued_ = 0;
-  blocks::VlMask updates_due_ = 0;
-  PortNumber number_;
-  bool sending_ = false;
-  std::uint16_t training_attempt_ = 0;
-  LinkRate best_rate_;
   regs::port::Storage registers_;
+
+  LinkRate best_rate_;
   Picoseconds waited_;
   std::vector<PKey> pkeys_;
   // These two are made on first use. A counter is its running total plus its offset, modulo 2^64.

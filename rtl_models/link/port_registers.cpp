@@ -13,8 +13,8 @@ Port::Port(sim::Context& context, PortOwner& owner, PortNumber number, const Por
     : context_(context),
       owner_(owner),
       credits_(factory.credit_control(number, buffer)),
-      arbiter_(factory.vl_arbiter(number)),
       number_(number),
+      arbiter_(factory.vl_arbiter(number)),
       best_rate_(straps.best_rate) {
   // A port can do all that is narrower or slower, so a link runs at the lower of its two ends.
   std::uint32_t widths = 0;
