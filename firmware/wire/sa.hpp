@@ -162,6 +162,7 @@ inline constexpr Field<bool> kMatchCapabilityBits{160, 1};
 inline constexpr Field<bool> kMatchCapability2Bits{161, 1};
 }  // namespace modifier
 namespace component {
+inline constexpr ComponentMask kOptions = 1ULL << 2;
 inline constexpr ComponentMask kCapabilityMask = 1ULL << 7;
 inline constexpr ComponentMask kCapabilityMask2 = 1ULL << 53;
 }  // namespace component
@@ -188,9 +189,6 @@ inline constexpr AttributeId kId{0x20};
 inline constexpr Field<PortNumber> kFromPort{16, 8};
 inline constexpr Field<PortNumber> kToPort{24, 8};
 inline constexpr Field<Lid> kToLid{32, 16};
-namespace component {
-inline constexpr ComponentMask kToLid = 1U << 3;
-}
 }  // namespace link_record
 
 namespace path_record {
@@ -212,6 +210,7 @@ inline constexpr Field<Sl> kSl{428, 4};
 inline constexpr SelectedField<Mtu> kMtu{432, 16};
 inline constexpr SelectedField<Rate> kRate{440, 18};
 inline constexpr SelectedField<std::uint8_t> kLifetime{448, 20};  // 4.096 us times 2 to this power
+inline constexpr Field<> kPreference{456, 8};                     // 0 is best
 namespace component {
 inline constexpr ComponentMask kServiceId = 3;  // one bit for each half
 inline constexpr ComponentMask kDgid = 1U << 2;

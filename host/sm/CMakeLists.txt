@@ -1,8 +1,13 @@
 verbena_layer(sm
   SOURCES
     agents.cpp
+    configuration.cpp
     discovery.cpp
+    election.cpp
+    groups.cpp
     lids.cpp
+    link_limits.cpp
+    multicast_update.cpp
     port_setup.cpp
     qos_setup.cpp
     routing/fat_tree.cpp
@@ -10,13 +15,26 @@ verbena_layer(sm
     routing/multicast.cpp
     routing/paths.cpp
     routing/ranking.cpp
+    routing/routes.cpp
     routing/spreading.cpp
     routing/switch_graph.cpp
     routing/unicast.cpp
+    sa/administrator.cpp
+    sa/member_records.cpp
+    sa/path_records.cpp
+    sa/query.cpp
+    sa/subnet_records.cpp
     sa_client.cpp
     smp_queue.cpp
     subnet.cpp
     subnet_manager.cpp
+    sweep.cpp
     switch_setup.cpp
+    watch.cpp
   SEES verbena::wire verbena::input
   USES fmt::fmt)
+
+verbena_program(verbena-sm
+  SOURCES program/main.cpp program/umad_port.cpp
+  USES verbena::sm verbena::qos CLI11::CLI11 PkgConfig::umad)
+target_compile_definitions(verbena-sm PRIVATE VERBENA_VERSION="${PROJECT_VERSION}")

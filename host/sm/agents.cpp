@@ -76,6 +76,7 @@ void Agents::exchange(PortRef port, const wire::Mad& request, SmpQueue::Handler 
 }
 
 void Agents::complain(PortRef port, const wire::Mad* response) {
+  troubled_.insert(port.node);
   if (response != nullptr) {
     warnings_.add(
         fmt::format("{} refused {} (modifier {:#x}) with status {:#x}", subnet_.name(port),

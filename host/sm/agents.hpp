@@ -28,12 +28,15 @@ class Agents {
   // Leaves it to `handler` to judge the response, and to complain.
   void exchange(PortRef port, const wire::Mad& request, SmpQueue::Handler handler);
   void complain(PortRef port, const wire::Mad* response);
+  // The nodes that have been complained of.
+  const std::set<NodeIndex>& troubled() const { return troubled_; }
 
  private:
   SmpQueue& queue_;
   const Subnet& subnet_;
   WarningLog& warnings_;
   std::set<NodeIndex> silent_;
+  std::set<NodeIndex> troubled_;
 };
 
 }  // namespace verbena::sm

@@ -35,8 +35,8 @@ bool is_plausible(const AttributeData& info, bool over_a_cable) {
 
 }  // namespace
 
-void Discovery::start(std::function<void()> done) {
-  done_ = std::move(done);
+void Discovery::start(Task task) {
+  task_ = std::move(task);
   const auto on_response = [this](const wire::Mad* response) {
     if (succeeded(response) && is_plausible(data_of(*response), false)) {
       meet(std::nullopt, data_of(*response));
@@ -68,12 +68,38 @@ void Discovery::read(PortRef arrival) {
                 });
   }
   read_port(arrival);
-  if (node.is_switch()) {
+  if (node.is_switch() && task_.clear_state_changes) {
+    clear_and_read_switch(arrival);
+  } else if (node.is_switch()) {
     agents_.ask(arrival, get_request(wire::switch_info::kId),
                 [this, index](const AttributeData& info) { subnet_[index].switch_info = info; });
-    for (unsigned port = 1; port <= node.port_count(); ++port) {
-      read_port({index, static_cast<PortNumber>(port)});
+    read_switch_ports(index);
+  }
+}
+
+// The ports are read after PortStateChange is cleared, so a change is either seen or sets it again.
+void Discovery::clear_and_read_switch(PortRef agent) {
+  namespace switch_info = wire::switch_info;
+  agents_.ask(agent, get_request(switch_info::kId), [this, agent](const AttributeData& info) {
+    subnet_[agent.node].switch_info = info;
+    if (!switch_info::kPortStateChange.get(info)) {
+      return read_switch_ports(agent.node);
     }
+    agents_.exchange(agent, set_request(switch_info::kId, info),
+                     [this, agent](const wire::Mad* response) {
+                       if (succeeded(response)) {
+                         subnet_[agent.node].switch_info = data_of(*response);
+                       } else {
+                         agents_.complain(agent, response);
+                       }
+                       read_switch_ports(agent.node);
+                     });
+  });
+}
+
+void Discovery::read_switch_ports(NodeIndex node) {
+  for (unsigned port = 1; port <= subnet_[node].port_count(); ++port) {
+    read_port({node, static_cast<PortNumber>(port)});
   }
 }
 
@@ -135,6 +161,7 @@ void Discovery::meet(std::optional<PortRef> exit, const AttributeData& node_info
   const auto [known, is_new] = known_.try_emplace(guid);
   if (is_new) {
     known->second = subnet_.add(type, guid, port_count);
+    subnet_[known->second].node_info = node_info;
     subnet_[known->second].route = exit ? subnet_.route_through(*exit) : DirectedRoute{};
   }
   const Node& node = subnet_[known->second];
@@ -143,6 +170,7 @@ void Discovery::meet(std::optional<PortRef> exit, const AttributeData& node_info
 
   if (!exit) {
     subnet_.manager = end_port;
+    task_.on_own_port(node_info::kPortGuid.get(node_info));
   } else if (node.type == type && node.port_count() == port_count &&
              subnet_[entry].peer.value_or(*exit) == *exit &&
              subnet_[*exit].peer.value_or(entry) == entry) {
@@ -175,7 +203,7 @@ void Discovery::finish() {
       drop_if_unmanageable({NodeIndex{node}, static_cast<PortNumber>(port)});
     }
   }
-  done_();
+  task_.done();
 }
 
 // Routes must not count on a port that cannot be set up.
@@ -186,7 +214,9 @@ void Discovery::drop_if_unmanageable(PortRef port) {
                                                                               : link_is_up(known);
   if (!usable || (node.is_switch() && !can_forward(node))) {
     subnet_.disconnect(port);
-    known = {};
+    // A switch's idle ports stay on record, for queries.
+    const bool is_idle = node.is_switch() && known.state() == PortState::kDown;
+    known = {.info = is_idle ? known.info : AttributeData{}};
   }
 }
 

@@ -16,15 +16,23 @@ namespace verbena::sm {
 // before it starts the next, so directed routes are shortest whatever order responses come in.
 class Discovery {
  public:
+  struct Task {
+    bool clear_state_changes = false;  // the one thing that discovery may write
+    std::function<void(Guid)> on_own_port;
+    std::function<void()> done;
+  };
+
   Discovery(SmpQueue& queue, Agents& agents, Subnet& subnet, WarningLog& warnings)
       : queue_(queue), agents_(agents), subnet_(subnet), warnings_(warnings) {}
 
   // The subnet stays empty if the manager's own node does not answer.
-  void start(std::function<void()> done);
+  void start(Task task);
 
  private:
   void read_arrivals();
   void read(PortRef arrival);
+  void clear_and_read_switch(PortRef agent);
+  void read_switch_ports(NodeIndex node);
   void read_port(PortRef port);
   void probe_exits();
   void probe(PortRef exit);
@@ -36,7 +44,7 @@ class Discovery {
   Agents& agents_;
   Subnet& subnet_;
   WarningLog& warnings_;
-  std::function<void()> done_;
+  Task task_;
   std::unordered_map<Guid, NodeIndex> known_;
   std::vector<PortRef> arrivals_;  // the end ports found at the latest distance
   std::vector<PortRef> exits_;     // the ports that lead on from them

@@ -27,7 +27,7 @@ void agree_on_link(AttributeData& info, const AttributeData& partner, VlCount ma
 }
 
 // A Set writes the whole attribute. These fields act when written, and 0 leaves them alone.
-wire::Mad port_info_update(PortNumber port, AttributeData info, PortState state) {
+wire::Mad port_info_update(PortNumber port, AttributeData info, PortState state, bool reregister) {
   port_info::kState.set(info, state);
   port_info::kPhysicalState.set(info, PhysicalState::kNoChange);
   port_info::kLinkDownDefaultState.set(info, PhysicalState::kNoChange);
@@ -35,7 +35,7 @@ wire::Mad port_info_update(PortNumber port, AttributeData info, PortState state)
   port_info::kLinkSpeedEnabled.set(info, 0);
   port_info::kLinkSpeedExtEnabled.set(info, 0);
   port_info::kLinkSpeedExt2Enabled.set(info, 0);
-  port_info::kClientReregister.set(info, false);
+  port_info::kClientReregister.set(info, reregister);
   wire::Mad request = set_request(port_info::kId, info);
   port_info::modifier::kPort.set(request, port);
   return request;
@@ -54,9 +54,9 @@ void check_refusal(Agents& agents, Subnet& subnet, PortRef ref, PortState wanted
              });
 }
 
-void update(Agents& agents, Subnet& subnet, PortRef ref, const AttributeData& info,
-            PortState state) {
-  agents.exchange(ref, port_info_update(ref.port, info, state),
+void update(Agents& agents, Subnet& subnet, PortRef ref, const AttributeData& info, PortState state,
+            bool reregister = false) {
+  agents.exchange(ref, port_info_update(ref.port, info, state, reregister),
                   [&agents, &subnet, ref, state](const wire::Mad* response) {
                     if (succeeded(response)) {
                       subnet[ref].info = data_of(*response);
@@ -70,7 +70,8 @@ void update(Agents& agents, Subnet& subnet, PortRef ref, const AttributeData& in
 
 }  // namespace
 
-void arm_port(Agents& agents, Subnet& subnet, PortRef port, const Options& options) {
+void arm_port(Agents& agents, Subnet& subnet, PortRef port, const Options& options,
+              bool reregister) {
   const Port& known = subnet[port];
   AttributeData info = known.info;
   if (known.is_end_port()) {
@@ -93,8 +94,8 @@ void arm_port(Agents& agents, Subnet& subnet, PortRef port, const Options& optio
       state = PortState::kArmed;
     }
   }
-  if (state != PortState::kNoChange || info != known.info) {
-    update(agents, subnet, port, info, state);
+  if (state != PortState::kNoChange || info != known.info || reregister) {
+    update(agents, subnet, port, info, state, reregister);
   }
 }
 

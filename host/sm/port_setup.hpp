@@ -7,8 +7,9 @@
 namespace verbena::sm {
 
 // Gives a port its addresses and link settings and takes it from Init to Armed, all in one MAD.
-// A port that is already as it should be costs none.
-void arm_port(Agents& agents, Subnet& subnet, PortRef port, const Options& options);
+// A port that is already as it should be costs none. `reregister` asks its host to renew its joins.
+void arm_port(Agents& agents, Subnet& subnet, PortRef port, const Options& options,
+              bool reregister);
 
 // Takes a port from Armed to Active, provided that the other end of its link is ready.
 void activate_port(Agents& agents, Subnet& subnet, PortRef port);

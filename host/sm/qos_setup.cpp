@@ -78,6 +78,17 @@ void map_each_pair(Agents& agents, PortRef agent, const Mappings& mappings, unsi
   }
 }
 
+void map_each_output(Agents& agents, PortRef agent, const Mappings& mappings) {
+  for (const auto& [mapping, outputs] : mappings) {
+    wire::Mad request = set_request(sl2vl::kId, mapping);
+    sl2vl::modifier::kAllInputs.set(request, true);
+    for (const PortNumber output : outputs) {
+      sl2vl::modifier::kOutput.set(request, output);
+      agents.ask(agent, request);
+    }
+  }
+}
+
 // The commonest mapping goes to all ports. The others wait for its response, since a retry of it
 // would otherwise overwrite them.
 void map_all_then_exceptions(Agents& agents, PortRef agent, Mappings mappings) {
@@ -88,14 +99,7 @@ void map_all_then_exceptions(Agents& agents, PortRef agent, Mappings mappings) {
   sl2vl::modifier::kAllOutputs.set(for_all, true);
   mappings.erase(commonest);
   agents.ask(agent, for_all, [&agents, agent, rest = std::move(mappings)](const AttributeData&) {
-    for (const auto& [mapping, outputs] : rest) {
-      wire::Mad request = set_request(sl2vl::kId, mapping);
-      sl2vl::modifier::kAllInputs.set(request, true);
-      for (const PortNumber output : outputs) {
-        sl2vl::modifier::kOutput.set(request, output);
-        agents.ask(agent, request);
-      }
-    }
+    map_each_output(agents, agent, rest);
   });
 }
 
@@ -119,7 +123,7 @@ void program_qos(Agents& agents, const Subnet& subnet, NodeIndex node, const Qos
        ++number) {
     const PortRef ref{node, static_cast<PortNumber>(number)};
     const Port& port = subnet[ref];
-    if (!port.peer && ref.port != kManagementPort) {
+    if (port.holds_qos || (!port.peer && ref.port != kManagementPort)) {
       continue;
     }
     const PortQos& qos = qos_of(options, known, ref.port);
@@ -137,10 +141,12 @@ void program_qos(Agents& agents, const Subnet& subnet, NodeIndex node, const Qos
   if (mappings.empty() || !subnet[agent].has_capability(port_info::kHasSlMapping)) {
     return;
   }
-  if ((wire::switch_info::kOptimizedSl2Vl.get(known.switch_info) & 1) != 0) {
-    map_all_then_exceptions(agents, agent, std::move(mappings));
-  } else {
+  if ((wire::switch_info::kOptimizedSl2Vl.get(known.switch_info) & 1) == 0) {
     map_each_pair(agents, agent, mappings, known.port_count());
+  } else if (subnet[agent].holds_qos) {
+    map_each_output(agents, agent, mappings);
+  } else {
+    map_all_then_exceptions(agents, agent, std::move(mappings));
   }
 }
 

@@ -12,7 +12,7 @@ const PortQos& qos_of(const QosOptions& options, const Node& node, PortNumber po
 bool has_arbiter(const Port& port);
 
 // Writes the VL arbitration and SL-to-VL tables of a node's linked ports, whose operational VLs
-// must be settled.
+// must be settled. Ports that hold theirs are passed over.
 void program_qos(Agents& agents, const Subnet& subnet, NodeIndex node, const QosOptions& options);
 
 }  // namespace verbena::sm

@@ -7,8 +7,6 @@ namespace mad = wire::mad;
 namespace sa = wire::sa;
 namespace member = sa::member_record;
 
-constexpr std::uint32_t kGroupQKey = 0x0B1B;  // IPoIB's, which needs no privilege
-
 }  // namespace
 
 wire::Mad sa_request(wire::Method method, wire::AttributeId attribute,

@@ -7,6 +7,8 @@
 // What a host sends to any subnet administrator. The caller sets the transaction id.
 namespace verbena::sm {
 
+inline constexpr std::uint32_t kGroupQKey = 0x0B1B;  // IPoIB's, which needs no privilege
+
 // A request with a blank record.
 wire::Mad sa_request(wire::Method method, wire::AttributeId attribute,
                      wire::sa::ComponentMask components = 0);

@@ -58,8 +58,10 @@ void SmpQueue::receive(const wire::Mad& mad) {
 
 void SmpQueue::wake() {
   const Picoseconds now = port_.now();
-  if (wake_time_ && *wake_time_ <= now) {
-    wake_time_.reset();
+  for (Picoseconds* time : {&wake_time_, &owner_wake_time_}) {
+    if (*time <= now) {
+      *time = kNever;
+    }
   }
   for (std::size_t slot = 0; slot < outstanding_.size();) {
     Request& request = outstanding_[slot];
@@ -74,6 +76,11 @@ void SmpQueue::wake() {
     }
   }
   advance();
+}
+
+void SmpQueue::wake_also_at(Picoseconds time) {
+  owner_wake_time_ = time;
+  ask_for_wake();
 }
 
 void SmpQueue::advance() {
@@ -135,11 +142,15 @@ void SmpQueue::settle(std::size_t slot, const wire::Mad* response) {
   handler(response);
 }
 
-// Deadlines only move later, so a wake-up that is already pending is early enough.
+// A wake-up that comes too early is harmless, so one that is pending is never put off.
 void SmpQueue::ask_for_wake() {
-  if (!wake_time_ && !outstanding_.empty()) {
-    wake_time_ = std::ranges::min_element(outstanding_, {}, &Request::deadline)->deadline;
-    port_.wake_at(*wake_time_);
+  Picoseconds earliest = owner_wake_time_;
+  for (const Request& request : outstanding_) {
+    earliest = std::min(earliest, request.deadline);
+  }
+  if (earliest < wake_time_) {
+    wake_time_ = earliest;
+    port_.wake_at(earliest);
   }
 }
 

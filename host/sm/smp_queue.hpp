@@ -41,10 +41,13 @@ class SmpQueue {
 
   void receive(const wire::Mad& mad);
   void wake();
+  // The port keeps one alarm, so the queue sets it for its owner too. This replaces the last time.
+  void wake_also_at(Picoseconds time);
 
   // Once a request has run out of retries, later ones on its route fail at once, so that a dead
   // switch costs one wait and not one for each block of its tables. This tries them afresh.
   void forget_silent_routes() { silent_.clear(); }
+  bool has_silent_routes() const { return !silent_.empty(); }
   // Retries included.
   std::uint64_t sent() const { return sent_; }
 
@@ -70,7 +73,8 @@ class SmpQueue {
   std::deque<Request> backlog_;
   std::vector<Request> outstanding_;
   std::set<DirectedRoute> silent_;
-  std::optional<Picoseconds> wake_time_;
+  Picoseconds wake_time_ = kNever;  // as asked of the port
+  Picoseconds owner_wake_time_ = kNever;
   std::uint32_t last_transaction_ = 0;
   std::uint64_t sent_ = 0;
   bool advancing_ = false;

@@ -34,10 +34,12 @@ struct Port {
   Guid guid{};
   Lid lid = kNoLid;
   std::uint8_t lmc = 0;
-  AttributeData info{};  // PortInfo as the port last reported it
+  AttributeData info{};    // PortInfo as the port last reported it
+  bool holds_qos = false;  // its tables are as an earlier sweep wrote them
 
   bool is_end_port() const { return guid != Guid{}; }
   unsigned lid_count() const { return 1U << lmc; }
+  bool has_lid(Lid any) const { return raw(any) >> lmc == raw(lid) >> lmc; }
   // kNoChange if the port has not reported.
   PortState state() const { return wire::port_info::kState.get(info); }
   bool has_capability(std::uint32_t bit) const {
@@ -49,7 +51,8 @@ struct Node {
   NodeType type = NodeType::kAdapter;
   Guid guid{};
   std::string description;
-  std::vector<Port> ports;  // by number; 0 is a switch's own port, and unused elsewhere
+  std::vector<Port> ports;    // by number; 0 is a switch's own port, and unused elsewhere
+  AttributeData node_info{};  // as read through the port by which it was first found
   AttributeData switch_info{};
   DirectedRoute route;  // by which it was first found
 

@@ -1,150 +1,261 @@
 #include "verbena/host/sm/subnet_manager.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <stdexcept>
 #include <utility>
 
-#include "verbena/host/sm/agents.hpp"
-#include "verbena/host/sm/discovery.hpp"
-#include "verbena/host/sm/lids.hpp"
-#include "verbena/host/sm/port_setup.hpp"
-#include "verbena/host/sm/qos_setup.hpp"
-#include "verbena/host/sm/routing/loaded_tables.hpp"
-#include "verbena/host/sm/routing/multicast.hpp"
-#include "verbena/host/sm/routing/unicast.hpp"
+#include "verbena/host/sm/multicast_update.hpp"
+#include "verbena/host/sm/sa/administrator.hpp"
 #include "verbena/host/sm/smp_queue.hpp"
-#include "verbena/host/sm/switch_setup.hpp"
+#include "verbena/host/sm/sweep.hpp"
+#include "verbena/host/sm/watch.hpp"
 
 namespace verbena::sm {
 namespace {
 
-// One pass over the subnet, and the model that it leaves. Each stage ends before the next begins.
-class Sweep {
- public:
-  using Done = std::function<void(SweepReport)>;
+namespace mad = wire::mad;
+using wire::MadStatus;
+using wire::Method;
 
-  Sweep(SmpQueue& queue, const Options& options, const std::vector<MulticastGroup>& groups)
-      : queue_(queue), options_(options), groups_(groups), sent_before_(queue.sent()) {}
+// Requests that wait for a sweep or for the switches. It is enough for every port of a subnet.
+constexpr std::size_t kMaxWaiting = 65'536;
 
-  void start(Done done) {
-    done_ = std::move(done);
-    queue_.forget_silent_routes();
-    discovery_.start([this] {
-      report_.failure = plan();
-      if (report_.failure) {
-        finish();
-      } else {
-        program_switches();
-      }
-    });
-  }
+// The modifier of the SMInfo Set by which a master resigns.
+constexpr std::uint32_t kHandover = 1;
 
- private:
-  // Decides LIDs and routes, or returns why it cannot.
-  std::optional<std::string> plan() {
-    if (subnet_.nodes.empty() || !subnet_[subnet_.manager].is_end_port()) {
-      return "the subnet manager's own port does not answer";
-    }
-    const auto& dump = options_.tables;
-    if (auto failure = assign_lids(subnet_, dump ? dumped_lids(*dump) : LidsByGuid{})) {
-      return failure;
-    }
-    UnicastRouting unicast = dump ? UnicastRouting{"file", adopt_tables(subnet_, *dump, warnings_)}
-                                  : route_unicast(subnet_, options_.routing);
-    report_.routing = unicast.engine;
-    if (unicast.failure) {
-      return unicast.failure;
-    }
-    routes_ = {std::move(unicast.tables), route_multicast(subnet_, groups_),
-               static_cast<unsigned>(groups_.size())};
-    return std::nullopt;
-  }
-
-  void program_switches() {
-    for_each_node(&Sweep::arm_ports, [this](NodeIndex node) {
-      if (subnet_[PortRef{node, kManagementPort}].is_end_port()) {
-        program_switch(agents_, subnet_, node, routes_, warnings_);
-      }
-    });
-  }
-
-  void arm_ports() {
-    for_each_port(options_.qos ? &Sweep::apply_qos : &Sweep::activate_ports,
-                  [this](PortRef port) { arm_port(agents_, subnet_, port, options_); });
-  }
-
-  void apply_qos() {
-    for_each_node(&Sweep::activate_ports,
-                  [this](NodeIndex node) { program_qos(agents_, subnet_, node, *options_.qos); });
-  }
-
-  void activate_ports() {
-    for_each_port(&Sweep::finish, [this](PortRef port) { activate_port(agents_, subnet_, port); });
-  }
-
-  void finish() {
-    report_.mads = queue_.sent() - sent_before_;
-    report_.warnings = warnings_.list();
-    done_(std::move(report_));
-  }
-
-  using NextStage = void (Sweep::*)();
-
-  void for_each_node(NextStage next, std::function<void(NodeIndex)> produce) {
-    queue_.run(
-        {subnet_.nodes.size(),
-         [each = std::move(produce)](std::size_t node) { each(static_cast<NodeIndex>(node)); },
-         [this, next] { (this->*next)(); }});
-  }
-
-  void for_each_port(NextStage next, std::function<void(PortRef)> produce) {
-    for_each_node(next, [this, each = std::move(produce)](NodeIndex node) {
-      for (unsigned port = 0; port <= subnet_[node].port_count(); ++port) {
-        each({node, static_cast<PortNumber>(port)});
-      }
-    });
-  }
-
-  SmpQueue& queue_;
-  const Options& options_;
-  const std::vector<MulticastGroup>& groups_;
-  std::uint64_t sent_before_;
-  Subnet subnet_;
-  Routes routes_;
-  WarningLog warnings_;
-  Agents agents_{queue_, subnet_, warnings_};
-  Discovery discovery_{queue_, agents_, subnet_, warnings_};
-  SweepReport report_;
-  Done done_;
-};
+bool changes_groups(const Query& query) {
+  return mad::kAttribute.get(query.mad) == wire::sa::member_record::kId &&
+         (query.method() == Method::kSet || query.method() == Method::kDelete);
+}
 
 }  // namespace
 
+// Runs one job at a time on the SMP queue, and answers what others ask meanwhile.
 class SubnetManager::State {
  public:
-  State(MadPort& port, Options chosen) : options(std::move(chosen)), queue(port) {}
+  State(MadPort& port, Options options) : port_(port), options_(std::move(options)), queue_(port) {}
 
-  // Runs outside the queue's callbacks, because it destroys the sweep that made them.
-  void start_sweep_if_due() {
-    if (sweep_due && !sweep_running) {
-      sweep_due = false;
-      sweep_running = true;
-      sweep = std::make_unique<Sweep>(queue, options, groups);
-      sweep->start([this](SweepReport result) {
-        report = std::move(result);
-        sweep_running = false;
-      });
+  void receive(wire::ConstBytes bytes, const wire::MadAddress& from) {
+    if (bytes.size() < mad::kHeaderBytes) {
+      return;
+    }
+    wire::Mad packet{};
+    std::copy_n(bytes.begin(), std::min(bytes.size(), packet.size()), packet.begin());
+    const wire::MadClass mad_class = mad::kClass.get(packet);
+    const Method method = mad::kMethod.get(packet);
+    if (wire::is_subnet_management(mad_class) && bytes.size() >= packet.size()) {
+      receive_smp(packet, from);
+    } else if (mad_class == wire::MadClass::kSubnetAdministration && !wire::is_response(method) &&
+               method != Method::kSend && method != Method::kTrap) {
+      if (bytes.size() < wire::sa::kDataOffset) {
+        port_.send(refuse({packet}, wire::sa::kInvalidRequest), from);
+      } else {
+        serve({packet}, from);
+      }
+    }
+    advance();
+  }
+
+  void wake() {
+    queue_.wake();
+    advance();
+  }
+
+  // Starts what is due. It runs outside the queue's callbacks, because it destroys their makers.
+  void advance() {
+    while (job_ == Job::kNone) {
+      if (!ungranted_.empty() && !sweep_first_) {
+        update_multicast();
+      } else if (sweep_due) {
+        start_sweep();
+      } else if (port_.now() >= next_check_) {
+        check();
+      } else {
+        return;
+      }
     }
   }
 
-  Options options;
-  SmpQueue queue;
-  std::vector<MulticastGroup> groups;
-  std::unique_ptr<Sweep> sweep;  // the latest
+  void keep_watch() {
+    watching_ = true;
+    schedule_check();
+  }
+
+  bool sweeping() const { return sweep_due || job_ == Job::kSweep; }
+
+  Mastership mastership;
   SweepReport report;
+  std::function<void(const SweepReport&)> observer;
   bool sweep_due = false;
-  bool sweep_running = false;
+
+ private:
+  enum class Job : std::uint8_t { kNone, kSweep, kCheck, kMulticastUpdate };
+
+  struct Request {
+    Query query;
+    wire::MadAddress from;
+  };
+
+  struct Response {
+    std::vector<std::uint8_t> bytes;
+    wire::MadAddress to;
+  };
+
+  bool is_standby() const { return mastership.self.state == ManagerState::kStandby; }
+
+  const SmInfo& self() {
+    mastership.self.activity = static_cast<std::uint32_t>(queue_.sent() + requests_served_);
+    return mastership.self;
+  }
+
+  void receive_smp(wire::Mad& smp, const wire::MadAddress& from) {
+    const Method method = mad::kMethod.get(smp);
+    if (method == Method::kGetResponse) {
+      queue_.receive(smp);
+    } else if (method == Method::kTrap) {
+      take_trap(smp, from);
+    } else if (method == Method::kGet || method == Method::kSet) {
+      answer_smp(smp, from);
+    }
+  }
+
+  void take_trap(wire::Mad& trap, const wire::MadAddress& from) {
+    namespace notice = wire::notice;
+    const notice::Trap number = notice::kTrap.get(wire::smp::data(trap));
+    if (!is_standby() && mad::kAttribute.get(trap) == notice::kId &&
+        notice::kIsGeneric.get(wire::smp::data(trap)) &&
+        (number == notice::Trap::kLinkStateChanged || number == notice::Trap::kLocalChanges)) {
+      sweep_due = true;
+    }
+    mad::kMethod.set(trap, Method::kTrapRepress);
+    port_.send(trap, from);
+  }
+
+  void answer_smp(wire::Mad& smp, const wire::MadAddress& from) {
+    ++requests_served_;
+    const bool is_set = mad::kMethod.get(smp) == Method::kSet;
+    MadStatus status = MadStatus::kOk;
+    if (mad::kBaseVersion.get(smp) != 1 || mad::kClassVersion.get(smp) != 1) {
+      status = MadStatus::kBadVersion;
+    } else if (mad::kAttribute.get(smp) != wire::sm_info::kId) {
+      status = MadStatus::kUnsupportedAttribute;
+    } else if (is_set && mad::kModifier.get(smp) != kHandover) {
+      status = MadStatus::kInvalidValue;
+    } else {
+      sweep_due |= is_set;
+      std::ranges::copy(self().encode(), wire::smp::data(smp).begin());
+    }
+    mad::kMethod.set(smp, Method::kGetResponse);
+    mad::kStatus.set(smp, status);
+    wire::smp::kReturning.set(smp, mad::kClass.get(smp) == wire::MadClass::kDirectedRoute);
+    port_.send(smp, from);
+  }
+
+  // A port may join as soon as it is Active, which is before the sweep that finds it has ended.
+  void serve(const Query& query, const wire::MadAddress& from) {
+    const Configuration* configuration = mastership.configuration.get();
+    const bool must_wait =
+        job_ == Job::kSweep && (configuration == nullptr || changes_groups(query));
+    const bool has_room = deferred_.size() + ungranted_.size() < kMaxWaiting;
+    if (must_wait && has_room) {
+      deferred_.push_back({query, from});
+    } else if (configuration == nullptr || (changes_groups(query) && !has_room)) {
+      port_.send(refuse(query, MadStatus::kBusy), from);
+    } else {
+      ++requests_served_;
+      std::vector<std::uint8_t> response =
+          administer(*configuration, mastership.groups, self(), query);
+      if (changes_groups(query) && mad::kStatus.get(response) == MadStatus::kOk) {
+        ungranted_.push_back({std::move(response), from});
+      } else {
+        port_.send(response, from);
+      }
+    }
+  }
+
+  void start_sweep() {
+    job_ = Job::kSweep;
+    sweep_due = false;
+    sweep_first_ = false;
+    multicast_.reset();
+    if (is_standby()) {
+      mastership.self.state = ManagerState::kDiscovering;
+    }
+    sweep_ = std::make_unique<Sweep>(queue_, options_, mastership);
+    sweep_->start([this](SweepReport result) { end_sweep(std::move(result)); });
+  }
+
+  void end_sweep(SweepReport result) {
+    report = std::move(result);
+    job_ = Job::kNone;
+    if (report.failure || report.master) {
+      ungranted_.clear();  // never programmed; their senders ask again
+    }
+    for (const Request& request : std::exchange(deferred_, {})) {
+      serve(request.query, request.from);
+    }
+    schedule_check();
+    if (observer) {
+      observer(report);
+    }
+  }
+
+  // If a switch misses its part, the answers wait for a sweep to put it right.
+  void update_multicast() {
+    job_ = Job::kMulticastUpdate;
+    if (!multicast_) {
+      multicast_ = std::make_unique<MulticastUpdate>(queue_, *mastership.configuration);
+    }
+    multicast_->start(mastership.groups, [this, covered = std::ssize(ungranted_)](bool programmed) {
+      job_ = Job::kNone;
+      if (programmed) {
+        std::for_each_n(ungranted_.begin(), covered,
+                        [this](const Response& grant) { port_.send(grant.bytes, grant.to); });
+        ungranted_.erase(ungranted_.begin(), ungranted_.begin() + covered);
+      }
+      // A stream of joins must not keep a sweep waiting.
+      sweep_due |= !programmed;
+      sweep_first_ = sweep_due;
+    });
+  }
+
+  void check() {
+    const WatchHandlers handlers{[this] { sweep_due = true; },
+                                 [this] {
+                                   job_ = Job::kNone;
+                                   schedule_check();
+                                 }};
+    if (is_standby()) {
+      job_ = Job::kCheck;
+      poll_master(queue_, mastership.route_to_master, mastership.self, handlers);
+    } else if (report.complete) {
+      job_ = Job::kCheck;
+      light_sweep(queue_, mastership.configuration->subnet, handlers);
+    } else {
+      sweep_due = true;
+    }
+  }
+
+  void schedule_check() {
+    if (!watching_) {
+      return;
+    }
+    next_check_ = port_.now() + (is_standby() ? kMasterPollInterval : kLightSweepInterval);
+    queue_.wake_also_at(next_check_);
+  }
+
+  MadPort& port_;
+  Options options_;
+  SmpQueue queue_;
+  Job job_ = Job::kNone;
+  std::unique_ptr<Sweep> sweep_;  // the latest
+  std::unique_ptr<MulticastUpdate> multicast_;
+  std::vector<Request> deferred_;    // until the sweep ends
+  std::vector<Response> ungranted_;  // to joins and leaves, until the switches are programmed
+  Picoseconds next_check_ = kNever;
+  std::uint64_t requests_served_ = 0;
+  bool watching_ = false;
+  bool sweep_first_ = false;  // before the next multicast update
 };
 
 SubnetManager::SubnetManager(MadPort& port, Options options)
@@ -153,37 +264,41 @@ SubnetManager::SubnetManager(MadPort& port, Options options)
 SubnetManager::~SubnetManager() = default;
 
 Lid SubnetManager::add_group(MulticastGroup group) {
-  const Lid lid = multicast_lid(static_cast<unsigned>(state_->groups.size()));
-  if (!is_multicast(lid)) {
-    throw std::length_error("a subnet has room for 16,383 multicast groups");
+  const Group* added = state_->mastership.groups.create(
+      {.record = Group::default_record(), .fixed = std::move(group)});
+  if (added == nullptr) {
+    throw std::length_error("the switches have room for no more multicast groups");
   }
-  state_->groups.push_back(std::move(group));
-  return lid;
+  return added->lid();
 }
 
 void SubnetManager::sweep() {
   state_->sweep_due = true;
-  state_->start_sweep_if_due();
+  state_->advance();
+}
+
+void SubnetManager::keep_watch() {
+  state_->keep_watch();
 }
 
 bool SubnetManager::sweeping() const {
-  return state_->sweep_running;
+  return state_->sweeping();
 }
 
 const SweepReport& SubnetManager::report() const {
   return state_->report;
 }
 
-void SubnetManager::receive(wire::ConstBytes mad, const wire::MadAddress& /*from*/) {
-  wire::Mad packet{};
-  std::copy_n(mad.begin(), std::min(mad.size(), packet.size()), packet.begin());
-  state_->queue.receive(packet);
-  state_->start_sweep_if_due();
+void SubnetManager::on_sweep(std::function<void(const SweepReport&)> observer) {
+  state_->observer = std::move(observer);
+}
+
+void SubnetManager::receive(wire::ConstBytes mad, const wire::MadAddress& from) {
+  state_->receive(mad, from);
 }
 
 void SubnetManager::wake() {
-  state_->queue.wake();
-  state_->start_sweep_if_due();
+  state_->wake();
 }
 
 }  // namespace verbena::sm

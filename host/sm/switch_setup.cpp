@@ -8,8 +8,9 @@ namespace verbena::sm {
 namespace {
 
 namespace switch_info = wire::switch_info;
+namespace mft = wire::multicast_table;
 
-void set_tops(Agents& agents, PortRef agent, const Node& node, Lid top_lid, unsigned groups) {
+void set_tops(Agents& agents, PortRef agent, Node& node, Lid top_lid, unsigned groups) {
   AttributeData info = node.switch_info;
   switch_info::kLinearFdbTop.set(info, top_lid);
   if (node.ports.front().has_capability(wire::port_info::kHasMulticastFdbTop)) {
@@ -18,62 +19,74 @@ void set_tops(Agents& agents, PortRef agent, const Node& node, Lid top_lid, unsi
   }
   if (info != node.switch_info) {
     switch_info::kPortStateChange.set(info, false);  // writing a one would clear it
-    agents.ask(agent, set_request(switch_info::kId, info));
+    agents.ask(agent, set_request(switch_info::kId, info),
+               [&node](const AttributeData& result) { node.switch_info = result; });
   }
 }
 
 // Empty blocks are written too: a switch may hold anything there.
-void write_linear_table(Agents& agents, PortRef agent, const LinearTable& table) {
-  namespace lft = wire::linear_table;
-  for (unsigned first = 0; first < table.size(); first += lft::kBlockEntries) {
-    AttributeData block{};
-    for (unsigned entry = 0; entry < lft::kBlockEntries; ++entry) {
-      lft::kPorts[entry].set(block, first + entry < table.size() ? table[first + entry] : kNoPort);
+void write_linear_table(Agents& agents, PortRef agent, const LinearTable& table,
+                        const LinearTable& held) {
+  for (unsigned block = 0; block < block_count(table); ++block) {
+    const AttributeData data = linear_block(table, block);
+    if (block >= block_count(held) || data != linear_block(held, block)) {
+      wire::Mad request = set_request(wire::linear_table::kId, data);
+      wire::mad::kModifier.set(request, block);
+      agents.ask(agent, request);
     }
-    wire::Mad request = set_request(lft::kId, block);
-    wire::mad::kModifier.set(request, first / lft::kBlockEntries);
-    agents.ask(agent, request);
   }
 }
 
-void write_multicast_table(Agents& agents, PortRef agent, const MulticastTable& table,
-                           unsigned groups, unsigned port_count) {
-  namespace mft = wire::multicast_table;
+AttributeData multicast_block(const MulticastTable& table, unsigned groups, unsigned block,
+                              unsigned position) {
   const PortMask one_position{UINT16_MAX};
-  for (unsigned first = 0; first < groups; first += mft::kBlockEntries) {
+  const unsigned first = block * mft::kBlockEntries;
+  const auto end = table.lower_bound(multicast_lid(std::min(first + mft::kBlockEntries, groups)));
+  AttributeData data{};
+  for (auto entry = table.lower_bound(multicast_lid(first)); entry != end; ++entry) {
+    const PortMask mask =
+        entry->second >> std::size_t{position} * mft::kPortsPerPosition & one_position;
+    mft::kMasks[multicast_number(entry->first) - first].set(
+        data, static_cast<std::uint16_t>(mask.to_ulong()));
+  }
+  return data;
+}
+
+void write_multicast_table(Agents& agents, PortRef agent, const MulticastTable& table,
+                           unsigned groups, unsigned port_count,
+                           const std::optional<SwitchTables>& held) {
+  for (unsigned block = 0; block * mft::kBlockEntries < groups; ++block) {
+    const bool is_known = held && block * mft::kBlockEntries < held->multicast_groups;
     for (unsigned position = 0; position < mft::positions_for(port_count); ++position) {
-      AttributeData block{};
-      for (unsigned entry = 0; entry < std::min(mft::kBlockEntries, groups - first); ++entry) {
-        if (const auto found = table.find(multicast_lid(first + entry)); found != table.end()) {
-          const PortMask mask =
-              found->second >> std::size_t{position} * mft::kPortsPerPosition & one_position;
-          mft::kMasks[entry].set(block, static_cast<std::uint16_t>(mask.to_ulong()));
-        }
+      const AttributeData data = multicast_block(table, groups, block, position);
+      if (!is_known || data != multicast_block(held->multicast, groups, block, position)) {
+        wire::Mad request = set_request(mft::kId, data);
+        mft::modifier::kPosition.set(request, position);
+        mft::modifier::kBlock.set(request, block);
+        agents.ask(agent, request);
       }
-      wire::Mad request = set_request(mft::kId, block);
-      mft::modifier::kPosition.set(request, position);
-      mft::modifier::kBlock.set(request, first / mft::kBlockEntries);
-      agents.ask(agent, request);
     }
   }
 }
 
 }  // namespace
 
-void program_switch(Agents& agents, const Subnet& subnet, NodeIndex node, const Routes& routes,
-                    WarningLog& warnings) {
+void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const SwitchTables& wanted,
+                    const std::optional<SwitchTables>& held, WarningLog& warnings) {
   const PortRef agent{node, kManagementPort};
-  const LinearTable& unicast = routes.unicast[raw(node)];
-  const MulticastTable& multicast = routes.multicast[raw(node)];
   const unsigned capacity = switch_info::kMulticastFdbCap.get(subnet[node].switch_info);
-  const unsigned groups = std::min(routes.multicast_groups, capacity);
-  if (multicast.lower_bound(multicast_lid(groups)) != multicast.end()) {
+  const unsigned groups = std::min(wanted.multicast_groups, capacity);
+  if (wanted.multicast.lower_bound(multicast_lid(groups)) != wanted.multicast.end()) {
     warnings.add(fmt::format("{} has room for {} multicast groups and drops the rest",
                              subnet.name(node), capacity));
   }
-  set_tops(agents, agent, subnet[node], static_cast<Lid>(unicast.size() - 1), groups);
-  write_linear_table(agents, agent, unicast);
-  write_multicast_table(agents, agent, multicast, groups, subnet[node].port_count());
+  set_tops(agents, agent, subnet[node], static_cast<Lid>(wanted.unicast.size() - 1), groups);
+  if (!held) {
+    write_linear_table(agents, agent, wanted.unicast, {});
+  } else if (&held->unicast != &wanted.unicast) {
+    write_linear_table(agents, agent, wanted.unicast, held->unicast);
+  }
+  write_multicast_table(agents, agent, wanted.multicast, groups, subnet[node].port_count(), held);
 }
 
 }  // namespace verbena::sm

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "verbena/host/sm/agents.hpp"
 #include "verbena/host/sm/routing/routes.hpp"
 #include "verbena/host/sm/subnet.hpp"
@@ -7,8 +9,19 @@
 
 namespace verbena::sm {
 
-// Writes a switch's forwarding tables and their tops.
-void program_switch(Agents& agents, const Subnet& subnet, NodeIndex node, const Routes& routes,
-                    WarningLog& warnings);
+// One switch's share of some Routes.
+struct SwitchTables {
+  const LinearTable& unicast;
+  const MulticastTable& multicast;
+  unsigned multicast_groups = 0;
+
+  static SwitchTables of(const Routes& routes, NodeIndex node) {
+    return {routes.unicast[raw(node)], routes.multicast[raw(node)], routes.multicast_groups};
+  }
+};
+
+// Writes a switch's forwarding tables and their tops, less the blocks that it is known to hold.
+void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const SwitchTables& wanted,
+                    const std::optional<SwitchTables>& held, WarningLog& warnings);
 
 }  // namespace verbena::sm

@@ -10,9 +10,8 @@
 #include "verbena/host/sm/routing/switch_graph.hpp"
 
 namespace verbena::sm {
-namespace {
 
-class TreeBuilder {
+class MulticastRouter::TreeBuilder {
  public:
   explicit TreeBuilder(const Subnet& subnet)
       : subnet_(subnet),
@@ -97,14 +96,22 @@ class TreeBuilder {
   std::vector<Hops> depth_;  // by switch: the shortest way up to the root
 };
 
-}  // namespace
+MulticastRouter::MulticastRouter(const Subnet& subnet)
+    : builder_(std::make_unique<TreeBuilder>(subnet)) {}
+
+MulticastRouter::~MulticastRouter() = default;
+
+void MulticastRouter::build(const MulticastGroup& group, unsigned number,
+                            MulticastTables& tables) const {
+  builder_->build(group, number, tables);
+}
 
 MulticastTables route_multicast(const Subnet& subnet, std::span<const MulticastGroup> groups) {
   MulticastTables tables(subnet.nodes.size());
   if (!groups.empty()) {
-    const TreeBuilder builder(subnet);
+    const MulticastRouter router(subnet);
     for (unsigned number = 0; number < groups.size(); ++number) {
-      builder.build(groups[number], number, tables);
+      router.build(groups[number], number, tables);
     }
   }
   return tables;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "verbena/host/sm/routing/routes.hpp"
@@ -8,9 +9,23 @@
 
 namespace verbena::sm {
 
-// A tree for each group, on which any member reaches exactly the receivers. Trees follow the
+// Makes a tree for each group, on which any member reaches exactly the receivers. Trees follow the
 // ranking of the up-down and fat-tree engines, so they add no credit loop to those routes.
 // Members that are not in the subnet are skipped.
+class MulticastRouter {
+ public:
+  explicit MulticastRouter(const Subnet& subnet);
+  ~MulticastRouter();
+
+  // Adds the tree of the group that has multicast_lid(number).
+  void build(const MulticastGroup& group, unsigned number, MulticastTables& tables) const;
+
+ private:
+  class TreeBuilder;
+  std::unique_ptr<const TreeBuilder> builder_;
+};
+
+// The trees of all groups, which are in the order of their LIDs.
 MulticastTables route_multicast(const Subnet& subnet, std::span<const MulticastGroup> groups);
 
 }  // namespace verbena::sm

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "verbena/firmware/wire/ids.hpp"
+#include "verbena/host/sm/subnet.hpp"
 
 namespace verbena::sm {
 
@@ -28,5 +29,13 @@ struct Routes {
 constexpr Lid multicast_lid(unsigned group) {
   return static_cast<Lid>(raw(kFirstMulticastLid) + group);
 }
+
+constexpr unsigned multicast_number(Lid group) {
+  return raw(group) - raw(kFirstMulticastLid);
+}
+
+// A table as the LinearForwardingTable attribute cuts it up.
+unsigned block_count(const LinearTable& table);
+AttributeData linear_block(const LinearTable& table, unsigned block);
 
 }  // namespace verbena::sm

@@ -1,1 +1,3 @@
-verbena_test(sm SOURCES fabrics.cpp routing_test.cpp sweep_parts_test.cpp USES verbena::sm)
+verbena_test(sm
+  SOURCES fabrics.cpp manager_test.cpp routing_test.cpp sweep_parts_test.cpp
+  USES verbena::sm)
