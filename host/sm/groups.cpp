@@ -87,7 +87,9 @@ void Groups::join(Lid group, Guid port, JoinStates states) {
 
 void Groups::leave(Lid group, Guid port, JoinStates states) {
   Group& left = groups_.at(group);
-  if ((left.joined[port] &= static_cast<JoinStates>(~states)) == 0) {
+  JoinStates& held = left.joined[port];
+  held &= static_cast<JoinStates>(~states);
+  if (held == 0) {
     left.joined.erase(port);
   }
   changed_.insert(group);

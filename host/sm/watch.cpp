@@ -1,7 +1,5 @@
 #include "verbena/host/sm/watch.hpp"
 
-#include <utility>
-
 #include "verbena/host/sm/agents.hpp"
 
 namespace verbena::sm {
@@ -11,9 +9,9 @@ namespace port_info = wire::port_info;
 namespace switch_info = wire::switch_info;
 
 template <class IsAsExpected>
-void check(SmpQueue& queue, DirectedRoute route, const wire::Mad& request,
+void check(SmpQueue& queue, const DirectedRoute& route, const wire::Mad& request,
            const WatchHandlers& handlers, IsAsExpected is_as_expected) {
-  queue.submit(std::move(route), request,
+  queue.submit(route, request,
                [on_change = handlers.on_change, is_as_expected](const wire::Mad* response) {
                  if (!succeeded(response) || !is_as_expected(data_of(*response))) {
                    on_change();
