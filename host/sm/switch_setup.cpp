@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 namespace verbena::sm {
 namespace {
@@ -10,18 +12,27 @@ namespace {
 namespace switch_info = wire::switch_info;
 namespace mft = wire::multicast_table;
 
-void set_tops(Agents& agents, PortRef agent, Node& node, Lid top_lid, unsigned groups) {
+void set_tops(Agents& agents, PortRef agent, Node& node, Lid top_lid, unsigned groups,
+              std::function<void()> next) {
   AttributeData info = node.switch_info;
   switch_info::kLinearFdbTop.set(info, top_lid);
   if (node.ports.front().has_capability(wire::port_info::kHasMulticastFdbTop)) {
     switch_info::kMulticastFdbTop.set(info,
                                       groups == 0 ? kLastUnicastLid : multicast_lid(groups - 1));
   }
-  if (info != node.switch_info) {
-    switch_info::kPortStateChange.set(info, false);  // writing a one would clear it
-    agents.ask(agent, set_request(switch_info::kId, info),
-               [&node](const AttributeData& result) { node.switch_info = result; });
+  if (info == node.switch_info) {
+    return next();
   }
+  switch_info::kPortStateChange.set(info, false);  // writing a one would clear it
+  agents.exchange(agent, set_request(switch_info::kId, info),
+                  [&agents, agent, &node, then = std::move(next)](const wire::Mad* response) {
+                    if (succeeded(response)) {
+                      node.switch_info = data_of(*response);
+                    } else {
+                      agents.complain(agent, response);
+                    }
+                    then();
+                  });
 }
 
 // Empty blocks are written too: a switch may hold anything there.
@@ -80,13 +91,21 @@ void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const Switch
     warnings.add(fmt::format("{} has room for {} multicast groups and drops the rest",
                              subnet.name(node), capacity));
   }
-  set_tops(agents, agent, subnet[node], static_cast<Lid>(wanted.unicast.size() - 1), groups);
+  const Lid top_lid = static_cast<Lid>(wanted.unicast.size() - 1);
+  const unsigned ports = subnet[node].port_count();
   if (!held) {
-    write_linear_table(agents, agent, wanted.unicast, {});
-  } else if (&held->unicast != &wanted.unicast) {
+    // A lost top is the sign of a reset, so no retry may restore it after blocks were written.
+    return set_tops(agents, agent, subnet[node], top_lid, groups,
+                    [&agents, agent, wanted, groups, ports] {
+                      write_linear_table(agents, agent, wanted.unicast, {});
+                      write_multicast_table(agents, agent, wanted.multicast, groups, ports, {});
+                    });
+  }
+  set_tops(agents, agent, subnet[node], top_lid, groups, [] {});
+  if (&held->unicast != &wanted.unicast) {
     write_linear_table(agents, agent, wanted.unicast, held->unicast);
   }
-  write_multicast_table(agents, agent, wanted.multicast, groups, subnet[node].port_count(), held);
+  write_multicast_table(agents, agent, wanted.multicast, groups, ports, held);
 }
 
 }  // namespace verbena::sm

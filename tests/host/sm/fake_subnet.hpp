@@ -145,6 +145,7 @@ class FakeSubnet : public Fabric, public MadPort {
   std::vector<wire::Mad> sets;
   std::vector<Message> answers;  // all that the manager sent, but for its own requests
   std::set<NodeIndex> silent;
+  std::function<bool(NodeIndex, const wire::Mad&)> loses;
   std::optional<SmInfo> rival;                          // answers on any port
   std::function<void(const wire::Mad&)> after_request;  // of the manager's
 
@@ -160,7 +161,7 @@ class FakeSubnet : public Fabric, public MadPort {
     for (unsigned hop = 1; at && hop <= wire::smp::kHopCount.get(smp); ++hop) {
       at = (*this)[PortRef{at->node, wire::smp::kInitialPath[hop].get(smp)}].peer;
     }
-    if (at && !silent.contains(at->node)) {
+    if (at && !silent.contains(at->node) && !(loses && loses(at->node, smp))) {
       wire::Mad& reply = replies_.emplace_back(smp);
       std::ranges::copy(serve(*at, smp), wire::smp::data(reply).begin());
       wire::mad::kMethod.set(reply, wire::Method::kGetResponse);

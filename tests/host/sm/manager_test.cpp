@@ -155,6 +155,19 @@ BOOST_FIXTURE_TEST_CASE(a_switch_that_was_reset_is_programmed_again, Up) {
   BOOST_CHECK_EQUAL(count_sets(wire::linear_table::kId), 1);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_retry_does_not_hide_a_reset, Cold) {
+  const NodeIndex leaf = switches[1];
+  bool lost = false;
+  loses = [&](NodeIndex node, const wire::Mad& request) {
+    return node == leaf && mad::kMethod.get(request) == Method::kSet &&
+           mad::kAttribute.get(request) == wire::switch_info::kId && !std::exchange(lost, true);
+  };
+  sweep();
+  reset(leaf);
+  pass(kInterval * 2);
+  BOOST_CHECK(lost && all_hosts_connect());
+}
+
 BOOST_FIXTURE_TEST_CASE(the_lid_of_an_absent_port_waits_for_it, Up) {
   const Lid lid = lid_of(hosts[1]);
   const PortRef socket = unplug(hosts[1]);
