@@ -19,7 +19,7 @@ namespace verbena::chip {
 class Chip : public sc_core::sc_module,
              public sim::RegisterBank,
              protected link::PortOwner,
-             private sim::LinkReceiver,
+             protected sim::LinkReceiver,
              private Mailbox::Owner {
  public:
   using MadHandler = std::function<void(const Letter&)>;

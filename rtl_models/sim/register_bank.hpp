@@ -9,7 +9,7 @@ namespace verbena::sim {
 
 // The TLM-2.0 target for a device's registers. A device derives from it and decodes the addresses.
 // Reads are const, so transport_dbg can never disturb a run.
-class RegisterBank : private tlm::tlm_fw_transport_if<> {
+class RegisterBank : protected tlm::tlm_fw_transport_if<> {
  public:
   tlm::tlm_target_socket<> register_socket{"registers"};
 

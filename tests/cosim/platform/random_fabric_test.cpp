@@ -152,8 +152,9 @@ void all_arrives_and_all_credits_return(unsigned seed) {
   for (const report::PortResult& port : meter.read()) {
     const bool to_switch = scenario.topology[scenario.topology[port.port].peer->node].is_switch();
     const Blocks buffer = to_switch ? scenario.switches.buffer_per_vl : scenario.nics.buffer_per_vl;
-    for (std::uint8_t vl = 0; vl < port.vl_bytes.size(); ++vl) {
-      BOOST_TEST(raw(platform.port(port.port).credits(Vl{vl})) == std::min(raw(buffer), 2048U));
+    for (std::size_t vl = 0; vl < port.vl_bytes.size(); ++vl) {
+      BOOST_TEST(raw(platform.port(port.port).credits(static_cast<Vl>(vl))) ==
+                 std::min(raw(buffer), 2048U));
       most_bytes = std::max(most_bytes, port.vl_bytes[vl]);
     }
   }
