@@ -66,6 +66,8 @@ void Port::receive(const LinkFrame& frame, Picoseconds head) {
 void Port::receive_packet(Packet& packet, Picoseconds head) {
   const bool is_management = packet.vl == kManagementVl;
   if (!link_up() || (!is_management && state() < PortState::kArmed)) {
+    // The sender has spent credits that this end never counted.
+    ask_for_repeat();
     return refuse(packet, PortCounter::kRcvErrors);
   }
   if (!is_management) {

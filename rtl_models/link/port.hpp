@@ -170,6 +170,7 @@ class alignas(64) Port {
 
   // port_errors.cpp
   bool lost_to_noise(const sim::LinkFrame& frame);
+  void ask_for_repeat();
   void schedule_repeat();
   void repeat_flow_control();
 

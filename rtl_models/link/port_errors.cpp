@@ -22,13 +22,17 @@ bool Port::lost_to_noise(const LinkFrame& frame) {
   }
   count(PortCounter::kSymbolErrors, flipped);
   if (!is_packet || frame.packet->vl != kManagementVl) {
-    LinkFrame notice{.kind = LinkFrame::Kind::kFrameStruck, .port = number_};
-    owner_.put_on_wire(notice, context_.calendar.now());
+    ask_for_repeat();
   }
   if (is_packet) {
     refuse(*frame.packet, PortCounter::kLocalPhysicalErrors);
   }
   return true;
+}
+
+void Port::ask_for_repeat() {
+  LinkFrame notice{.kind = LinkFrame::Kind::kFrameStruck, .port = number_};
+  owner_.put_on_wire(notice, context_.calendar.now());
 }
 
 // A real port repeats its flow control on a fixed beat. Only a beat after a loss says anything new.
