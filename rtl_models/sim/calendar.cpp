@@ -104,17 +104,22 @@ Calendar::Chunk* Calendar::extend(std::size_t slot) {
   auto& [first, last] = slots_[slot];
   (last == nullptr ? first : last->next) = chunk;
   occupied_[slot / 64] |= std::uint64_t{1} << slot % 64;
+  occupied_words_ |= std::uint64_t{1} << slot / 64;
   return last = chunk;
 }
 
 Picoseconds Calendar::next_event_time() const {
-  for (std::int64_t cycle = cycle_; cycle < cycle_ + kSlots; cycle = (cycle | 63) + 1) {
-    const auto index = static_cast<std::size_t>(cycle & (kSlots - 1));
-    if (const std::uint64_t bits = occupied_[index / 64] >> index % 64; bits != 0) {
-      return kCycle * (cycle + std::countr_zero(bits));
-    }
+  if (occupied_words_ == 0) {
+    return far_events_.empty() ? kNever : kCycle * far_events_.top().cycle;
   }
-  return far_events_.empty() ? kNever : kCycle * far_events_.top().cycle;
+  const auto slot = static_cast<int>(cycle_ & (kSlots - 1));
+  if (const std::uint64_t bits = occupied_[slot / 64] >> slot % 64; bits != 0) {
+    return kCycle * (cycle_ + std::countr_zero(bits));
+  }
+  // This word comes last, for its slots that lie a whole turn ahead.
+  const int words_ahead = std::countr_zero(std::rotr(occupied_words_, slot / 64 + 1)) + 1;
+  const int bit = std::countr_zero(occupied_[(slot / 64 + words_ahead) % 64]);
+  return kCycle * (cycle_ + (words_ahead * 64 + bit - slot % 64));
 }
 
 void Calendar::advance_to(std::int64_t cycle) {
@@ -139,6 +144,9 @@ void Calendar::fire_current_slot() {
   }
   slot.last = nullptr;
   occupied_[index / 64] &= ~(std::uint64_t{1} << index % 64);
+  if (occupied_[index / 64] == 0) {
+    occupied_words_ &= ~(std::uint64_t{1} << index / 64);
+  }
 }
 
 // Returns the time of the first event that it left.

@@ -124,7 +124,8 @@ class Calendar {
   Picoseconds limit_ = kNever;
   Chunk* free_chunks_ = nullptr;
   std::vector<Slot> slots_;
-  std::array<std::uint64_t, kSlots / 64> occupied_{};
+  std::array<std::uint64_t, kSlots / 64> occupied_{};  // a bit for each slot
+  std::uint64_t occupied_words_ = 0;                   // and one for each of those 64 words
   std::vector<std::unique_ptr<Chunk>> chunks_;
   std::priority_queue<FarEvent> far_events_;
   std::uint64_t far_order_ = 0;

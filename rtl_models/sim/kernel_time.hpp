@@ -7,8 +7,12 @@
 // The calendar runs ahead of the SystemC kernel, and TLM delays count from the kernel's time.
 namespace verbena::sim {
 
+// sc_time::from_value() is a call into the library, and this is done several times for each packet.
 inline sc_core::sc_time to_sc_time(Picoseconds time) {
-  return sc_core::sc_time::from_value(static_cast<sc_dt::uint64>(time.count));
+  static_assert(std::is_standard_layout_v<sc_core::sc_time> && sizeof(sc_core::sc_time) == 8);
+  sc_core::sc_time converted;
+  reinterpret_cast<sc_dt::uint64&>(converted) = static_cast<sc_dt::uint64>(time.count);
+  return converted;
 }
 
 inline Picoseconds kernel_time() {
