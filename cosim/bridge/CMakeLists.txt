@@ -1,6 +1,6 @@
 verbena_layer(live
   SOURCES child_process.cpp control.cpp fabric_folder.cpp ibsim_console.cpp ibsim_reports.cpp
-          inspection.cpp live_fabric.cpp opensm.cpp pacer.cpp program_environment.cpp programs.cpp
-          server.cpp signals.cpp subnet_watch.cpp
+          inspection.cpp ipc_endpoint.cpp live_fabric.cpp opensm.cpp pacer.cpp program_environment.cpp
+          programs.cpp server.cpp signals.cpp subnet_watch.cpp tcp_endpoint.cpp
   SEES verbena::platform verbena::bridge
   USES fmt::fmt nlohmann_json::nlohmann_json)

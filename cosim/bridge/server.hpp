@@ -1,20 +1,17 @@
 #pragma once
 
-#include <chrono>
-#include <filesystem>
-#include <memory>
-#include <optional>
-#include <string>
+#include <poll.h>
 
+#include <chrono>
+#include <map>
+
+#include "verbena/cosim/bridge/endpoint.hpp"
 #include "verbena/host/bridge/message.hpp"
 
 namespace verbena::live {
 
-// ZeroMQ's routing id of one connection.
-using ClientId = std::string;
-
-// The simulator's end of the bridge. It never waits for a client.
-class Server {
+// The simulator's end of the bridge: it shakes hands, and checks messages.
+class Server final : private Endpoint::Listener {
  public:
   class Listener {
    public:
@@ -26,26 +23,33 @@ class Server {
     ~Listener() = default;
   };
 
-  explicit Server(const std::filesystem::path& fabric_folder);
-  ~Server();
+  explicit Server(std::filesystem::path fabric_folder);
 
-  // Also takes TCP connections at [ADDRESS:]PORT, from those who have the ticket that it writes and
-  // returns. Throws InputError.
+  // Also takes TCP connections at [ADDRESS:]PORT. Returns their ticket, or throws InputError.
   std::filesystem::path listen(const std::string& address);
 
   // Until there is something to dispatch or `descriptor` is readable, which it returns.
   bool wait(std::chrono::milliseconds longest, int descriptor);
-  // Whether there was a message.
-  bool dispatch(Listener& listener);
+  void dispatch(Listener& listener);
 
-  // Data for a client that is far behind is dropped, as a full receive queue would drop it.
+  // Both leave by the next wait(). The first is dropped for a client that is far behind, as a full
+  // receive queue would drop it.
   void send(const ClientId& client, const bridge::Message& message);
   void reply(const ClientId& client, bridge::CallId call, std::uint32_t value = 0,
              std::string body = {});
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  void add(std::unique_ptr<Endpoint> endpoint);
+  void frame_arrived(Endpoint& from, const ClientId& client, std::string_view frame,
+                     bool has_more) override;
+  void connection_ended(const ClientId& client) override;
+
+  std::filesystem::path folder_;
+  std::vector<std::unique_ptr<Endpoint>> endpoints_;
+  std::vector<pollfd> watched_{{-1, POLLIN}};  // the caller's, then the endpoints'
+  bool has_news_ = true;
+  std::map<ClientId, Endpoint*> clients_;
+  Listener* listener_ = nullptr;
 };
 
 }  // namespace verbena::live

@@ -55,7 +55,6 @@ class Controller {
       for (;; channel_.wait()) {
         while (channel_.receive()) {
         }
-        channel_.check_connection();
       }
     } catch (const bridge::BridgeError&) {
       // As asked.

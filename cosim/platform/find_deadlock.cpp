@@ -79,7 +79,7 @@ class WaitGraph {
 
  private:
   void add_port(const Platform& platform, PortRef port) {
-    const link::Port& beyond = platform.port(platform.topology()[port].peer.value());
+    const link::Port& beyond = platform.port(platform.peer(port).value_or(port));
     for (std::uint8_t vl = 0; const link::OutputLane& lane : platform.port(port).lanes()) {
       if (!lane.empty()) {
         feeders_.emplace(std::pair(&beyond, Vl{vl}), waiters_.size());
@@ -131,7 +131,7 @@ Findings find_deadlock(const Platform& platform, std::span<const report::PortRes
     }
     finding.text = fmt::format(
         "Ports {} form a credit loop on VL{}: each waits for room that only the next can free, so "
-        "their traffic has stopped for good. Unicast routes from sm.routing = \"auto\" have no "
+        "their traffic has stopped. Unicast routes from sm.routing = \"auto\" have no "
         "such loops.",
         fmt::join(port_names(platform.topology(), finding.ports), " -> "), raw(ring.front().vl));
     if (findings.size() == kMostRings) {

@@ -36,6 +36,7 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
   if (scenario.manager.kind == formats::Manager::kBuiltin) {
     flows_.create_groups(manager_.emplace(platform_, hosts_).manager());
     manager_->bring_up();
+    manager_->manager().keep_watch();
     const sm::SweepReport& sweep = manager_->manager().report();
     std::ranges::for_each(sweep.warnings, options_.warn);
     results_.subnet = {manager_->host(), sweep.routing, sweep.mads, now()};

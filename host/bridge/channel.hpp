@@ -1,21 +1,16 @@
 #pragma once
 
-#include <array>
-#include <memory>
-#include <optional>
-
-#include "verbena/host/bridge/fabric_address.hpp"
 #include "verbena/host/bridge/message.hpp"
+#include "verbena/host/bridge/transport.hpp"
 
 namespace verbena::bridge {
 
 // A program's connection to a live fabric, for one thread at a time. Once the simulator has gone,
-// or has refused the program, every call throws BridgeError.
+// or has refused the program, calls throw BridgeError.
 class Channel {
  public:
   // Connects and shakes hands.
   explicit Channel(const FabricAddress& address);
-  ~Channel();
 
   void send(const Message& message);
   // Gives the message a new id, sends it, and returns the id that its reply will have.
@@ -24,20 +19,19 @@ class Channel {
   std::optional<Message> receive();
   // Waits for the reply, and drops all else that comes meanwhile.
   Message call(Message message);
-  void check_connection();
 
-  // Waits until receive() or check_connection() may have news. Unlike the rest, it may be called
-  // beside another thread's calls; that thread must then call receive() after it has sent.
-  void wait() const;
+  // Until receive() may have news; see Transport.
+  int wait(pollfd* also = nullptr, int timeout_ms = -1) const {
+    return transport_->wait(also, timeout_ms);
+  }
 
  private:
-  struct Sockets;
+  [[noreturn]] void fail();
 
-  std::unique_ptr<Sockets> sockets_;
-  std::array<int, 2> descriptors_{};
+  std::unique_ptr<Transport> transport_;
   std::uint32_t calls_ = 0;
   bool greeted_ = false;
-  std::string failure_;
+  std::string refusal_;
 };
 
 }  // namespace verbena::bridge

@@ -1,7 +1,7 @@
 #include "verbena/host/bridge/fabric_address.hpp"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -70,12 +70,14 @@ fs::path runtime_folder() {
   return fs::absolute(folder);
 }
 
-std::string ipc_endpoint(const fs::path& fabric_folder) {
+sockaddr_un socket_address(const fs::path& fabric_folder) {
   const std::string socket = fabric_folder / kSocketName;
   if (socket.size() >= sizeof(sockaddr_un::sun_path)) {
     throw BridgeError(socket + " is too long for a socket; shorten the name or XDG_RUNTIME_DIR");
   }
-  return "ipc://" + socket;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socket.copy(address.sun_path, socket.size());
+  return address;
 }
 
 std::string ticket_text(const std::string& endpoint, const CurveKeys& keys) {
@@ -99,7 +101,7 @@ FabricAddress find_fabric(std::string fabric) {
   if (!fs::exists(path / kSocketName, absent)) {
     throw BridgeError("no fabric is up " + std::string(is_path ? "at " : "named ") + fabric);
   }
-  return {path, ipc_endpoint(path)};
+  return {path};
 }
 
 }  // namespace verbena::bridge

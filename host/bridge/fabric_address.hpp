@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/un.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -23,15 +25,16 @@ struct CurveKeys {
 
 struct FabricAddress {
   std::filesystem::path path;  // of its folder or its ticket
+  // For TCP.
   std::string endpoint;
-  std::optional<CurveKeys> keys;  // over TCP
+  std::optional<CurveKeys> keys;
 };
 
 // Holds a folder for each of this user's fabrics. It is made on first use, and refused if anyone
 // else could enter it.
 std::filesystem::path runtime_folder();
 
-std::string ipc_endpoint(const std::filesystem::path& fabric_folder);
+sockaddr_un socket_address(const std::filesystem::path& fabric_folder);
 std::string ticket_text(const std::string& endpoint, const CurveKeys& keys);
 
 // `fabric` is a name, or the path of a fabric's folder or ticket. If it is empty: the fabric in

@@ -6,6 +6,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
+#include <utility>
+
+#include "verbena/host/preload/no_cancellation.hpp"
 
 namespace verbena::preload {
 namespace {
@@ -78,8 +81,10 @@ Message Connection::call(Message message) {
   std::unique_lock lock(mutex_);
   const CallId id = channel_.send_call(std::move(message));
   unconfirmed_sends_ = false;
-  take_arrivals();
+  ++calls_waiting_;
+  listener_wanted_.notify_one();
   replied_.wait(lock, [&] { return replies_.contains(id) || !failure_.empty(); });
+  --calls_waiting_;
   if (auto reply = replies_.extract(id)) {
     return std::move(reply.mapped());
   }
@@ -90,7 +95,6 @@ void Connection::send(const Message& message) {
   const std::lock_guard lock(mutex_);
   channel_.send(message);
   unconfirmed_sends_ = true;
-  take_arrivals();
 }
 
 void Connection::leave() {
@@ -114,15 +118,71 @@ void Connection::leave() {
 
 void Connection::listen() {
   for (;; channel_.wait()) {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     take_arrivals();
-    try {
-      channel_.check_connection();
-    } catch (const BridgeError& error) {
-      fail(error.what());
-    }
     if (!failure_.empty()) {
       return;
+    }
+    rest_while_replaced(lock);
+  }
+}
+
+// A program that has just polled will most likely do so again.
+void Connection::rest_while_replaced(std::unique_lock<std::mutex>& lock) {
+  while (calls_waiting_ == 0 && (recently_replaced_ || stand_ins_ > 0)) {
+    listener_parked_ = !std::exchange(recently_replaced_, false);
+    if (listener_parked_) {
+      listener_wanted_.wait(lock);
+    } else {
+      listener_wanted_.wait_for(lock, std::chrono::milliseconds(2));
+    }
+    listener_parked_ = false;
+  }
+}
+
+class Connection::StandIn {
+ public:
+  explicit StandIn(Connection& connection) : connection_(connection) {
+    const std::lock_guard lock(connection_.mutex_);
+    ++connection_.stand_ins_;
+  }
+  ~StandIn() {
+    const std::lock_guard lock(connection_.mutex_);
+    --connection_.stand_ins_;
+    connection_.recently_replaced_ = true;
+    if (connection_.listener_parked_) {
+      connection_.listener_wanted_.notify_one();
+    }
+  }
+
+ private:
+  Connection& connection_;
+};
+
+int Connection::poll(pollfd& device, int timeout_ms) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(timeout_ms);
+  const StandIn stand_in(*this);
+  for (int left = timeout_ms;;) {
+    const int ready = channel_.wait(&device, left);
+    if (ready <= 0 || device.revents != 0) {
+      return std::min(ready, 1);
+    }
+    {
+      const NoCancellation guard;
+      const std::lock_guard lock(mutex_);
+      take_arrivals();
+    }
+    if (timeout_ms >= 0) {
+      const auto rest = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+      left = std::max(static_cast<int>(rest.count()), 0);
+    }
+    // A lost connection stays readable, and so does a umad file then, but not an issm file.
+    if (failed_) {
+      std::array<pollfd, 2> alone{device, {-1}};
+      const int count = ::poll(alone.data(), alone.size(), left);
+      device = alone[0];
+      return count;
     }
   }
 }
@@ -151,6 +211,7 @@ void Connection::fail(const std::string& cause) {
     return;
   }
   failure_ = cause;
+  failed_ = true;
   if (!files_.empty()) {
     dprintf(STDERR_FILENO, "verbena: %s\n", cause.c_str());
   }

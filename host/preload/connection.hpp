@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -35,14 +36,20 @@ class Connection {
 
   bridge::Message call(bridge::Message message);
   void send(const bridge::Message& message);
+  // As poll() of one device. Meanwhile the caller listens in place of the connection's own thread,
+  // which saves a change of thread for each message.
+  int poll(pollfd& device, int timeout_ms);
   // For when the process exits: waits until the simulator has all that was sent.
   void leave();
 
  private:
+  class StandIn;
+
   explicit Connection(const bridge::FabricAddress& address);
 
   void attach(bool remote);
   void listen();
+  void rest_while_replaced(std::unique_lock<std::mutex>& lock);
   void take_arrivals();
   void fail(const std::string& cause);
 
@@ -52,8 +59,14 @@ class Connection {
   std::map<bridge::CallId, bridge::Message> replies_;
   std::map<bridge::FileId, Inbox*> files_;
   std::uint32_t files_opened_ = 0;
+  std::condition_variable listener_wanted_;
+  unsigned calls_waiting_ = 0;
+  unsigned stand_ins_ = 0;
+  bool recently_replaced_ = false;
+  bool listener_parked_ = false;
   bool unconfirmed_sends_ = false;
   std::string failure_;
+  std::atomic<bool> failed_ = false;
   std::filesystem::path root_;
   std::optional<bridge::SysfsFolder> mirror_;  // when the simulator is on another machine
 };

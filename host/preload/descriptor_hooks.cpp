@@ -37,6 +37,12 @@ VERBENA_HOOK(int, ioctl, (int descriptor, unsigned long request, ...)) {
              : VERBENA_REAL(ioctl)(descriptor, request, argument);
 }
 
+// Only for speed, and for the way in which libibumad waits: a device's descriptor is real.
+VERBENA_HOOK(int, poll, (pollfd * watched, nfds_t count, int timeout_ms)) {
+  return count == 1 && is_device(watched->fd) ? poll_device(*watched, timeout_ms)
+                                              : VERBENA_REAL(poll)(watched, count, timeout_ms);
+}
+
 VERBENA_HOOK(int, close, (int descriptor)) {
   if (is_device(descriptor)) {
     release_device(descriptor);

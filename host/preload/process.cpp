@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "verbena/host/preload/no_cancellation.hpp"
 #include "verbena/host/preload/umad_file.hpp"
 
 namespace verbena::preload {
@@ -22,16 +23,6 @@ constexpr std::string_view kOpenSmLog = "/var/log/opensm.log";
 
 constexpr unsigned kMostDescriptors = 1U << 20;
 std::array<std::atomic<std::uint64_t>, kMostDescriptors / 64> device_bits;
-
-// OpenSM cancels its receiving thread, which must not happen inside ZeroMQ or under a lock.
-class NoCancellation {
- public:
-  NoCancellation() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
-  ~NoCancellation() { pthread_setcancelstate(before_, nullptr); }
-
- private:
-  int before_ = 0;
-};
 
 // Runs `action`, and turns what it throws into errno and -1.
 template <class Action>
@@ -71,6 +62,8 @@ class Process {
     }
     return *connection_;
   }
+
+  Connection* connection_if_made() const { return connection_; }
 
   void add(const std::shared_ptr<DeviceFile>& file) {
     const auto descriptor = static_cast<unsigned>(file->descriptor());
@@ -178,12 +171,23 @@ ssize_t read_device(int descriptor, void* buffer, std::size_t size) {
     const ssize_t count = as_system_call([&] {
       return Process::get().find(descriptor)->read({static_cast<char*>(buffer), size});
     });
+    if (count < 0) {
+      pthread_testcancel();  // or it would act in the program's error handling, under its locks
+    }
     pollfd watched{descriptor, POLLIN};
     if (count >= 0 || errno != EAGAIN || (fcntl(descriptor, F_GETFL) & O_NONBLOCK) != 0 ||
         poll(&watched, 1, -1) < 0) {
       return count;
     }
   }
+}
+
+int poll_device(pollfd& device, int timeout_ms) {
+  if (Connection* connection = Process::get().connection_if_made()) {
+    return connection->poll(device, timeout_ms);
+  }
+  device.revents = POLLERR;  // it is the parent's
+  return 1;
 }
 
 ssize_t write_device(int descriptor, const void* data, std::size_t size) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -26,6 +27,7 @@ bool is_device(int descriptor);
 
 int open_device(const char* path, int flags);
 ssize_t read_device(int descriptor, void* buffer, std::size_t size);
+int poll_device(pollfd& device, int timeout_ms);
 ssize_t write_device(int descriptor, const void* data, std::size_t size);
 int ioctl_device(int descriptor, std::uint32_t request, void* argument);
 // The caller closes the descriptor itself.

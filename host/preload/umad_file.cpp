@@ -3,6 +3,8 @@
 #include <rdma/ib_user_mad.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <utility>
 
@@ -31,6 +33,18 @@ bool is_response(std::string_view record) {
   return wire::is_response(wire::mad::kMethod.get(mad_of(record)));
 }
 
+// OpenSM logs a failed read and tries again at once, for ever. But a fabric never comes back.
+void discourage(unsigned failed_reads) {
+  constexpr unsigned kPatience = 10;
+  if (failed_reads > 0) {
+    usleep(100'000);
+  }
+  if (failed_reads == kPatience) {
+    dprintf(STDERR_FILENO, "verbena: ending a program that still waits for its device\n");
+    kill(getpid(), SIGTERM);
+  }
+}
+
 }  // namespace
 
 UmadFile::Transaction UmadFile::transaction_of(std::string_view record) {
@@ -44,11 +58,9 @@ std::size_t UmadFile::read(std::span<char> buffer) {
     fail_with(EAGAIN);
   }
   if (arrived_.empty()) {
-    // OpenSM logs the error and reads again at once, which would fill a disk.
-    if (std::exchange(loss_reported_, true)) {
-      lock.unlock();
-      usleep(200'000);
-    }
+    const unsigned earlier = failed_reads_++;
+    lock.unlock();
+    discourage(earlier);
     fail_with(EIO);
   }
   const std::string& record = arrived_.front();
