@@ -1,9 +1,13 @@
 import json
 import os
+import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
+
+from support.live import eventually
 
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("VERBENA_BUILD", ROOT / "build"))
@@ -53,3 +57,92 @@ def fabrics():
     if "VERBENA_CORPUS" not in os.environ:
         pytest.skip("VERBENA_CORPUS is not set")
     return Path(os.environ["VERBENA_CORPUS"]).resolve() / "fabrics"
+
+
+class Fabric:
+    """A live fabric, and the programs that were started on it."""
+
+    def __init__(self, verbena, source, *options, name="default"):
+        self.verbena = verbena
+        self.name = name
+        self.programs = []
+        self.process = subprocess.Popen(
+            [verbena.program, "up", source, "--name", name, *map(str, options)],
+            cwd=verbena.folder, stdout=subprocess.PIPE, text=True)
+        assert " is up" in self.process.stdout.readline()
+
+    def _exec(self, command, host):
+        where = ["--host", host] if host else []
+        return ["exec", "--name", self.name, *where, "--", *map(str, command)]
+
+    def __call__(self, *command, host=None, status=0):
+        """Runs a program on a host, and returns all that it printed."""
+        done = self.verbena(*self._exec(command, host), status=status)
+        return done.stdout + done.stderr
+
+    def start(self, *command, host=None, **options):
+        options = {"stdout": subprocess.DEVNULL, "text": True, **options}
+        self.programs.append(subprocess.Popen([self.verbena.program, *self._exec(command, host)],
+                                              cwd=self.verbena.folder, **options))
+        return self.programs[-1]
+
+    def opensm(self, *options, host=None):
+        """One sweep of OpenSM, which must end well and log no error. Returns its log."""
+        log = self.verbena.folder / "once.log"
+        self("opensm", "-o", "-e", "-f", log, *options, host=host)
+        text = log.read_text(errors="replace")
+        assert "SUBNET UP" in text and "ERR" not in text, text[-3000:]
+        return text
+
+    def start_opensm(self, *options, host=None, until="SUBNET UP"):
+        """Leaves OpenSM running. Returns its process and its log."""
+        log = self.verbena.folder / f"opensm-{len(self.programs)}.log"
+        log.touch()
+        process = self.start("opensm", "-d2", "-f", log, *options, host=host)
+        eventually(lambda: until in log.read_text())
+        return process, log
+
+    def ctl(self, *words):
+        return json.loads(self.verbena("ctl", "--name", self.name, "--json", *words).stdout)
+
+    def script(self, text, status=0):
+        done = self.verbena("ctl", "--name", self.name, "script",
+                            self.verbena.write("script", text), status=status)
+        return done.stdout + done.stderr
+
+    def lid(self, host):
+        return int(self("cat", "/sys/class/infiniband/verbena0/ports/1/lid", host=host), 16)
+
+    def close(self):
+        for program in self.programs:
+            program.kill()
+            program.wait()
+        if self.process.poll() is None:
+            self.process.terminate()
+            assert self.process.wait(timeout=60) == 0
+        else:
+            assert self.process.returncode in (0, -signal.SIGKILL)
+
+
+@pytest.fixture
+def up(verbena):
+    """Starts live fabrics, and ends them after the test."""
+    fabrics = []
+
+    def start(*args, **options):
+        fabrics.append(Fabric(verbena, *args, **options))
+        return fabrics[-1]
+
+    yield start
+    for fabric in fabrics:
+        fabric.close()
+
+
+@pytest.fixture(autouse=True)
+def own_runtime_folder(monkeypatch):
+    """Keeps a test away from the user's fabrics. A socket's path must be short."""
+    with tempfile.TemporaryDirectory(prefix="verbena") as folder:
+        monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
+        for name in ("VERBENA_FABRIC", "SIM_HOST", "OSM_TMP_DIR", "OSM_CACHE_DIR"):
+            monkeypatch.delenv(name, raising=False)
+        yield Path(folder) / "verbena"
