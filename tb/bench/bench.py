@@ -5,10 +5,13 @@ import sys
 from collections.abc import Callable
 
 import data_path
+import management
 
 BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "fat-tree": data_path.fat_tree,
     "scale": data_path.scale,
+    "opensm": management.opensm,
+    "idle": management.idle,
 }
 
 

@@ -1,0 +1,82 @@
+"""How fast OpenSM brings a live fabric up, and what an idle one costs."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+from measure import VERBENA, show
+
+FABRIC = "fat-tree:radix=36,levels=2"
+Command = list[str | Path]
+
+
+@contextmanager
+def scratch_environment() -> Iterator[tuple[Path, dict[str, str]]]:
+    with tempfile.TemporaryDirectory() as name:
+        settings = {"XDG_RUNTIME_DIR": name, "OSM_TMP_DIR": name, "OSM_CACHE_DIR": name,
+                    "IBSIM_SOCKNAME": Path(name).name, "PATH": os.environ["PATH"] + ":/usr/sbin"}
+        yield Path(name), settings
+
+
+@contextmanager
+def serving(command: Command, ready: str, environment: dict[str, str]) -> Iterator[int]:
+    """Runs a simulator, from when it prints `ready`. Gives its process id."""
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout is not None
+            if not any(ready in line for line in process.stdout):
+                raise SystemExit(f"{command[0]} did not start")
+            yield process.pid
+        finally:
+            process.terminate()
+
+
+def opensm_seconds(on_ibsim: bool) -> float:
+    """Wall time of a first sweep, on a simulator that has already started."""
+    with scratch_environment() as (folder, environment):
+        net, log = folder / "fabric.net", folder / "opensm.log"
+        subprocess.run([VERBENA, "topo", FABRIC, "--write", net], check=True, capture_output=True)
+        simulator: Command = [VERBENA, "up", net, "--sm", "none"]
+        launcher: Command = [VERBENA, "exec", "--"]
+        if on_ibsim:
+            simulator, launcher = ["stdbuf", "-oL", "ibsim", "-s", "-n", net], ["ibsim-run"]
+        with serving(simulator, "simulator ready" if on_ibsim else " is up", environment):
+            began = time.monotonic()
+            subprocess.run([*launcher, "opensm", "-o", "-R", "ftree", "-f", log], cwd=folder,
+                           env={**environment, "SIM_HOST": "h0"}, check=True, capture_output=True)
+            seconds = time.monotonic() - began
+        if not all(text in log.read_text() for text in ("ftree tables configured", "SUBNET UP")):
+            raise SystemExit("OpenSM did not bring the subnet up:\n" + log.read_text())
+        return seconds
+
+
+def opensm(rounds: int) -> bool:
+    pairs = [(opensm_seconds(False), opensm_seconds(True)) for _ in range(rounds)]
+    show("648 hosts: seconds for opensm -o -R ftree", f"{median(a for a, _ in pairs):.2f}")
+    show("the same on ibsim", f"{median(b for _, b in pairs):.2f}")
+    ratio = median(a / b for a, b in pairs)
+    return show("ratio", f"{ratio:.2f}", "at most 1.5", ratio <= 1.5)
+
+
+def cpu_seconds(process: int) -> float:
+    tasks = Path(f"/proc/{process}/task").iterdir()
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+
+def idle(rounds: int) -> bool:
+    """Each round spans one of the manager's light sweeps."""
+    met = True
+    for manager in ("builtin", "opensm", "none"):
+        with scratch_environment() as (_, environment):
+            with serving([VERBENA, "up", FABRIC, "--sm", manager], " is up", environment) as process:
+                before, seconds = cpu_seconds(process), 10 * rounds + 1
+                time.sleep(seconds)
+                percent = (cpu_seconds(process) - before) / seconds * 100
+        met &= show(f"648 hosts, --sm {manager}: % of a core", f"{percent:.3f}", "under 1",
+                    percent < 1)
+    return met
