@@ -1,4 +1,5 @@
 add_subdirectory(sim)
+add_subdirectory(rtl)
 add_subdirectory(blocks)
 add_subdirectory(link)
 add_subdirectory(chip)

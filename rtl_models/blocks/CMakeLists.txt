@@ -1,4 +1,31 @@
+file(GLOB models CONFIGURE_DEPENDS */*_model.cpp)
+file(GLOB adapters CONFIGURE_DEPENDS */*_rtl.cpp)
 verbena_layer(blocks
-  SOURCES block_factory.cpp credit_control/credit_control_model.cpp mft/mft_model.cpp
-          vl_arbiter/vl_arbiter_model.cpp
-  SEES verbena::regs)
+  SOURCES block_factory.cpp ${models} ${adapters}
+  SEES verbena::regs verbena::rtl
+  USES fmt::fmt PkgConfig::isal)
+
+# Our blocks are built as users' are.
+add_executable(verilate_block verilate_block.cpp)
+target_compile_options(verilate_block PRIVATE ${VERBENA_WARNINGS})
+target_link_libraries(verilate_block PRIVATE verbena::rtl)
+target_include_directories(verilate_block PRIVATE ${PROJECT_BINARY_DIR}/include/blocks)
+
+set(folder ${PROJECT_BINARY_DIR}/lib/verbena/rtl)
+set(package ${folder}/verbena_regs_pkg.sv)
+add_custom_command(
+  OUTPUT ${package}
+  COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_BINARY_DIR}/rtl/verbena_regs_pkg.sv ${package}
+  DEPENDS generated_regs ${PROJECT_BINARY_DIR}/rtl/verbena_regs_pkg.sv)
+file(GLOB modules CONFIGURE_DEPENDS */*.sv)
+foreach(module IN LISTS modules)
+  cmake_path(GET module STEM name)
+  add_custom_command(
+    OUTPUT ${folder}/${name}.so
+    COMMAND verilate_block ${name} ${module} ${folder}/${name}.so
+    DEPENDS verilate_block ${module} ${package}
+    COMMENT "Verilating ${name}")
+  list(APPEND libraries ${folder}/${name}.so)
+endforeach()
+add_custom_target(rtl_blocks ALL DEPENDS ${package} ${libraries})
+add_dependencies(programs rtl_blocks)

@@ -92,6 +92,8 @@ class Core {
   void save_history(const std::filesystem::path& file) const;
 
  private:
+  static constexpr std::uint64_t kHistoryCycles = 128;
+
   void* address(PinId pin) {
     if (!ready_) [[unlikely]] {
       start();
@@ -113,7 +115,8 @@ class Core {
   bool ready_ = false;
   bool lockstep_;
   std::string breach_;
-  std::vector<std::uint8_t> history_;  // a ring of rows: the pins, then rst_ni and whether it ticked
+  std::vector<std::uint8_t>
+      history_;  // a ring of rows: the pins, then rst_ni and whether it ticked
   std::size_t row_bytes_ = 0;
   std::function<void()> set_straps_;
   std::string name_;

@@ -13,7 +13,7 @@ namespace verbena::rtl {
 class Library {
  public:
   // Throws std::runtime_error.
-  Library(const Contract& contract, const std::filesystem::path& file);
+  Library(const Contract& its_contract, const std::filesystem::path& file);
 
   const Contract& contract;
   // `pins` gets the addresses of the contract's pins, then those of clk_i and rst_ni.
@@ -25,5 +25,11 @@ class Library {
 
 // Where the program's own blocks and the register package are.
 std::filesystem::path installed_rtl_folder();
+std::filesystem::path verilator_runtime();
+
+// Of all instances in the process.
+VerilatedContext& shared_context();
+// For verilator_coverage, from the instances that exist.
+void save_coverage(const std::filesystem::path& file);
 
 }  // namespace verbena::rtl

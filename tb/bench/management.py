@@ -72,8 +72,9 @@ def idle(rounds: int) -> bool:
     """Each round spans one of the manager's light sweeps."""
     met = True
     for manager in ("builtin", "opensm", "none"):
+        command: Command = [VERBENA, "up", FABRIC, "--sm", manager]
         with scratch_environment() as (_, environment):
-            with serving([VERBENA, "up", FABRIC, "--sm", manager], " is up", environment) as process:
+            with serving(command, " is up", environment) as process:
                 before, seconds = cpu_seconds(process), 10 * rounds + 1
                 time.sleep(seconds)
                 percent = (cpu_seconds(process) - before) / seconds * 100

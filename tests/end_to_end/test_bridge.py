@@ -119,9 +119,8 @@ def test_only_its_user_can_reach_it(verbena, up, own_runtime_folder):
 def test_it_needs_no_privileges(verbena, own_runtime_folder):
     home = own_runtime_folder.parent
     build = verbena.program.parent.parent
-    for part in ("bin/verbena", "lib/verbena/libverbena-preload.so"):
-        (home / "my copy" / part).parent.mkdir(parents=True)
-        shutil.copy(build / part, home / "my copy" / part)
+    for part in ("bin", "lib"):
+        shutil.copytree(build / part, home / "my copy" / part)
     user = {}
     if os.geteuid() == 0:
         user = {"user": 65534, "group": 65534, "extra_groups": []}

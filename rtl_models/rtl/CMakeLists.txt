@@ -1,0 +1,18 @@
+# Verilator's runtime, which the program shares with every block that it loads.
+find_package(verilator REQUIRED)
+find_package(ZLIB REQUIRED)
+set(include ${VERILATOR_ROOT}/include)
+add_library(verbena_verilated SHARED halt.cpp ${include}/verilated.cpp ${include}/verilated_cov.cpp
+            ${include}/verilated_fst_c.cpp ${include}/verilated_threads.cpp)
+target_include_directories(verbena_verilated SYSTEM PUBLIC ${include} ${include}/vltstd)
+target_compile_definitions(verbena_verilated PUBLIC VL_TIME_CONTEXT
+                           PRIVATE VL_USER_FATAL VL_USER_FINISH VL_USER_STOP)
+target_compile_options(verbena_verilated PRIVATE -O1 -w -fno-sanitize=all)
+target_link_libraries(verbena_verilated PRIVATE ZLIB::ZLIB)
+set_target_properties(verbena_verilated PROPERTIES OUTPUT_NAME verbena-verilated
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/verbena)
+
+verbena_layer(rtl
+  SOURCES block_cache.cpp core.cpp core_history.cpp library.cpp verilate.cpp wave.cpp
+  SEES verbena::wire
+  USES verbena_verilated fmt::fmt ${CMAKE_DL_LIBS})

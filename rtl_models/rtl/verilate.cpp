@@ -1,0 +1,206 @@
+#include "verbena/rtl_models/rtl/verilate.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <verilated_config.h>
+
+#include <cstdio>
+#include <fstream>
+#include <map>
+
+#include "verbena/rtl_models/rtl/library.hpp"
+
+namespace verbena::rtl {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+// After its first call, eval() only wraps the root's function in work for threads.
+constexpr const char* kShim = R"(
+static_assert(VERILATOR_VERSION_INTEGER == {version}, "Verbena was built with another Verilator");
+#pragma GCC visibility push(default)
+extern "C" {{
+void* verbena_create(VerilatedContext* context, const char* name, void** pins) {{
+  auto* top = new Vblock(context, name);
+  {pins}
+  return top;
+}}
+void verbena_evaluate(void* instance) {{
+  auto* top = static_cast<Vblock*>(instance);
+  Vblock__Syms* symbols = top->rootp->vlSymsp;
+  if (!symbols->__Vm_didInit) return top->eval();
+  symbols->__Vm_activity = true;
+  Vblock___024root___eval(top->rootp);
+}}
+void verbena_trace(void* top, VerilatedFstC* file) {{ static_cast<Vblock*>(top)->trace(file, 99); }}
+void verbena_destroy(void* top) {{ delete static_cast<Vblock*>(top); }}
+}}
+)";
+
+Words lines_of(const fs::path& file) {
+  Words lines;
+  std::ifstream stream(file);
+  for (std::string line; std::getline(stream, line);) {
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+class Workshop {
+ public:
+  explicit Workshop(const fs::path& library)
+      : folder_(fs::absolute(library) += fmt::format(".{}.work", getpid())) {
+    fs::create_directories(folder_);
+  }
+  ~Workshop() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+
+  const fs::path& folder() const { return folder_; }
+
+  // Returns what it printed.
+  Words run(Words command) const {
+    constexpr std::size_t kLinesShown = 30;
+    const fs::path log = folder_ / "log";
+    std::vector<char*> arguments(command.size() + 1);
+    for (std::size_t i = 0; i < command.size(); ++i) {
+      arguments[i] = command[i].data();
+    }
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    pid_t child = 0;
+    const int error =
+        posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) {
+      throw SourceError("building RTL needs " + command[0] + ", which is not installed");
+    }
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    Words printed = lines_of(log);
+    if (status != 0) {
+      printed.resize(std::min(printed.size(), kLinesShown));
+      throw SourceError(fmt::format("{} refuses it:\n{}", command[0], fmt::join(printed, "\n")));
+    }
+    return printed;
+  }
+
+ private:
+  fs::path folder_;
+};
+
+std::vector<Pin> all_pins(const Contract& contract) {
+  std::vector<Pin> pins(contract.pins.begin(), contract.pins.end());
+  pins.insert(pins.end(), {{"clk_i", 1}, {"rst_ni", 1}});
+  return pins;
+}
+
+std::string shape(std::string_view direction, unsigned width) {
+  return fmt::format("an {} of {} bit{}", direction, width, width == 1 ? "" : "s");
+}
+
+// Verilator's header declares each port as in VL_OUT8(&valid_o,0,0).
+void check_ports(const Contract& contract, const fs::path& header) {
+  std::map<std::string, std::string> found;
+  for (const std::string& line : lines_of(header)) {
+    const std::size_t name = line.find("(&");
+    const std::size_t comma = line.find(',');
+    int high = 0;
+    int low = 0;
+    if (!line.starts_with("    VL_") || name == std::string::npos || comma == std::string::npos ||
+        std::sscanf(line.c_str() + line.find(',', name), ",%d,%d", &high, &low) != 2) {
+      continue;
+    }
+    const char* direction = line.starts_with("    VL_OUT")     ? "output"
+                            : line.starts_with("    VL_INOUT") ? "inout"
+                                                               : "input";
+    found[line.substr(name + 2, comma - name - 2)] = shape(direction, std::abs(high - low) + 1);
+  }
+  std::string faults;
+  for (const Pin& pin : all_pins(contract)) {
+    const std::string wanted = shape(pin.is_output() ? "output" : "input", pin.width);
+    const auto port = found.extract(std::string(pin.name));
+    if (!port) {
+      faults += fmt::format("\n  {} is missing; it is {}", pin.name, wanted);
+    } else if (port.mapped() != wanted) {
+      faults += fmt::format("\n  {} is {}, and must be {}", pin.name, port.mapped(), wanted);
+    }
+  }
+  for (const auto& [name, unused] : found) {
+    faults += fmt::format("\n  {} is no port of this block", name);
+  }
+  if (!faults.empty()) {
+    throw SourceError(
+        fmt::format("its ports are not those in docs/blocks/{}.md:{}", contract.name, faults));
+  }
+}
+
+fs::path write_shim(const Contract& contract, const fs::path& folder) {
+  std::string includes;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() == ".cpp") {
+      includes += fmt::format("#include \"{}\"\n", entry.path().filename().string());
+    }
+  }
+  std::string pins;
+  for (const Pin& pin : all_pins(contract)) {
+    pins += fmt::format("*pins++ = &top->{}; ", pin.name);
+  }
+  std::ofstream(folder / "shim.cc")
+      << includes
+      << fmt::format(kShim, fmt::arg("version", VERILATOR_VERSION_INTEGER), fmt::arg("pins", pins));
+  return folder / "shim.cc";
+}
+
+// The lines of Verilator's own list that are sources end with a quoted path.
+std::vector<fs::path> inputs_of(const fs::path& list) {
+  std::vector<fs::path> inputs;
+  for (const std::string& line : lines_of(list)) {
+    if (const std::size_t quote = line.find('"'); line.starts_with("S ")) {
+      const fs::path path = line.substr(quote + 1, line.size() - quote - 2);
+      if (path.filename() != "verilator_bin" && fs::is_regular_file(path)) {
+        inputs.push_back(fs::absolute(path));
+      }
+    }
+  }
+  return inputs;
+}
+
+}  // namespace
+
+std::vector<fs::path> verilate(const Recipe& recipe, const fs::path& library) {
+  const Workshop workshop(library);
+  const fs::path& folder = workshop.folder();
+  const fs::path source = fs::absolute(recipe.source).lexically_normal();
+  Words verilator{"verilator", "--cc", "-O3", "--assert", "--no-timing", "--trace-fst"};
+  verilator.insert(verilator.end(),
+                   {"-Wno-fatal", "-Wno-lint", "-Wno-style", "--timescale-override", "1ps/1ps"});
+  verilator.insert(verilator.end(),
+                   {"--prefix", "Vblock", "--Mdir", folder, "-y", source.parent_path()});
+  verilator.insert(verilator.end(), {"--top-module", std::string(recipe.contract.name),
+                                     installed_rtl_folder() / "verbena_regs_pkg.sv", source});
+  if (recipe.coverage) {
+    verilator.emplace_back("--coverage-line");
+  }
+  workshop.run(verilator);
+  check_ports(recipe.contract, folder / "Vblock.h");
+
+  const fs::path include =
+      fs::path(workshop.run({"verilator", "--getenv", "VERILATOR_ROOT"}).at(0)) / "include";
+  workshop.run({"c++", "-std=c++17", "-O2", "-w", "-shared", "-fPIC", "-fvisibility=hidden",
+                "-DVL_TIME_CONTEXT", "-I", include, "-I", include / "vltstd",
+                write_shim(recipe.contract, folder), verilator_runtime(), "-Wl,--no-undefined",
+                "-o", folder / "block.so"});
+  fs::rename(folder / "block.so", library);
+  return inputs_of(folder / "Vblock__verFiles.dat");
+}
+
+}  // namespace verbena::rtl

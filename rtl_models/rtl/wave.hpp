@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+#include "verbena/firmware/wire/units.hpp"
+
+class VerilatedFstC;
+
+namespace verbena::rtl {
+
+// An FST file of all signals in some cores. It opens when the first of them is evaluated.
+class Wave {
+ public:
+  // Throws std::runtime_error if the file cannot be written.
+  Wave(std::filesystem::path path, std::function<Picoseconds()> now);
+  ~Wave();
+
+  VerilatedFstC& file() { return *file_; }
+  // Several cycles may fall in one nanosecond. They follow each other by picoseconds.
+  void sample();
+
+ private:
+  std::filesystem::path path_;
+  std::function<Picoseconds()> now_;
+  std::unique_ptr<VerilatedFstC> file_;
+  Picoseconds last_{-1};
+};
+
+}  // namespace verbena::rtl
