@@ -1,0 +1,190 @@
+#include "verbena/rtl_models/blocks/mft/mft_rtl.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <variant>
+#include <vector>
+
+#include "verbena/rtl_models/blocks/mft/mft_model.hpp"
+#include "verbena/rtl_models/blocks/mft/mft_pins.hpp"
+
+namespace verbena::blocks {
+namespace {
+
+using wire::multicast_table::kPortsPerPosition;
+
+constexpr const rtl::Contract& kPin = kMftContract;
+
+class MftRtl final : public Mft {
+ public:
+  MftRtl(rtl::Core& core, unsigned port_count) : core_(core), port_count_(port_count) {
+    core.power_on([&core, port_count] { core.set(kPin["port_count_i"], port_count); });
+  }
+
+  void write(unsigned index, std::uint16_t ports) override {
+    core_.set(kPin["index_i"], index);
+    core_.set(kPin["wdata_i"], ports);
+    request(kPin["write_i"]);
+  }
+
+  std::uint16_t read(unsigned index) override {
+    core_.set(kPin["index_i"], index);
+    request(kPin["read_i"]);
+    std::uint16_t ports = 0;
+    if (settle(Due::kRead)) {
+      ports = drop_absent(index % kPositions, core_.get(kPin["rdata_o"]));
+    }
+    tick();
+    return ports;
+  }
+
+  PortMask lookup(Lid mlid, PortNumber input) override {
+    core_.set(kPin["mlid_i"], raw(mlid));
+    core_.set(kPin["in_port_i"], raw(input));
+    request(kPin["lookup_i"]);
+    PortMask mask{};
+    if (settle(Due::kLookup)) {
+      const auto words = core_.words(kPin["ports_o"]);
+      for (unsigned position = 0; position < kPositions; ++position) {
+        mask[position] = drop_absent(position, words[position / 2] >> position % 2 * 16 & 0xFFFF);
+      }
+      drop_input(mask, raw(input));
+    }
+    tick();
+    return mask;
+  }
+
+ private:
+  enum class Due { kNothing, kRead, kLookup };
+
+  void request(rtl::PinId strobe) {
+    core_.set(strobe, 1);
+    settle(Due::kNothing);
+    tick();
+    core_.set(strobe, 0);
+  }
+
+  // Whether the valids are as they should be.
+  bool settle(Due due) {
+    core_.settle();
+    const bool read = check_valid(kPin["read_valid_o"], due == Due::kRead);
+    const bool lookup = check_valid(kPin["lookup_valid_o"], due == Due::kLookup);
+    return read && lookup;
+  }
+
+  bool check_valid(rtl::PinId valid, bool due) {
+    if ((core_.get(valid) != 0) == due) {
+      return true;
+    }
+    core_.breach(fmt::format(
+        "{} is {}", kPin.pins[valid.index].name,
+        due ? "low in the cycle after its request" : "high without a request in the cycle before"));
+    return false;
+  }
+
+  // The clock edge, for the block and its RAM.
+  void tick() {
+    const std::size_t address = core_.get(kPin["mem_addr_o"]);
+    const bool reading = core_.get(kPin["mem_read_o"]) != 0;
+    const std::uint64_t lanes = core_.get(kPin["mem_write_o"]);
+    const auto data = static_cast<std::uint16_t>(core_.get(kPin["mem_wdata_o"]));
+    core_.tick();
+    if (reading) {
+      const PortMask row = address < ram_.size() ? ram_[address] : PortMask{};
+      const auto words = core_.words(kPin["mem_rdata_i"]);
+      for (std::size_t word = 0; word < words.size(); ++word) {
+        words[word] = row[2 * word] | std::uint32_t{row[2 * word + 1]} << 16;
+      }
+    }
+    if (lanes != 0 && data != 0 && address >= ram_.size()) {
+      ram_.resize(address + 1);
+    }
+    for (std::uint64_t left = lanes; left != 0 && address < ram_.size(); left &= left - 1) {
+      ram_[address][static_cast<unsigned>(std::countr_zero(left))] = data;
+    }
+  }
+
+  std::uint16_t drop_absent(unsigned position, std::uint64_t ports) {
+    const unsigned first = position * kPortsPerPosition;
+    const unsigned present =
+        first > port_count_ ? 0 : std::min(port_count_ + 1 - first, kPortsPerPosition);
+    if (const std::uint64_t absent = ports >> present << present; absent != 0) {
+      core_.breach(fmt::format("a mask names port {}, and the last port is {}",
+                               first + static_cast<unsigned>(std::countr_zero(absent)),
+                               port_count_));
+      ports &= ~absent;
+    }
+    return static_cast<std::uint16_t>(ports);
+  }
+
+  void drop_input(PortMask& mask, unsigned input) {
+    std::uint16_t& ports = mask[input / kPortsPerPosition];
+    const auto bit = static_cast<std::uint16_t>(1U << input % kPortsPerPosition);
+    if ((ports & bit) != 0) {
+      core_.breach(fmt::format("ports_o names port {}, where the packet came in", input));
+      ports ^= bit;
+    }
+  }
+
+  rtl::Core& core_;
+  unsigned port_count_;
+  std::vector<PortMask> ram_;
+};
+
+std::string show_ports(const Mft::PortMask& mask) {
+  std::vector<unsigned> ports;
+  for (unsigned port = 0; port < mask.size() * kPortsPerPosition; ++port) {
+    if ((mask[port / kPortsPerPosition] >> port % kPortsPerPosition & 1) != 0) {
+      ports.push_back(port);
+    }
+  }
+  return fmt::format("ports [{}]", fmt::join(ports, " "));
+}
+
+class MftLockstep final : public Mft {
+ public:
+  MftLockstep(rtl::Core& core, unsigned port_count)
+      : core_(core), model_(port_count), rtl_(core, port_count) {}
+
+  void write(unsigned index, std::uint16_t ports) override {
+    model_.write(index, ports);
+    rtl_.write(index, ports);
+    // There is no answer, but a breach should name the call that it came in.
+    core_.compare(
+        std::monostate{}, std::monostate{},
+        [&] { return fmt::format("write(index={:#x}, ports={:#06x})", index, ports); },
+        [](std::monostate) { return "nothing"; });
+  }
+
+  std::uint16_t read(unsigned index) override {
+    return core_.compare(
+        model_.read(index), rtl_.read(index),
+        [&] { return fmt::format("read(index={:#x})", index); },
+        [](std::uint16_t ports) { return fmt::format("{:#06x}", ports); });
+  }
+
+  PortMask lookup(Lid mlid, PortNumber input) override {
+    return core_.compare(
+        model_.lookup(mlid, input), rtl_.lookup(mlid, input),
+        [&] { return fmt::format("lookup(mlid={:#x}, input={})", raw(mlid), raw(input)); },
+        show_ports);
+  }
+
+ private:
+  rtl::Core& core_;
+  MftModel model_;
+  MftRtl rtl_;
+};
+
+}  // namespace
+
+std::unique_ptr<Mft> make_mft_rtl(rtl::Core& core, unsigned port_count) {
+  if (core.in_lockstep()) {
+    return std::make_unique<MftLockstep>(core, port_count);
+  }
+  return std::make_unique<MftRtl>(core, port_count);
+}
+
+}  // namespace verbena::blocks
