@@ -1,0 +1,19 @@
+#pragma once
+
+#include <array>
+
+#include "verbena/rtl_models/rtl/contract.hpp"
+
+namespace verbena::blocks {
+
+inline constexpr auto kCrc32cPins = std::to_array<rtl::Pin>({
+    {"load_i", 1},
+    {"crc_i", 32},
+    {"count_i", 4},
+    {"data_i", 64},
+    {"crc_o", 32},
+});
+
+inline constexpr rtl::Contract kCrc32cContract{"crc32c", kCrc32cPins};
+
+}  // namespace verbena::blocks
