@@ -15,6 +15,8 @@ module crc32c #(
   localparam logic [31:0] Polynomial = 32'h82F6_3B78;
 
   // What each bit of a byte leaves in the remainder once the whole byte has been shifted out.
+  // It runs at elaboration, where coverage cannot count it.
+  // verilator coverage_off
   function automatic logic [8*32-1:0] byte_columns(input logic [31:0] polynomial);
     logic [31:0] column;
     column = polynomial;
@@ -23,6 +25,7 @@ module crc32c #(
       column = (column >> 1) ^ ({32{column[0]}} & polynomial);
     end
   endfunction
+  // verilator coverage_on
 
   localparam logic [8*32-1:0] Columns = byte_columns(Polynomial);
 
