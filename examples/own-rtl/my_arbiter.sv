@@ -62,9 +62,10 @@ module vl_arbiter #(
   logic [31:0] common_lower_q, common_upper_q, sl2vl;
   logic [Inputs-1:0] own_lower_q, own_upper_q;
   logic [InputWidth-1:0] sl2vl_input;
-  logic sl2vl_upper, at_sl2vl;
+  logic sl2vl_upper, at_sl2vl, at_sl2vl_all;
 
   assign at_sl2vl = hits(addr_i, verbena_regs_pkg::PortSl2VlOffset, 2 * Inputs);
+  assign at_sl2vl_all = hits(addr_i, verbena_regs_pkg::PortSl2VlAllOffset, 2);
   assign ram_addr_o = map_i ? {input_i, sl_i[3]} : addr_i[2+:InputWidth+1];
   assign sl2vl_input = ram_addr_o[InputWidth:1];
   assign sl2vl_upper = ram_addr_o[0];
@@ -84,7 +85,7 @@ module vl_arbiter #(
     end else if (ram_write_o) begin
       if (sl2vl_upper) own_upper_q[sl2vl_input] <= 1'b1;
       else own_lower_q[sl2vl_input] <= 1'b1;
-    end else if (write_i && hits(addr_i, verbena_regs_pkg::PortSl2VlAllOffset, 2)) begin
+    end else if (write_i && at_sl2vl_all) begin
       if (sl2vl_upper) begin
         common_upper_q <= wdata_i;
         own_upper_q <= '0;

@@ -72,6 +72,10 @@ class Bench {
         write_entry(draw(kLow, kHigh) * kEntries + draw_place(), draw_entry(0, 15));
       } else if (run_.chance(0.01)) {
         write_limit(draw_limit());
+      } else if (run_.chance(0.05)) {
+        // On a chip the clock also runs while there is no work.
+        run_.core.settle();
+        run_.core.tick();
       }
       send(ready, draw_words());
     }
