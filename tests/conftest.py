@@ -143,7 +143,7 @@ def own_runtime_folder(monkeypatch):
     """Keeps a test away from the user's fabrics and cache. A socket's path must be short."""
     with tempfile.TemporaryDirectory(prefix="verbena") as folder:
         monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
-        monkeypatch.setenv("XDG_CACHE_HOME", folder)
+        monkeypatch.setenv("XDG_CACHE_HOME", folder + "/cache")
         for name in ("VERBENA_FABRIC", "SIM_HOST", "OSM_TMP_DIR", "OSM_CACHE_DIR"):
             monkeypatch.delenv(name, raising=False)
         yield Path(folder) / "verbena"

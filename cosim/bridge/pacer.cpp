@@ -51,7 +51,7 @@ void Pacer::simulate(Picoseconds limit) {
       wall_ = std::min(wall_, session_.now());
       return;
     }
-    if (paused() && !stepping()) {
+    if ((paused() && !stepping()) || session_.has_failed()) {
       return;
     }
     session_.run_until(std::min(next_event() + slice_, horizon));

@@ -19,6 +19,7 @@ struct InputArguments {
 struct RunArguments : InputArguments {
   std::optional<std::string> out;
   std::vector<std::string> captures;
+  std::vector<std::string> waves;
 };
 
 struct TopoArguments : InputArguments {

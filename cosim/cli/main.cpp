@@ -31,10 +31,13 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
           },
           "The subnet manager")
       ->check(CLI::IsMember({"builtin", "opensm", "none"}));
-  command.add_option("--out", arguments.out, "Where results.json and captures go")
+  command.add_option("--out", arguments.out, "Where results.json, captures and waves go")
       ->type_name("DIR");
   command.add_option("--capture", arguments.captures, "Writes a port's packets to a pcap file")
       ->type_name("NODE:PORT")
+      ->allow_extra_args(false);
+  command.add_option("--wave", arguments.waves, "Writes a node's RTL signals to an FST file")
+      ->type_name("NODE")
       ->allow_extra_args(false);
 }
 

@@ -1,5 +1,7 @@
 #include "verbena/cosim/cli/outputs.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <map>
@@ -14,41 +16,63 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<platform::CaptureRequest> capture_requests(const formats::Topology& topology,
-                                                       const std::vector<std::string>& names,
-                                                       const fs::path& folder) {
-  std::vector<platform::CaptureRequest> requests;
-  if (names.empty()) {
-    return requests;
+// Files named after users' nodes: safe, and each for one thing.
+template <class Thing>
+class FileNames {
+ public:
+  void add(std::string stem, Thing thing) {
+    std::ranges::replace_if(
+        stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
+    while (stem == "mismatch" || things_.emplace(stem, thing).first->second != thing) {
+      stem += '_';
+    }
   }
+  const std::map<std::string, Thing>& by_stem() const { return things_; }
+
+ private:
+  std::map<std::string, Thing> things_;
+};
+
+void request_files(const RunArguments& arguments, const formats::Topology& topology,
+                   const fs::path& folder, platform::RunOptions& options) {
   const formats::NodeNames nodes(topology);
-  std::map<std::string, formats::PortRef> files;
-  for (const std::string& name : names) {
+  FileNames<formats::PortRef> captures;
+  for (const std::string& name : arguments.captures) {
     const Origin origin{"--capture " + name};
     const formats::PortRef port = nodes.port(name, origin);
     if (!topology[port].peer) {
       throw InputError(origin, "that port has no cable");
     }
-    std::string stem = topology.port_name(port);
-    std::ranges::replace_if(
-        stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
-    while (files.emplace(stem, port).first->second != port) {
-      stem += '_';
-    }
+    captures.add(topology.port_name(port), port);
   }
-  for (const auto& [stem, port] : files) {
-    requests.push_back({port, folder / (stem + ".pcap")});
+  for (const auto& [stem, port] : captures.by_stem()) {
+    options.captures.push_back({port, folder / (stem + ".pcap")});
   }
-  return requests;
+  FileNames<formats::NodeIndex> waves;
+  for (const std::string& name : arguments.waves) {
+    const formats::NodeIndex node = nodes.node(name, {"--wave " + name});
+    waves.add(topology[node].name, node);
+  }
+  for (const auto& [stem, node] : waves.by_stem()) {
+    options.rtl.waves[node] = folder / (stem + ".fst");
+  }
 }
 
 }  // namespace
 
 platform::RunOptions prepare_outputs(const RunArguments& arguments,
                                      const formats::Scenario& scenario) {
-  platform::RunOptions options{.captures = capture_requests(scenario.topology, arguments.captures,
-                                                            arguments.out.value_or(".")),
-                               .warn = warn};
+  const fs::path folder = arguments.out.value_or(".");
+  platform::RunOptions options{.warn = warn};
+  options.rtl.mismatch_wave = folder / "mismatch.fst";
+  options.rtl.on_building = [](const std::string& file) {
+    if (isatty(STDERR_FILENO) != 0) {
+      fmt::print(stderr, "Verilating {}\n", file);
+    }
+  };
+  if (!arguments.captures.empty() || !arguments.waves.empty()) {
+    request_files(arguments, scenario.topology, folder, options);
+  }
   if (arguments.out) {
     report::prepare_output_folder(*arguments.out);
   }

@@ -17,7 +17,7 @@ void run_under_opensm(platform::Session& session, const RunArguments& arguments)
       throw std::runtime_error("stopped by a signal");
     }
   };
-  while (!fabric.subnet_is_ready()) {
+  while (!fabric.subnet_is_ready() && !session.has_failed()) {
     fabric.turn();
     stop_if_asked();
   }
@@ -57,6 +57,9 @@ ExitStatus run(const RunArguments& arguments) {
   save_results(arguments, scenario, results);
   for (const platform::CaptureRequest& capture : options.captures) {
     fmt::print("Capture  {}\n", capture.file.string());
+  }
+  for (const auto& [node, file] : options.rtl.waves) {
+    fmt::print("Wave     {}\n", file.string());
   }
   return results.failed() ? ExitStatus::kFailure : ExitStatus::kSuccess;
 }

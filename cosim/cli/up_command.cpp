@@ -19,6 +19,9 @@ int serve_command(live::LiveFabric& fabric, platform::Session& session,
   live::ChildProcess child(command, live::fabric_environment(folder),
                            live::ChildProcess::Role::kCommand);
   for (int ending = 0; !child.exit_status();) {
+    if (session.has_failed()) {
+      return 1;
+    }
     turn(fabric, session);
     if (const std::optional<int> signal = fabric.take_stop_signal()) {
       child.signal(++ending == 1 ? *signal : SIGKILL);
@@ -40,7 +43,8 @@ ExitStatus up(const UpArguments& arguments) {
   const std::string ticket = arguments.listen ? server.listen(*arguments.listen).string() : "";
   platform::Session session(scenario, options);
   live::LiveFabric fabric(session, folder, server, arguments.out);
-  while (scenario.manager.kind == formats::Manager::kOpenSm && !fabric.subnet_is_ready()) {
+  while (scenario.manager.kind == formats::Manager::kOpenSm && !fabric.subnet_is_ready() &&
+         !session.has_failed()) {
     fabric.turn();
     if (fabric.take_stop_signal()) {
       return ExitStatus::kFailure;
@@ -48,13 +52,15 @@ ExitStatus up(const UpArguments& arguments) {
   }
 
   int status = 0;
-  if (arguments.command.empty()) {
+  if (session.has_failed()) {
+    status = 1;
+  } else if (arguments.command.empty()) {
     fmt::print("Fabric {} is up. Ctrl-C or `verbena ctl stop` ends it.\n", name);
     if (!ticket.empty()) {
       fmt::print("Over TCP, set {} to a copy of {}\n", bridge::kFabricVariable, ticket);
     }
     std::fflush(stdout);
-    while (!fabric.take_stop_signal()) {
+    while (!fabric.take_stop_signal() && !session.has_failed()) {
       turn(fabric, session);
     }
   } else {
@@ -62,6 +68,10 @@ ExitStatus up(const UpArguments& arguments) {
   }
   if (arguments.out || !arguments.captures.empty()) {
     save_results(arguments, scenario, session.finish());
+  }
+  if (const auto& failure = session.platform().blocks().failure()) {
+    fmt::print(stderr, "{}: {}\n", failure->kind, failure->text);
+    return ExitStatus::kFailure;
   }
   return static_cast<ExitStatus>(status);
 }

@@ -31,6 +31,10 @@ std::optional<std::uint64_t> parse_guid(std::string_view name) {
   return marked ? text::parse_hex(name) : std::nullopt;
 }
 
+bool is_glob(std::string_view name) {
+  return name.find_first_of("*?[") != std::string_view::npos;
+}
+
 bool matches(const std::string& glob, const Node& node) {
   return std::ranges::any_of(names_of(node), [&](std::string_view name) {
     return fnmatch(glob.c_str(), std::string(name).c_str(), 0) == 0;
@@ -84,9 +88,26 @@ Place NodeNames::place(std::string_view name, const Origin& origin) const {
   return {named.node, named.port};
 }
 
+std::vector<NodeIndex> NodeNames::nodes(std::string_view name_or_glob, const Origin& origin) const {
+  if (!find(name_or_glob).empty() || !is_glob(name_or_glob)) {
+    return {node(name_or_glob, origin)};
+  }
+  const std::string glob(name_or_glob);
+  std::vector<NodeIndex> found;
+  for (std::uint32_t index = 0; index < topology_.nodes.size(); ++index) {
+    if (matches(glob, topology_.nodes[index])) {
+      found.push_back(NodeIndex{index});
+    }
+  }
+  if (found.empty()) {
+    throw InputError(origin, "no node matches " + text::quote(glob));
+  }
+  return found;
+}
+
 std::vector<NodeIndex> NodeNames::hosts(std::string_view name_or_glob, const Origin& origin) const {
   std::vector<NodeIndex> found = find(name_or_glob);
-  if (found.empty() && name_or_glob.find_first_of("*?[") != std::string_view::npos) {
+  if (found.empty() && is_glob(name_or_glob)) {
     const std::string glob(name_or_glob);
     found = topology_.hosts();
     std::erase_if(found, [&](NodeIndex host) { return !matches(glob, topology_[host]); });

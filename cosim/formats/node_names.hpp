@@ -21,6 +21,8 @@ class NodeNames {
   PortRef port(std::string_view name, const Origin& origin) const;
   // NODE or NODE:PORT
   Place place(std::string_view name, const Origin& origin) const;
+  // The node of that name, or those that match a glob.
+  std::vector<NodeIndex> nodes(std::string_view name_or_glob, const Origin& origin) const;
   // The adapter of that name, or the hosts that match a glob, in the topology's order.
   std::vector<NodeIndex> hosts(std::string_view name_or_glob, const Origin& origin) const;
   // The most readable name that finds this node and no other.

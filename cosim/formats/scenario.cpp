@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "verbena/cosim/formats/blocks_reader.hpp"
 #include "verbena/cosim/formats/fault_reader.hpp"
 #include "verbena/cosim/formats/generators.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
@@ -183,15 +184,6 @@ void read_congestion(const Setting* table) {
   keys.finish();
 }
 
-void read_blocks(const Setting* table) {
-  TableReader keys(table);
-  keys.reserve("mode", {"model", "rtl", "lockstep"});
-  keys.reserve("only");
-  keys.reserve("nodes", {"*"});
-  keys.reserve("source");
-  keys.finish();
-}
-
 void read_firmware(const Setting* table) {
   TableReader keys(table);
   keys.reserve("cpu", {"native", "riscv"});
@@ -252,7 +244,7 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   read_nic(tables.find("nic"), scenario.fabric.mtu, scenario.nics);
   read_manager(tables.find("sm"), names, scenario);
   read_congestion(tables.find("congestion"));
-  read_blocks(tables.find("blocks"));
+  read_blocks(tables.find("blocks"), names, scenario);
   read_firmware(tables.find("firmware"));
   read_run(tables.find("run"), scenario.run);
   if (brief_traffic && tables.find("flow") == nullptr && scenario.topology.hosts().size() >= 2) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +46,26 @@ struct ManagerSettings {
   std::string config_file;
 };
 
+enum class BlockMode : std::uint8_t { kModel, kRtl, kLockstep };
+
+struct BlockSource {
+  std::string file;
+  Origin origin;
+};
+
+struct BlockSettings {
+  BlockMode mode = BlockMode::kModel;
+  // Each is empty for all.
+  std::set<std::string, std::less<>> only;
+  std::set<NodeIndex> nodes;
+  std::map<std::string, BlockSource> sources;  // the user's RTL, by block
+
+  bool includes(std::string_view block) const { return only.empty() || only.contains(block); }
+  bool has_rtl(NodeIndex node) const {
+    return mode != BlockMode::kModel && (nodes.empty() || nodes.contains(node));
+  }
+};
+
 struct Flow {
   std::string name;
   Origin origin;
@@ -71,6 +93,7 @@ struct Scenario {
   SwitchSettings switches;
   NicSettings nics;
   ManagerSettings manager;
+  BlockSettings blocks;
   std::vector<Flow> flows;  // in the order of the file
   std::vector<Sink> sinks;
   std::vector<Fault> faults;  // in the order of their times

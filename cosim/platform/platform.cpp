@@ -48,8 +48,10 @@ link::Cabling::End end_of(PortRef port) {
 
 }  // namespace
 
-Platform::Platform(const formats::Scenario& scenario)
-    : scenario_(scenario), cabling_("cabling", context_.packets) {
+Platform::Platform(const formats::Scenario& scenario, RtlOptions rtl)
+    : scenario_(scenario),
+      blocks_(scenario, context_.calendar, std::move(rtl)),
+      cabling_("cabling", context_.packets) {
   for (const formats::Node& node : topology().nodes) {
     add_node(node);
   }
@@ -64,13 +66,14 @@ void Platform::add_node(const formats::Node& node) {
   // Users' names may hold what SystemC does not allow in one.
   const std::string name = fmt::format("node{}", nodes_.size());
   const chip::Straps straps = straps_for(node, scenario_);
+  blocks::BlockFactory& blocks = blocks_.factory_for(static_cast<NodeIndex>(nodes_.size()));
   Node& made = nodes_.emplace_back();
   if (node.is_switch()) {
-    made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context_, straps, models_,
+    made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context_, straps, blocks,
                                                    scenario_.switches.latency);
   } else {
     made.chip = std::make_unique<chip::NicChip>(
-        name.c_str(), context_, straps, models_,
+        name.c_str(), context_, straps, blocks,
         chip::HostBus{scenario_.nics.bus_rate, scenario_.nics.bus_latency});
   }
   made.cpu = std::make_unique<cpu::NativeCpu>(

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "verbena/cosim/formats/scenario.hpp"
+#include "verbena/cosim/platform/rtl_blocks.hpp"
 #include "verbena/rtl_models/cpu/native_cpu.hpp"
 #include "verbena/rtl_models/link/cabling.hpp"
 #include "verbena/rtl_models/nic/nic_chip.hpp"
@@ -19,7 +20,7 @@ using formats::PortRef;
 class Platform {
  public:
   // The scenario must outlive it.
-  explicit Platform(const formats::Scenario& scenario);
+  explicit Platform(const formats::Scenario& scenario, RtlOptions rtl = {});
   ~Platform();
 
   // Runs until the firmware has booted and the links have trained.
@@ -29,6 +30,7 @@ class Platform {
   const formats::Topology& topology() const { return scenario_.topology; }
   sim::Calendar& calendar() { return context_.calendar; }
   const sim::PacketPool& packets() const { return context_.packets; }
+  const RtlBlocks& blocks() const { return blocks_; }
   void tap(PortRef port, link::LinkTap& tap);
 
   // Faults and an operator's changes, between runs of the calendar or from its events. A port that
@@ -85,7 +87,7 @@ class Platform {
 
   const formats::Scenario& scenario_;
   sim::Context context_;
-  blocks::BlockFactory models_;
+  RtlBlocks blocks_;
   link::Cabling cabling_;
   std::vector<Node> nodes_;
 };

@@ -28,14 +28,17 @@ std::uint64_t peak_rss_bytes() {
 }  // namespace
 
 Session::Session(const formats::Scenario& scenario, RunOptions options)
-    : options_(std::move(options)), platform_(scenario) {
+    : options_(std::move(options)), platform_(scenario, options_.rtl) {
   for (const auto& [port, file] : options_.captures) {
     platform_.tap(port, captures_.emplace_back(file, platform_.calendar()));
   }
   platform_.power_on();
-  if (scenario.manager.kind == formats::Manager::kBuiltin) {
+  if (scenario.manager.kind == formats::Manager::kBuiltin && !has_failed()) {
     flows_.create_groups(manager_.emplace(platform_, hosts_).manager());
     manager_->bring_up();
+    if (has_failed()) {
+      return;
+    }
     manager_->manager().keep_watch();
     const sm::SweepReport& sweep = manager_->manager().report();
     std::ranges::for_each(sweep.warnings, options_.warn);
@@ -58,20 +61,25 @@ Picoseconds Session::start_traffic(Picoseconds duration) {
 }
 
 void Session::run_until(Picoseconds limit) {
-  if (!meter_ && limit >= measure_from_) {
+  if (!meter_ && limit >= measure_from_ && !has_failed()) {
     if (now() < measure_from_) {
       platform_.calendar().run_until(measure_from_);
     }
     meter_.emplace(platform_);
   }
-  platform_.calendar().run_until(limit);
+  if (!has_failed()) {
+    platform_.calendar().run_until(limit);
+  }
 }
 
 void Session::run_traffic(const std::function<void(Picoseconds)>& advance) {
+  if (has_failed()) {
+    return;
+  }
   const Picoseconds start = now();
   const Picoseconds end = start_traffic(platform_.scenario().run.duration);
   const Picoseconds step = sim::kCycle + Picoseconds{(end - start).count / kProgressSteps};
-  while (now() < end) {
+  while (now() < end && !has_failed()) {
     advance(std::min(now() + step, end));
     options_.progress((now() - start).in_nanoseconds() / (end - start).in_nanoseconds());
   }
@@ -105,6 +113,10 @@ report::Results Session::finish() {
         find_lane_faults(platform_, flows_, results_.ports)}) {
     results_.findings.insert(results_.findings.end(), findings.begin(), findings.end());
   }
+  if (has_failed()) {
+    results_.findings = {*platform_.blocks().failure()};
+  }
+  results_.cost.rtl_cycles = platform_.blocks().cycles();
   results_.cost.peak_rss_bytes = peak_rss_bytes();
   return results_;
 }

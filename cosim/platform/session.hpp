@@ -23,6 +23,7 @@ struct CaptureRequest {
 // None of these changes a result.
 struct RunOptions {
   std::vector<CaptureRequest> captures;
+  RtlOptions rtl;
   std::function<void(double share_done)> progress = [](double) {};
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
@@ -45,6 +46,8 @@ class Session {
   Picoseconds start_traffic(Picoseconds duration);
   bool traffic_started() const { return measure_from_ != kNever; }
 
+  // Something has ended the run, and no more time passes.
+  bool has_failed() const { return platform_.blocks().failure().has_value(); }
   void run_until(Picoseconds limit);
   // Runs the scenario's warm-up and duration. Each call of `advance` brings its time nearer.
   void run_traffic(const std::function<void(Picoseconds)>& advance);

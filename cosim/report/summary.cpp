@@ -122,6 +122,9 @@ std::string summarise(const formats::Scenario& scenario, const Results& results)
                fmt::format("{:.2f} CPU-s to bring up, {:.2f} CPU-s for {}, {} MB", cost.setup_cpu_s,
                            cost.traffic_cpu_s, counted(results.totals.data_hops, "hop"),
                            with_commas(cost.peak_rss_bytes / 1'000'000)));
+  if (cost.rtl_cycles > 0) {
+    text += line("RTL", counted(cost.rtl_cycles, "cycle"));
+  }
   for (const Finding& finding : results.findings) {
     text += fmt::format("\n{}: {}\n", finding.kind, finding.text);
   }

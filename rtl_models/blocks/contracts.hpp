@@ -2,41 +2,18 @@
 
 #include <initializer_list>
 
-#include "verbena/rtl_models/rtl/contract.hpp"
-#if __has_include("verbena/rtl_models/blocks/credit_control/credit_control_pins.hpp")
-#include "verbena/rtl_models/blocks/credit_control/credit_control_pins.hpp"
-#endif
-#if __has_include("verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_pins.hpp")
-#include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_pins.hpp"
-#endif
-#if __has_include("verbena/rtl_models/blocks/mft/mft_pins.hpp")
-#include "verbena/rtl_models/blocks/mft/mft_pins.hpp"
-#endif
-#if __has_include("verbena/rtl_models/blocks/tcb_memory/tcb_memory_pins.hpp")
-#include "verbena/rtl_models/blocks/tcb_memory/tcb_memory_pins.hpp"
-#endif
-#if __has_include("verbena/rtl_models/blocks/crc32c/crc32c_pins.hpp")
 #include "verbena/rtl_models/blocks/crc32c/crc32c_pins.hpp"
-#endif
+#include "verbena/rtl_models/blocks/credit_control/credit_control_pins.hpp"
+#include "verbena/rtl_models/blocks/mft/mft_pins.hpp"
+#include "verbena/rtl_models/blocks/tcb_memory/tcb_memory_pins.hpp"
+#include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_pins.hpp"
+#include "verbena/rtl_models/rtl/contract.hpp"
 
 namespace verbena::blocks {
 
-inline constexpr std::initializer_list<const rtl::Contract*> kContracts {
-#if __has_include("verbena/rtl_models/blocks/credit_control/credit_control_pins.hpp")
-  &kCreditControlContract,
-#endif
-#if __has_include("verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_pins.hpp")
-      &kVlArbiterContract,
-#endif
-#if __has_include("verbena/rtl_models/blocks/mft/mft_pins.hpp")
-      &kMftContract,
-#endif
-#if __has_include("verbena/rtl_models/blocks/tcb_memory/tcb_memory_pins.hpp")
-      &kTcbMemoryContract,
-#endif
-#if __has_include("verbena/rtl_models/blocks/crc32c/crc32c_pins.hpp")
-      &kCrc32cContract,
-#endif
+inline constexpr std::initializer_list<const rtl::Contract*> kContracts{
+    &kCreditControlContract, &kVlArbiterContract, &kMftContract,
+    &kTcbMemoryContract,     &kCrc32cContract,
 };
 
 inline const rtl::Contract& contract_of(std::string_view block) {

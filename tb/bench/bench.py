@@ -10,6 +10,7 @@ import management
 BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "fat-tree": data_path.fat_tree,
     "scale": data_path.scale,
+    "rtl": data_path.rtl,
     "opensm": management.opensm,
     "idle": management.idle,
 }

@@ -65,3 +65,19 @@ def scale(rounds: int) -> bool:
     show("peak memory, MB", f"{max(run['cost']['peak_rss_bytes'] for run in runs) / 1e6:.0f}")
     rate = median(run["totals"]["data_hops"] / run["cost"]["traffic_cpu_s"] for run in runs)
     return show("hops per CPU-second of traffic", f"{rate:,.0f}")
+
+
+def rtl(rounds: int) -> bool:
+    """A leaf carries two thirds of each of its hosts' hops, so it is the dearest switch."""
+    cases = {"model": [], "one switch": ["blocks.mode=rtl", "blocks.nodes=leaf0"],
+             "every block": ["blocks.mode=rtl"], "lockstep": ["blocks.mode=lockstep"]}
+    seconds: dict[str, list[float]] = {name: [] for name in cases}
+    for _ in range(rounds):
+        for name, settings in cases.items():
+            seconds[name].append(run_verbena(ROOT / "examples" / "fat-tree-648.toml", *settings)[1])
+    met = show("648 hosts: CPU-seconds of the models", f"{median(seconds['model']):.1f}")
+    for name, most in (("one switch", 2), ("every block", 30), ("lockstep", 0)):
+        ratio = median(a / b for a, b in zip(seconds[name], seconds["model"]))
+        met &= show(f"{name}: times that", f"{ratio:.1f}", f"at most {most}" if most else "",
+                    not most or ratio <= most)
+    return met

@@ -21,22 +21,9 @@ struct Options {
   std::uint64_t seeds = 20;
 };
 
-const std::map<std::string, void (*)(Run&)> kBenches {
-#if __has_include("verbena/rtl_models/blocks/credit_control/credit_control_pins.hpp")
-  {"credit_control", bench_credit_control},
-#endif
-#if __has_include("verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_pins.hpp")
-      {"vl_arbiter", bench_vl_arbiter},
-#endif
-#if __has_include("verbena/rtl_models/blocks/mft/mft_pins.hpp")
-      {"mft", bench_mft},
-#endif
-#if __has_include("verbena/rtl_models/blocks/tcb_memory/tcb_memory_pins.hpp")
-      {"tcb_memory", bench_tcb_memory},
-#endif
-#if __has_include("verbena/rtl_models/blocks/crc32c/crc32c_pins.hpp")
-      {"crc32c", bench_crc32c},
-#endif
+const std::map<std::string, void (*)(Run&)> kBenches{
+    {"credit_control", bench_credit_control}, {"vl_arbiter", bench_vl_arbiter}, {"mft", bench_mft},
+    {"tcb_memory", bench_tcb_memory},         {"crc32c", bench_crc32c},
 };
 
 class Referee final : public rtl::Supervisor {

@@ -1,0 +1,148 @@
+#include "verbena/cosim/platform/rtl_blocks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "verbena/cosim/report/wording.hpp"
+#include "verbena/rtl_models/blocks/contracts.hpp"
+#include "verbena/rtl_models/blocks/credit_control/credit_control_rtl.hpp"
+#include "verbena/rtl_models/blocks/mft/mft_rtl.hpp"
+#include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_rtl.hpp"
+#include "verbena/rtl_models/rtl/verilate.hpp"
+#include "verbena/rtl_models/rtl/wave.hpp"
+
+namespace verbena::platform {
+
+using namespace blocks;
+using formats::BlockMode;
+using formats::NodeIndex;
+
+class RtlBlocks::Factory final : public BlockFactory {
+ public:
+  Factory(RtlBlocks& owner, NodeIndex node) : owner_(owner), node_(node) {}
+
+  std::unique_ptr<CreditControl> credit_control(PortNumber port, BufferSizes sizes) override {
+    rtl::Core* core = owner_.core_for({node_, &kCreditControlContract, port});
+    return core != nullptr ? make_credit_control_rtl(*core, sizes)
+                           : BlockFactory::credit_control(port, sizes);
+  }
+
+  std::unique_ptr<VlArbiter> vl_arbiter(PortNumber port) override {
+    rtl::Core* core = owner_.core_for({node_, &kVlArbiterContract, port});
+    return core != nullptr ? make_vl_arbiter_rtl(*core) : BlockFactory::vl_arbiter(port);
+  }
+
+  std::unique_ptr<Mft> mft(unsigned port_count) override {
+    rtl::Core* core = owner_.core_for({node_, &kMftContract, std::nullopt});
+    return core != nullptr ? make_mft_rtl(*core, port_count) : BlockFactory::mft(port_count);
+  }
+
+ private:
+  RtlBlocks& owner_;
+  NodeIndex node_;
+};
+
+RtlBlocks::RtlBlocks(const formats::Scenario& scenario, sim::Calendar& calendar, RtlOptions options)
+    : scenario_(scenario), calendar_(calendar), options_(std::move(options)) {
+  for (const auto& [block, source] : scenario.blocks.sources) {
+    if (scenario.blocks.mode != BlockMode::kModel && scenario.blocks.includes(block)) {
+      load(contract_of(block), source);
+    }
+  }
+  for (const auto& [node, file] : options_.waves) {
+    try {
+      waves_[node] = std::make_unique<rtl::Wave>(file, [&calendar] { return calendar.now(); });
+    } catch (const std::runtime_error& error) {
+      throw InputError({"--wave"}, error.what());
+    }
+  }
+}
+
+RtlBlocks::~RtlBlocks() = default;
+
+void RtlBlocks::load(const rtl::Contract& contract, const formats::BlockSource& source) {
+  try {
+    const auto announce = [&] { options_.on_building(source.file); };
+    libraries_.try_emplace(&contract, contract,
+                           rtl::cached_library({contract, source.file}, announce));
+  } catch (const rtl::SourceError& error) {
+    throw InputError(source.origin, fmt::format("{} cannot stand for {}: {}", source.file,
+                                                contract.name, error.what()));
+  }
+}
+
+BlockFactory& RtlBlocks::factory_for(NodeIndex node) {
+  if (!scenario_.blocks.has_rtl(node) && !waves_.contains(node)) {
+    return models_;
+  }
+  return *factories_.emplace_back(std::make_unique<Factory>(*this, node));
+}
+
+rtl::Core* RtlBlocks::core_for(const Key& key) {
+  const auto& [node, contract, port] = key;
+  const formats::BlockSettings& settings = scenario_.blocks;
+  const bool is_switch = scenario_.topology[node].is_switch();
+  // Otherwise it is here for its waves alone.
+  const bool chosen =
+      settings.has_rtl(node) && (is_switch || settings.includes(kVlArbiterContract.name) ||
+                                 settings.includes(kCreditControlContract.name));
+  const bool waved = waves_.contains(node);
+  if ((chosen ? !settings.includes(contract->name) : !waved) ||
+      (port == kManagementPort && !is_switch)) {
+    return nullptr;
+  }
+  if (!libraries_.contains(contract)) {
+    libraries_.try_emplace(contract, *contract,
+                           rtl::installed_rtl_folder() / fmt::format("{}.so", contract->name));
+  }
+  const std::string name = port ? fmt::format("port{}", raw(*port)) : "chip";
+  rtl::Supervisor& supervisor = *this;
+  const auto [core, is_new] =
+      cores_.try_emplace(key, libraries_.at(contract), name + '_' + std::string(contract->name),
+                         supervisor, chosen && settings.mode == BlockMode::kLockstep);
+  if (is_new && waved) {
+    core->second.trace_to(*waves_[node]);
+  }
+  return &core->second;
+}
+
+void RtlBlocks::block_failed(const rtl::Core& core, const std::string& what) {
+  if (failure_) {
+    return;
+  }
+  const auto& [node, contract, port] =
+      std::ranges::find(cores_, &core, [](const auto& entry) { return &entry.second; })->first;
+  report::Finding& finding = failure_.emplace(report::Finding{
+      .kind = core.in_lockstep() ? "lockstep-mismatch" : "rtl-fault", .fails_run = true});
+  finding.text = fmt::format(
+      "In {} of {}{}, at {} ns, in the block's cycle {}: {}. Its inputs were {}, and its outputs "
+      "{}.",
+      contract->name, scenario_.topology[node].name,
+      port ? fmt::format(" port {}", raw(*port)) : "",
+      report::with_commas(calendar_.now().count / sim::kCycle.count), core.cycles(), what,
+      core.pin_values(false), core.pin_values(true));
+  if (port) {
+    finding.ports.push_back({node, *port});
+  }
+  if (core.in_lockstep()) {
+    try {
+      core.save_history(options_.mismatch_wave);
+      finding.text +=
+          fmt::format(" The cycles before are in {}.", options_.mismatch_wave.filename().string());
+    } catch (const std::runtime_error& error) {
+      finding.text += fmt::format(" There is no waveform: {}.", error.what());
+    }
+  }
+  calendar_.stop();
+}
+
+std::uint64_t RtlBlocks::cycles() const {
+  std::uint64_t total = 0;
+  for (const auto& [key, core] : cores_) {
+    total += core.cycles();
+  }
+  return total;
+}
+
+}  // namespace verbena::platform

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "verbena/cosim/formats/scenario.hpp"
+#include "verbena/cosim/report/results.hpp"
+#include "verbena/rtl_models/blocks/block_factory.hpp"
+#include "verbena/rtl_models/rtl/core.hpp"
+#include "verbena/rtl_models/sim/calendar.hpp"
+
+namespace verbena::platform {
+
+// None of these changes a result.
+struct RtlOptions {
+  std::map<formats::NodeIndex, std::filesystem::path> waves;
+  std::filesystem::path mismatch_wave = "mismatch.fst";
+  std::function<void(const std::string&)> on_building = [](const std::string&) {};
+};
+
+// Gives each chip the blocks that a scenario asks for, and stops the run if RTL fails.
+class RtlBlocks final : private rtl::Supervisor {
+ public:
+  // Builds the user's RTL. Throws InputError.
+  RtlBlocks(const formats::Scenario& scenario, sim::Calendar& calendar, RtlOptions options);
+  ~RtlBlocks();
+
+  blocks::BlockFactory& factory_for(formats::NodeIndex node);
+
+  // The first.
+  const std::optional<report::Finding>& failure() const { return failure_; }
+  std::uint64_t cycles() const;
+
+ private:
+  class Factory;
+  using Key = std::tuple<formats::NodeIndex, const rtl::Contract*, std::optional<PortNumber>>;
+
+  void load(const rtl::Contract& contract, const formats::BlockSource& source);
+  // Null if the model is to stand alone. A chip that is reset gets the same again.
+  rtl::Core* core_for(const Key& key);
+  void block_failed(const rtl::Core& core, const std::string& what) override;
+
+  const formats::Scenario& scenario_;
+  sim::Calendar& calendar_;
+  RtlOptions options_;
+  blocks::BlockFactory models_;
+  std::vector<std::unique_ptr<Factory>> factories_;
+  std::map<const rtl::Contract*, rtl::Library> libraries_;
+  std::map<Key, rtl::Core> cores_;
+  // After the cores, as a file must close while they exist.
+  std::map<formats::NodeIndex, std::unique_ptr<rtl::Wave>> waves_;
+  std::optional<report::Finding> failure_;
+};
+
+}  // namespace verbena::platform
