@@ -1,5 +1,5 @@
 verbena_layer(live
-  SOURCES child_process.cpp control.cpp fabric_folder.cpp ibsim_console.cpp ibsim_reports.cpp
+  SOURCES child_process.cpp clock_holds.cpp control.cpp program.cpp program_memory.cpp fabric_folder.cpp ibsim_console.cpp ibsim_reports.cpp
           inspection.cpp ipc_endpoint.cpp live_fabric.cpp opensm.cpp pacer.cpp program_environment.cpp
           programs.cpp server.cpp signals.cpp subnet_watch.cpp tcp_endpoint.cpp
   SEES verbena::platform verbena::bridge

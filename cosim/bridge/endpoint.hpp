@@ -1,7 +1,10 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +35,8 @@ class Endpoint {
   virtual bool flush() = 0;
   // A fair and limited share of what has arrived.
   virtual void take(Listener& listener) = 0;
+  // If it is on this machine.
+  virtual std::optional<pid_t> process_of(const ClientId& /*client*/) const { return std::nullopt; }
   // What is `expendable` is dropped for a client that is far behind.
   virtual void send(const ClientId& client, std::string frame, bool expendable) = 0;
 };

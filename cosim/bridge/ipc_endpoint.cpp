@@ -69,6 +69,15 @@ class IpcEndpoint final : public Endpoint {
     }
   }
 
+  std::optional<pid_t> process_of(const ClientId& client) const override {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (const auto found = connections_.find(client); found != connections_.end()) {
+      getsockopt(found->second.socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    }
+    return peer.pid > 0 ? std::optional(peer.pid) : std::nullopt;
+  }
+
   void send(const ClientId& client, std::string frame, bool expendable) override {
     const auto found = connections_.find(client);
     if (found == connections_.end()) {

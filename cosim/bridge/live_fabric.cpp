@@ -11,8 +11,9 @@ LiveFabric::LiveFabric(platform::Session& session, const FabricFolder& folder, S
     : session_(session),
       server_(server),
       names_(session.platform().topology()),
-      pacer_(session),
-      programs_(server, session.hosts(), session.platform().topology(), names_, folder.path()),
+      holds_(session.platform().calendar()),
+ pacer_(session, holds_),
+      programs_(server, session.hosts(), session.platform().topology(), names_, folder.path(), holds_),
       control_({session, names_, pacer_, programs_, folder.path().filename()}, server) {
   const formats::Scenario& scenario = session.platform().scenario();
   if (scenario.manager.kind == formats::Manager::kOpenSm) {

@@ -35,6 +35,7 @@ class LiveFabric final : private Server::Listener {
   Server& server_;
   Signals signals_;
   formats::NodeNames names_;
+  ClockHolds holds_;
   Pacer pacer_;
   Programs programs_;
   Control control_;

@@ -17,7 +17,8 @@ void Pacer::read_wall_clock() {
   const Clock::time_point now = Clock::now();
   wall_ += nanoseconds(std::chrono::nanoseconds(now - last_reading_).count());
   last_reading_ = now;
-  if (paused()) {
+  // For a program that sees simulated time, the wall counts only from the last thing it did.
+  if (paused() || holds_.take_activity()) {
     wall_ = session_.now();
   }
 }
@@ -26,6 +27,9 @@ std::chrono::milliseconds Pacer::time_to_sleep(Picoseconds limit) {
   constexpr std::chrono::milliseconds kLongest = 1h;
   if (paused()) {
     return stepping() ? 0ms : kLongest;
+  }
+  if (holds_.holding()) {
+    return 1ms;
   }
   read_wall_clock();
   const Picoseconds ahead = std::min(next_event(), limit) - wall_ - kLead;
@@ -37,7 +41,7 @@ std::chrono::milliseconds Pacer::time_to_sleep(Picoseconds limit) {
 void Pacer::catch_up(Picoseconds limit) {
   read_wall_clock();
   const Picoseconds target = sim::edge_before(std::min({wall_, next_event() - sim::kCycle, limit}));
-  if (target > session_.now()) {
+  if (target > session_.now() && !holds_.in_use()) {
     session_.run_until(target);
   }
 }
@@ -51,10 +55,11 @@ void Pacer::simulate(Picoseconds limit) {
       wall_ = std::min(wall_, session_.now());
       return;
     }
-    if ((paused() && !stepping()) || session_.has_failed()) {
+    if ((paused() && !stepping()) || session_.has_failed() || holds_.holding()) {
       return;
     }
-    session_.run_until(std::min(next_event() + slice_, horizon));
+    // Time that passed after the last event would show in a program's clock.
+    session_.run_until(std::min(next_event() + (holds_.in_use() ? Picoseconds{} : slice_), horizon));
     const Clock::time_point ended = Clock::now();
     slice_ = ended - began > kTurn ? std::max(Picoseconds{slice_.count / 2}, sim::kCycle)
                                    : std::min(slice_ * 2, kLongestSlice);

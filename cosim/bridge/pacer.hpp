@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "verbena/cosim/bridge/clock_holds.hpp"
 #include "verbena/cosim/platform/session.hpp"
 
 namespace verbena::live {
@@ -13,7 +14,7 @@ class Pacer {
  public:
   static constexpr Picoseconds kLead = milliseconds(1);
 
-  explicit Pacer(platform::Session& session) : session_(session) {}
+  Pacer(platform::Session& session, ClockHolds& holds) : session_(session), holds_(holds) {}
 
   // Until there is something to simulate.
   std::chrono::milliseconds time_to_sleep(Picoseconds limit);
@@ -36,6 +37,7 @@ class Pacer {
   Picoseconds next_event() const { return session_.platform().calendar().next_event_time(); }
 
   platform::Session& session_;
+  ClockHolds& holds_;
   Clock::time_point last_reading_ = Clock::now();
   Picoseconds wall_ = session_.now();  // the simulated time that the wall clock has paid for
   Picoseconds paused_at_ = kNever;

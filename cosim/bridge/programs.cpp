@@ -10,12 +10,12 @@ using namespace bridge;
 using formats::NodeIndex;
 
 Programs::Programs(Server& server, platform::Hosts& hosts, const formats::Topology& topology,
-                   const formats::NodeNames& names, std::filesystem::path fabric_folder)
+                   const formats::NodeNames& names, std::filesystem::path fabric_folder, ClockHolds& holds)
     : server_(server),
       drivers_(hosts),
       topology_(topology),
       names_(names),
-      folder_(std::move(fabric_folder)) {}
+      folder_(std::move(fabric_folder)), holds_(holds) {}
 
 Programs::~Programs() {
   *alive_ = false;
@@ -33,7 +33,7 @@ std::filesystem::path Programs::folder_of(NodeIndex host) const {
 std::size_t Programs::open_file_count() const {
   std::size_t count = 0;
   for (const auto& [client, program] : programs_) {
-    count += program.files.size();
+    count += program.open_file_count();
   }
   return count;
 }
@@ -43,62 +43,27 @@ void Programs::handle(const ClientId& client, Message& message) {
   if (message.kind == Kind::kAttach && program == programs_.end()) {
     return attach(client, message);
   }
-  if (program == programs_.end() || !hosts_.at(program->second.host).ready) {
+  if (message.kind == Kind::kResolve) {
+    return resolve(client, message);
+  }
+  if (program == programs_.end() || !hosts_.at(program->second.host()).ready) {
     throw BridgeError("a program must first attach to a host");
   }
-  const NodeIndex node = program->second.host;
+  const NodeIndex node = program->second.host();
   if (message.kind == Kind::kSync && message.value != 0) {
     hosts_.at(node).mirrors.insert(client);
     return server_.reply(client, message.call, 0,
                          encode(driver::sysfs_files(drivers_.driver(node).state)));
   }
-  int error = 0;
-  try {
-    call_driver(client, program->second, message);
-  } catch (const driver::FileError& failure) {
-    error = failure.number;
-    message.body += failure.what();
-  }
-  if (message.kind != Kind::kWrite) {
-    server_.reply(client, message.call, error, message.kind == Kind::kIoctl ? message.body : "");
-  } else if (error != 0) {
-    throw BridgeError("it wrote what the device cannot take");
-  }
+  program->second.handle(message);
 }
 
-void Programs::call_driver(const ClientId& client, Program& program, Message& call) {
-  constexpr std::size_t kMostFiles = 1024;
-  const auto file = [&]() -> driver::File& {
-    if (!program.files.contains(call.file)) {
-      throw driver::FileError(EBADF);
-    }
-    return *program.files[call.file];
-  };
-  switch (call.kind) {
-    case Kind::kOpen:
-      if (program.files.contains(call.file) || program.files.size() == kMostFiles) {
-        throw driver::FileError(EMFILE);
-      }
-      program.files[call.file] = driver::open_file(
-          drivers_.driver(program.host), call.body,
-          [this, client, id = call.file](std::string data) {
-            server_.send(client, {{.kind = Kind::kData, .file = id}, std::move(data)});
-          });
-      break;
-    case Kind::kWrite:
-      file().write(call.bytes());
-      break;
-    case Kind::kIoctl:
-      file().ioctl(call.value, call.bytes());
-      break;
-    case Kind::kClose:
-      program.files.erase(call.file);
-      break;
-    case Kind::kSync:
-      break;
-    default:
-      throw BridgeError("it sent a message that is out of place");
+void Programs::resolve(const ClientId& client, const Message& request) {
+  const std::optional<NodeIndex> node = names_.find_one(request.body);
+  if (!node || topology_[*node].type != NodeType::kAdapter) {
+    return server_.reply(client, request.call, ENOENT);
   }
+  server_.reply(client, request.call, 0, bytes_of_structure(platform::Hosts::address_of(*node)));
 }
 
 NodeIndex Programs::find_host(const std::string& name) const {
@@ -121,7 +86,7 @@ void Programs::attach(const ClientId& client, const Message& request) {
   } catch (const InputError& error) {
     return server_.reply(client, request.call, ENODEV, error.what());
   }
-  programs_[client].host = node;
+  programs_.try_emplace(client, server_, client, node, drivers_.driver(node), holds_);
   driver::DeviceState& device = drivers_.driver(node).state;
   if (hosts_.try_emplace(node, Host{SysfsFolder(folder_of(node))}).second) {
     device.on_change([this, node] { update_sysfs(node); });
@@ -134,7 +99,8 @@ void Programs::attach(const ClientId& client, const Message& request) {
       update_sysfs(node);
     }
     server_.reply(client, call, 0,
-                  join_words({topology_[node].name, hosts_.at(node).sysfs.root()}));
+                  join_words({topology_[node].name, hosts_.at(node).sysfs.root(),
+ std::to_string(raw(platform::Hosts::address_of(node)))}));
   });
 }
 
@@ -150,7 +116,7 @@ void Programs::update_sysfs(NodeIndex node) {
 
 void Programs::remove(const ClientId& client) {
   if (const auto program = programs_.extract(client)) {
-    hosts_.at(program.mapped().host).mirrors.erase(client);
+    hosts_.at(program.mapped().host()).mirrors.erase(client);
   }
 }
 

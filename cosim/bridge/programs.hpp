@@ -4,11 +4,10 @@
 #include <memory>
 #include <set>
 
-#include "verbena/cosim/bridge/server.hpp"
+#include "verbena/cosim/bridge/program.hpp"
 #include "verbena/cosim/formats/node_names.hpp"
 #include "verbena/cosim/platform/hosts.hpp"
 #include "verbena/host/bridge/sysfs_folder.hpp"
-#include "verbena/host/driver/device_files.hpp"
 
 namespace verbena::live {
 
@@ -17,7 +16,7 @@ namespace verbena::live {
 class Programs {
  public:
   Programs(Server& server, platform::Hosts& hosts, const formats::Topology& topology,
-           const formats::NodeNames& names, std::filesystem::path fabric_folder);
+           const formats::NodeNames& names, std::filesystem::path fabric_folder, ClockHolds& holds);
   ~Programs();
 
   // Throws BridgeError if the program breaks the protocol.
@@ -36,21 +35,17 @@ class Programs {
     std::set<ClientId> mirrors;  // programs on other machines, which keep a copy of the folder
   };
 
-  struct Program {
-    formats::NodeIndex host;
-    std::map<bridge::FileId, std::unique_ptr<driver::File>> files;
-  };
-
   formats::NodeIndex find_host(const std::string& name) const;
   void attach(const ClientId& client, const bridge::Message& request);
   void update_sysfs(formats::NodeIndex node);
-  void call_driver(const ClientId& client, Program& program, bridge::Message& call);
+  void resolve(const ClientId& client, const bridge::Message& request);
 
   Server& server_;
   platform::Hosts& drivers_;
   const formats::Topology& topology_;
   const formats::NodeNames& names_;
   std::filesystem::path folder_;
+  ClockHolds& holds_;
   std::map<formats::NodeIndex, Host> hosts_;
   std::map<ClientId, Program> programs_;
   // For the answers that wait for a driver, which may outlast this.

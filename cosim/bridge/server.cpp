@@ -10,6 +10,7 @@ namespace verbena::live {
 namespace {
 
 using namespace bridge;
+using namespace std::chrono_literals;
 
 void check_hello(const Message& hello) {
   if (hello.kind != Kind::kHello || hello.body != kGreeting) {
@@ -39,19 +40,21 @@ void Server::add(std::unique_ptr<Endpoint> endpoint) {
 }
 
 bool Server::wait(std::chrono::milliseconds longest, int descriptor) {
+  return poll_endpoints(news_.empty() ? longest : 0ms, descriptor);
+}
+
+bool Server::poll_endpoints(std::chrono::milliseconds longest, int descriptor) {
   for (const std::unique_ptr<Endpoint>& endpoint : endpoints_) {
-    has_news_ = endpoint->flush() || has_news_;
+    endpoints_ready_ = endpoint->flush() || endpoints_ready_;
   }
-  const std::int64_t timeout =
-      has_news_ ? std::min<std::int64_t>(longest.count(), 1) : longest.count();
+  const auto timeout = static_cast<int>((endpoints_ready_ ? std::min(longest, 1ms) : longest).count());
   watched_.front().fd = descriptor;
-  has_news_ = poll(watched_.data(), watched_.size(), static_cast<int>(timeout)) > 0 || has_news_;
+  endpoints_ready_ = poll(watched_.data(), watched_.size(), timeout) > 0 || endpoints_ready_;
   return watched_.front().revents != 0;
 }
 
-void Server::dispatch(Listener& listener) {
-  listener_ = &listener;
-  if (std::exchange(has_news_, false)) {
+void Server::take_news() {
+  if (std::exchange(endpoints_ready_, false)) {
     for (const std::unique_ptr<Endpoint>& endpoint : endpoints_) {
       endpoint->take(*this);
     }
@@ -60,33 +63,79 @@ void Server::dispatch(Listener& listener) {
 
 void Server::frame_arrived(Endpoint& from, const ClientId& client, std::string_view frame,
                            bool has_more) {
-  try {
-    if (has_more) {
-      throw BridgeError("a message has more than one frame");
-    }
-    Message message = decode(frame);
-    if (clients_.contains(client)) {
-      return listener_->message_arrived(client, message);
-    }
-    check_hello(message);
-    clients_[client] = &from;
-    reply(client, message.call, kProtocolVersion);
-  } catch (const BridgeError& error) {
-    from.send(client, encode({{.kind = Kind::kRefusal, .value = kProtocolVersion}, error.what()}),
-              false);
-    connection_ended(client);
-  }
+  news_.push_back({client, &from, std::string(frame), has_more});
 }
 
 void Server::connection_ended(const ClientId& client) {
-  if (clients_.erase(client) > 0) {
-    listener_->client_left(client);
+  news_.push_back({client});
+}
+
+void Server::dispatch(Listener& listener) {
+  take_news();
+  for (std::size_t left = news_.size(); left > 0 && !news_.empty(); --left) {
+    const News news = std::move(news_.front());
+    news_.pop_front();
+    handle(news, listener);
   }
+}
+
+void Server::handle(const News& news, Listener& listener) {
+  if (news.endpoint == nullptr) {
+    return forget(news.client, listener);
+  }
+  try {
+    if (news.has_more) {
+      throw BridgeError("a message has more than one frame");
+    }
+    Message message = decode(news.frame);
+    if (clients_.contains(news.client)) {
+      return listener.message_arrived(news.client, message);
+    }
+    check_hello(message);
+    clients_[news.client] = news.endpoint;
+    reply(news.client, message.call, kProtocolVersion);
+  } catch (const BridgeError& error) {
+    news.endpoint->send(
+        news.client, encode({{.kind = Kind::kRefusal, .value = kProtocolVersion}, error.what()}), false);
+    forget(news.client, listener);
+  }
+}
+
+void Server::forget(const ClientId& client, Listener& listener) {
+  if (clients_.erase(client) > 0) {
+    listener.client_left(client);
+  }
+}
+
+std::optional<Message> Server::await(const ClientId& client, Kind kind,
+                                     std::chrono::milliseconds longest) {
+  using Clock = std::chrono::steady_clock;
+  const std::string start = bytes_of_structure(kind);
+  const Clock::time_point deadline = Clock::now() + longest;
+  for (std::size_t seen = 0; clients_.contains(client) && Clock::now() < deadline;) {
+    poll_endpoints(10ms, -1);
+    for (take_news(); seen < news_.size(); ++seen) {
+      const News& news = news_[seen];
+      if (news.client == client && news.endpoint == nullptr) {
+        return std::nullopt;
+      }
+      if (news.client == client && news.frame.size() >= sizeof(Header) && news.frame.starts_with(start)) {
+        Message message = decode(news.frame);
+        news_.erase(news_.begin() + static_cast<std::ptrdiff_t>(seen));
+        return message;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<pid_t> Server::process_of(const ClientId& client) const {
+  return clients_.at(client)->process_of(client);
 }
 
 void Server::send(const ClientId& client, const Message& message) {
   if (const auto known = clients_.find(client); known != clients_.end()) {
-    known->second->send(client, encode(message), message.kind != Kind::kReply);
+    known->second->send(client, encode(message), message.kind == Kind::kData);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <chrono>
+#include <deque>
 #include <map>
 
 #include "verbena/cosim/bridge/endpoint.hpp"
@@ -38,7 +39,24 @@ class Server final : private Endpoint::Listener {
   void reply(const ClientId& client, bridge::CallId call, std::uint32_t value = 0,
              std::string body = {});
 
+  // Waits for the client's next message of this kind, and keeps all else for dispatch(). Gives
+  // nothing if the client leaves or takes too long.
+  std::optional<bridge::Message> await(const ClientId& client, bridge::Kind kind,
+                                       std::chrono::milliseconds longest);
+  std::optional<pid_t> process_of(const ClientId& client) const;
+
  private:
+  struct News {
+    ClientId client;
+    Endpoint* endpoint = nullptr;  // null if the client has left
+    std::string frame;
+    bool has_more = false;
+  };
+
+  bool poll_endpoints(std::chrono::milliseconds longest, int descriptor);
+  void take_news();
+  void handle(const News& news, Listener& listener);
+  void forget(const ClientId& client, Listener& listener);
   void add(std::unique_ptr<Endpoint> endpoint);
   void frame_arrived(Endpoint& from, const ClientId& client, std::string_view frame,
                      bool has_more) override;
@@ -47,9 +65,9 @@ class Server final : private Endpoint::Listener {
   std::filesystem::path folder_;
   std::vector<std::unique_ptr<Endpoint>> endpoints_;
   std::vector<pollfd> watched_{{-1, POLLIN}};  // the caller's, then the endpoints'
-  bool has_news_ = true;
+  bool endpoints_ready_ = true;
   std::map<ClientId, Endpoint*> clients_;
-  Listener* listener_ = nullptr;
+  std::deque<News> news_;
 };
 
 }  // namespace verbena::live

@@ -64,6 +64,11 @@ NodeIndex NodeNames::node(std::string_view name, const Origin& origin) const {
   return only(find(name), name, origin);
 }
 
+std::optional<NodeIndex> NodeNames::find_one(std::string_view name) const {
+  const std::vector<NodeIndex>& found = find(name);
+  return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
+}
+
 PortRef NodeNames::port(std::string_view name, const Origin& origin) const {
   const std::size_t colon = name.rfind(':');  // descriptions may have colons of their own
   const auto number =

@@ -17,6 +17,8 @@ class NodeNames {
   explicit NodeNames(const Topology& topology);
 
   NodeIndex node(std::string_view name, const Origin& origin) const;
+  // This one gives nothing instead.
+  std::optional<NodeIndex> find_one(std::string_view name) const;
   // NODE:PORT
   PortRef port(std::string_view name, const Origin& origin) const;
   // NODE or NODE:PORT

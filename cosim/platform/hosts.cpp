@@ -4,9 +4,10 @@
 
 namespace verbena::platform {
 
-class Hosts::Host final : public driver::Device {
+class Hosts::Host final : public driver::Device, private driver::Directory {
  public:
-  Host(chip::Chip& chip, sim::Calendar& calendar) : chip_(chip), calendar_(calendar) {}
+  Host(Platform& platform, NodeIndex node)
+      : platform_(platform), node_(node), chip_(platform.chip(node)), calendar_(platform.calendar()) {}
 
   void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to) override {
     ++mads_sent;
@@ -20,10 +21,40 @@ class Hosts::Host final : public driver::Device {
     calendar_.at<&driver::MadLayer::wake>(time, &driver.mads);
   }
 
-  driver::Driver driver{*this};
+  void call_at(Picoseconds time, std::function<void()> action) override {
+    actions_.emplace(++actions_added_, std::move(action));
+    calendar_.at<&Host::act>(time, this, actions_added_);
+  }
+
+  driver::Driver driver{*this, *this};
   std::uint64_t mads_sent = 0;
 
  private:
+  void act(std::uint64_t action) { actions_.extract(action).mapped()(); }
+
+  Entry self() const override { return entry_of(node_); }
+
+  std::optional<Entry> find(driver::Ipv4Address address) const override {
+    constexpr driver::Ipv4Address kLocalHost{0x7F00'0001};
+    const std::uint32_t index = raw(address) - raw(address_of(NodeIndex{0}));
+    if (address == kLocalHost) {
+      return self();
+    }
+    const auto& nodes = platform_.topology().nodes;
+    return index < nodes.size() && nodes[index].type == NodeType::kAdapter
+               ? std::optional(entry_of(NodeIndex{index}))
+               : std::nullopt;
+  }
+
+  Entry entry_of(NodeIndex node) const {
+    const PortRef port{node, platform_.topology()[node].first_cabled_port().value_or(PortNumber{1})};
+    return {address_of(node), port.port, platform_.peek<regs::port::PortGuid>(port).value};
+  }
+
+  Platform& platform_;
+  NodeIndex node_;
+  std::map<std::uint64_t, std::function<void()>> actions_;
+  std::uint64_t actions_added_ = 0;
   chip::Chip& chip_;
   sim::Calendar& calendar_;
 };
@@ -48,7 +79,7 @@ Hosts::~Hosts() = default;
 driver::Driver& Hosts::driver(NodeIndex node) {
   std::unique_ptr<Host>& host = hosts_[raw(node)];
   if (!host) {
-    host = std::make_unique<Host>(platform_.chip(node), platform_.calendar());
+    host = std::make_unique<Host>(platform_, node);
   }
   return host->driver;
 }

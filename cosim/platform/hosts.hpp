@@ -16,6 +16,11 @@ class Hosts {
   explicit Hosts(Platform& platform);
   ~Hosts();
 
+  // From 127.1.0.1, in the order of the topology.
+  static driver::Ipv4Address address_of(formats::NodeIndex node) {
+    return driver::Ipv4Address{0x7F01'0001 + raw(node)};
+  }
+
   driver::Driver& driver(formats::NodeIndex node);
   void chip_was_reset(formats::NodeIndex node);
 

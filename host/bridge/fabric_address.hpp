@@ -11,6 +11,8 @@ namespace verbena::bridge {
 
 inline constexpr const char* kFabricVariable = "VERBENA_FABRIC";
 inline constexpr const char* kHostVariable = "SIM_HOST";
+inline constexpr const char* kDmaVariable = "VERBENA_DMA";
+inline constexpr const char* kClockVariable = "VERBENA_CLOCK";
 inline constexpr const char* kDefaultFabricName = "default";
 // In a fabric's folder.
 inline constexpr const char* kSocketName = "bridge";

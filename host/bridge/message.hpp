@@ -32,10 +32,20 @@ enum class Kind : std::uint32_t {
   kData,
   kSysfs,
   kProbe,
+  kReadable,
+  kDmaRead,
+  kDmaWrite,
+  // More calls.
+  kCommand,
+  kRead,
+  kResolve,
+  // More from a program, without a reply.
+  kDmaDone,
+  kIdle,
 };
 
 enum class CallId : std::uint32_t {};
-// An open device file. The program picks the number.
+// An open device file, by its descriptor.
 enum class FileId : std::uint32_t {};
 
 struct Header {
@@ -55,11 +65,46 @@ struct Message : Header {
   wire::Bytes bytes() { return {reinterpret_cast<std::uint8_t*>(body.data()), body.size()}; }
 };
 
+// What follows the name, and its zero byte, when a uverbs file opens. All are addresses.
+struct MemoryOffer {
+  std::uint64_t mappable_base = 0;
+  // Of this structure, for the simulator to try reading. 0 asks for DMA across the bridge.
+  std::uint64_t probe = 0;
+  std::uint64_t clock = 0;  // a SharedClock, if the program is to see simulated time
+};
+
+struct SharedClock {
+  std::int64_t picoseconds = 0;  // of the last thing that the program could notice
+  std::uint64_t notices = 0;     // how many there were, counted after each
+};
+
+// What starts the body of a DMA request, and of a command's reply.
+struct MemoryRange {
+  std::uint64_t address = 0;
+  std::uint64_t bytes = 0;
+};
+
+template <class Structure>
+std::string bytes_of_structure(const Structure& structure) {
+  return {reinterpret_cast<const char*>(&structure), sizeof structure};
+}
+
 // The other end broke the protocol, or has gone.
 class BridgeError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// Takes it from the front of `bytes`.
+template <class Structure>
+Structure take_structure(std::string_view& bytes) {
+  Structure structure;
+  if (bytes.copy(reinterpret_cast<char*>(&structure), sizeof structure) != sizeof structure) {
+    throw BridgeError("a message is too short");
+  }
+  bytes.remove_prefix(sizeof structure);
+  return structure;
+}
 
 std::string encode(const Message& message);
 // Throws BridgeError, as does split_words().

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "verbena/firmware/wire/mad.hpp"
 #include "verbena/firmware/wire/units.hpp"
 
@@ -14,6 +16,8 @@ class Device {
   virtual Picoseconds now() const = 0;
   // Asks for a call of MadLayer::wake() at `time`. Earlier requests may still be honoured.
   virtual void wake_at(Picoseconds time) = 0;
+  // For all other timers. It cannot be cancelled.
+  virtual void call_at(Picoseconds time, std::function<void()> action) = 0;
 
  protected:
   ~Device() = default;

@@ -47,8 +47,8 @@ AgentSpec spec_of(const Request& request, PortNumber port) {
 
 class UmadFile final : public File {
  public:
-  UmadFile(MadLayer& mads, PortNumber port, Reader reader)
-      : mads_(mads), port_(port), reader_(std::move(reader)) {}
+  UmadFile(const Opening& opening, PortNumber port)
+      : mads_(opening.driver.mads), port_(port), process_(opening.process), descriptor_(opening.descriptor) {}
 
   ~UmadFile() override {
     for (const std::optional<AgentId>& agent : agents_) {
@@ -154,12 +154,13 @@ class UmadFile final : public File {
     std::string record(header.length, '\0');
     std::memcpy(record.data(), &header, sizeof header);
     std::memcpy(&record[sizeof header], arrival.mad.data(), arrival.mad.size());
-    reader_(std::move(record));
+    process_.deliver(descriptor_, std::move(record));
   }
 
   MadLayer& mads_;
   PortNumber port_;
-  Reader reader_;
+  Process& process_;
+  Descriptor descriptor_;
   std::array<std::optional<AgentId>, 32> agents_;
   bool has_pkey_index_ = false;
 };
@@ -181,18 +182,14 @@ class IssmFile final : public File {
 
 }  // namespace
 
-void File::write(wire::ConstBytes /*data*/) {
-  throw FileError(EINVAL);
-}
-
-void File::ioctl(std::uint32_t /*request*/, wire::Bytes /*argument*/) {
-  throw FileError(ENOTTY);
-}
-
-std::unique_ptr<File> open_file(Driver& driver, std::string_view name, File::Reader reader) {
+std::unique_ptr<File> open_file(const Opening& opening, std::string_view name) {
+  Driver& driver = opening.driver;
+  if (name == "events") {
+    return std::make_unique<EventFile>(opening.process, opening.descriptor);
+  }
   for (unsigned index = 0; const auto& [port, state] : driver.state.ports()) {
     if (name == fmt::format("umad{}", index)) {
-      return std::make_unique<UmadFile>(driver.mads, port, std::move(reader));
+      return std::make_unique<UmadFile>(opening, port);
     }
     if (name == fmt::format("issm{}", index)) {
       return std::make_unique<IssmFile>(driver.state, port);

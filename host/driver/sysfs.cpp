@@ -89,12 +89,29 @@ void add_node(Files& files, const std::string& folder, const DeviceState& device
   files[folder + "board_id"] = "verbena";
 }
 
+// libibverbs gives a device with this alias to its rxe provider, whose rings the NIC reads.
+void add_verbs(Files& files, const std::string& folder) {
+  files[folder + "device/modalias"] = "rdma_device:Nrxe0";
+  files["sys/class/infiniband_verbs/abi_version"] = "6";
+  files["sys/class/infiniband_verbs/uverbs0/ibdev"] = kDeviceName;
+  files["sys/class/infiniband_verbs/uverbs0/abi_version"] = "2";
+  files["sys/class/infiniband_verbs/uverbs0/dev"] = "231:192";
+  files["sys/class/misc/rdma_cm/abi_version"] = "4";
+  files["dev/infiniband/uverbs0"];
+  files["dev/infiniband/rdma_cm"];
+  // With the default, an rsocket's connect can stall for five seconds.
+  files["etc/rdma/rsocket/wake_up_interval"] = "20";
+}
+
 }  // namespace
 
 Files sysfs_files(const DeviceState& device) {
   const std::string folder = fmt::format("sys/class/infiniband/{}/", kDeviceName);
   Files files;
   add_node(files, folder, device);
+  if (!device.ports().contains(kManagementPort)) {
+    add_verbs(files, folder);
+  }
   files["sys/class/infiniband_mad/abi_version"] = std::to_string(IB_USER_MAD_ABI_VERSION);
   for (unsigned index = 0; const auto& [number, port] : device.ports()) {
     add_port(files, fmt::format("{}ports/{}/", folder, raw(number)), port);

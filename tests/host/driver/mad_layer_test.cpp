@@ -23,6 +23,7 @@ struct Pair {
     void post_command(PortNumber /*port*/, const Mad& /*command*/) override {}
     Picoseconds now() const override { return clock; }
     void wake_at(Picoseconds time) override { wake_times.insert(time); }
+    void call_at(Picoseconds /*time*/, std::function<void()> /*action*/) override {}
 
     AgentId add_agent(std::bitset<128> methods = {}) {
       const AgentSpec spec{kPort, MadClass::kSubnetAdministration, 2, methods, 0, true};

@@ -1,0 +1,127 @@
+#include "verbena/cosim/bridge/program.hpp"
+
+#include <cerrno>
+
+namespace verbena::live {
+
+using namespace bridge;
+using driver::Descriptor;
+using driver::FileError;
+
+Program::Program(Server& server, const ClientId& client, formats::NodeIndex host,
+                 driver::Driver& driver, ClockHolds& holds)
+    : server_(server),
+      client_(client),
+      host_(host),
+      driver_(driver),
+      memory_(std::make_shared<ProgramMemory>(server, client, holds)) {}
+
+Program::~Program() {
+  *alive_ = false;
+  memory_->close();
+  // One by one, as a closing file may look for another.
+  while (!files_.empty()) {
+    files_.extract(files_.begin());
+  }
+}
+
+void Program::handle(Message& message) {
+  if (message.kind == Kind::kIdle) {
+    return memory_->program_is_idle(message.value);
+  }
+  if (message.kind == Kind::kDmaDone) {
+    return;  // too late
+  }
+  try {
+    if (std::optional<std::string> body = call_driver(message)) {
+      server_.reply(client_, message.call, 0, std::move(*body));
+    }
+  } catch (const FileError& failure) {
+    if (message.kind == Kind::kWrite) {
+      throw BridgeError("it wrote what the device cannot take");
+    }
+    server_.reply(client_, message.call, failure.number,
+                  message.kind == Kind::kIoctl ? message.body + failure.what() : "");
+  }
+}
+
+std::optional<std::string> Program::call_driver(Message& call) {
+  const Descriptor descriptor{raw(call.file)};
+  const auto its_file = [&]() -> driver::File& {
+    if (file(descriptor) == nullptr) {
+      throw FileError(EBADF);
+    }
+    return *file(descriptor);
+  };
+  switch (call.kind) {
+    case Kind::kOpen:
+      open(descriptor, call.body);
+      return "";
+    case Kind::kWrite:
+      memory_->program_posted();
+      its_file().write(call.bytes());
+      return std::nullopt;
+    case Kind::kCommand:
+      start_command(its_file(), call);
+      return std::nullopt;
+    case Kind::kRead:
+      return its_file().read();
+    case Kind::kIoctl:
+      its_file().ioctl(call.value, call.bytes());
+      return call.body;
+    case Kind::kClose:
+      files_.extract(descriptor);
+      readable_.erase(descriptor);
+      return "";
+    case Kind::kSync:
+      return "";
+    default:
+      throw BridgeError("it sent a message that is out of place");
+  }
+}
+
+void Program::open(Descriptor descriptor, std::string_view request) {
+  constexpr std::size_t kMostFiles = 4096;
+  if (files_.contains(descriptor) || files_.size() == kMostFiles) {
+    throw FileError(EMFILE);
+  }
+  const std::string_view name = request.substr(0, request.find('\0'));
+  MemoryOffer offer;
+  if (name.size() < request.size()) {
+    request.remove_prefix(name.size() + 1);
+    offer = take_structure<MemoryOffer>(request);
+    memory_->accept(offer);
+  }
+  auto opened = driver::open_file({driver_, *this, descriptor, offer.mappable_base}, name);
+  files_[descriptor] = std::move(opened);
+}
+
+void Program::start_command(driver::File& file, const Message& call) {
+  file.command(call.bytes(), Descriptor{call.value},
+               [this, alive = alive_, id = call.call](const driver::Outcome& outcome) {
+                 if (*alive) {
+                   const MemoryRange range{outcome.response_address, outcome.response.size()};
+                   server_.reply(client_, id, outcome.error, bytes_of_structure(range) + outcome.response);
+                 }
+               });
+}
+
+driver::File* Program::file(Descriptor descriptor) {
+  const auto found = files_.find(descriptor);
+  return found == files_.end() ? nullptr : found->second.get();
+}
+
+void Program::deliver(Descriptor descriptor, std::string record) {
+  server_.send(client_, {{.kind = Kind::kData, .file = FileId{raw(descriptor)}}, std::move(record)});
+}
+
+void Program::set_readable(Descriptor descriptor, bool readable) {
+  if (readable ? readable_.insert(descriptor).second : readable_.erase(descriptor) > 0) {
+    server_.send(client_, {{.kind = Kind::kReadable, .file = FileId{raw(descriptor)}, .value = readable}});
+    if (readable) {
+      memory_->program_is_woken();
+    }
+  }
+}
+
+}  // namespace verbena::live

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "verbena/cosim/bridge/program_memory.hpp"
+#include "verbena/cosim/formats/topology.hpp"
+#include "verbena/host/driver/device_files.hpp"
+
+namespace verbena::live {
+
+// One program on a simulated host. It passes the program's system calls to the host's driver.
+class Program final : private driver::Process {
+ public:
+  Program(Server& server, const ClientId& client, formats::NodeIndex host, driver::Driver& driver,
+          ClockHolds& holds);
+  virtual ~Program();
+
+  // Throws BridgeError if the program breaks the protocol.
+  void handle(bridge::Message& message);
+
+  formats::NodeIndex host() const { return host_; }
+  std::size_t open_file_count() const { return files_.size(); }
+
+ private:
+  std::shared_ptr<HostMemory> memory() override { return memory_; }
+  driver::File* file(driver::Descriptor descriptor) override;
+  void deliver(driver::Descriptor descriptor, std::string record) override;
+  void set_readable(driver::Descriptor descriptor, bool readable) override;
+
+  // Returns the reply's body, if the reply is due now.
+  std::optional<std::string> call_driver(bridge::Message& call);
+  void open(driver::Descriptor descriptor, std::string_view request);
+  void start_command(driver::File& file, const bridge::Message& call);
+
+  Server& server_;
+  ClientId client_;
+  formats::NodeIndex host_;
+  driver::Driver& driver_;
+  std::shared_ptr<ProgramMemory> memory_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
+  std::set<driver::Descriptor> readable_;
+  std::map<driver::Descriptor, std::unique_ptr<driver::File>> files_;
+};
+
+}  // namespace verbena::live

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "verbena/cosim/bridge/clock_holds.hpp"
+#include "verbena/cosim/bridge/server.hpp"
+#include "verbena/firmware/wire/host_memory.hpp"
+
+namespace verbena::live {
+
+// DMA to a program: directly where the kernel allows it, and else by asking its preload.
+class ProgramMemory final : public HostMemory {
+ public:
+  ProgramMemory(Server& server, ClientId client, ClockHolds& holds)
+      : server_(server), client_(std::move(client)), holds_(holds) {}
+  virtual ~ProgramMemory() = default;
+
+  // Nothing is reached before this, or after close().
+  void accept(const bridge::MemoryOffer& offer);
+  void close();
+
+  bool read(std::uint64_t address, wire::Bytes data) override;
+  bool write(std::uint64_t address, wire::ConstBytes data, Purpose purpose) override;
+
+  // For the simulated clock.
+  void program_posted();
+  void program_is_idle(std::uint32_t notices_seen);
+  void program_is_woken();
+
+ private:
+  bool copy_to(std::uint64_t address, wire::ConstBytes data);
+  std::optional<bridge::Message> ask(bridge::Kind kind, std::string body);
+  void show_time();
+  void count_notice();
+
+  Server& server_;
+  ClientId client_;
+  ClockHolds& holds_;
+  std::optional<pid_t> process_;
+  bool open_ = false;
+  bool direct_ = false;
+  std::uint64_t clock_ = 0;
+  std::uint64_t notices_ = 0;
+  bool owes_answer_ = false;
+};
+
+}  // namespace verbena::live

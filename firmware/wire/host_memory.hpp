@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+#include "verbena/firmware/wire/field.hpp"
+
+namespace verbena {
+
+// One process's address space, as DMA reaches it. Each is false if the memory is not there.
+class HostMemory {
+ public:
+  // What a write is for. A program under a simulated clock may be waiting for it.
+  enum class Purpose : std::uint8_t {
+    kOther,
+    kRemoteWrite,       // the end of an RDMA write's or an atomic's data
+    kSendCompletion,    // the write that makes such an entry visible
+    kReceiveCompletion  // likewise
+  };
+
+  virtual bool read(std::uint64_t address, wire::Bytes data) = 0;
+  virtual bool write(std::uint64_t address, wire::ConstBytes data, Purpose purpose) = 0;
+
+ protected:
+  ~HostMemory() = default;
+};
+
+}  // namespace verbena

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "verbena/firmware/wire/sa.hpp"
+
+namespace verbena::driver {
+
+// In host byte order.
+enum class Ipv4Address : std::uint32_t {};
+
+// What IPoIB and ARP would tell a host. Each host has one address, in 127.0.0.0/8, so that its
+// programs can also bind and reach it with the machine's own TCP and UDP.
+class Directory {
+ public:
+  struct Entry {
+    Ipv4Address address{};
+    PortNumber port{};  // that has it
+    Guid guid{};        // of that port
+  };
+
+  virtual Entry self() const = 0;
+  // 127.0.0.1 is this host.
+  virtual std::optional<Entry> find(Ipv4Address address) const = 0;
+
+ protected:
+  ~Directory() = default;
+};
+
+}  // namespace verbena::driver

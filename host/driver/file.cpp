@@ -1,0 +1,56 @@
+#include "verbena/host/driver/file.hpp"
+
+#include <cerrno>
+
+namespace verbena::driver {
+
+void File::write(wire::ConstBytes /*data*/) {
+  throw FileError(EINVAL);
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): overrides keep it
+void File::command(wire::ConstBytes /*data*/, Descriptor /*channel*/, Done /*done*/) {
+  throw FileError(EINVAL);
+}
+
+std::string File::read() {
+  throw FileError(EINVAL);
+}
+
+void File::ioctl(std::uint32_t /*request*/, wire::Bytes /*argument*/) {
+  throw FileError(ENOTTY);
+}
+
+EventFile::EventFile(Process& process, Descriptor descriptor) {
+  queue_->set_readable = [&process, descriptor](bool readable) {
+    process.set_readable(descriptor, readable);
+  };
+}
+
+std::string EventFile::read() {
+  if (queue_->events.empty()) {
+    throw FileError(EAGAIN);
+  }
+  std::string record = std::move(queue_->events.front().record);
+  queue_->events.pop_front();
+  queue_->set_readable(!queue_->events.empty());
+  return record;
+}
+
+void EventFile::Queue::post(Event event) {
+  if (set_readable) {
+    events.push_back(std::move(event));
+    set_readable(true);
+  }
+}
+
+std::size_t EventFile::Queue::withdraw(const void* source) {
+  const std::size_t count =
+      std::erase_if(events, [source](const Event& event) { return event.source == source; });
+  if (set_readable) {
+    set_readable(!events.empty());
+  }
+  return count;
+}
+
+}  // namespace verbena::driver

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "verbena/firmware/wire/host_memory.hpp"
+
+namespace verbena::driver {
+
+// A failed system call. The text, if any, is for the user.
+class FileError : public std::runtime_error {
+ public:
+  explicit FileError(int error_number, const std::string& text = {})
+      : std::runtime_error(text), number(error_number) {}
+
+  int number;
+};
+
+// As the program knows it.
+enum class Descriptor : std::uint32_t {};
+
+class File;
+
+// The program that has a file open. It outlasts its files. Nothing here calls back into them.
+class Process {
+ public:
+  // Of the memory that an open uverbs file can be mapped as: offset n is at its base address plus n.
+  static constexpr std::uint64_t kMappableBytes = std::uint64_t{1} << 34;
+
+  // It may be used for as long as it is held; once the program has gone, every access fails.
+  virtual std::shared_ptr<HostMemory> memory() = 0;
+  // Null if that is no open device file.
+  virtual File* file(Descriptor descriptor) = 0;
+  // For umad files, whose records wait in the program.
+  virtual void deliver(Descriptor descriptor, std::string record) = 0;
+  // For the others: whether poll() finds it readable. Repeats cost nothing.
+  virtual void set_readable(Descriptor descriptor, bool readable) = 0;
+
+ protected:
+  ~Process() = default;
+};
+
+// What a command ends with.
+struct Outcome {
+  int error = 0;
+  // Unless there is an error, the response is copied to this address in the program.
+  std::uint64_t response_address = 0;
+  std::string response;
+};
+
+// An open file of /dev/infiniband, with Linux's structures. Its calls throw FileError, and must
+// check all that they are given.
+class File {
+ public:
+  using Done = std::function<void(const Outcome&)>;
+
+  virtual ~File() = default;
+
+  // A write() for which the program does not wait: a MAD, or a doorbell.
+  virtual void write(wire::ConstBytes data);
+  // Any other write(). Unless it throws it calls `done` once, now or later; that is safe at any time.
+  // For a command that makes an event channel, the program has opened an EventFile as `channel`. A
+  // program whose descriptor blocks takes EAGAIN as a reason to wait until it is readable.
+  virtual void command(wire::ConstBytes data, Descriptor channel, Done done);
+  // One record, or EAGAIN.
+  virtual std::string read();
+  virtual void ioctl(std::uint32_t request, wire::Bytes argument);
+};
+
+// A completion channel, or a device's asynchronous events.
+class EventFile final : public File {
+ public:
+  // Those who post events share it, as it may outlast the file.
+  struct Queue {
+    struct Event {
+      std::string record;
+      const void* source;  // by which unread events are counted and taken back
+    };
+
+    void post(Event event);
+    // Returns how many there were.
+    std::size_t withdraw(const void* source);
+
+    std::deque<Event> events;
+    std::function<void(bool)> set_readable;  // empty once the file has closed
+  };
+
+  EventFile(Process& process, Descriptor descriptor);
+  ~EventFile() override { queue_->set_readable = {}; }
+
+  const std::shared_ptr<Queue>& queue() const { return queue_; }
+  std::string read() override;
+
+ private:
+  std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
+};
+
+}  // namespace verbena::driver

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "verbena/firmware/wire/verbs.hpp"
+
+// Where the NIC's host interface meets its InfiniBand transport.
+namespace verbena::chip {
+
+struct Segment {
+  std::uint64_t address = 0;
+  std::uint32_t length = 0;
+  MemoryKey key{};
+};
+
+struct SendWork {
+  std::uint64_t id = 0;
+  WorkOpcode opcode = WorkOpcode::kSend;
+  // Other than success if the request is malformed. It then fails in its turn.
+  WorkStatus defect = WorkStatus::kSuccess;
+  bool signaled = false;
+  bool solicited = false;
+  bool fence = false;
+  std::uint32_t length = 0;
+  std::uint32_t immediate = 0;  // as a number
+  std::uint64_t remote_address = 0;
+  MemoryKey remote_key{};
+  std::uint64_t compare_or_add = 0;
+  std::uint64_t swap = 0;
+  // For UD.
+  AddressVector to;
+  Qpn remote_qp{};
+  std::uint32_t remote_qkey = 0;
+
+  std::vector<Segment> segments;
+  std::vector<std::uint8_t> inline_data;  // in place of segments
+};
+
+struct ReceiveWork {
+  std::uint64_t id = 0;
+  std::uint64_t length = 0;
+  std::vector<Segment> segments;
+};
+
+// How a receive ended.
+struct Reception {
+  WorkStatus status = WorkStatus::kSuccess;
+  bool by_write = false;    // an RDMA write with an immediate used it up
+  std::uint32_t bytes = 0;  // for UD, with the 40 of a GRH
+  std::optional<std::uint32_t> immediate;
+  bool solicited = false;
+  bool has_grh = false;
+  Qpn source_qp{};
+  Lid source{};
+  Sl sl{};
+  std::uint8_t path_bits = 0;
+};
+
+// One queue pair's host, as the transport sees it. Calls take no time, as the transport keeps the
+// bus's time itself, and none calls back into the transport.
+class QueuePairHost {
+ public:
+  virtual std::optional<SendWork> next_send() = 0;
+  // For each that was fetched, in order, signaled or not.
+  virtual void send_done(const SendWork& work, WorkStatus status) = 0;
+  virtual std::optional<ReceiveWork> next_receive() = 0;
+  virtual void receive_done(const ReceiveWork& work, const Reception& reception) = 0;
+  // If so, a QP in error leaves the receives where they are.
+  virtual bool shares_receive_queue() const = 0;
+
+  // DMA at an offset within a request's buffers. False if a key, a range, an access right or the
+  // memory itself fails; a failed check touches nothing. A call costs microseconds, so read up to
+  // 64 KiB at a time.
+  virtual bool gather(const SendWork& work, std::uint32_t offset, wire::Bytes data) = 0;
+  virtual bool scatter(std::span<const Segment> segments, std::uint32_t offset,
+                       wire::ConstBytes data) = 0;
+
+  // For the other end's requests. The last two check as the first does.
+  virtual bool permits(const Segment& range, Access access) = 0;
+  virtual bool read(MemoryKey key, std::uint64_t address, wire::Bytes data, Access access) = 0;
+  virtual bool write(MemoryKey key, std::uint64_t address, wire::ConstBytes data, Access access,
+                     bool ends_request) = 0;
+
+  virtual void raise(AsyncEvent event) = 0;
+
+ protected:
+  ~QueuePairHost() = default;
+};
+
+// The transport, as the host interface sees it. It checks nothing that firmware has checked. It
+// calls a host only from its own events, never within one of these.
+class QueuePairs {
+ public:
+  // Those below are for scenarios' flows.
+  static constexpr Qpn kFirstQp{0x1000};
+
+  virtual void create(Qpn qp, QpType type, QueuePairHost& host) = 0;
+  // Its host is never called again.
+  virtual void destroy(Qpn qp) = 0;
+  // The transport changes the state too, on an error.
+  virtual QpContext context(Qpn qp) const = 0;
+  // To reset, it forgets its work. To error, it flushes all work, also that posted later.
+  virtual void modify(Qpn qp, const QpContext& context) = 0;
+  virtual void ring_doorbell(Qpn qp) = 0;
+  virtual void attach(Qpn qp, Lid mlid, Gid group) = 0;
+  // False if it was not attached.
+  virtual bool detach(Qpn qp, Lid mlid, Gid group) = 0;
+
+ protected:
+  ~QueuePairs() = default;
+};
+
+}  // namespace verbena::chip
