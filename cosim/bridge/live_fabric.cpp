@@ -12,8 +12,9 @@ LiveFabric::LiveFabric(platform::Session& session, const FabricFolder& folder, S
       server_(server),
       names_(session.platform().topology()),
       holds_(session.platform().calendar()),
- pacer_(session, holds_),
-      programs_(server, session.hosts(), session.platform().topology(), names_, folder.path(), holds_),
+      pacer_(session, holds_),
+      programs_(server, session.hosts(), session.platform().topology(), names_, folder.path(),
+                holds_),
       control_({session, names_, pacer_, programs_, folder.path().filename()}, server) {
   const formats::Scenario& scenario = session.platform().scenario();
   if (scenario.manager.kind == formats::Manager::kOpenSm) {

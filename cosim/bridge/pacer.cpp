@@ -59,7 +59,8 @@ void Pacer::simulate(Picoseconds limit) {
       return;
     }
     // Time that passed after the last event would show in a program's clock.
-    session_.run_until(std::min(next_event() + (holds_.in_use() ? Picoseconds{} : slice_), horizon));
+    session_.run_until(
+        std::min(next_event() + (holds_.in_use() ? Picoseconds{} : slice_), horizon));
     const Clock::time_point ended = Clock::now();
     slice_ = ended - began > kTurn ? std::max(Picoseconds{slice_.count / 2}, sim::kCycle)
                                    : std::min(slice_ * 2, kLongestSlice);

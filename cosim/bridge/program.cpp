@@ -101,7 +101,8 @@ void Program::start_command(driver::File& file, const Message& call) {
                [this, alive = alive_, id = call.call](const driver::Outcome& outcome) {
                  if (*alive) {
                    const MemoryRange range{outcome.response_address, outcome.response.size()};
-                   server_.reply(client_, id, outcome.error, bytes_of_structure(range) + outcome.response);
+                   server_.reply(client_, id, outcome.error,
+                                 bytes_of_structure(range) + outcome.response);
                  }
                });
 }
@@ -112,12 +113,14 @@ driver::File* Program::file(Descriptor descriptor) {
 }
 
 void Program::deliver(Descriptor descriptor, std::string record) {
-  server_.send(client_, {{.kind = Kind::kData, .file = FileId{raw(descriptor)}}, std::move(record)});
+  server_.send(client_,
+               {{.kind = Kind::kData, .file = FileId{raw(descriptor)}}, std::move(record)});
 }
 
 void Program::set_readable(Descriptor descriptor, bool readable) {
   if (readable ? readable_.insert(descriptor).second : readable_.erase(descriptor) > 0) {
-    server_.send(client_, {{.kind = Kind::kReadable, .file = FileId{raw(descriptor)}, .value = readable}});
+    server_.send(client_,
+                 {{.kind = Kind::kReadable, .file = FileId{raw(descriptor)}, .value = readable}});
     if (readable) {
       memory_->program_is_woken();
     }

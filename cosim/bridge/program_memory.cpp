@@ -88,8 +88,8 @@ bool ProgramMemory::copy_to(std::uint64_t address, wire::ConstBytes data) {
     const iovec there = remote(address, data.size());
     return process_vm_writev(*process_, &here, 1, &there, 1, 0) == std::ssize(data);
   }
-  return ask(Kind::kDmaWrite, bytes_of_structure(MemoryRange{address, data.size()})
-                                  .append(data.begin(), data.end()))
+  return ask(Kind::kDmaWrite,
+             bytes_of_structure(MemoryRange{address, data.size()}).append(data.begin(), data.end()))
       .has_value();
 }
 

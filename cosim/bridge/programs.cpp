@@ -10,12 +10,14 @@ using namespace bridge;
 using formats::NodeIndex;
 
 Programs::Programs(Server& server, platform::Hosts& hosts, const formats::Topology& topology,
-                   const formats::NodeNames& names, std::filesystem::path fabric_folder, ClockHolds& holds)
+                   const formats::NodeNames& names, std::filesystem::path fabric_folder,
+                   ClockHolds& holds)
     : server_(server),
       drivers_(hosts),
       topology_(topology),
       names_(names),
-      folder_(std::move(fabric_folder)), holds_(holds) {}
+      folder_(std::move(fabric_folder)),
+      holds_(holds) {}
 
 Programs::~Programs() {
   *alive_ = false;
@@ -100,7 +102,7 @@ void Programs::attach(const ClientId& client, const Message& request) {
     }
     server_.reply(client, call, 0,
                   join_words({topology_[node].name, hosts_.at(node).sysfs.root(),
- std::to_string(raw(platform::Hosts::address_of(node)))}));
+                              std::to_string(raw(platform::Hosts::address_of(node)))}));
   });
 }
 

@@ -47,7 +47,8 @@ bool Server::poll_endpoints(std::chrono::milliseconds longest, int descriptor) {
   for (const std::unique_ptr<Endpoint>& endpoint : endpoints_) {
     endpoints_ready_ = endpoint->flush() || endpoints_ready_;
   }
-  const auto timeout = static_cast<int>((endpoints_ready_ ? std::min(longest, 1ms) : longest).count());
+  const auto timeout =
+      static_cast<int>((endpoints_ready_ ? std::min(longest, 1ms) : longest).count());
   watched_.front().fd = descriptor;
   endpoints_ready_ = poll(watched_.data(), watched_.size(), timeout) > 0 || endpoints_ready_;
   return watched_.front().revents != 0;
@@ -95,8 +96,9 @@ void Server::handle(const News& news, Listener& listener) {
     clients_[news.client] = news.endpoint;
     reply(news.client, message.call, kProtocolVersion);
   } catch (const BridgeError& error) {
-    news.endpoint->send(
-        news.client, encode({{.kind = Kind::kRefusal, .value = kProtocolVersion}, error.what()}), false);
+    news.endpoint->send(news.client,
+                        encode({{.kind = Kind::kRefusal, .value = kProtocolVersion}, error.what()}),
+                        false);
     forget(news.client, listener);
   }
 }
@@ -119,7 +121,8 @@ std::optional<Message> Server::await(const ClientId& client, Kind kind,
       if (news.client == client && news.endpoint == nullptr) {
         return std::nullopt;
       }
-      if (news.client == client && news.frame.size() >= sizeof(Header) && news.frame.starts_with(start)) {
+      if (news.client == client && news.frame.size() >= sizeof(Header) &&
+          news.frame.starts_with(start)) {
         Message message = decode(news.frame);
         news_.erase(news_.begin() + static_cast<std::ptrdiff_t>(seen));
         return message;

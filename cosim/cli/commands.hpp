@@ -36,6 +36,8 @@ struct UpArguments : RunArguments {
 struct ExecArguments {
   std::string fabric;
   std::string host;
+  std::string clock;
+  std::string dma;
   std::vector<std::string> command;
 };
 

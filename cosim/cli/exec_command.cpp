@@ -24,7 +24,14 @@ live::Environment environment_for(const ExecArguments& arguments) {
     folder = bridge::runtime_folder() / ".remote";
     create_directory(folder);
   }
-  return live::host_environment(address.path, attached.at(0), folder);
+  live::Environment environment = live::host_environment(address.path, attached.at(0), folder);
+  if (!arguments.clock.empty()) {
+    environment[bridge::kClockVariable] = arguments.clock;
+  }
+  if (!arguments.dma.empty()) {
+    environment[bridge::kDmaVariable] = arguments.dma;
+  }
+  return environment;
 }
 
 }  // namespace

@@ -73,6 +73,11 @@ void add_exec(CLI::App& app, const Words& program) {
   add_fabric(command, arguments->fabric);
   command.add_option("--host", arguments->host, "Default: $SIM_HOST, else the first host")
       ->type_name("NODE");
+  command.add_option("--clock", arguments->clock, "The time that its clocks show (default: wall)")
+      ->check(CLI::IsMember({"wall", "sim"}));
+  command.add_option("--dma", arguments->dma, "How the NIC reaches its memory (default: auto)")
+      ->check(CLI::IsMember({"auto", "bridge"}));
+  command.add_option("--device", "The kind of device that it sees")->check(CLI::IsMember({"ib"}));
   command.footer("The program and its arguments follow `--`.");
   command.prefix_command();
   command.callback([arguments, &command, &program] {

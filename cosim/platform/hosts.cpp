@@ -7,7 +7,10 @@ namespace verbena::platform {
 class Hosts::Host final : public driver::Device, private driver::Directory {
  public:
   Host(Platform& platform, NodeIndex node)
-      : platform_(platform), node_(node), chip_(platform.chip(node)), calendar_(platform.calendar()) {}
+      : platform_(platform),
+        node_(node),
+        chip_(platform.chip(node)),
+        calendar_(platform.calendar()) {}
 
   void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to) override {
     ++mads_sent;
@@ -47,7 +50,8 @@ class Hosts::Host final : public driver::Device, private driver::Directory {
   }
 
   Entry entry_of(NodeIndex node) const {
-    const PortRef port{node, platform_.topology()[node].first_cabled_port().value_or(PortNumber{1})};
+    const PortRef port{node,
+                       platform_.topology()[node].first_cabled_port().value_or(PortNumber{1})};
     return {address_of(node), port.port, platform_.peek<regs::port::PortGuid>(port).value};
   }
 

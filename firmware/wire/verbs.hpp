@@ -56,7 +56,12 @@ enum class AsyncEvent : std::uint8_t {
 };
 
 // Bits of a mask.
-enum class Access : std::uint8_t { kLocalWrite = 1, kRemoteWrite = 2, kRemoteRead = 4, kRemoteAtomic = 8 };
+enum class Access : std::uint8_t {
+  kLocalWrite = 1,
+  kRemoteWrite = 2,
+  kRemoteRead = 4,
+  kRemoteAtomic = 8
+};
 
 enum class MemoryKey : std::uint32_t {};
 

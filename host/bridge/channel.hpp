@@ -20,6 +20,7 @@ class Channel {
   // Waits for the reply, and drops all else that comes meanwhile.
   Message call(Message message);
 
+  pid_t simulator() const { return transport_->peer_process(); }
   // Until receive() may have news; see Transport.
   int wait(pollfd* also = nullptr, int timeout_ms = -1) const {
     return transport_->wait(also, timeout_ms);

@@ -40,6 +40,13 @@ class IpcTransport final : public Transport {
     return frame ? std::optional<std::string>(frame->bytes) : std::nullopt;
   }
 
+  pid_t peer_process() const override {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    getsockopt(socket_, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return peer.pid;
+  }
+
   bool ended() const override { return ended_; }
   std::array<int, 3> descriptors() const override { return {socket_, -1, -1}; }
 

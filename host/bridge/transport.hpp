@@ -1,6 +1,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/types.h>
 
 #include <array>
 #include <memory>
@@ -23,6 +24,8 @@ class Transport {
   virtual std::optional<std::string> receive() = 0;
   // Known once receive() has given all that there was.
   virtual bool ended() const = 0;
+  // 0 unless it is on this machine.
+  virtual pid_t peer_process() const { return 0; }
   // One of these is readable when receive() may have news. Those not needed are -1.
   virtual std::array<int, 3> descriptors() const = 0;
 

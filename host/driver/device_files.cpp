@@ -48,7 +48,10 @@ AgentSpec spec_of(const Request& request, PortNumber port) {
 class UmadFile final : public File {
  public:
   UmadFile(const Opening& opening, PortNumber port)
-      : mads_(opening.driver.mads), port_(port), process_(opening.process), descriptor_(opening.descriptor) {}
+      : mads_(opening.driver.mads),
+        port_(port),
+        process_(opening.process),
+        descriptor_(opening.descriptor) {}
 
   ~UmadFile() override {
     for (const std::optional<AgentId>& agent : agents_) {

@@ -28,8 +28,7 @@ class File;
 // The program that has a file open. It outlasts its files. Nothing here calls back into them.
 class Process {
  public:
-  // Of the memory that an open uverbs file can be mapped as: offset n is at its base address plus n.
-  static constexpr std::uint64_t kMappableBytes = std::uint64_t{1} << 34;
+  static constexpr std::uint64_t kMappableBytes = verbena::kMappableBytes;
 
   // It may be used for as long as it is held; once the program has gone, every access fails.
   virtual std::shared_ptr<HostMemory> memory() = 0;
@@ -62,9 +61,10 @@ class File {
 
   // A write() for which the program does not wait: a MAD, or a doorbell.
   virtual void write(wire::ConstBytes data);
-  // Any other write(). Unless it throws it calls `done` once, now or later; that is safe at any time.
-  // For a command that makes an event channel, the program has opened an EventFile as `channel`. A
-  // program whose descriptor blocks takes EAGAIN as a reason to wait until it is readable.
+  // Any other write(). Unless it throws it calls `done` once, now or later; that is safe at any
+  // time. For a command that makes an event channel, the program has opened an EventFile as
+  // `channel`. A program whose descriptor blocks takes EAGAIN as a reason to wait until it is
+  // readable.
   virtual void command(wire::ConstBytes data, Descriptor channel, Done done);
   // One record, or EAGAIN.
   virtual std::string read();

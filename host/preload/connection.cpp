@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "verbena/host/preload/no_cancellation.hpp"
+#include "verbena/host/preload/simulated_clock.hpp"
 
 namespace verbena::preload {
 namespace {
@@ -64,12 +65,15 @@ void Connection::attach(bool remote) {
     const Message files = channel_.call({{.kind = Kind::kSync, .value = 1}});
     mirror_.emplace(new_mirror_folder()).update(decode_sysfs(files.body));
   }
-  root_ = remote ? mirror_->root() : fs::path(split_words(reply.body).at(1));
+  const Words found = split_words(reply.body);
+  host_name_ = found.at(0);
+  root_ = remote ? mirror_->root() : fs::path(found.at(1));
+  host_address_ = static_cast<std::uint32_t>(std::stoul(found.at(2)));
 }
 
-FileId Connection::add_file(Inbox& inbox) {
+void Connection::add_file(FileId file, Inbox& inbox) {
   const std::lock_guard lock(mutex_);
-  return files_.emplace(FileId{++files_opened_}, &inbox).first->first;
+  files_[file] = &inbox;
 }
 
 void Connection::remove_file(FileId file) {
@@ -117,6 +121,7 @@ void Connection::leave() {
 }
 
 void Connection::listen() {
+  keep_wall_time_in_this_thread();
   for (;; channel_.wait()) {
     std::unique_lock lock(mutex_);
     take_arrivals();
@@ -190,19 +195,26 @@ int Connection::poll(pollfd& device, int timeout_ms) {
 void Connection::take_arrivals() {
   try {
     while (std::optional<Message> message = channel_.receive()) {
-      if (message->kind == Kind::kData) {
-        if (const auto file = files_.find(message->file); file != files_.end()) {
-          file->second->data_arrived(std::move(message->body));
-        }
-      } else if (message->kind == Kind::kReply) {
-        replies_[message->call] = std::move(*message);
-        replied_.notify_all();
-      } else if (message->kind == Kind::kSysfs && mirror_) {
-        mirror_->update(decode_sysfs(message->body));
-      }
+      take(std::move(*message));
     }
   } catch (const std::exception& error) {
     fail(error.what());
+  }
+}
+
+void Connection::take(Message message) {
+  const auto file = files_.find(message.file);
+  if (message.kind == Kind::kData && file != files_.end()) {
+    file->second->data_arrived(std::move(message.body));
+  } else if (message.kind == Kind::kReadable && file != files_.end()) {
+    file->second->readability_changed(message.value != 0);
+  } else if (message.kind == Kind::kDmaRead || message.kind == Kind::kDmaWrite) {
+    channel_.send(dma_.serve(message));
+  } else if (message.kind == Kind::kReply) {
+    replies_[message.call] = std::move(message);
+    replied_.notify_all();
+  } else if (message.kind == Kind::kSysfs && mirror_) {
+    mirror_->update(decode_sysfs(message.body));
   }
 }
 

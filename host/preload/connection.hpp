@@ -8,6 +8,7 @@
 
 #include "verbena/host/bridge/channel.hpp"
 #include "verbena/host/bridge/sysfs_folder.hpp"
+#include "verbena/host/preload/dma_server.hpp"
 
 namespace verbena::preload {
 
@@ -15,6 +16,7 @@ namespace verbena::preload {
 class Inbox {
  public:
   virtual void data_arrived(std::string data) = 0;
+  virtual void readability_changed(bool readable) = 0;
   virtual void connection_lost() = 0;
 
  protected:
@@ -31,7 +33,12 @@ class Connection {
   // The folder that stands for the host's root.
   const std::filesystem::path& root() const { return root_; }
 
-  bridge::FileId add_file(Inbox& inbox);
+  pid_t simulator() const { return channel_.simulator(); }
+  const std::string& host_name() const { return host_name_; }
+  // In host byte order.
+  std::uint32_t host_address() const { return host_address_; }
+
+  void add_file(bridge::FileId file, Inbox& inbox);
   void remove_file(bridge::FileId file);
 
   bridge::Message call(bridge::Message message);
@@ -51,6 +58,7 @@ class Connection {
   void listen();
   void rest_while_replaced(std::unique_lock<std::mutex>& lock);
   void take_arrivals();
+  void take(bridge::Message message);
   void fail(const std::string& cause);
 
   std::mutex mutex_;
@@ -58,7 +66,6 @@ class Connection {
   bridge::Channel channel_;
   std::map<bridge::CallId, bridge::Message> replies_;
   std::map<bridge::FileId, Inbox*> files_;
-  std::uint32_t files_opened_ = 0;
   std::condition_variable listener_wanted_;
   unsigned calls_waiting_ = 0;
   unsigned stand_ins_ = 0;
@@ -68,6 +75,9 @@ class Connection {
   std::string failure_;
   std::atomic<bool> failed_ = false;
   std::filesystem::path root_;
+  std::string host_name_;
+  std::uint32_t host_address_ = 0;
+  DmaServer dma_;
   std::optional<bridge::SysfsFolder> mirror_;  // when the simulator is on another machine
 };
 

@@ -2,6 +2,8 @@
 
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <cstdarg>
 
@@ -41,6 +43,34 @@ VERBENA_HOOK(int, ioctl, (int descriptor, unsigned long request, ...)) {
 VERBENA_HOOK(int, poll, (pollfd * watched, nfds_t count, int timeout_ms)) {
   return count == 1 && is_device(watched->fd) ? poll_device(*watched, timeout_ms)
                                               : VERBENA_REAL(poll)(watched, count, timeout_ms);
+}
+
+namespace {
+
+// libibverbs checks that what it has opened is the character device that sysfs names.
+int as_device(int descriptor, struct stat* status, int result) {
+  constexpr unsigned kInfinibandMajor = 231;
+  constexpr unsigned kFirstUverbsMinor = 192;
+  if (result == 0 && is_device(descriptor)) {
+    status->st_mode = S_IFCHR | S_IRUSR | S_IWUSR;
+    status->st_rdev = makedev(kInfinibandMajor, kFirstUverbsMinor);
+  }
+  return result;
+}
+
+}  // namespace
+
+VERBENA_HOOK(int, fstat, (int descriptor, struct stat* status)) {
+  return as_device(descriptor, status, VERBENA_REAL(fstat)(descriptor, status));
+}
+
+VERBENA_HOOK(int, fstat64, (int descriptor, struct stat* status)) {
+  return as_device(descriptor, status, VERBENA_REAL(fstat64)(descriptor, status));
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+VERBENA_HOOK(int, __fxstat, (int /*version*/, int descriptor, struct stat* status)) {
+  return hook_fstat(descriptor, status);
 }
 
 VERBENA_HOOK(int, close, (int descriptor)) {

@@ -6,43 +6,84 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <utility>
 
 namespace verbena::preload {
 
 using namespace bridge;
 
+namespace {
+
 // It closes on exec whatever the flags say, as the next program could not use it.
+int new_eventfd(int flags) {
+  // librspreload's select() names the wrong descriptor if its own is below the program's.
+  constexpr int kLowest = 512;
+  const int low = eventfd(0, EFD_CLOEXEC | ((flags & O_NONBLOCK) != 0 ? EFD_NONBLOCK : 0));
+  const int high = fcntl(low, F_DUPFD_CLOEXEC, kLowest);
+  if (high < 0) {
+    return low;
+  }
+  close(low);
+  return high;
+}
+
+Message checked(Message reply) {
+  if (reply.value != 0) {
+    fail_with(static_cast<int>(reply.value));
+  }
+  return reply;
+}
+
+}  // namespace
+
 DeviceFile::DeviceFile(Connection& connection, int flags)
-    : connection_(connection),
-      descriptor_(eventfd(0, EFD_CLOEXEC | ((flags & O_NONBLOCK) != 0 ? EFD_NONBLOCK : 0))) {
+    : DeviceFile(connection, Adopted{new_eventfd(flags)}) {}
+
+DeviceFile::DeviceFile(Connection& connection, Adopted descriptor)
+    : connection_(connection), descriptor_(descriptor.descriptor) {
   if (descriptor_ < 0) {
     fail_with(errno);
   }
 }
 
 void DeviceFile::open(const std::string& name) {
-  id_ = connection_.add_file(*this);
-  const Message reply = connection_.call({{.kind = Kind::kOpen, .file = id_}, name});
-  if (reply.value != 0) {
-    fail_with(static_cast<int>(reply.value));
-  }
+  connection_.add_file(id(), *this);
+  checked(connection_.call({{.kind = Kind::kOpen, .file = id()}, name}));
 }
 
 void DeviceFile::release() {
-  connection_.remove_file(id_);
+  connection_.remove_file(id());
   try {
-    connection_.call({{.kind = Kind::kClose, .file = id_}});
+    connection_.call({{.kind = Kind::kClose, .file = id()}});
   } catch (const BridgeError&) {
     // It has closed with the connection.
   }
 }
 
-std::size_t DeviceFile::read(std::span<char> /*buffer*/) {
-  fail_with(EINVAL);
+std::size_t DeviceFile::read(std::span<char> buffer) {
+  return checked(connection_.call({{.kind = Kind::kRead, .file = id()}}))
+      .body.copy(buffer.data(), buffer.size());
 }
 
-void DeviceFile::write(std::string_view /*data*/) {
-  fail_with(EINVAL);
+void DeviceFile::write(std::string_view data) {
+  run_command(data);
+}
+
+void DeviceFile::run_command(std::string_view data, int channel) {
+  constexpr std::size_t kLongestCommand = 1 << 18;
+  if (data.size() > kLongestCommand) {
+    fail_with(EINVAL);
+  }
+  const Message reply = checked(connection_.call(
+      {{.kind = Kind::kCommand, .file = id(), .value = static_cast<std::uint32_t>(channel)},
+       std::string(data)}));
+  std::string_view response = reply.body;
+  const auto range = take_structure<MemoryRange>(response);
+  if (range.address == 0 && !response.empty()) {
+    fail_with(EFAULT);
+  }
+  response.copy(reinterpret_cast<char*>(range.address),
+                response.size());  // NOLINT(performance-no-int-to-ptr)
 }
 
 void DeviceFile::ioctl(std::uint32_t request, void* argument) {
@@ -50,7 +91,7 @@ void DeviceFile::ioctl(std::uint32_t request, void* argument) {
   if (size > 0 && argument == nullptr) {
     fail_with(EFAULT);
   }
-  const Message reply = connection_.call({{.kind = Kind::kIoctl, .file = id_, .value = request},
+  const Message reply = connection_.call({{.kind = Kind::kIoctl, .file = id(), .value = request},
                                           {static_cast<const char*>(argument), size}});
   if (reply.value != 0 && reply.body.size() != size) {
     // The simulator explains what is easy to get wrong.
@@ -68,10 +109,13 @@ void DeviceFile::forward_write(std::string_view data) {
   if (data.size() > kMaxMessageBytes - sizeof(Header)) {
     fail_with(ENOMEM);
   }
-  connection_.send({{.kind = Kind::kWrite, .file = id_}, std::string(data)});
+  connection_.send({{.kind = Kind::kWrite, .file = id()}, std::string(data)});
 }
 
-void DeviceFile::set_readable(bool readable) const {
+void DeviceFile::set_readable(bool readable) {
+  if (std::exchange(readable_, readable) == readable) {
+    return;
+  }
   eventfd_t count = 0;
   if (readable) {
     eventfd_write(descriptor_, 1);

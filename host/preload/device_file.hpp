@@ -23,27 +23,40 @@ class DeviceFile : protected Inbox {
   DeviceFile& operator=(const DeviceFile&) = delete;
 
   // `name` is such as "umad0".
-  void open(const std::string& name);
+  virtual void open(const std::string& name);
   // Its owner must call this, and close the descriptor.
   void release();
 
   int descriptor() const { return descriptor_; }
-  // Fails with EAGAIN where it would have to wait.
+  // These two fail with EAGAIN where they would have to wait.
   virtual std::size_t read(std::span<char> buffer);
   virtual void write(std::string_view data);
   virtual void ioctl(std::uint32_t request, void* argument);
 
  protected:
-  void data_arrived(std::string /*data*/) override {}
-  void connection_lost() override {}
+  // For a descriptor of another kind.
+  struct Adopted {
+    int descriptor;
+  };
+  DeviceFile(Connection& connection, Adopted descriptor);
 
+  void data_arrived(std::string /*data*/) override {}
+  void readability_changed(bool readable) override { set_readable(readable); }
+  void connection_lost() override { set_readable(true); }
+
+  const Connection& connection() const { return connection_; }
+  // Without waiting for the simulator.
   void forward_write(std::string_view data);
-  void set_readable(bool readable) const;
+  // `channel` is the descriptor of an event file that the command is to use.
+  void run_command(std::string_view data, int channel = 0);
+  void set_readable(bool readable);
 
  private:
+  bridge::FileId id() const { return static_cast<bridge::FileId>(descriptor_); }
+
   Connection& connection_;
-  bridge::FileId id_{};
   int descriptor_;
+  bool readable_ = false;
 };
 
 }  // namespace verbena::preload

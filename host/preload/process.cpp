@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
@@ -12,13 +13,17 @@
 #include <memory>
 
 #include "verbena/host/preload/no_cancellation.hpp"
+#include "verbena/host/preload/simulated_clock.hpp"
 #include "verbena/host/preload/umad_file.hpp"
+#include "verbena/host/preload/uverbs_file.hpp"
 
 namespace verbena::preload {
 namespace {
 
-constexpr std::string_view kSysfsPrefix = "/sys/class/infiniband";
 constexpr std::string_view kDeviceFolder = "/dev/infiniband";
+constexpr std::array<std::string_view, 4> kSimulatedPaths{kDeviceFolder, "/sys/class/infiniband",
+                                                          "/sys/class/misc/rdma_cm",
+                                                          "/etc/rdma/rsocket/wake_up_interval"};
 constexpr std::string_view kOpenSmLog = "/var/log/opensm.log";
 
 constexpr unsigned kMostDescriptors = 1U << 20;
@@ -114,11 +119,38 @@ class Process {
   std::map<int, std::shared_ptr<DeviceFile>> files_;
 };
 
+std::shared_ptr<DeviceFile> make_file(Connection& connection, const std::string& name, int flags) {
+  if (name.starts_with("umad")) {
+    return std::make_shared<UmadFile>(connection, flags);
+  }
+  if (name.starts_with("uverbs")) {
+    return std::make_shared<UverbsFile>(connection);
+  }
+  return std::make_shared<DeviceFile>(connection, flags);
+}
+
+// Tries again, once it is readable, for as long as a descriptor that blocks gives EAGAIN.
+template <class Action>
+ssize_t as_blocking_call(int descriptor, Action action) {
+  for (;;) {
+    const ssize_t count = as_system_call([&] { return action(*Process::get().find(descriptor)); });
+    if (count < 0) {
+      pthread_testcancel();  // or it would act in the program's error handling, under its locks
+    }
+    if (count >= 0 || errno != EAGAIN || (fcntl(descriptor, F_GETFL) & O_NONBLOCK) != 0) {
+      return count;
+    }
+    report_idle();
+    pollfd watched{descriptor, POLLIN};
+    if (ppoll(&watched, 1, nullptr, nullptr) < 0) {
+      return -1;
+    }
+  }
+}
+
 int try_to_open(const std::string& name, int flags) {
   Process& process = Process::get();
-  const std::shared_ptr<DeviceFile> file =
-      name.starts_with("umad") ? std::make_shared<UmadFile>(process.connection(), flags)
-                               : std::make_shared<DeviceFile>(process.connection(), flags);
+  const std::shared_ptr<DeviceFile> file = make_file(process.connection(), name, flags);
   try {
     file->open(name);
     process.add(file);
@@ -134,7 +166,7 @@ int try_to_open(const std::string& name, int flags) {
 
 HostPath::HostPath(const char* path) : path_(path) {
   const std::string_view given = path != nullptr ? path : "";
-  if (given.starts_with(kSysfsPrefix) || given.starts_with(kDeviceFolder)) {
+  if (std::ranges::any_of(kSimulatedPaths, [&](auto start) { return given.starts_with(start); })) {
     // Without a fabric there is no device: the machine's real ones stay out of reach.
     moved_ = "/proc/no-fabric";
     as_system_call([&] { return (moved_ = Process::get().connection().root()).size(); });
@@ -167,19 +199,9 @@ int open_device(const char* path, int flags) {
 }
 
 ssize_t read_device(int descriptor, void* buffer, std::size_t size) {
-  for (;;) {
-    const ssize_t count = as_system_call([&] {
-      return Process::get().find(descriptor)->read({static_cast<char*>(buffer), size});
-    });
-    if (count < 0) {
-      pthread_testcancel();  // or it would act in the program's error handling, under its locks
-    }
-    pollfd watched{descriptor, POLLIN};
-    if (count >= 0 || errno != EAGAIN || (fcntl(descriptor, F_GETFL) & O_NONBLOCK) != 0 ||
-        poll(&watched, 1, -1) < 0) {
-      return count;
-    }
-  }
+  return as_blocking_call(descriptor, [&](DeviceFile& file) {
+    return file.read({static_cast<char*>(buffer), size});
+  });
 }
 
 int poll_device(pollfd& device, int timeout_ms) {
@@ -191,8 +213,8 @@ int poll_device(pollfd& device, int timeout_ms) {
 }
 
 ssize_t write_device(int descriptor, const void* data, std::size_t size) {
-  return as_system_call([&] {
-    Process::get().find(descriptor)->write({static_cast<const char*>(data), size});
+  return as_blocking_call(descriptor, [&](DeviceFile& file) {
+    file.write({static_cast<const char*>(data), size});
     return size;
   });
 }
@@ -213,6 +235,37 @@ void release_device(int descriptor) {
     }
     return 0;
   });
+}
+
+void report_idle(std::optional<std::uint64_t> notices_seen) {
+  const std::uint64_t notices = notices_seen.value_or(notice_count());
+  if (static std::atomic<std::uint64_t> reported = 0; reported.exchange(notices) != notices) {
+    as_system_call([&] {
+      Process::get().connection().send(
+          {{.kind = bridge::Kind::kIdle, .value = static_cast<std::uint32_t>(notices)}});
+      return 0;
+    });
+  }
+}
+
+std::optional<SimulatedHost> this_host() {
+  std::optional<SimulatedHost> host;
+  as_system_call([&] {
+    const Connection& connection = Process::get().connection();
+    host = {connection.host_name(), connection.host_address()};
+    return 0;
+  });
+  return host;
+}
+
+std::optional<std::uint32_t> address_of_host(const char* name) {
+  const ssize_t address = as_system_call([&] {
+    const bridge::Message reply =
+        Process::get().connection().call({{.kind = bridge::Kind::kResolve}, name});
+    std::string_view body = reply.body;
+    return bridge::take_structure<std::uint32_t>(body);
+  });
+  return address < 0 ? std::nullopt : std::optional<std::uint32_t>(address);
 }
 
 }  // namespace verbena::preload

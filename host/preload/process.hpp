@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 // What the hooks do, for this process. Each call fails as its system call does, with errno.
@@ -32,5 +33,16 @@ ssize_t write_device(int descriptor, const void* data, std::size_t size);
 int ioctl_device(int descriptor, std::uint32_t request, void* argument);
 // The caller closes the descriptor itself.
 void release_device(int descriptor);
+
+// Under the simulated clock: the program has nothing to do about the notices that it has seen.
+void report_idle(std::optional<std::uint64_t> notices_seen = std::nullopt);
+
+// Addresses are in host byte order.
+struct SimulatedHost {
+  std::string name;
+  std::uint32_t address;
+};
+std::optional<SimulatedHost> this_host();
+std::optional<std::uint32_t> address_of_host(const char* name);
 
 }  // namespace verbena::preload

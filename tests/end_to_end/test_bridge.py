@@ -235,7 +235,7 @@ def test_bad_messages_harm_no_other(up, endpoint):
             header = struct.pack("<5I", 0, 0, draw.choice([0, 5]), 0, 0) + struct.pack(
                 ">IIH34x", 1, 0, draw.choice([1, 2, 5, 0xFFFF, draw.randrange(65536)]))
             client.send(WRITE, header + mad)
-        client.send(draw.randrange(16), draw.randbytes(draw.randrange(100)), draw.getrandbits(32))
+        client.send(draw.randrange(24), draw.randbytes(draw.randrange(100)), draw.getrandbits(32))
         client.socket.close(linger=1000)
 
     good.ask_node_info(5)
