@@ -19,7 +19,7 @@ constexpr std::uint32_t kBadInput = 2;
 double share_of(const std::string& word, const char* option) {
   char* end = nullptr;
   const double share = std::strtod(word.c_str(), &end);
-  if (*end != '\0' || !(share >= 0 && share <= 1)) {
+  if (*end != '\0' || std::isnan(share) || share < 0 || share > 1) {
     throw InputError({option}, "must be a number from 0 to 1, not " + text::quote(word));
   }
   return share;

@@ -29,6 +29,20 @@ std::vector<Guid> port_guids(const formats::Topology& topology, std::span<const 
   return guids;
 }
 
+// Among the receivers.
+std::vector<Place> places_of_senders(const formats::Flow& spec) {
+  std::unordered_map<NodeIndex, std::size_t> places;  // in spec.to
+  for (const NodeIndex host : spec.to) {
+    places.emplace(host, places.size());
+  }
+  std::vector<Place> own_places;
+  for (const NodeIndex host : spec.from) {
+    const auto place = places.find(host);
+    own_places.push_back(place == places.end() ? Place{} : place->second);
+  }
+  return own_places;
+}
+
 }  // namespace
 
 Flows::Flows(Platform& platform)
@@ -94,15 +108,7 @@ std::vector<Place> Flows::enlist_receivers(Flow& flow) {
 void Flows::plan(Flow& flow, Random random) {
   const formats::Flow& spec = flow.spec;
   const std::vector<Place> present = enlist_receivers(flow);
-  std::unordered_map<NodeIndex, std::size_t> places;  // in spec.to
-  for (const NodeIndex host : spec.to) {
-    places.emplace(host, places.size());
-  }
-  std::vector<Place> own_places;
-  for (const NodeIndex host : spec.from) {
-    const auto place = places.find(host);
-    own_places.push_back(place == places.end() ? Place{} : place->second);
-  }
+  const std::vector<Place> own_places = places_of_senders(spec);
   const bool paired = traffic::has_fixed_partner(spec.profile.pattern);
   const std::vector<Place> partners =
       paired ? traffic::choose_partners(spec.profile, own_places, spec.to.size(), random)

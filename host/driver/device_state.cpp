@@ -87,7 +87,8 @@ void DeviceState::ask_about(PortNumber port) {
   ask(port, port_info::kId, raw(port));
   ask(port, vendor_port_info::kId, raw(port));
   ask(port, guid_info::kId);
-  for (unsigned block = 0; block * pkey_table::kBlockEntries < ports_[port].pkeys.size(); ++block) {
+  for (unsigned block = 0;
+       std::size_t{block} * pkey_table::kBlockEntries < ports_[port].pkeys.size(); ++block) {
     ask(port, pkey_table::kId, block);
   }
 }

@@ -98,7 +98,8 @@ BOOST_AUTO_TEST_CASE(a_message_of_any_length_crosses_a_lossy_wire_once) {
 
     // Around whole numbers of segments, none included.
     MadMessage answer = pair.server.arrivals.at(0);
-    answer.resize(std::max<std::size_t>(kSaHeaders, kSaHeaders + seed / 3 * 200 + seed % 3 - 1));
+    answer.resize(
+        std::max<std::size_t>(kSaHeaders, kSaHeaders + std::size_t{seed} / 3 * 200 + seed % 3 - 1));
     std::generate(answer.begin() + rmpp::kPayloadOffset, answer.end(), std::ref(pair.random));
     mad::kMethod.set(answer, Method::kGetTableResponse);
     rmpp::kActive.set(answer, true);
