@@ -71,19 +71,19 @@ class Fabric:
             cwd=verbena.folder, stdout=subprocess.PIPE, text=True)
         assert " is up" in self.process.stdout.readline()
 
-    def _exec(self, command, host):
+    def _exec(self, command, host, launch):
         where = ["--host", host] if host else []
-        return ["exec", "--name", self.name, *where, "--", *map(str, command)]
+        return ["exec", "--name", self.name, *where, *launch, "--", *map(str, command)]
 
-    def __call__(self, *command, host=None, status=0):
+    def __call__(self, *command, host=None, status=0, launch=()):
         """Runs a program on a host, and returns all that it printed."""
-        done = self.verbena(*self._exec(command, host), status=status)
+        done = self.verbena(*self._exec(command, host, launch), status=status)
         return done.stdout + done.stderr
 
-    def start(self, *command, host=None, **options):
+    def start(self, *command, host=None, launch=(), **options):
         options = {"stdout": subprocess.DEVNULL, "text": True, **options}
-        self.programs.append(subprocess.Popen([self.verbena.program, *self._exec(command, host)],
-                                              cwd=self.verbena.folder, **options))
+        line = [self.verbena.program, *self._exec(command, host, launch)]
+        self.programs.append(subprocess.Popen(line, cwd=self.verbena.folder, **options))
         return self.programs[-1]
 
     def opensm(self, *options, host=None):

@@ -1,7 +1,9 @@
 """For tests of live fabrics."""
 
 import re
+import socket
 import time
+from pathlib import Path
 
 
 def eventually(condition, seconds=60):
@@ -16,3 +18,24 @@ def eventually(condition, seconds=60):
 def fields(text):
     """The "Name:.....value" lines of smpquery, perfquery and saquery."""
     return dict(re.findall(r"^\s*(\w+):?\.{2,}(.*?)\s*$", text, re.MULTILINE))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    return any(re.search(rf":{port:04X} \w+:0000 0A", table.read_text())
+               for table in Path("/proc/net").glob("tcp*"))
+
+
+def client_and_server(fabric, command, client="h7", launch=()):
+    """Runs a program that finds its server on h0 by a TCP port. Returns what the client says."""
+    port = free_port()
+    server = fabric.start(*command, "-p", port, host="h0", launch=launch)
+    eventually(lambda: is_listening(port) or server.poll() is not None)
+    said = fabric(*command, "-p", port, "h0", host=client, launch=launch)
+    assert server.wait(timeout=60) == 0
+    return said
