@@ -73,7 +73,7 @@ Hosts::Hosts(Platform& platform) : platform_(platform), hosts_(platform.topology
       if (letter.command) {
         driver(node).state.command_arrived(port, letter.mad);
       } else {
-        driver(node).mads.receive(port, letter.mad, letter.peer);
+        driver(node).receive_mad(port, letter.mad, letter.peer);
       }
     });
   }

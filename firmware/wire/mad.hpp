@@ -27,6 +27,7 @@ enum class MadClass : std::uint8_t {
   kLidRouted = 0x01,
   kSubnetAdministration = 0x03,
   kPerformance = 0x04,
+  kCommunication = 0x07,
   kDirectedRoute = 0x81
 };
 

@@ -206,6 +206,7 @@ inline constexpr Field<> kTrafficClass{384, 8};
 inline constexpr Field<bool> kReversible{392, 1};
 inline constexpr Field<> kPathCount{393, 7};  // NumbPath
 inline constexpr Field<PKey> kPKey{400, 16};
+inline constexpr Field<> kQosClass{416, 12};
 inline constexpr Field<Sl> kSl{428, 4};
 inline constexpr SelectedField<Mtu> kMtu{432, 16};
 inline constexpr SelectedField<Rate> kRate{440, 18};
@@ -224,6 +225,7 @@ inline constexpr ComponentMask kTrafficClass = 1U << 10;
 inline constexpr ComponentMask kReversible = 1U << 11;
 inline constexpr ComponentMask kPathCount = 1U << 12;
 inline constexpr ComponentMask kPKey = 1U << 13;
+inline constexpr ComponentMask kQosClass = 1U << 14;
 inline constexpr ComponentMask kSl = 1U << 15;
 }  // namespace component
 }  // namespace path_record

@@ -1,4 +1,7 @@
 verbena_layer(driver
   SOURCES device_files.cpp device_state.cpp file.cpp mad_layer.cpp rmpp.cpp sysfs.cpp
+          cm/abi.cpp cm/address.cpp cm/agent.cpp cm/channel.cpp cm/cm_file.cpp cm/endpoint.cpp
+          cm/endpoint_connection.cpp cm/groups.cpp cm/local_port.cpp cm/manager.cpp cm/messages.cpp
+          cm/port_table.cpp
   SEES verbena::wire
   USES fmt::fmt)

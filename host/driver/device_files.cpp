@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "verbena/host/driver/cm/cm_file.hpp"
+
 namespace verbena::driver {
 namespace {
 
@@ -189,6 +191,9 @@ std::unique_ptr<File> open_file(const Opening& opening, std::string_view name) {
   Driver& driver = opening.driver;
   if (name == "events") {
     return std::make_unique<EventFile>(opening.process, opening.descriptor);
+  }
+  if (name == "rdma_cm") {
+    return cm::open_cm_file(opening);
   }
   for (unsigned index = 0; const auto& [port, state] : driver.state.ports()) {
     if (name == fmt::format("umad{}", index)) {

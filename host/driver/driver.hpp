@@ -1,20 +1,30 @@
 #pragma once
 
+#include <memory>
+
 #include "verbena/host/driver/device_state.hpp"
 #include "verbena/host/driver/directory.hpp"
 #include "verbena/host/driver/mad_layer.hpp"
 
 namespace verbena::driver {
 
+namespace cm {
+struct Manager;
+}
+
 // What a host's kernel has for its InfiniBand device.
 struct Driver {
   Driver(Device& its_device, const Directory& its_directory)
       : device(its_device), directory(its_directory), state(device), mads(device) {}
 
+  // Loads whatever serves its class, and passes it to `mads`.
+  void receive_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& from);
+
   Device& device;
   const Directory& directory;
   DeviceState state;
   MadLayer mads;
+  std::shared_ptr<cm::Manager> connection_manager;  // see Manager::of()
 };
 
 }  // namespace verbena::driver

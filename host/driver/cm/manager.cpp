@@ -1,0 +1,49 @@
+#include "verbena/host/driver/cm/manager.hpp"
+
+#include "verbena/host/driver/cm/endpoint.hpp"
+
+namespace verbena::driver::cm {
+
+Manager::Manager(Driver& driver)
+    : directory(driver.directory),
+      port(driver),
+      agent(driver.device, port,
+            [this](CommId id, const wire::Mad& request) { return admit(id, request); }) {}
+
+Manager* Manager::of(Driver& driver) {
+  if (!driver.connection_manager) {
+    AgentSpec spec{driver.directory.self().port, wire::MadClass::kCommunication,
+                   wire::cm::kClassVersion};
+    spec.methods.set(raw(wire::Method::kSend));
+    const auto receive = [&driver](const Arrival& arrival) {
+      wire::Mad message;
+      std::ranges::copy(arrival.mad, message.begin());
+      driver.connection_manager->agent.receive(message, arrival.peer);
+    };
+    if (driver.mads.add_agent(spec, receive)) {
+      driver.connection_manager = std::make_shared<Manager>(driver);
+    }
+  }
+  return driver.connection_manager.get();
+}
+
+Agent::Admission Manager::admit(CommId id, const wire::Mad& request) const {
+  const ServiceId service = service_in(request);
+  const std::optional<Ends> ends = ends_in(private_data_in(request), service);
+  Endpoint* const listener = ends ? bindings.listener(service, ends->local.family) : nullptr;
+  return listener != nullptr ? listener->admit(id, request, *ends) : Agent::Admission{};
+}
+
+}  // namespace verbena::driver::cm
+
+namespace verbena::driver {
+
+void Driver::receive_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& from) {
+  // Even a host where nothing has run must refuse a connection.
+  if (wire::mad::kClass.get(mad) == wire::MadClass::kCommunication) {
+    cm::Manager::of(*this);
+  }
+  mads.receive(port, mad, from);
+}
+
+}  // namespace verbena::driver

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "verbena/host/driver/cm/agent.hpp"
+#include "verbena/host/driver/cm/groups.hpp"
+#include "verbena/host/driver/cm/port_table.hpp"
+
+namespace verbena::driver::cm {
+
+// What all of a host's rdma_cm files share.
+struct Manager {
+  explicit Manager(Driver& driver);
+
+  // It is made on first use. Null while a umad program has taken the CM's class.
+  static Manager* of(Driver& driver);
+
+  const Directory& directory;
+  LocalPort port;
+  Agent agent;
+  Groups groups{port};
+  PortTable bindings;
+  std::uint32_t handles_made = 0;  // host-wide, as an id keeps its handle when it changes files
+
+ private:
+  Agent::Admission admit(CommId id, const wire::Mad& request) const;
+};
+
+}  // namespace verbena::driver::cm
