@@ -29,8 +29,11 @@ Pattern pattern_of(const Setting& setting) {
 }
 
 Transport transport_of(const Setting& setting) {
-  const auto transport = setting.choice<std::optional<Transport>>(
-      {{"uc", Transport::kUc}, {"ud", Transport::kUd}, {"rc", {}}, {"tcp", {}}, {"iwarp", {}}});
+  const auto transport = setting.choice<std::optional<Transport>>({{"uc", Transport::kUc},
+                                                                   {"ud", Transport::kUd},
+                                                                   {"rc", Transport::kRc},
+                                                                   {"tcp", {}},
+                                                                   {"iwarp", {}}});
   if (!transport) {
     setting.fail("= " + text::quote(setting.text) + " is not supported by this version");
   }
@@ -94,6 +97,7 @@ Flow read_flow(const Setting& table, const NodeNames& names, Scenario& scenario)
   const Setting* shift =
       keys.read("shift", profile.shift, &Setting::integer, -kMaxShift, kMaxShift);
   const Setting* transport = keys.read("transport", profile.transport, transport_of);
+  keys.read("ack_timeout", profile.ack_timeout, &Setting::integer, 1, 31);
   keys.read("sl", profile.sl, &Setting::integer, 0, kServiceLevels - 1);
   keys.read("message", profile.message_bytes, message_sizes);
   keys.read("load", profile.load, &Setting::number, kLeastLoad, 1.0);

@@ -89,7 +89,7 @@ Findings find_lane_faults(const Platform& platform, const Flows& flows,
         Victims& victims = starved[*cause];
         victims.ports.push_back(port.port);
         lane.for_each([&](const sim::Packet& packet) {
-          if (packet.is_data || packet.staged) {
+          if ((packet.is_data || packet.staged) && packet.tag != kNoTag) {
             victims.flows.insert(flows.flow_of(packet.tag).spec.name);
           }
         });

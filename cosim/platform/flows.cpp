@@ -145,8 +145,8 @@ void Flows::launch(std::size_t flow_index, Random random) {
         flow_index, port.node,
         traffic::Application(profile, destinations, LinkRate{link.width, link.speed}.data_rate(),
                              mtu, random.fork(raw(port.node))));
-    platform_.nic(port.node).add_send_queue({port.port, profile.transport, profile.sl, mtu, tag},
-                                            source);
+    platform_.nic(port.node).add_send_queue(
+        {port.port, profile.transport, profile.sl, mtu, tag, profile.ack_timeout}, source);
   }
 }
 

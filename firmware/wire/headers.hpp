@@ -41,7 +41,37 @@ inline constexpr Field<std::uint64_t> kDestinationPrefix{192, 64};
 inline constexpr Field<Guid> kDestinationGuid{256, 64};
 }  // namespace grh
 
+// The top three bits of an opcode.
+enum class Service : std::uint8_t { kRc = 0x00, kUc = 0x20, kUd = 0x60 };
+
+// The other five.
+enum class Operation : std::uint8_t {
+  kSendFirst,
+  kSendMiddle,
+  kSendLast,
+  kSendLastImmediate,
+  kSendOnly,
+  kSendOnlyImmediate,
+  kWriteFirst,
+  kWriteMiddle,
+  kWriteLast,
+  kWriteLastImmediate,
+  kWriteOnly,
+  kWriteOnlyImmediate,
+  kReadRequest,
+  kReadResponseFirst,
+  kReadResponseMiddle,
+  kReadResponseLast,
+  kReadResponseOnly,
+  kAcknowledge,
+  kAtomicAcknowledge,
+  kCompareAndSwap,
+  kFetchAndAdd
+};
+
+// Any service with any of its operations; these are the ones that code names.
 enum class Opcode : std::uint8_t {
+  kRcAcknowledge = 0x11,
   kUcSendFirst = 0x20,
   kUcSendMiddle = 0x21,
   kUcSendLast = 0x22,
@@ -49,16 +79,69 @@ enum class Opcode : std::uint8_t {
   kUdSendOnly = 0x64
 };
 
+constexpr Opcode opcode_of(Service service, Operation operation) {
+  return static_cast<Opcode>(raw(service) | raw(operation));
+}
+constexpr Service service_of(Opcode opcode) {
+  return static_cast<Service>(raw(opcode) & 0xE0);
+}
+constexpr Operation operation_of(Opcode opcode) {
+  return static_cast<Operation>(raw(opcode) & 0x1F);
+}
+
+template <Operation... Members>
+constexpr bool is_one_of(Opcode opcode) {
+  return (((1U << raw(Members)) | ...) >> raw(operation_of(opcode)) & 1U) != 0;
+}
+
+constexpr bool is_send(Opcode opcode) {
+  return operation_of(opcode) <= Operation::kSendOnlyImmediate;
+}
+constexpr bool is_write(Opcode opcode) {
+  return !is_send(opcode) && operation_of(opcode) <= Operation::kWriteOnlyImmediate;
+}
+constexpr bool is_atomic(Opcode opcode) {
+  return is_one_of<Operation::kCompareAndSwap, Operation::kFetchAndAdd>(opcode);
+}
+constexpr bool is_response(Opcode opcode) {
+  return operation_of(opcode) >= Operation::kReadResponseFirst &&
+         operation_of(opcode) <= Operation::kAtomicAcknowledge;
+}
+// These two are for requests.
+constexpr bool starts_message(Opcode opcode) {
+  using enum Operation;
+  return !is_one_of<kSendMiddle, kSendLast, kSendLastImmediate, kWriteMiddle, kWriteLast,
+                    kWriteLastImmediate>(opcode);
+}
+constexpr bool ends_message(Opcode opcode) {
+  using enum Operation;
+  return !is_one_of<kSendFirst, kSendMiddle, kWriteFirst, kWriteMiddle>(opcode);
+}
+constexpr bool has_reth(Opcode opcode) {
+  using enum Operation;
+  return is_one_of<kWriteFirst, kWriteOnly, kWriteOnlyImmediate, kReadRequest>(opcode);
+}
+constexpr bool has_aeth(Opcode opcode) {
+  return is_response(opcode) && operation_of(opcode) != Operation::kReadResponseMiddle;
+}
+constexpr bool has_immediate(Opcode opcode) {
+  using enum Operation;
+  return is_one_of<kSendLastImmediate, kSendOnlyImmediate, kWriteLastImmediate,
+                   kWriteOnlyImmediate>(opcode);
+}
+
 // Base transport header.
 namespace bth {
 inline constexpr unsigned kBytes = 12;
 inline constexpr std::uint32_t kPsnMask = 0xFF'FFFF;
 inline constexpr Field<Opcode> kOpcode{0, 8};
+inline constexpr Field<bool> kSolicited{8, 1};
 inline constexpr Field<bool> kMigrated{9, 1};
 inline constexpr Field<> kPadBytes{10, 2};
 inline constexpr Field<PKey> kPKey{16, 16};
 inline constexpr Field<> kCongestion{32, 8};  // FECN, BECN and reserved bits
 inline constexpr Field<Qpn> kDestinationQp{40, 24};
+inline constexpr Field<bool> kAckRequest{64, 1};
 inline constexpr Field<> kPsn{72, 24};
 }  // namespace bth
 
@@ -69,10 +152,67 @@ inline constexpr Field<> kQKey{0, 32};
 inline constexpr Field<Qpn> kSourceQp{40, 24};
 }  // namespace deth
 
-// The size of a packet, from LRH to VCRC.
+// RDMA extended transport header.
+namespace reth {
+inline constexpr unsigned kBytes = 16;
+inline constexpr Field<std::uint64_t> kAddress{0, 64};
+inline constexpr Field<> kKey{64, 32};
+inline constexpr Field<> kLength{96, 32};
+}  // namespace reth
+
+namespace atomic_eth {
+inline constexpr unsigned kBytes = 28;
+inline constexpr Field<std::uint64_t> kAddress{0, 64};
+inline constexpr Field<> kKey{64, 32};
+inline constexpr Field<std::uint64_t> kSwapOrAdd{96, 64};
+inline constexpr Field<std::uint64_t> kCompare{160, 64};
+}  // namespace atomic_eth
+
+// An RNR NAK has its timer in the low five bits, and our ACKs say there that they count no credits.
+enum class Syndrome : std::uint8_t {
+  kAck = 0x1F,
+  kRnrNak = 0x20,
+  kSequenceError = 0x60,
+  kInvalidRequest = 0x61,
+  kRemoteAccessError = 0x62,
+  kRemoteOperationError = 0x63
+};
+
+// ACK extended transport header.
+namespace aeth {
+inline constexpr unsigned kBytes = 4;
+inline constexpr unsigned kTimerMask = 0x1F;
+inline constexpr Field<Syndrome> kSyndrome{0, 8};
+inline constexpr Field<> kMsn{8, 24};
+}  // namespace aeth
+
+namespace atomic_ack_eth {
+inline constexpr unsigned kBytes = 8;
+inline constexpr Field<std::uint64_t> kOriginal{0, 64};
+}  // namespace atomic_ack_eth
+
+namespace immdt {
+inline constexpr unsigned kBytes = 4;
+inline constexpr Field<> kValue{0, 32};
+}  // namespace immdt
+
+// What lies between the BTH and the payload.
+constexpr std::uint32_t extended_header_bytes(Opcode opcode) {
+  return (service_of(opcode) == Service::kUd ? deth::kBytes : 0) +
+         (has_reth(opcode) ? reth::kBytes : 0) + (is_atomic(opcode) ? atomic_eth::kBytes : 0) +
+         (has_aeth(opcode) ? aeth::kBytes : 0) +
+         (operation_of(opcode) == Operation::kAtomicAcknowledge ? atomic_ack_eth::kBytes : 0) +
+         (has_immediate(opcode) ? immdt::kBytes : 0);
+}
+
+// The size of a packet of a plain send, from LRH to VCRC.
 constexpr std::uint32_t packet_bytes(std::uint32_t payload_bytes, bool datagram, bool global) {
   return lrh::kBytes + (global ? grh::kBytes : 0) + bth::kBytes + (datagram ? deth::kBytes : 0) +
          (payload_bytes + 3) / 4 * 4 + kIcrcBytes + kVcrcBytes;
+}
+
+constexpr std::uint32_t largest_packet_bytes(std::uint32_t mtu_bytes) {
+  return packet_bytes(mtu_bytes, false, true) + reth::kBytes + immdt::kBytes;
 }
 
 struct FlowControl {

@@ -7,10 +7,15 @@
 
 namespace verbena {
 
-enum class Transport : std::uint8_t { kUc, kUd };
+enum class Transport : std::uint8_t { kUc, kUd, kRc };
+
+// For a flow over RC, unless it says otherwise: 4.096 us x 2^8, about 1 ms.
+inline constexpr std::uint8_t kFlowAckTimeout = 8;
 
 // Says which application on which host sent a packet, for statistics. It is not on the wire.
 enum class TrafficTag : std::uint32_t {};
+// That of a packet that belongs to no flow.
+inline constexpr TrafficTag kNoTag{UINT32_MAX};
 
 // One message that a host asks its NIC to send.
 struct SendRequest {

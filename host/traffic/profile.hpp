@@ -25,6 +25,7 @@ struct Profile {
   Pattern pattern = Pattern::kUniform;
   std::int64_t shift = 1;
   Transport transport = Transport::kUc;
+  std::uint8_t ack_timeout = kFlowAckTimeout;
   Sl sl{};
   std::vector<std::uint32_t> message_bytes;  // one is drawn for each message
   double load = 1;                           // share of the sender's link, headers included

@@ -152,7 +152,7 @@ inline bool Port::may_send(Packet& packet, Vl vl) {
     refuse(packet, PortCounter::kInactiveDiscards);
   } else if (raw(vl) >= count_of(control.vls)) {
     refuse(packet, PortCounter::kVlMappingErrors);
-  } else if (packet.bytes > wire::packet_bytes(bytes_of(control.mtu), true, true)) {
+  } else if (packet.bytes > wire::largest_packet_bytes(bytes_of(control.mtu))) {
     refuse(packet, PortCounter::kNeighborMtuDiscards);
   } else if ((stalled_ & mask_of(vl)) != 0) {
     refuse(packet, PortCounter::kHeadOfQueueDiscards);

@@ -9,9 +9,6 @@ namespace {
 
 using namespace wire;
 
-// A transient, link-local group; the rest of a group's GID is its LID.
-constexpr std::uint64_t kGroupPrefix = 0xFF12'0000'0000'0000;
-
 void put_little_endian(Bytes bytes, std::uint32_t value) {
   for (std::uint8_t& byte : bytes) {
     byte = static_cast<std::uint8_t>(value);
@@ -31,28 +28,61 @@ void put_vcrc(Bytes frame) {
   put_little_endian(frame.last(kVcrcBytes), vcrc(frame.first(frame.size() - kVcrcBytes)));
 }
 
-void put_grh(Bytes header, const sim::Packet& packet) {
-  grh::kVersion.set(header, grh::kIpVersion);
-  grh::kPayloadBytes.set(header, packet.bytes - lrh::kBytes - grh::kBytes - kVcrcBytes);
-  grh::kNextHeader.set(header, grh::kBthFollows);
-  grh::kSourcePrefix.set(header, kDefaultSubnetPrefix);
-  grh::kSourceGuid.set(header, packet.source_guid);
-  grh::kDestinationPrefix.set(header, kGroupPrefix);
-  grh::kDestinationGuid.set(header, Guid{raw(packet.dlid)});
+Bytes take(Bytes& rest, std::size_t bytes) {
+  const Bytes part = rest.first(bytes);
+  rest = rest.subspan(bytes);
+  return part;
+}
+
+void put_extended_headers(Bytes& rest, const sim::Packet& packet) {
+  if (packet.is_datagram()) {
+    const Bytes header = take(rest, deth::kBytes);
+    deth::kQKey.set(header, packet.qkey);
+    deth::kSourceQp.set(header, packet.source_qp);
+  }
+  if (has_reth(packet.opcode)) {
+    const Bytes header = take(rest, reth::kBytes);
+    reth::kAddress.set(header, packet.address);
+    reth::kKey.set(header, packet.rkey);
+    reth::kLength.set(header, packet.dma_length);
+  }
+  if (is_atomic(packet.opcode)) {
+    const Bytes header = take(rest, atomic_eth::kBytes);
+    atomic_eth::kAddress.set(header, packet.address);
+    atomic_eth::kKey.set(header, packet.rkey);
+    atomic_eth::kSwapOrAdd.set(header, packet.atomic_data);
+    atomic_eth::kCompare.set(header, packet.compare);
+  }
+  if (has_aeth(packet.opcode)) {
+    const Bytes header = take(rest, aeth::kBytes);
+    aeth::kSyndrome.set(header, packet.syndrome);
+    aeth::kMsn.set(header, packet.immediate_or_msn);
+  }
+  if (operation_of(packet.opcode) == Operation::kAtomicAcknowledge) {
+    atomic_ack_eth::kOriginal.set(take(rest, atomic_ack_eth::kBytes), packet.atomic_data);
+  }
+  if (has_immediate(packet.opcode)) {
+    immdt::kValue.set(take(rest, immdt::kBytes), packet.immediate_or_msn);
+  }
 }
 
 }  // namespace
 
+void put_grh(Bytes header, const sim::Packet& packet) {
+  grh::kVersion.set(header, grh::kIpVersion);
+  grh::kPayloadBytes.set(header, packet.bytes - lrh::kBytes - grh::kBytes - kVcrcBytes);
+  grh::kNextHeader.set(header, grh::kBthFollows);
+  grh::kSourcePrefix.set(header, packet.sgid.prefix);
+  grh::kSourceGuid.set(header, packet.sgid.guid);
+  grh::kDestinationPrefix.set(header, packet.dgid.prefix);
+  grh::kDestinationGuid.set(header, packet.dgid.guid);
+}
+
 std::vector<std::uint8_t> serialize(const sim::Packet& packet) {
   std::vector<std::uint8_t> frame(packet.bytes);
   Bytes rest(frame);
-  const auto take = [&rest](std::size_t bytes) {
-    const Bytes part = rest.first(bytes);
-    rest = rest.subspan(bytes);
-    return part;
-  };
 
-  Bytes header = take(lrh::kBytes);
+  Bytes header = take(rest, lrh::kBytes);
   lrh::kVl.set(header, packet.vl);
   lrh::kSl.set(header, packet.sl);
   lrh::kNextHeader.set(header, packet.global ? NextHeader::kGrh : NextHeader::kBth);
@@ -60,23 +90,19 @@ std::vector<std::uint8_t> serialize(const sim::Packet& packet) {
   lrh::kPacketWords.set(header, packet.words());
   lrh::kSlid.set(header, packet.slid);
   if (packet.global) {
-    put_grh(take(grh::kBytes), packet);
+    put_grh(take(rest, grh::kBytes), packet);
   }
 
-  header = take(bth::kBytes);
+  header = take(rest, bth::kBytes);
   bth::kOpcode.set(header, packet.opcode);
   bth::kPadBytes.set(header, -std::uint32_t{packet.payload_bytes} % 4);
   bth::kPKey.set(header, packet.pkey);
   bth::kDestinationQp.set(header, packet.destination_qp);
+  bth::kSolicited.set(header, packet.solicited);
+  bth::kAckRequest.set(header, packet.ack_request);
   bth::kPsn.set(header, packet.psn);
-  if (packet.is_datagram()) {
-    header = take(deth::kBytes);
-    deth::kQKey.set(header, packet.qkey);
-    deth::kSourceQp.set(header, packet.source_qp);
-  }
-  if (packet.payload) {
-    std::copy_n(packet.payload.get(), packet.payload_bytes, rest.begin());
-  }
+  put_extended_headers(rest, packet);
+  std::ranges::copy(packet.data(), rest.begin());
 
   const std::size_t covered = frame.size() - kIcrcBytes - kVcrcBytes;
   put_little_endian(Bytes(frame).subspan(covered, kIcrcBytes), icrc(Bytes(frame).first(covered)));

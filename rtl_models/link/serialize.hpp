@@ -10,6 +10,8 @@ namespace verbena::link {
 
 std::vector<std::uint8_t> serialize(const sim::Packet& packet);
 std::vector<std::uint8_t> serialize(const wire::FlowControl& update);
+// Into 40 bytes of zeros.
+void put_grh(wire::Bytes header, const sim::Packet& packet);
 
 // What a receiver checks: whether the CRCs of a packet, or a flow-control packet, fit its bytes.
 bool crcs_hold(wire::ConstBytes frame);

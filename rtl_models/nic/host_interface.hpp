@@ -20,6 +20,7 @@ struct SendQueueSetup {
   Sl sl{};
   Mtu mtu = Mtu::k2048;
   TrafficTag tag{};
+  std::uint8_t ack_timeout = kFlowAckTimeout;
 };
 
 class WorkSource {

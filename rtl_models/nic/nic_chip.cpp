@@ -1,5 +1,7 @@
 #include "verbena/rtl_models/nic/nic_chip.hpp"
 
+#include "verbena/rtl_models/nic/transport/transport_engine.hpp"
+
 namespace verbena::chip {
 
 using sim::Packet;
@@ -8,9 +10,32 @@ NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, con
                  blocks::BlockFactory& factory, const HostBus& bus)
     : Chip(name, context, straps, factory), sender_(context, bus), receiver_(bus) {}
 
+NicChip::~NicChip() = default;
+
+TransportEngine& NicChip::transport() {
+  if (!transport_) {
+    transport_ = std::make_unique<TransportEngine>(context_, *this, tally_, sender_, receiver_);
+  }
+  return *transport_;
+}
+
+QueuePairs& NicChip::queue_pairs() {
+  return transport();
+}
+
+void NicChip::port_activated(link::Port& port) {
+  sender_.port_activated(port);
+  if (transport_) {
+    transport_->port_activated(port);
+  }
+}
+
 void NicChip::reset() {
   Chip::reset();
   receiver_.reset();
+  if (transport_) {
+    transport_->reset();
+  }
 }
 
 void NicChip::send_letter(const Letter& letter) {
@@ -24,7 +49,11 @@ void NicChip::send_letter(const Letter& letter) {
 }
 
 void NicChip::add_send_queue(const SendQueueSetup& setup, WorkSource& source) {
-  sender_.add_queue(port(setup.port), setup, source);
+  if (setup.transport == Transport::kRc) {
+    transport().add_flow(setup, source);
+  } else {
+    sender_.add_queue(port(setup.port), setup, source);
+  }
 }
 
 void NicChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds start,
@@ -34,15 +63,23 @@ void NicChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds s
     packet.is_data = true;
     packet.sent_at = start;
     ++tally_.sent;
-    sender_.packet_gone(packet, end);
+    if (packet.origin != nullptr) {
+      transport_->scheduler().packet_gone(packet, end);
+    } else {
+      sender_.packet_gone(packet, end);
+    }
   }
 }
 
-void NicChip::packet_refused(link::Port& /*port*/, Packet& packet) {
+void NicChip::packet_refused(link::Port& port, Packet& packet) {
   if (packet.staged) {
     ++tally_.sent;
     ++tally_.dropped;
-    sender_.packet_refused(packet);
+    if (packet.origin != nullptr) {
+      transport_->scheduler().packet_refused(port, packet);
+    } else {
+      sender_.packet_refused(packet);
+    }
   }
   drop(packet);
 }
@@ -61,17 +98,36 @@ void NicChip::packet_arrived(Packet* packet) {
     const bool addressed = packet->dlid == kPermissiveLid || in.has_lid(packet->dlid);
     return addressed ? unwrap(*packet, in.number(), in) : drop(*packet);
   }
-  const std::optional<Picoseconds> taken_at = receiver_.accept(*packet, in);
-  if (!taken_at) {
-    if (!in.find_pkey(packet->pkey)) {
-      in.pkey_violated(*packet);
-    }
+  if (!in.find_pkey(packet->pkey)) {
+    in.pkey_violated(*packet);
     drop(*packet);
-  } else if (*taken_at <= context_.calendar.now()) {
-    deliver(*packet, *taken_at);
+  } else if (packet->origin != nullptr && packet->tag == kNoTag) {
+    transport().receive(*packet);
+  } else {
+    flow_packet_arrived(*packet, in);
+  }
+}
+
+void NicChip::flow_packet_arrived(Packet& packet, link::Port& port) {
+  if (packet.opcode == wire::Opcode::kRcAcknowledge) {
+    if (&packet.origin->port() == &port) {
+      packet.origin->receive(packet, port);
+    }
+    return retire(packet);
+  }
+  const bool accepted =
+      receiver_.is_addressed(packet, port) &&
+      (packet.origin != nullptr ? RcFlow::respond(packet, port, transport().scheduler())
+                                : receiver_.accepts(packet));
+  if (!accepted) {
+    return drop(packet);
+  }
+  const Picoseconds taken_at = receiver_.take(packet);
+  if (taken_at <= context_.calendar.now()) {
+    deliver(packet, taken_at);
   } else {
     // It keeps its room in the buffer meanwhile, which is how a slow host pushes back.
-    context_.calendar.at<&NicChip::payload_taken>(*taken_at, this, packet);
+    context_.calendar.at<&NicChip::payload_taken>(taken_at, this, &packet);
   }
 }
 

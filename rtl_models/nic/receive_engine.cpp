@@ -6,19 +6,24 @@ namespace verbena::chip {
 
 using wire::Opcode;
 
-std::optional<Picoseconds> ReceiveEngine::accept(const sim::Packet& packet,
-                                                 const link::Port& port) {
-  const bool addressed = is_multicast(packet.dlid) ? groups_.contains(packet.dlid)  //
-                                                   : port.has_lid(packet.dlid);
-  if (sink_ == nullptr || !addressed || !port.find_pkey(packet.pkey) ||
-      !(packet.is_datagram() ? packet.qkey == kTrafficQKey : in_sequence(packet))) {
-    return std::nullopt;
-  }
-  Picoseconds time = packet.tail_at;
+bool ReceiveEngine::is_addressed(const sim::Packet& packet, const link::Port& port) const {
+  return sink_ != nullptr &&
+         (is_multicast(packet.dlid) ? groups_.contains(packet.dlid) : port.has_lid(packet.dlid));
+}
+
+bool ReceiveEngine::accepts(const sim::Packet& packet) {
+  return packet.is_datagram() ? packet.qkey == kTrafficQKey : in_sequence(packet);
+}
+
+Picoseconds ReceiveEngine::book_bus(Picoseconds time, std::uint32_t bytes) {
   if (bus_.rate) {
-    time = bus_free_at_ = std::max(bus_free_at_, time) + bus_.rate->time_for(packet.payload_bytes);
+    time = bus_free_at_ = std::max(bus_free_at_, time) + bus_.rate->time_for(bytes);
   }
-  return sink_->take(time, packet.payload_bytes);
+  return time;
+}
+
+Picoseconds ReceiveEngine::take(const sim::Packet& packet) {
+  return sink_->take(book_bus(packet.tail_at, packet.payload_bytes), packet.payload_bytes);
 }
 
 // UC starts afresh with any first packet, and after a gap drops the rest of the message.

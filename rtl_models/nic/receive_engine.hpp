@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <set>
 #include <unordered_map>
 
@@ -10,7 +9,7 @@
 
 namespace verbena::chip {
 
-// Decides which data packets the host gets, and when.
+// Decides which of the flows' packets the host gets, and when.
 class ReceiveEngine {
  public:
   explicit ReceiveEngine(const HostBus& bus) : bus_(bus) {}
@@ -20,8 +19,15 @@ class ReceiveEngine {
   // The sink and the groups are the host's, and stay.
   void reset() { expected_psn_.clear(); }
 
-  // When the payload will be in the host, or nothing if the packet is to be dropped.
-  std::optional<Picoseconds> accept(const sim::Packet& packet, const link::Port& port);
+  const HostBus& bus() const { return bus_; }
+  // When bytes that are ready at `time` will have crossed it.
+  Picoseconds book_bus(Picoseconds time, std::uint32_t bytes);
+
+  bool is_addressed(const sim::Packet& packet, const link::Port& port) const;
+  // For UC and UD.
+  bool accepts(const sim::Packet& packet);
+  // When the payload will be in the host.
+  Picoseconds take(const sim::Packet& packet);
   void complete(const sim::Packet& packet, const link::Port& port, Picoseconds time);
 
  private:

@@ -7,6 +7,9 @@ namespace {
 
 using wire::Opcode;
 
+// A transient, link-local group; the rest of a flow's group's GID is its LID.
+constexpr std::uint64_t kGroupPrefix = 0xFF12'0000'0000'0000;
+
 Opcode opcode_for(Transport transport, bool first, bool last) {
   if (transport == Transport::kUd) {
     return Opcode::kUdSendOnly;
@@ -27,6 +30,12 @@ void SendEngine::add_queue(link::Port& port, const SendQueueSetup& setup, WorkSo
                                              queues_.back().get());
 }
 
+std::uint16_t SendEngine::reserve_inputs(unsigned count) {
+  const auto first = static_cast<std::uint16_t>(queues_.size() + 1);
+  queues_.resize(queues_.size() + count);
+  return first;
+}
+
 void SendEngine::packet_gone(const sim::Packet& packet, Picoseconds end) {
   advance(*queues_[packet.input - 1], end);
 }
@@ -40,7 +49,7 @@ void SendEngine::packet_refused(const sim::Packet& packet) {
 
 void SendEngine::port_activated(const link::Port& port) {
   for (const auto& queue : queues_) {
-    if (queue->paused && &queue->port == &port) {
+    if (queue && queue->paused && &queue->port == &port) {
       queue->paused = false;
       fetch(queue.get());
     }
@@ -66,14 +75,20 @@ void SendEngine::advance(Queue& queue, Picoseconds previous_end) {
   fetch(&queue);
 }
 
+Picoseconds SendEngine::book_bus(std::uint32_t bytes) {
+  if (!bus_.rate) {
+    return {};
+  }
+  // The cycle of slack keeps rounding to clock edges from slowing the bus.
+  const Picoseconds start = std::max(bus_free_at_, context_.calendar.now() - sim::kCycle);
+  bus_free_at_ = start + bus_.rate->time_for(bytes);
+  return start;
+}
+
 void SendEngine::fetch(Queue* queue) {
   if (bus_.rate) {
-    const Picoseconds now = context_.calendar.now();
-    // The cycle of slack keeps rounding to clock edges from slowing the bus.
-    const Picoseconds start = std::max(bus_free_at_, now - sim::kCycle);
-    bus_free_at_ =
-        start + bus_.rate->time_for(std::min(queue->bytes_left, bytes_of(queue->setup.mtu)));
-    if (start > now) {
+    const Picoseconds start = book_bus(std::min(queue->bytes_left, bytes_of(queue->setup.mtu)));
+    if (start > context_.calendar.now()) {
       return context_.calendar.at<&SendEngine::stage>(start, this, queue);
     }
   }
@@ -98,7 +113,10 @@ void SendEngine::stage(Queue* queue) {
   packet.sl = setup.sl;
   packet.pkey = queue->port.pkey_at(0);
   packet.global = is_multicast(packet.dlid);
-  packet.source_guid = queue->port.registers().port_guid.value;
+  if (packet.global) {
+    packet.sgid = {kDefaultSubnetPrefix, queue->port.registers().port_guid.value};
+    packet.dgid = {kGroupPrefix, Guid{raw(packet.dlid)}};
+  }
   packet.tag = setup.tag;
   packet.opcode = opcode_for(setup.transport, first, queue->bytes_left == 0);
   // Each queue has a peer QP of its own, so that messages from one host do not interleave.

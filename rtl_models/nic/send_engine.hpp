@@ -16,6 +16,11 @@ class SendEngine {
 
   void add_queue(link::Port& port, const SendQueueSetup& setup, WorkSource& source);
 
+  // For the transport engine, which shares the ports and the bus. The first of `count` inputs.
+  std::uint16_t reserve_inputs(unsigned count);
+  // When a packet with this payload may start.
+  Picoseconds book_bus(std::uint32_t bytes);
+
   // A packet that it made is out of the way at `end`.
   void packet_gone(const sim::Packet& packet, Picoseconds end);
   void packet_refused(const sim::Packet& packet);
@@ -42,7 +47,7 @@ class SendEngine {
   sim::Context& context_;
   HostBus bus_;
   Picoseconds bus_free_at_;
-  std::vector<std::unique_ptr<Queue>> queues_;
+  std::vector<std::unique_ptr<Queue>> queues_;  // by input; null for those reserved
 };
 
 }  // namespace verbena::chip

@@ -5,8 +5,13 @@
 #include <vector>
 
 #include "verbena/firmware/wire/headers.hpp"
+#include "verbena/firmware/wire/sa.hpp"
 #include "verbena/firmware/wire/units.hpp"
 #include "verbena/firmware/wire/work_request.hpp"
+
+namespace verbena::chip {
+class QueuePair;
+}
 
 namespace verbena::link {
 class Port;
@@ -25,7 +30,7 @@ struct BufferHold {
 };
 
 // A packet as fields, not bytes. What a switch touches comes first, to share a cache line.
-struct alignas(64) Packet {
+struct alignas(64) PacketCore {
   Packet* next = nullptr;        // in its queue
   Packet* next_input = nullptr;  // at the head of a queue: the head of the next input's
   Picoseconds tail_at;           // when its last byte reaches the chip that has it
@@ -42,27 +47,47 @@ struct alignas(64) Packet {
   bool global = false;   // it has a GRH
 
   Picoseconds sent_at;  // when its first byte left its source
-  Guid source_guid{};   // for the GRH
+  // Null unless the transport engine made it. A flow's packets find their context by it.
+  chip::QueuePair* origin = nullptr;
   TrafficTag tag{};
   Qpn destination_qp{};
   Qpn source_qp{};
   std::uint32_t qkey = 0;
   std::uint32_t psn = 0;
+  std::uint32_t immediate_or_msn = 0;  // no packet has both an ImmDt and an AETH
   std::uint16_t payload_bytes = 0;
   wire::Opcode opcode = wire::Opcode::kUdSendOnly;
+  wire::Syndrome syndrome{};
+  bool ack_request = false;
+  bool solicited = false;
   bool staged = false;                      // it waits in the NIC that made it
   PortNumber output{};                      // while a switch holds it back
   std::shared_ptr<std::uint8_t[]> payload;  // null when nobody looks: zeros
+};
 
-  bool is_datagram() const { return opcode == wire::Opcode::kUdSendOnly; }
+// Most packets never touch this last cache line. A field means something only if the packet has
+// its header, and the pool does not clear it.
+struct Packet : PacketCore {
+  Gid sgid;
+  Gid dgid;
+  std::uint64_t address = 0;
+  std::uint64_t atomic_data = 0;  // to swap in or to add; in a response, the original
+  std::uint64_t compare = 0;
+  std::uint32_t rkey = 0;
+  std::uint32_t dma_length = 0;
+
+  bool is_datagram() const { return wire::service_of(opcode) == wire::Service::kUd; }
   // LRH to ICRC, in 4-byte words.
   std::uint32_t words() const { return bytes / 4U; }
+  wire::ConstBytes data() const { return {payload.get(), payload ? payload_bytes : 0U}; }
   // Call it last: `bytes` also depends on the opcode and the GRH.
   void set_payload_size(std::uint32_t size) {
     payload_bytes = static_cast<std::uint16_t>(size);
-    bytes = static_cast<std::uint16_t>(wire::packet_bytes(size, is_datagram(), global));
+    bytes = static_cast<std::uint16_t>(wire::packet_bytes(size, false, global) +
+                                       wire::extended_header_bytes(opcode));
   }
 };
+static_assert(sizeof(PacketCore) == 128 && sizeof(Packet) == 192);
 
 // Packets in order of arrival.
 class PacketQueue {
@@ -105,7 +130,7 @@ class PacketPool {
   }
 
   void give_back(Packet& packet) {
-    packet = Packet{.next = free_};
+    static_cast<PacketCore&>(packet) = {.next = free_};
     free_ = &packet;
   }
 

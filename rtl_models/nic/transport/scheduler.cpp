@@ -1,0 +1,129 @@
+#include "verbena/rtl_models/nic/transport/scheduler.hpp"
+
+#include <algorithm>
+
+#include "verbena/rtl_models/nic/transport/queue_pair.hpp"
+
+namespace verbena::chip {
+
+using sim::Packet;
+
+Scheduler::Scheduler(sim::Context& context, Chip& chip, Tally& tally, SendEngine& sender,
+                     Loopback& loopback)
+    : context_(context),
+      chip_(chip),
+      tally_(tally),
+      sender_(sender),
+      loopback_(loopback),
+      first_ack_input_(sender.reserve_inputs(kAckInputs)) {}
+
+void Scheduler::wake(QueuePair& qp) {
+  if (!std::exchange(qp.turn.waiting, true)) {
+    open_lane(qp).ready.push_back(&qp);
+  }
+}
+
+void Scheduler::wake_first(QueuePair& qp) {
+  if (!std::exchange(qp.turn.waiting, true)) {
+    open_lane(qp).ready.push_front(&qp);
+  }
+}
+
+Scheduler::Lane& Scheduler::open_lane(const QueuePair& qp) {
+  const PortNumber port = qp.context().port;
+  const auto found = std::ranges::find_if(
+      lanes_, [&](const auto& lane) { return lane->port == port && lane->sl == qp.turn.sl; });
+  Lane& lane = found != lanes_.end() ? **found
+                                     : *lanes_.emplace_back(std::make_unique<Lane>(
+                                           Lane{port, qp.turn.sl, sender_.reserve_inputs(1)}));
+  if (!std::exchange(lane.busy, true)) {
+    serve_at(lane, context_.calendar.now());
+  }
+  return lane;
+}
+
+Scheduler::Lane& Scheduler::lane_of(const Packet& packet) {
+  return **std::ranges::find(lanes_, packet.input, &Lane::input);
+}
+
+void Scheduler::serve_at(Lane& lane, Picoseconds time) {
+  context_.calendar.at<&Scheduler::serve>(std::max(time, context_.calendar.now()), this, &lane);
+}
+
+void Scheduler::serve(Lane* lane) {
+  // It rejoins only now, behind those that woke while its packet was leaving.
+  if (QueuePair* served = std::exchange(lane->served, nullptr)) {
+    served->turn.waiting = false;
+    served->packet_left();
+    wake(*served);
+  }
+  while (!lane->ready.empty()) {
+    QueuePair& qp = *lane->ready.front();
+    lane->ready.pop_front();
+    qp.turn.waiting = false;
+    if (qp.context().port != lane->port) {
+      wake(qp);
+    } else if (Packet* packet = qp.next_packet()) {
+      // Each datagram has an SL of its own, and the last is the best guess at the next.
+      qp.turn.sl = packet->sl;
+      qp.turn.waiting = true;
+      lane->served = &qp;
+      lane->waiting_for_bus = packet;
+      const Picoseconds start = sender_.book_bus(packet->payload_bytes);
+      return start > context_.calendar.now()
+                 ? context_.calendar.at<&Scheduler::stage>(start, this, lane)
+                 : stage(lane);
+    }
+  }
+  lane->busy = false;
+}
+
+void Scheduler::stage(Lane* lane) {
+  Packet& packet = *lane->waiting_for_bus;
+  link::Port& out = port(lane->port);
+  packet.input = lane->input;
+  const bool to_itself = out.has_lid(packet.dlid);
+  if (to_itself || (is_multicast(packet.dlid) && loopback_.has_members(packet.dlid))) {
+    Packet& local = to_itself ? packet : context_.packets.take() = packet;
+    ++(to_itself ? tally_.sent : tally_.copied);
+    local.is_data = true;
+    local.input = raw(lane->port);
+    local.sent_at = context_.calendar.now();
+    local.tail_at = local.sent_at + out.time_on_wire(local.bytes);
+    loopback_.loop_back(local);
+  }
+  if (to_itself) {
+    packet.origin->turn.last_end = packet.tail_at;
+    serve_at(*lane, std::max(packet.tail_at, packet.sent_at + sim::kCycle));
+  } else {
+    packet.staged = true;
+    out.send(packet, PortNumber{});
+  }
+}
+
+void Scheduler::send_ack(link::Port& port, Packet& packet) {
+  if (port.has_lid(packet.dlid)) {
+    packet.input = raw(port.number());
+    packet.tail_at = context_.calendar.now();
+    loopback_.loop_back(packet);
+  } else {
+    packet.input = static_cast<std::uint16_t>(first_ack_input_ + acks_++ % kAckInputs);
+    port.send(packet, PortNumber{});
+  }
+}
+
+// The port picks its next VL on the last edge before `end`, and this lane must be in the running.
+void Scheduler::packet_gone(const Packet& packet, Picoseconds end) {
+  packet.origin->turn.last_end = end;
+  serve_at(lane_of(packet), sim::edge_before(end) - sim::kCycle);
+}
+
+// A refused packet takes its time too, or a QP whose packets are all refused would spin.
+void Scheduler::packet_refused(const link::Port& port, const Packet& packet) {
+  const Picoseconds end =
+      context_.calendar.now() + std::max(port.time_on_wire(packet.bytes), sim::kCycle);
+  packet.origin->turn.last_end = end;
+  serve_at(lane_of(packet), end);
+}
+
+}  // namespace verbena::chip
