@@ -7,6 +7,7 @@ pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(umad REQUIRED IMPORTED_TARGET libibumad)
+pkg_check_modules(rdmacm REQUIRED IMPORTED_TARGET librdmacm libibverbs)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 
 # Debian builds SystemC as C++17, and SystemC checks that at link time.
