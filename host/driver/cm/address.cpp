@@ -92,6 +92,11 @@ bool Address::is_loopback() const {
          (kUpperHalf.get(bytes) == 0 && kLowerHalf.get(bytes) == 1);
 }
 
+bool Address::is_group() const {
+  const std::optional<Ipv4Address> address = ipv4();
+  return address ? IN_MULTICAST(raw(*address)) : bytes.front() == 0xFF;
+}
+
 std::optional<Directory::Entry> Address::host(const Directory& directory) const {
   if (is_wildcard() || is_loopback()) {
     return directory.self();

@@ -24,6 +24,7 @@ struct Address {
   void set_ipv4(Ipv4Address address);
   bool is_wildcard() const;
   bool is_loopback() const;
+  bool is_group() const;
   // The wildcard and the loopback address are the host itself.
   std::optional<Directory::Entry> host(const Directory& directory) const;
 

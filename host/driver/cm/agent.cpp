@@ -12,7 +12,8 @@ using namespace wire::cm;
 using Notice = Consumer::Notice;
 using enum Agent::State;
 
-constexpr unsigned kServiceTimeout = 24;  // 69 s, as in Linux
+constexpr unsigned kReqServiceTimeout = 24;  // 69 s, as in Linux
+constexpr unsigned kRepServiceTimeout = 19;  // 2.1 s, as only a repeated REP mends a lost RTU
 // As long as the other end may go on repeating itself.
 constexpr Picoseconds kLingerTime = time_of(kResponseTimeout) * (kMaxRetries + 1);
 
@@ -159,7 +160,7 @@ void Agent::receive_duplicate(Connection& connection, const Mad& message) {
     Mad receipt = blank_message(mra::kId);
     kLocalId.set(receipt, connection.id);
     kSubject.set(receipt, connection.passive ? Subject::kReq : Subject::kRep);
-    mra::kServiceTimeout.set(receipt, kServiceTimeout);
+    mra::kServiceTimeout.set(receipt, connection.passive ? kReqServiceTimeout : kRepServiceTimeout);
     answer(message, connection.peer, receipt);
   } else if (connection.state == kRepSent || last == rtu::kId || last == rej::kId ||
              (connection.state == kClosed && last == sidr_rep::kId)) {

@@ -73,13 +73,15 @@ void Endpoint::resolve_address(const Address& source, const Address& destination
   if (ends_.local.family != destination.family) {
     throw FileError(EINVAL);
   }
-  const auto host = destination.host(manager_.directory);
+  // A group is reached through the host's own port.
+  const auto host =
+      destination.is_group() ? manager_.directory.self() : destination.host(manager_.directory);
   if (!host) {
     return post(make_event(EventType::kAddressError, -EHOSTUNREACH));
   }
   const Ipv4Address own = manager_.directory.self().address;
   ends_.remote = destination;
-  if (host->address != own) {
+  if (host->address != own || destination.is_group()) {
     ends_.local.set_ipv4(own);  // even for 127.0.0.1, which means another host over there
   } else if (ends_.local.is_wildcard()) {
     ends_.local.bytes = destination.bytes;

@@ -1,1 +1,1 @@
-verbena_test(driver SOURCES mad_layer_test.cpp USES verbena::driver)
+verbena_test(driver SOURCES cm_test.cpp mad_layer_test.cpp USES verbena::driver)
