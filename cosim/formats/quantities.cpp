@@ -44,8 +44,8 @@ struct Quantity {
 std::optional<Quantity> split_quantity(std::string_view written) {
   written = text::trim(written);
   double number = 0;
-  const char* end = written.data() + written.size();
-  const auto result = std::from_chars(written.data(), end, number);
+  const char* end = written.end();
+  const auto result = std::from_chars(written.begin(), end, number);
   if (result.ec != std::errc{} || !std::isfinite(number)) {
     return std::nullopt;
   }

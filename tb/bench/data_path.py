@@ -69,8 +69,9 @@ def scale(rounds: int) -> bool:
 
 def rtl(rounds: int) -> bool:
     """A leaf carries two thirds of each of its hosts' hops, so it is the dearest switch."""
-    cases = {"model": [], "one switch": ["blocks.mode=rtl", "blocks.nodes=leaf0"],
-             "every block": ["blocks.mode=rtl"], "lockstep": ["blocks.mode=lockstep"]}
+    cases: dict[str, list[str]] = {
+        "model": [], "one switch": ["blocks.mode=rtl", "blocks.nodes=leaf0"],
+        "every block": ["blocks.mode=rtl"], "lockstep": ["blocks.mode=lockstep"]}
     seconds: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(rounds):
         for name, settings in cases.items():
