@@ -1,10 +1,13 @@
 #include "verbena/cosim/platform/hosts.hpp"
 
 #include "verbena/cosim/platform/platform.hpp"
+#include "verbena/rtl_models/nic/host/host_queues.hpp"
 
 namespace verbena::platform {
 
-class Hosts::Host final : public driver::Device, private driver::Directory {
+class Hosts::Host final : public driver::Device,
+                          private driver::QueueDevice,
+                          private driver::Directory {
  public:
   Host(Platform& platform, NodeIndex node)
       : platform_(platform),
@@ -30,11 +33,25 @@ class Hosts::Host final : public driver::Device, private driver::Directory {
     calendar_.at<&Host::act>(time, this, actions_added_);
   }
 
+  driver::QueueDevice* queues() override {
+    return platform_.topology()[node_].is_switch() ? nullptr : this;
+  }
+
   driver::Driver driver{*this, *this};
   std::uint64_t mads_sent = 0;
 
  private:
   void act(std::uint64_t action) { actions_.extract(action).mapped()(); }
+
+  void map_memory(AddressSpace space, std::shared_ptr<HostMemory> memory) override {
+    queues_ = &platform_.nic(node_).host_queues();
+    queues_->set_event_handler(
+        [this](const QueueEvent& event) { driver.verbs.event_arrived(event); });
+    queues_->map(space, std::move(memory));
+  }
+  void unmap_memory(AddressSpace space) override { queues_->unmap(space); }
+  void ring_doorbell(ContextNumber qp) override { queues_->ring_doorbell(qp); }
+  void arm(ContextNumber cq, bool solicited_only) override { queues_->arm(cq, solicited_only); }
 
   Entry self() const override { return entry_of(node_); }
 
@@ -62,6 +79,7 @@ class Hosts::Host final : public driver::Device, private driver::Directory {
   std::uint64_t actions_added_ = 0;
   chip::Chip& chip_;
   sim::Calendar& calendar_;
+  chip::HostQueues* queues_ = nullptr;  // once some memory has been mapped
 };
 
 Hosts::Hosts(Platform& platform) : platform_(platform), hosts_(platform.topology().nodes.size()) {
@@ -70,7 +88,9 @@ Hosts::Hosts(Platform& platform) : platform_(platform), hosts_(platform.topology
     platform.chip(node).set_mad_handler([this, node](const chip::Letter& letter) {
       const PortNumber port =
           platform_.topology()[node].is_switch() ? kManagementPort : letter.port;
-      if (letter.command) {
+      if (letter.command && command::is_command(wire::mad::kAttribute.get(letter.mad))) {
+        driver(node).verbs.command_arrived(letter.mad);
+      } else if (letter.command) {
         driver(node).state.command_arrived(port, letter.mad);
       } else {
         driver(node).receive_mad(port, letter.mad, letter.peer);
@@ -90,6 +110,7 @@ driver::Driver& Hosts::driver(NodeIndex node) {
 }
 
 void Hosts::chip_was_reset(NodeIndex node) {
+  driver(node).verbs.chip_was_reset();
   driver(node).state.chip_was_reset();
 }
 

@@ -13,11 +13,15 @@ void NodeFirmware::obey(Envelope& command) {
   if (!ports_.exists(raw(command.port))) {
     status = MadStatus::kInvalidValue;
   } else if (request.is_set() || mad::kMethod.get(command.mad) == Method::kGet) {
-    status = request.attribute() == driver_state::kId ? driver_state(request) : handle_smp(request);
+    status = handle_command(request);
   }
   mad::kMethod.set(command.mad, Method::kGetResponse);
   mad::kStatus.set(command.mad, status);
   mailbox_.hand_to_host(command, command.port);
+}
+
+MadStatus NodeFirmware::handle_command(const SmpRequest& request) {
+  return request.attribute() == driver_state::kId ? driver_state(request) : handle_smp(request);
 }
 
 MadStatus NodeFirmware::driver_state(const SmpRequest& request) {

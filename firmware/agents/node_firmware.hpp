@@ -30,6 +30,8 @@ class NodeFirmware : public hal::Firmware {
 
   // Answers a subnet management Get or Set. Override it to add an attribute.
   virtual wire::MadStatus handle_smp(const SmpRequest& request);
+  // The same for a command of the host's driver, which no SMP can stand in for.
+  virtual wire::MadStatus handle_command(const SmpRequest& request);
   // A MAD for this node that no agent of the firmware wants. It goes to the host.
   virtual void unclaimed(const Envelope& envelope);
   // A link came up or went down.

@@ -1,1 +1,3 @@
-verbena_layer(nic_firmware SOURCES nic_firmware.cpp SEES verbena::agents)
+verbena_layer(nic_firmware
+  SOURCES command_queue.cpp nic_firmware.cpp qp_transitions.cpp
+  SEES verbena::agents)

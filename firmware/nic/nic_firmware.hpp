@@ -12,6 +12,9 @@ class NicFirmware : public NodeFirmware {
   explicit NicFirmware(hal::Hal& hal) : NodeFirmware(hal, port_settings_, end_port_settings_) {}
   virtual ~NicFirmware();
 
+ protected:
+  wire::MadStatus handle_command(const SmpRequest& request) override;
+
  private:
   std::array<PortSettings, kMaxAdapterPorts + 1> port_settings_;
   std::array<EndPortSettings, kMaxAdapterPorts> end_port_settings_;

@@ -1,11 +1,26 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
+#include "verbena/firmware/wire/host_memory.hpp"
 #include "verbena/firmware/wire/mad.hpp"
 #include "verbena/firmware/wire/units.hpp"
+#include "verbena/firmware/wire/verbs_commands.hpp"
 
 namespace verbena::driver {
+
+// A NIC's doorbells, and its entries in the IOMMU. These act at once.
+class QueueDevice {
+ public:
+  virtual void map_memory(AddressSpace space, std::shared_ptr<HostMemory> memory) = 0;
+  virtual void unmap_memory(AddressSpace space) = 0;
+  virtual void ring_doorbell(ContextNumber qp) = 0;
+  virtual void arm(ContextNumber cq, bool solicited_only) = 0;
+
+ protected:
+  ~QueueDevice() = default;
+};
 
 // All that a driver has of its chip, and a clock. No call here calls back into the driver.
 class Device {
@@ -18,6 +33,8 @@ class Device {
   virtual void wake_at(Picoseconds time) = 0;
   // For all other timers. It cannot be cancelled.
   virtual void call_at(Picoseconds time, std::function<void()> action) = 0;
+  // Null if the chip has none, as a switch does not.
+  virtual QueueDevice* queues() { return nullptr; }
 
  protected:
   ~Device() = default;

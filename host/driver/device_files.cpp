@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "verbena/host/driver/uverbs/uverbs_file.hpp"
+
 #include "verbena/host/driver/cm/cm_file.hpp"
 
 namespace verbena::driver {
@@ -194,6 +196,9 @@ std::unique_ptr<File> open_file(const Opening& opening, std::string_view name) {
   }
   if (name == "rdma_cm") {
     return cm::open_cm_file(opening);
+  }
+  if (name == "uverbs0" && driver.device.queues() != nullptr) {
+    return std::make_unique<UverbsFile>(opening);
   }
   for (unsigned index = 0; const auto& [port, state] : driver.state.ports()) {
     if (name == fmt::format("umad{}", index)) {

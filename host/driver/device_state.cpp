@@ -1,6 +1,7 @@
 #include "verbena/host/driver/device_state.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "verbena/firmware/wire/host_commands.hpp"
@@ -23,6 +24,21 @@ Mad command(Method method, AttributeId attribute, std::uint32_t transaction) {
 }
 
 }  // namespace
+
+LaneSpeed DeviceState::Port::active_speed() const {
+  const auto from = [](LaneSpeed slowest, std::uint32_t mask) {
+    return static_cast<LaneSpeed>(raw(slowest) + std::bit_width(mask | 1) - 1);
+  };
+  if (port_info::kLinkSpeedExt2Active.get(info) != 0) {
+    return LaneSpeed::kXdr;
+  }
+  if (const std::uint32_t extended = port_info::kLinkSpeedExtActive.get(info)) {
+    return from(LaneSpeed::kFdr, extended);
+  }
+  return vendor_port_info::kLinkSpeedActive.get(vendor_info) != 0
+             ? LaneSpeed::kFdr10
+             : from(LaneSpeed::kSdr, port_info::kLinkSpeedActive.get(info));
+}
 
 void DeviceState::when_known(std::function<void()> then) {
   if (known_) {
@@ -97,6 +113,9 @@ void DeviceState::command_arrived(PortNumber port, const Mad& mad) {
   const AttributeId attribute = mad::kAttribute.get(mad);
   if (ports_.contains(port) && (attribute == port_event::kId || attribute == driver_state::kId)) {
     stale_.insert(port);
+    if (attribute == port_event::kId && port_event::kClientReregister.get(smp::data(mad))) {
+      ++ports_[port].reregistrations;
+    }
   } else if (unanswered_ > 0 && mad::kMethod.get(mad) == Method::kGetResponse &&
              attribute != driver_state::kId && mad::kTransactionId.get(mad) == resets_) {
     --unanswered_;
@@ -115,6 +134,9 @@ void DeviceState::command_arrived(PortNumber port, const Mad& mad) {
     known_ = true;
     if (listener_) {
       listener_();
+    }
+    for (const auto& observer : observers_) {
+      observer();
     }
     for (const auto& then : std::exchange(waiting_, {})) {
       then();

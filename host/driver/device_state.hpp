@@ -22,6 +22,9 @@ class DeviceState {
     Attribute vendor_info{};
     Attribute guids{};
     std::vector<PKey> pkeys;
+    unsigned reregistrations = 0;  // that subnet managers have asked for
+
+    LaneSpeed active_speed() const;
   };
 
   explicit DeviceState(Device& device) : device_(device) {}
@@ -30,6 +33,8 @@ class DeviceState {
   void when_known(std::function<void()> then);
   // There is one listener.
   void on_change(std::function<void()> listener) { listener_ = std::move(listener); }
+  // For parts of the driver, which last as long as this does. They hear after the listener.
+  void add_observer(std::function<void()> observer) { observers_.push_back(std::move(observer)); }
 
   const Attribute& description() const { return description_; }
   const std::map<PortNumber, Port>& ports() const { return ports_; }
@@ -59,6 +64,7 @@ class DeviceState {
   bool known_ = false;
   std::vector<std::function<void()>> waiting_;
   std::function<void()> listener_;
+  std::vector<std::function<void()>> observers_;
 };
 
 }  // namespace verbena::driver

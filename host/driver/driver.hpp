@@ -5,6 +5,7 @@
 #include "verbena/host/driver/device_state.hpp"
 #include "verbena/host/driver/directory.hpp"
 #include "verbena/host/driver/mad_layer.hpp"
+#include "verbena/host/driver/uverbs/verbs_device.hpp"
 
 namespace verbena::driver {
 
@@ -24,6 +25,7 @@ struct Driver {
   const Directory& directory;
   DeviceState state;
   MadLayer mads;
+  VerbsDevice verbs{device, state};
   std::shared_ptr<cm::Manager> connection_manager;  // see Manager::of()
 };
 

@@ -4,7 +4,6 @@
 #include <rdma/ib_user_mad.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "verbena/firmware/wire/smp_attributes.hpp"
 
@@ -25,27 +24,12 @@ std::string numbered(unsigned number, std::initializer_list<const char*> names) 
   return fmt::format("{}: {}", number, number < names.size() ? names.begin()[number] : "<unknown>");
 }
 
-LaneSpeed active_speed(const DeviceState::Port& port) {
-  const auto from = [](LaneSpeed slowest, std::uint32_t mask) {
-    return static_cast<LaneSpeed>(raw(slowest) + std::bit_width(mask | 1) - 1);
-  };
-  if (port_info::kLinkSpeedExt2Active.get(port.info) != 0) {
-    return LaneSpeed::kXdr;
-  }
-  if (const std::uint32_t extended = port_info::kLinkSpeedExtActive.get(port.info)) {
-    return from(LaneSpeed::kFdr, extended);
-  }
-  return vendor_port_info::kLinkSpeedActive.get(port.vendor_info) != 0
-             ? LaneSpeed::kFdr10
-             : from(LaneSpeed::kSdr, port_info::kLinkSpeedActive.get(port.info));
-}
-
 std::string rate_text(const DeviceState::Port& port) {
   constexpr std::array<double, kLaneSpeeds.size()> kNominal{2.5, 5, 10, 10, 14, 25, 50, 100, 200};
   const auto* width =
       std::ranges::find(kLinkWidths, port_info::kLinkWidthActive.get(port.info), width_bit);
   const unsigned lanes = width == kLinkWidths.end() ? 1 : raw(*width);
-  const unsigned speed = raw(active_speed(port));
+  const unsigned speed = raw(port.active_speed());
   return fmt::format("{:g} Gb/sec ({}X {})", kNominal[speed] * lanes, lanes,
                      kLaneSpeeds[speed].name);
 }

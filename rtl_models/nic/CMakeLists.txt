@@ -1,5 +1,10 @@
 verbena_layer(nic
   SOURCES nic_chip.cpp receive_engine.cpp send_engine.cpp
+          host/host_queues.cpp
+          host/regions.cpp
+          host/rings.cpp
+          host/work_formats.cpp
+          host/work_queues.cpp
           transport/queue_pair.cpp
           transport/rc_flow.cpp
           transport/requester.cpp

@@ -1,5 +1,6 @@
 #include "verbena/rtl_models/nic/nic_chip.hpp"
 
+#include "verbena/rtl_models/nic/host/host_queues.hpp"
 #include "verbena/rtl_models/nic/transport/transport_engine.hpp"
 
 namespace verbena::chip {
@@ -8,7 +9,10 @@ using sim::Packet;
 
 NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
                  blocks::BlockFactory& factory, const HostBus& bus)
-    : Chip(name, context, straps, factory), sender_(context, bus), receiver_(bus) {}
+    : Chip(name, context, straps, factory),
+      sender_(context, bus),
+      receiver_(bus),
+      bus_latency_(bus.latency) {}
 
 NicChip::~NicChip() = default;
 
@@ -23,6 +27,32 @@ QueuePairs& NicChip::queue_pairs() {
   return transport();
 }
 
+HostQueues& NicChip::host_queues() {
+  if (!host_queues_) {
+    host_queues_ = std::make_unique<HostQueues>(transport(), [this] {
+      context_.calendar.at<&HostQueues::interrupt>(context_.calendar.now() + bus_latency_,
+                                                   host_queues_.get());
+    });
+  }
+  return *host_queues_;
+}
+
+bool NicChip::read_registers(std::uint32_t address, wire::Bytes data) const {
+  constexpr regs::Window kContexts = regs::contexts::kWindow;
+  if (!kContexts.holds(address)) {
+    return Chip::read_registers(address, data);
+  }
+  const std::uint32_t offset = kContexts.offset(address);
+  return host_queues_ ? host_queues_->read_registers(offset, data)
+                      : decode_read(regs::contexts::Storage{}, *this, offset, data);
+}
+
+bool NicChip::write_registers(std::uint32_t address, wire::ConstBytes data) {
+  constexpr regs::Window kContexts = regs::contexts::kWindow;
+  return kContexts.holds(address) ? host_queues().write_registers(kContexts.offset(address), data)
+                                  : Chip::write_registers(address, data);
+}
+
 void NicChip::port_activated(link::Port& port) {
   sender_.port_activated(port);
   if (transport_) {
@@ -33,6 +63,9 @@ void NicChip::port_activated(link::Port& port) {
 void NicChip::reset() {
   Chip::reset();
   receiver_.reset();
+  if (host_queues_) {
+    host_queues_->reset();
+  }
   if (transport_) {
     transport_->reset();
   }

@@ -7,6 +7,7 @@
 
 namespace verbena::chip {
 
+class HostQueues;
 class TransportEngine;
 
 // The NIC's InfiniBand side: its ports, flows and queue pairs.
@@ -23,8 +24,11 @@ class NicChip final : public Chip {
   void set_sink(PayloadSink& sink) { receiver_.set_sink(sink); }
   void attach_multicast(Lid group) { receiver_.attach(group); }
   QueuePairs& queue_pairs();
+  HostQueues& host_queues();
 
  private:
+  bool read_registers(std::uint32_t address, wire::Bytes data) const override;
+  bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
   void packet_arriving(sim::Packet& packet, Picoseconds head) override;
   void packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds start,
                       Picoseconds end) override;
@@ -41,6 +45,8 @@ class NicChip final : public Chip {
   SendEngine sender_;
   ReceiveEngine receiver_;
   std::unique_ptr<TransportEngine> transport_;  // made on first use
+  std::unique_ptr<HostQueues> host_queues_;     // likewise
+  Picoseconds bus_latency_;
 };
 
 }  // namespace verbena::chip

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <unordered_map>
+
+#include "verbena/host/driver/device_state.hpp"
+#include "verbena/host/driver/file.hpp"
+
+namespace verbena::driver {
+
+// What a device's uverbs files share: firmware's command queue, the numbers of contexts, and
+// events.
+class VerbsDevice {
+ public:
+  // Of each kind of context.
+  static constexpr std::uint32_t kMaxContexts = 1 << 17;
+
+  class Listener {
+   public:
+    virtual void event(std::optional<AsyncEvent> async) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  VerbsDevice(Device& device, DeviceState& state);
+
+  // A new address space, whose owner hears of the device's and its ports' events.
+  AddressSpace open(std::shared_ptr<HostMemory> memory, std::shared_ptr<EventFile::Queue> events);
+  void close(AddressSpace space);
+  // False after a reset, as well.
+  bool is_open(AddressSpace space) const { return spaces_.contains(space); }
+
+  ProtectionDomain new_domain() { return ProtectionDomain{++domains_}; }
+  // Unique among all kinds. Throws ENOMEM.
+  ContextNumber take_number(ContextKind kind, Listener& listener);
+  void free_number(ContextKind kind, ContextNumber number);
+
+  // Calls then(errno, answer) once, later.
+  template <class Command, class Then>
+  void submit(const Command& request, Then then) {
+    wire::Mad mad{};
+    command::put(mad, request);
+    post(Command::kId, mad, [then = std::move(then)](int error, const wire::Mad& answer) {
+      then(error, command::get<Command>(answer));
+    });
+  }
+
+  void command_arrived(const wire::Mad& answer);
+  void event_arrived(const QueueEvent& event);
+  void chip_was_reset();
+
+ private:
+  using Reply = std::function<void(int, const wire::Mad&)>;
+
+  void post(wire::AttributeId id, wire::Mad& mad, Reply reply);
+  void report_port_changes();
+  void broadcast(AsyncEvent event, PortNumber port);
+
+  Device& device_;
+  DeviceState& state_;
+  std::map<AddressSpace, std::shared_ptr<EventFile::Queue>> spaces_;
+  std::map<PortNumber, DeviceState::Port> reported_;
+  std::unordered_map<ContextNumber, Listener*> listeners_;
+  std::array<std::uint32_t, raw(ContextKind::kAddress) + 1> counts_{};
+  std::uint32_t spaces_opened_ = 0;
+  std::uint32_t domains_ = 0;
+  std::uint32_t last_index_ = 0;
+  std::uint64_t transactions_ = 0;
+  std::map<std::uint64_t, Reply> replies_;  // last, as they hold objects that hold numbers
+};
+
+// As Linux's ib_uverbs_async_event_desc.
+std::string async_record(std::uint64_t element, AsyncEvent event);
+
+}  // namespace verbena::driver
