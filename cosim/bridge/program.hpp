@@ -15,7 +15,7 @@ class Program final : private driver::Process {
  public:
   Program(Server& server, const ClientId& client, formats::NodeIndex host, driver::Driver& driver,
           ClockHolds& holds);
-  virtual ~Program();
+  ~Program();
 
   // Throws BridgeError if the program breaks the protocol.
   void handle(bridge::Message& message);

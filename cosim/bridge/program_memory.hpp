@@ -11,7 +11,6 @@ class ProgramMemory final : public HostMemory {
  public:
   ProgramMemory(Server& server, ClientId client, ClockHolds& holds)
       : server_(server), client_(std::move(client)), holds_(holds) {}
-  virtual ~ProgramMemory() = default;
 
   // Nothing is reached before this, or after close().
   void accept(const bridge::MemoryOffer& offer);

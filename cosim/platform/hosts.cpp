@@ -14,7 +14,6 @@ class Hosts::Host final : public driver::Device,
         node_(node),
         chip_(platform.chip(node)),
         calendar_(platform.calendar()) {}
-  virtual ~Host() = default;
 
   void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to) override {
     ++mads_sent;

@@ -8,8 +8,8 @@ namespace {
 
 std::optional<std::uint64_t> parse_in_base(std::string_view text, int base) {
   std::uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value, base);
+  const char* end = text.end();
+  const auto result = std::from_chars(text.begin(), end, value, base);
   if (result.ec != std::errc{} || result.ptr != end) {
     return std::nullopt;
   }

@@ -39,15 +39,15 @@ void print_warnings(const Warnings& warnings) {
 void print(const SweepReport& report) {
   print_warnings(report.warnings);
   if (report.failure) {
-    std::cout << "SWEEP FAILED" << std::endl;
+    std::cout << "SWEEP FAILED" << '\n' << std::flush;
     std::cerr << "verbena-sm: " << *report.failure << '\n';
   } else if (report.master) {
-    std::cout << "STANDBY: the master is on " << *report.master << std::endl;
+    std::cout << "STANDBY: the master is on " << *report.master << '\n' << std::flush;
   } else {
     std::cout << (report.complete ? "SUBNET UP" : "SUBNET INCOMPLETE")
               << ": switches=" << report.switches << " end_nodes=" << report.end_nodes
               << " active_links=" << report.active_links << " routing=" << report.routing
-              << " mads=" << report.mads << std::endl;
+              << " mads=" << report.mads << '\n' << std::flush;
   }
 }
 
