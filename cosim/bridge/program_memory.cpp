@@ -26,7 +26,7 @@ iovec remote(std::uint64_t address, std::size_t size) {
 }  // namespace
 
 void ProgramMemory::accept(const MemoryOffer& offer) {
-  if (std::exchange(open_, true)) {
+  if (!open_ || std::exchange(offered_, true)) {
     return;
   }
   process_ = server_.process_of(client_);

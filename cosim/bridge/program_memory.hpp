@@ -12,7 +12,7 @@ class ProgramMemory final : public HostMemory {
   ProgramMemory(Server& server, ClientId client, ClockHolds& holds)
       : server_(server), client_(std::move(client)), holds_(holds) {}
 
-  // Nothing is reached before this, or after close().
+  // Before this, memory is reached only over the bridge. After close(), it is not reached at all.
   void accept(const bridge::MemoryOffer& offer);
   void close();
 
@@ -34,7 +34,8 @@ class ProgramMemory final : public HostMemory {
   ClientId client_;
   ClockHolds& holds_;
   std::optional<pid_t> process_;
-  bool open_ = false;
+  bool open_ = true;
+  bool offered_ = false;
   bool direct_ = false;
   std::uint64_t clock_ = 0;
   std::uint64_t notices_ = 0;
