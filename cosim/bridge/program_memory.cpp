@@ -35,7 +35,7 @@ void ProgramMemory::accept(const MemoryOffer& offer) {
   direct_ = direct_ && read(offer.probe, found) && std::ranges::equal(found, bytes_of_value(offer));
   clock_ = offer.clock;
   if (clock_ != 0) {
-    holds_.add_user();
+    holds_.add_user(this, [this] { show_time(); });
     show_time();
   }
 }
@@ -43,7 +43,7 @@ void ProgramMemory::accept(const MemoryOffer& offer) {
 void ProgramMemory::close() {
   if (std::exchange(clock_, 0) != 0) {
     holds_.release(this);
-    holds_.remove_user();
+    holds_.remove_user(this);
   }
   open_ = false;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <utility>
 
@@ -137,14 +138,36 @@ namespace {
 
 int (*providers_poll)(ibv_cq*, int, ibv_wc*);
 
-// A program that spins would keep the simulator, or its peer, from the core.
+// A program that spins would keep the simulator, or its peer, from the core. Yielding is quickest,
+// except on a busy machine, where it gives away a whole time slice; then short sleeps are.
+void give_way() {
+  constexpr std::int64_t kLostSliceNs = 700'000;
+  constexpr int kNapsAfterLoss = 1000;
+  static std::atomic<int> naps_left = 0;
+  if (naps_left > 0) {
+    --naps_left;
+    const timespec nap{0, 1};
+    syscall(SYS_nanosleep, &nap, nullptr);
+    return;
+  }
+  const std::int64_t before = wall_ns(CLOCK_MONOTONIC);
+  sched_yield();
+  if (const std::int64_t lost = wall_ns(CLOCK_MONOTONIC) - before; lost > kLostSliceNs) {
+    static std::atomic<std::int64_t> last_loss = 0;
+    // One loss is chance.
+    if (before - last_loss.exchange(before + lost) < lost) {
+      naps_left = kNapsAfterLoss;
+    }
+  }
+}
+
 int poll_and_yield(ibv_cq* queue, int most, ibv_wc* completions) {
   const std::uint64_t notices = notice_count();
   const int found = providers_poll(queue, most, completions);
   if (found == 0) {
     program_found_no_completion();
     report_idle(notices);
-    sched_yield();
+    give_way();
   }
   return found;
 }

@@ -46,13 +46,6 @@ struct State {
 
 [[gnu::tls_model("initial-exec")]] thread_local bool keeps_wall_time = false;
 
-// Not through the vDSO, which reads the time stamp counter.
-std::int64_t wall_ns(clockid_t clock) {
-  timespec time{};
-  syscall(SYS_clock_gettime, clock, &time);
-  return time.tv_sec * kBillion + time.tv_nsec;
-}
-
 std::int64_t own_step_ns() {
   const unsigned readings = ++state.readings;
   if (!state.polling.exchange(false)) {
@@ -91,6 +84,13 @@ double processor_gigahertz() {
 }
 
 }  // namespace
+
+// Not through the vDSO, which reads the time stamp counter.
+std::int64_t wall_ns(clockid_t clock) {
+  timespec time{};
+  syscall(SYS_clock_gettime, clock, &time);
+  return time.tv_sec * kBillion + time.tv_nsec;
+}
 
 bridge::SharedClock& shared_clock() {
   return state.shared;

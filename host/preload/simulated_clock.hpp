@@ -17,6 +17,7 @@ std::uint64_t notice_count();
 void start_simulated_clock();
 void keep_wall_time_in_this_thread();
 
+std::int64_t wall_ns(clockid_t clock);
 // Nothing if that clock is not simulated.
 std::optional<timespec> simulated_time(clockid_t clock);
 // Makes the clocks show at least this much more than at their last reading.

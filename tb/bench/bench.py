@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import data_path
 import management
+import verbs
 
 BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "fat-tree": data_path.fat_tree,
@@ -13,6 +14,7 @@ BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "rtl": data_path.rtl,
     "opensm": management.opensm,
     "idle": management.idle,
+    "verbs": verbs.verbs,
 }
 
 

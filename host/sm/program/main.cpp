@@ -47,7 +47,8 @@ void print(const SweepReport& report) {
     std::cout << (report.complete ? "SUBNET UP" : "SUBNET INCOMPLETE")
               << ": switches=" << report.switches << " end_nodes=" << report.end_nodes
               << " active_links=" << report.active_links << " routing=" << report.routing
-              << " mads=" << report.mads << '\n' << std::flush;
+              << " mads=" << report.mads << '\n'
+              << std::flush;
   }
 }
 
