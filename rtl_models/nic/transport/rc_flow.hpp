@@ -25,7 +25,7 @@ class RcFlow {
   static bool respond(const sim::Packet& request, link::Port& port, Scheduler& scheduler);
 
  private:
-  class Connection;
+  class Connection;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final
 
   bool message_is_due(Picoseconds previous_end);
   void hand_over();

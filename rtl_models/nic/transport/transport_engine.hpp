@@ -14,7 +14,6 @@ class TransportEngine final : public QueuePairs, private Scheduler::Loopback {
  public:
   TransportEngine(sim::Context& context, Chip& chip, Tally& tally, SendEngine& sender,
                   ReceiveEngine& receiver);
-  virtual ~TransportEngine() = default;
 
   void create(Qpn qp, QpType type, QueuePairHost& host) override;
   void destroy(Qpn qp) override;

@@ -16,7 +16,7 @@ constexpr MemoryKey kBadKey{8};
 
 // Both ends send a random mix, each request to memory of its own, and count in one word.
 void rc_survives_faults(unsigned seed) {
-  constexpr std::uint32_t kSlot = 8192;
+  constexpr std::uint64_t kSlot = 8192;
   constexpr unsigned kRequests = 63;
   constexpr std::uint64_t kCounter = MockQueuePair::kBytes - 8;
   TransportBench bench("run.seed=" + std::to_string(seed));
@@ -39,8 +39,10 @@ void rc_survives_faults(unsigned seed) {
       const auto opcode = std::array{kWrite, kWriteWithImmediate, kSendWithImmediate, kRead,
                                      kFetchAndAdd}[random() % 5];
       const std::uint64_t slot = side.base + i * kSlot;
-      SendWork work = opcode == kFetchAndAdd ? bench.work(opcode, 8, slot, kCounter)
-                                             : bench.work(opcode, random() % kSlot, slot, slot);
+      SendWork work =
+          opcode == kFetchAndAdd
+              ? bench.work(opcode, 8, slot, kCounter)
+              : bench.work(opcode, static_cast<std::uint32_t>(random() % kSlot), slot, slot);
       work.compare_or_add = 1;
       work.immediate = i;
       work.fence = random() % 8 == 0;
