@@ -7,9 +7,9 @@
 #include <unistd.h>
 #include <verilated_config.h>
 
-#include <cstdio>
 #include <fstream>
 #include <map>
+#include <regex>
 
 #include "verbena/rtl_models/rtl/library.hpp"
 
@@ -109,20 +109,15 @@ std::string shape(std::string_view direction, unsigned width) {
 
 // Verilator's header declares each port as in VL_OUT8(&valid_o,0,0).
 void check_ports(const Contract& contract, const fs::path& header) {
+  const std::regex declaration(R"(VL_(INOUT|IN|OUT)\w*\(\(?&(\w+[^,]*),(-?\d+),(-?\d+))");
   std::map<std::string, std::string> found;
   for (const std::string& line : lines_of(header)) {
-    const std::size_t name = line.find("(&");
-    const std::size_t comma = line.find(',');
-    int high = 0;
-    int low = 0;
-    if (!line.starts_with("    VL_") || name == std::string::npos || comma == std::string::npos ||
-        std::sscanf(line.c_str() + line.find(',', name), ",%d,%d", &high, &low) != 2) {
+    std::smatch port;
+    if (!std::regex_search(line, port, declaration)) {
       continue;
     }
-    const char* direction = line.starts_with("    VL_OUT")     ? "output"
-                            : line.starts_with("    VL_INOUT") ? "inout"
-                                                               : "input";
-    found[line.substr(name + 2, comma - name - 2)] = shape(direction, std::abs(high - low) + 1);
+    const char* direction = port[1] == "INOUT" ? "inout" : port[1] == "OUT" ? "output" : "input";
+    found[port[2]] = shape(direction, std::abs(std::stoi(port[3]) - std::stoi(port[4])) + 1);
   }
   std::string faults;
   for (const Pin& pin : all_pins(contract)) {
