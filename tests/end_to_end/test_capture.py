@@ -1,17 +1,11 @@
 """tshark judges what goes on the wire."""
 
 import struct
-import subprocess
 import zlib
 
 import pytest
 
-
-def tshark(capture, display_filter, *fields):
-    columns = [word for field in fields or ["frame.number"] for word in ("-e", field)]
-    done = subprocess.run(["tshark", "-r", capture, "-Y", display_filter, "-T", "fields", *columns],
-                          check=True, capture_output=True, text=True)
-    return [line.split("\t") for line in done.stdout.splitlines()]
+from support.live import tshark
 
 
 @pytest.fixture

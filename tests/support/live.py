@@ -2,6 +2,7 @@
 
 import re
 import socket
+import subprocess
 import time
 from pathlib import Path
 
@@ -18,6 +19,13 @@ def eventually(condition, seconds=60):
 def fields(text):
     """The "Name:.....value" lines of smpquery, perfquery and saquery."""
     return dict(re.findall(r"^\s*(\w+):?\.{2,}(.*?)\s*$", text, re.MULTILINE))
+
+
+def tshark(capture, display_filter, *fields):
+    columns = [word for field in fields or ["frame.number"] for word in ("-e", field)]
+    done = subprocess.run(["tshark", "-r", capture, "-Y", display_filter, "-T", "fields", *columns],
+                          check=True, capture_output=True, text=True)
+    return [line.split("\t") for line in done.stdout.splitlines()]
 
 
 def free_port():

@@ -47,7 +47,8 @@ void Endpoint::bind(const Address& address) {
   manager_.bindings.add(binding_);
   ends_.local = address;
   ends_.local.port = binding_.port;
-  has_device_ = !address.is_wildcard();
+  // As in Linux. libfabric would else tell its peers to connect to 127.0.0.1.
+  has_device_ = !address.is_wildcard() && !address.is_loopback();
   state_ = State::kBound;
 }
 

@@ -21,7 +21,7 @@ class Endpoint final : private Consumer {
   Endpoint(Manager& manager, Channel& its_channel, PortSpace space, QpKind kind);
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;
-  ~Endpoint();
+  virtual ~Endpoint();
 
   void bind(const Address& address);
   void resolve_address(const Address& source, const Address& destination);

@@ -10,6 +10,7 @@ using enum EventType;
 using Id = std::uint32_t;
 
 constexpr std::uint16_t kService = 7174;
+constexpr std::uint32_t kFirstHost = 0x7F01'0001;
 constexpr std::uint32_t kSecondHost = 0x7F01'0002;
 constexpr Picoseconds kOneRetry = milliseconds(600);
 constexpr Picoseconds kAllRetries = milliseconds(9'000);
@@ -225,7 +226,7 @@ BOOST_AUTO_TEST_CASE(ports_are_shared_only_by_consent) {
   const Id one = create(server);
   const Id other = create(server);
   set_option(server, one, RDMA_OPTION_ID_REUSEADDR);
-  BOOST_TEST(bind(server, one, ipv4(0x7F01'0001)) == EADDRNOTAVAIL);
+  BOOST_TEST(bind(server, one, ipv4(kFirstHost)) == EADDRNOTAVAIL);
   BOOST_TEST(bind(server, one, ipv4(kSecondHost)) == 0);
   BOOST_TEST(bind(server, other, ipv4(0)) == EADDRINUSE);
   set_option(server, other, RDMA_OPTION_ID_REUSEADDR);
@@ -272,7 +273,7 @@ BOOST_AUTO_TEST_CASE(a_host_joins_a_group_once) {
   space = RDMA_PS_UDP;
   const auto join = [&] {
     const rdma_ucm_join_ip_mcast command{0, 3, ipv4(0xE101'0203), create(client, space)};
-    BOOST_TEST(bind(client, command.id, ipv4(INADDR_LOOPBACK, 0)) == 0);
+    BOOST_TEST(bind(client, command.id, ipv4(kFirstHost, 0)) == 0);
     const Id member = client.call<Id>(RDMA_USER_CM_CMD_JOIN_IP_MCAST, command);
     const ib_uverbs_ah_attr group = expect(client, kMulticastJoin).param.ud.ah_attr;
     BOOST_TEST(group.dlid == raw(kMlid));
