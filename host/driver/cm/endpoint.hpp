@@ -8,7 +8,7 @@ namespace verbena::driver::cm {
 class Channel;
 
 // An rdma_cm id: like a socket, it binds and then listens or connects. Its calls throw FileError.
-class Endpoint final : private Consumer {
+class Endpoint : private Consumer {
  public:
   enum class Handle : std::uint32_t {};
 
