@@ -62,7 +62,9 @@ void Capture::frame_passed(const sim::LinkFrame& frame, Direction direction, Pic
         time, erf::record(erf::Type::kPacket, direction, time, link::serialize(*frame.packet)));
   } else if (frame.kind == sim::LinkFrame::Kind::kFlowControl) {
     std::vector<std::uint8_t> bytes = link::serialize(frame.flow_control);
-    bytes.resize(8);  // Wireshark calls anything shorter malformed
+    // Wireshark peeks where a BTH would be, even behind a GRH, and calls anything shorter
+    // malformed.
+    bytes.resize(64);
     early_.emplace(time, erf::record(erf::Type::kFlowControl, direction, time, bytes));
   }
   write_up_to(calendar_.now());

@@ -30,6 +30,15 @@ def test_tshark_decodes_every_frame(capture):
     assert len(tshark(capture, "infiniband_link.fccl == 800")) >= 16
 
 
+def test_tshark_decodes_flow_control_with_any_counts(verbena):
+    verbena.run("star:hosts=2", "flow.a.message=[1,64,130,200]", "run.duration=20us",
+                options=["--capture", "h0:1"])
+    capture = verbena.folder / "out" / "h0-1.pcap"
+    totals = tshark(capture, "infiniband_link", "infiniband_link.fctbs")
+    assert {int(total) % 16 for [total] in totals} == set(range(16))
+    assert tshark(capture, "_ws.malformed") == []
+
+
 def test_tshark_reads_the_agents_answers(capture):
     nodes = tshark(capture, "infiniband.mad.method == 0x81 && infiniband.nodeinfo.nodetype == 2",
                    "infiniband.nodeinfo.numports", "infiniband.nodeinfo.vendorid")

@@ -152,8 +152,7 @@ def test_tshark_decodes_a_connection_on_the_managers_sl(up, verbena):
     def numbers(*query):
         return [[int(value, 0) for value in row] for row in tshark(capture, *query)]
 
-    # tshark also reads a flow control packet as if it were an LRH, and stumbles over some.
-    assert tshark(capture, "_ws.malformed && frame.len > 8") == []
+    assert tshark(capture, "_ws.malformed") == []
     messages = [kind for [kind] in numbers("infiniband.mad.mgmtclass == 7",
                                            "infiniband.mad.attributeid") if kind != MRA]
     assert messages[messages.index(REP) - 1] == REQ
