@@ -211,7 +211,8 @@ int vrs_connect(int socket, const sockaddr* address, socklen_t length) {
     const auto open = lookup(socket);
     check_address(*open->socket, address, length);
     open->socket->connect(address);
-    require(wait_for(*open, kEstablished, patience(*open)), EINPROGRESS);
+    const bool settled = wait_for(*open, kEstablished, patience(*open));
+    require(settled && !open->nonblocking, EINPROGRESS);
     const int error = open->socket->option(SOL_SOCKET, SO_ERROR);
     require(error == 0, error);
   });
