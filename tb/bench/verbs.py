@@ -72,7 +72,7 @@ def verbs(rounds: int) -> bool:
                 through_three_switches(["ibv_rc_pingpong", "-n", str(ITERATIONS)],
                                        r"([\d.]+) usec/iter"),
                 tcp_round_trip_us()) for _ in range(rounds)]
-    rate, tcp_rate, trip, tcp_trip = map(median, zip(*figures))
+    rate, tcp_rate, trip, tcp_trip = (median(row[i] for row in figures) for i in range(4))
     met = show("ib_write_bw, 64 KiB: MB a second", f"{rate:,.0f}", "at least 500", rate >= 500)
     show("loopback TCP", f"{tcp_rate:,.0f}")
     met &= show("ibv_rc_pingpong: us an iteration", f"{trip:.0f}", "under 150", trip < 150)
