@@ -50,7 +50,7 @@ constexpr std::uint32_t attributes_of(QpType type) {
 bool may_move(QpType type, QpState from, QpState to, std::uint32_t attributes) {
   attributes &= ~kState;
   if (to == kReset || to == kError) {
-    return attributes == 0 && !(from == kReset && to == kError);
+    return attributes == 0 && (from != kReset || to == kReset);
   }
   return std::ranges::any_of(kTransitions, [&](const Transition& move) {
     const std::uint32_t required = move.required & attributes_of(type);

@@ -16,8 +16,9 @@ UverbsFile::~UverbsFile() {
   if (async_events_) {
     verbs_.close(space_);
   }
-  for (auto entry = objects_->rbegin(); entry != objects_->rend(); ++entry) {
-    if (const auto context = std::dynamic_pointer_cast<Context>(entry->second)) {
+  while (!objects_->empty()) {
+    const auto newest = objects_->extract(std::prev(objects_->end()));
+    if (const auto context = std::dynamic_pointer_cast<Context>(newest.mapped())) {
       context->async_events.finish();
       context->completion_events.finish();
       verbs_.submit(command::Destroy{context->number, context->kind},
