@@ -15,8 +15,6 @@ class Hosts::Host final : public driver::Device,
         chip_(platform.chip(node)),
         calendar_(platform.calendar()) {}
 
-  virtual ~Host() = default;
-
   void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to) override {
     ++mads_sent;
     chip_.post_mad(port, mad, to);

@@ -29,7 +29,7 @@ class Hosts {
   std::size_t unfinished_mad_count() const;
 
  private:
-  class Host;
+  class Host;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final
 
   Platform& platform_;
   std::vector<std::unique_ptr<Host>> hosts_;  // by node
