@@ -82,8 +82,8 @@ void DeviceFile::run_command(std::string_view data, int channel) {
   if (range.address == 0 && !response.empty()) {
     fail_with(EFAULT);
   }
-  response.copy(reinterpret_cast<char*>(range.address),
-                response.size());  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  response.copy(reinterpret_cast<char*>(range.address), response.size());
 }
 
 void DeviceFile::ioctl(std::uint32_t request, void* argument) {

@@ -90,52 +90,55 @@ def test_multicast(up, manager):
     eventually(lambda: members() == 0)
 
 
+@pytest.fixture(params=["builtin", "opensm"])
+def tree(up, request):
+    return up(TREE, "--sm", request.param)
+
+
 @pytest.mark.parametrize("program", ["rstream", "riostream"])
-def test_streams(up, program):
+def test_streams(tree, program):
     command = f"{program} -T v -T b -S 70000 -C 4 -I 2"
-    assert re.search(r"^custom +68k +4 +2 ", pair(up(TREE), command, f"{command} -s h0"), re.M)
+    assert re.search(r"^custom +68k +4 +2 ", pair(tree, command, f"{command} -s h0"), re.M)
 
 
-def test_rcopy(up, tmp_path):
-    fabric = up(TREE)
+def test_rcopy(tree, tmp_path):
     (tmp_path / "sent").write_bytes(os.urandom(100_000_000))
-    start(fabric, "rcopy", "h0")
-    assert "100000000 bytes" in once_admitted(fabric, "rcopy sent h0:received")
+    start(tree, "rcopy", "h0")
+    assert "100000000 bytes" in once_admitted(tree, "rcopy sent h0:received")
     assert filecmp.cmp(tmp_path / "sent", tmp_path / "received", shallow=False)
     for name in ("sent", "received"):
         (tmp_path / name).unlink()
 
 
-def test_udpong(up):
-    fabric = up(TREE)
+def test_udpong(tree):
     port = free_port()
-    start(fabric, f"udpong -p {port} -b h0 -T b", "h0")
+    start(tree, f"udpong -p {port} -b h0 -T b", "h0")
     eventually(lambda: f":{port:04X} " in Path("/proc/net/udp").read_text())
-    said = finish(start(fabric, f"udpong -p {port} -s h0 -T b -T e -S 500 -C 200", "h7"))
+    said = finish(start(tree, f"udpong -p {port} -s h0 -T b -T e -S 500 -C 200", "h7"))
     assert re.search(r"^custom +500 ", said, re.M)
-    assert counter(fabric, "h7", "PortXmitPkts") > 100  # not the machine's UDP
+    assert counter(tree, "h7", "PortXmitPkts") > 100  # not the machine's UDP
 
 
-def test_iperf3(up, monkeypatch):
-    fabric = up(TREE)
+def test_iperf3(tree, monkeypatch):
     port = free_port()
     monkeypatch.setenv("LD_PRELOAD", str(next(Path("/usr/lib").glob("*/rsocket/librspreload.so"))))
-    said = pair(fabric, f"iperf3 -s -1 -p {port}", f"iperf3 -c h0 -p {port} -n 4M -J")
+    said = pair(tree, f"iperf3 -s -1 -p {port}", f"iperf3 -c h0 -p {port} -n 4M -J")
     monkeypatch.delenv("LD_PRELOAD")
     sent = json.loads(said)["end"]["sum_sent"]["bytes"]
-    assert 4 * counter(fabric, "h7", "PortXmitData") > sent >= 4 << 20
+    assert 4 * counter(tree, "h7", "PortXmitData") > sent >= 4 << 20
 
 
-@pytest.mark.parametrize("program", ["ib_write_bw", "ib_send_lat"])
-def test_perftest(up, program):
-    command = f"{program} -R -F -s 4096 -n 20"
-    assert re.search(r"^ 4096 +20 ", pair(up(TREE), command, f"{command} h0"), re.M)
+@pytest.mark.parametrize("verb", ["send", "write", "read", "atomic"])
+@pytest.mark.parametrize("measure", ["bw", "lat"])
+def test_perftest(tree, verb, measure):
+    command = f"ib_{verb}_{measure} -R -F -n 20"
+    assert re.search(r"^ \d+ +20 ", pair(tree, command, f"{command} h0"), re.M)
 
 
-def test_libfabric(up):
+def test_libfabric(tree):
     port = free_port()
     command = "fi_pingpong -p verbs -e msg -c -I 5 -S 4096"
-    said = pair(up(TREE), f"{command} -B {port}", f"{command} -P {port} h0")
+    said = pair(tree, f"{command} -B {port}", f"{command} -P {port} h0")
     assert re.search(r"^4k +5 +=5 ", said, re.M)
 
 

@@ -58,9 +58,9 @@ def test_pingpong(up, manager, kind):
         assert "40 iters in" in said and "invalid data" not in said
 
 
-# Each run spends a while measuring the processor's clock, so the managers share them out.
+@either_manager
 @pytest.mark.parametrize("verb", ["send", "write", "read", "atomic"])
-@pytest.mark.parametrize(("measure", "manager"), [("bw", "builtin"), ("lat", "opensm")])
+@pytest.mark.parametrize("measure", ["bw", "lat"])
 def test_perftest(up, verb, measure, manager):
     said = client_and_server(up(TREE, "--sm", manager), [f"ib_{verb}_{measure}", "-F", "-n", 20])
     assert re.search(r"^ \d+ +20 +\d", said, re.MULTILINE), said

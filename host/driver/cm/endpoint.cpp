@@ -19,12 +19,14 @@ Endpoint::Endpoint(Manager& manager, Channel& its_channel, PortSpace space, QpKi
       manager_(manager),
       kind_(kind),
       binding_{this, space} {
+  ++manager_.endpoints;
   // Scattered, so that a reused QP is unlikely to take an earlier connection's packets.
   constexpr std::uint32_t kSpread = 0x9E37'79B1;
   local_.starting_psn = (raw(handle) + raw(manager.directory.self().address)) * kSpread >> 8;
 }
 
 Endpoint::~Endpoint() {
+  --manager_.endpoints;
   for (const auto& [member, membership] : memberships) {
     manager_.groups.leave(member);
   }

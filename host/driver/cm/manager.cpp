@@ -8,7 +8,8 @@ Manager::Manager(Driver& driver)
     : directory(driver.directory),
       port(driver),
       agent(driver.device, port,
-            [this](CommId id, const wire::Mad& request) { return admit(id, request); }) {}
+            [this](CommId id, const wire::Mad& request) { return admit(id, request); }),
+      device_(driver.device) {}
 
 Manager* Manager::of(Driver& driver) {
   if (!driver.connection_manager) {
@@ -18,7 +19,7 @@ Manager* Manager::of(Driver& driver) {
     const auto receive = [&driver](const Arrival& arrival) {
       wire::Mad message;
       std::ranges::copy(arrival.mad, message.begin());
-      driver.connection_manager->agent.receive(message, arrival.peer);
+      driver.connection_manager->receive(message, arrival.peer);
     };
     if (driver.mads.add_agent(spec, receive)) {
       driver.connection_manager = std::make_shared<Manager>(driver);
@@ -27,11 +28,29 @@ Manager* Manager::of(Driver& driver) {
   return driver.connection_manager.get();
 }
 
-Agent::Admission Manager::admit(CommId id, const wire::Mad& request) const {
+// perftest connects while its server is only about to listen. That server wins on real hosts, which
+// have cores to spare, so a request to a host where a program is at work waits a little.
+void Manager::receive(const wire::Mad& message, const wire::MadAddress& from, Picoseconds waited) {
+  constexpr Picoseconds kGrace = milliseconds(500);
+  constexpr Picoseconds kPause = milliseconds(5);
+  if (wire::mad::kAttribute.get(message) != wire::cm::req::kId || endpoints == 0 ||
+      waited >= kGrace || listener_for(message) != nullptr) {
+    return agent.receive(message, from);
+  }
+  device_.call_at(device_.now() + kPause, [=, this] { receive(message, from, waited + kPause); });
+}
+
+Endpoint* Manager::listener_for(const wire::Mad& request) const {
   const ServiceId service = service_in(request);
   const std::optional<Ends> ends = ends_in(private_data_in(request), service);
-  Endpoint* const listener = ends ? bindings.listener(service, ends->local.family) : nullptr;
-  return listener != nullptr ? listener->admit(id, request, *ends) : Agent::Admission{};
+  return ends ? bindings.listener(service, ends->local.family) : nullptr;
+}
+
+Agent::Admission Manager::admit(CommId id, const wire::Mad& request) const {
+  Endpoint* const listener = listener_for(request);
+  return listener != nullptr
+             ? listener->admit(id, request, *ends_in(private_data_in(request), service_in(request)))
+             : Agent::Admission{};
 }
 
 }  // namespace verbena::driver::cm

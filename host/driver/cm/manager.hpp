@@ -20,8 +20,14 @@ struct Manager {
   PortTable bindings;
   std::uint32_t handles_made = 0;  // host-wide, as an id keeps its handle when it changes files
 
+  std::size_t endpoints = 0;
+
  private:
+  void receive(const wire::Mad& message, const wire::MadAddress& from, Picoseconds waited = {});
+  Endpoint* listener_for(const wire::Mad& request) const;
   Agent::Admission admit(CommId id, const wire::Mad& request) const;
+
+  Device& device_;
 };
 
 }  // namespace verbena::driver::cm

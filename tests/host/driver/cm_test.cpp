@@ -204,6 +204,18 @@ BOOST_AUTO_TEST_CASE(requests_are_refused) {
   BOOST_TEST(expect(client, kRejected, 28).id != active);
 }
 
+BOOST_AUTO_TEST_CASE(a_program_that_is_about_to_listen_gets_half_a_second) {
+  create(server, space);
+  connect();
+  run(milliseconds(501));
+  expect(client, kRejected, 8);
+  connect();
+  run(milliseconds(400));
+  listen();
+  run(milliseconds(10));
+  expect(server, kConnectRequest);
+}
+
 BOOST_AUTO_TEST_CASE(a_withdrawn_request_cannot_be_accepted) {
   listen();
   connect();
