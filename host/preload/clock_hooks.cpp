@@ -144,7 +144,8 @@ void give_way() {
   constexpr std::int64_t kLostSliceNs = 700'000;
   constexpr int kNapsAfterLoss = 1000;
   static std::atomic<int> naps_left = 0;
-  if (naps_left > 0) {
+  // A simulator that holds the clock for this program would take a nap for its answer.
+  if (naps_left > 0 && !traps_time_stamp_counter()) {
     --naps_left;
     const timespec nap{0, 1};
     syscall(SYS_nanosleep, &nap, nullptr);

@@ -386,14 +386,17 @@ BOOST_AUTO_TEST_CASE(the_performance_agent_gives_details_and_refuses_the_rest) {
 BOOST_AUTO_TEST_CASE(the_catalog_says_which_registers_answer) {
   Star star;
   for (const regs::catalog::Block& block : regs::catalog::kBlocks) {
+    const NodeIndex node = std::string_view(block.name) == "contexts"
+                               ? star.platform.topology().hosts().front()
+                               : star.hub(0).node;
     for (const regs::catalog::Register& entry : block.registers) {
       regs::WordBytes word{};
       const std::uint32_t last =
           block.window.base + entry.offset + entry.count * entry.width / 8 - 4;
       if (entry.readable) {
-        BOOST_CHECK_NO_THROW(star.platform.peek(star.hub(0).node, last, word));
+        BOOST_CHECK_NO_THROW(star.platform.peek(node, last, word));
       } else {
-        BOOST_CHECK_THROW(star.platform.peek(star.hub(0).node, last, word), std::out_of_range);
+        BOOST_CHECK_THROW(star.platform.peek(node, last, word), std::out_of_range);
       }
     }
   }
