@@ -17,3 +17,7 @@ foreach(file IN LISTS python_tests)
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT VERBENA_BUILD=${PROJECT_BINARY_DIR} COST 100)
 endforeach()
+# The longest starts first.
+set_tests_properties(python.blocks PROPERTIES COST 1000)
+# The simulated clock waits only so long for a program that other work keeps from its core.
+set_tests_properties(python.host_memory PROPERTIES RUN_SERIAL ON)

@@ -28,16 +28,6 @@ bool is_running(pid_t process) {
 
 }  // namespace
 
-void ClockHolds::show_time_if_stale() {
-  if (in_use() && holds_.empty() && now() - shown_at_ > milliseconds(1)) {
-    shown_at_ = now();
-    // A user whose memory fails removes itself.
-    for (const auto& [user, show_time] : std::map(users_)) {
-      show_time();
-    }
-  }
-}
-
 void ClockHolds::hold(Holder holder, std::optional<pid_t> process) {
   holds_[holder] = {process, Clock::now()};
   activity_ = true;

@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include <chrono>
-#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -20,13 +19,12 @@ class ClockHolds {
 
   explicit ClockHolds(sim::Calendar& calendar) : calendar_(calendar) {}
 
-  void add_user(Holder user, std::function<void()> show_time) {
-    users_[user] = std::move(show_time);
-  }
-  void remove_user(Holder user) { users_.erase(user); }
-  bool in_use() const { return !users_.empty(); }
-  // A program that nothing has reached for long must not find the gap in its next measurement.
-  void show_time_if_stale();
+  void add_user() { ++users_; }
+  void remove_user() { --users_; }
+  bool in_use() const { return users_ > 0; }
+  // The time that has passed in long leaps, from one timer to the next, with nothing between.
+  void count_leap(Picoseconds length) { leaps_ += length; }
+  Picoseconds leaps() const { return leaps_; }
   Picoseconds now() const { return calendar_.now(); }
 
   // Ends the calendar's run. `process` is known if it is on this machine.
@@ -47,8 +45,8 @@ class ClockHolds {
 
   sim::Calendar& calendar_;
   std::map<Holder, Hold> holds_;
-  std::map<Holder, std::function<void()>> users_;
-  Picoseconds shown_at_;
+  unsigned users_ = 0;
+  Picoseconds leaps_;
   bool activity_ = false;
 };
 

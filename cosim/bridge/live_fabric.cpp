@@ -41,7 +41,6 @@ void LiveFabric::turn(Picoseconds limit) {
   pacer_.catch_up(limit);
   server_.dispatch(*this);
   pacer_.simulate(limit);
-  holds_.show_time_if_stale();
   control_.answer_finished_steps();
   if (control_.take_stop_request()) {
     stop_signal_ = SIGTERM;

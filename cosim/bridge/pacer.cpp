@@ -58,6 +58,9 @@ void Pacer::simulate(Picoseconds limit) {
     if ((paused() && !stepping()) || session_.has_failed() || holds_.holding()) {
       return;
     }
+    if (const Picoseconds gap = next_event() - session_.now(); holds_.in_use() && gap > kLead) {
+      holds_.count_leap(gap);
+    }
     // Time that passed after the last event would show in a program's clock.
     session_.run_until(
         std::min(next_event() + (holds_.in_use() ? Picoseconds{} : slice_), horizon));

@@ -35,7 +35,7 @@ void ProgramMemory::accept(const MemoryOffer& offer) {
   direct_ = direct_ && read(offer.probe, found) && std::ranges::equal(found, bytes_of_value(offer));
   clock_ = offer.clock;
   if (clock_ != 0) {
-    holds_.add_user(this, [this] { show_time(); });
+    holds_.add_user();
     show_time();
   }
 }
@@ -43,7 +43,7 @@ void ProgramMemory::accept(const MemoryOffer& offer) {
 void ProgramMemory::close() {
   if (std::exchange(clock_, 0) != 0) {
     holds_.release(this);
-    holds_.remove_user(this);
+    holds_.remove_user();
   }
   open_ = false;
 }
@@ -103,7 +103,9 @@ std::optional<Message> ProgramMemory::ask(Kind kind, std::string body) {
 }
 
 void ProgramMemory::show_time() {
-  copy_to(clock_ + offsetof(SharedClock, picoseconds), bytes_of_value(holds_.now().count));
+  shown_at_ = holds_.now();
+  leaps_shown_ = holds_.leaps();
+  copy_to(clock_ + offsetof(SharedClock, picoseconds), bytes_of_value((shown_at_ - hidden_).count));
 }
 
 void ProgramMemory::count_notice() {
@@ -112,9 +114,15 @@ void ProgramMemory::count_notice() {
   }
 }
 
+// The program read its clock before it posted. What passed while it was setting up, or while the
+// fabric only waited for timers, is no part of what it measures from there.
 void ProgramMemory::program_posted() {
   owes_answer_ = false;
   if (clock_ != 0) {
+    const Picoseconds unseen =
+        std::exchange(has_posted_, true) ? holds_.leaps() - leaps_shown_ : holds_.now() - shown_at_;
+    hidden_ += unseen;
+    leaps_shown_ = holds_.leaps();
     holds_.release(this);
   }
 }

@@ -39,6 +39,10 @@ class ProgramMemory final : public HostMemory {
   bool direct_ = false;
   std::uint64_t clock_ = 0;
   std::uint64_t notices_ = 0;
+  Picoseconds shown_at_;
+  Picoseconds leaps_shown_;
+  Picoseconds hidden_;
+  bool has_posted_ = false;
   bool owes_answer_ = false;
 };
 
