@@ -1,8 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/cmake/BoostTests.cmake)
 
-# The work is done in the libraries, and optimising Boost.Test's macros takes long.
-add_compile_options(-O0)
-
 add_subdirectory(support)
 add_subdirectory(host)
 add_subdirectory(cosim)
