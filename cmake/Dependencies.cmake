@@ -9,6 +9,7 @@ pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(umad REQUIRED IMPORTED_TARGET libibumad)
 pkg_check_modules(rdmacm REQUIRED IMPORTED_TARGET librdmacm libibverbs)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
 
 # Debian builds SystemC as C++17, and SystemC checks that at link time.
 target_compile_definitions(PkgConfig::systemc INTERFACE SC_CPLUSPLUS=201703L)

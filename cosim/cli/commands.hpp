@@ -20,6 +20,9 @@ struct RunArguments : InputArguments {
   std::optional<std::string> out;
   std::vector<std::string> captures;
   std::vector<std::string> waves;
+  std::vector<std::string> traces;
+  std::optional<std::string> gdb;
+  std::optional<std::string> gdb_listen;
 };
 
 struct TopoArguments : InputArguments {

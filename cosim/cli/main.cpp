@@ -39,6 +39,15 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
   command.add_option("--wave", arguments.waves, "Writes a node's RTL signals to an FST file")
       ->type_name("NODE")
       ->allow_extra_args(false);
+  command
+      .add_option("--trace", arguments.traces, "Writes what a node's firmware does, for Perfetto")
+      ->type_name("NODE")
+      ->allow_extra_args(false);
+  CLI::Option* gdb =
+      command.add_option("--gdb", arguments.gdb, "Serves a node's core to GDB")->type_name("NODE");
+  command.add_option("--gdb-listen", arguments.gdb_listen, "A port on loopback, or a unix socket")
+      ->type_name("PORT|PATH")
+      ->needs(gdb);
 }
 
 void add_fabric(CLI::App& command, std::string& fabric) {

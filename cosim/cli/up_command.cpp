@@ -69,7 +69,7 @@ ExitStatus up(const UpArguments& arguments) {
   if (arguments.out || !arguments.captures.empty()) {
     save_results(arguments, scenario, session.finish());
   }
-  if (const auto& failure = session.platform().blocks().failure()) {
+  if (const auto& failure = session.platform().failure()) {
     fmt::print(stderr, "{}: {}\n", failure->kind, failure->text);
     return ExitStatus::kFailure;
   }

@@ -31,6 +31,8 @@ class Platform {
   sim::Calendar& calendar() { return context_.calendar; }
   const sim::PacketPool& packets() const { return context_.packets; }
   const RtlBlocks& blocks() const { return blocks_; }
+  // What has ended the run, if anything has.
+  const std::optional<report::Finding>& failure() const { return blocks_.failure(); }
   void tap(PortRef port, link::LinkTap& tap);
 
   // Faults and an operator's changes, between runs of the calendar or from its events. A port that

@@ -114,7 +114,7 @@ report::Results Session::finish() {
     results_.findings.insert(results_.findings.end(), findings.begin(), findings.end());
   }
   if (has_failed()) {
-    results_.findings = {*platform_.blocks().failure()};
+    results_.findings = {*platform_.failure()};
   }
   results_.cost.rtl_cycles = platform_.blocks().cycles();
   results_.cost.peak_rss_bytes = peak_rss_bytes();

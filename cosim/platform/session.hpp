@@ -47,7 +47,7 @@ class Session {
   bool traffic_started() const { return measure_from_ != kNever; }
 
   // Something has ended the run, and no more time passes.
-  bool has_failed() const { return platform_.blocks().failure().has_value(); }
+  bool has_failed() const { return platform_.failure().has_value(); }
   void run_until(Picoseconds limit);
   // Runs the scenario's warm-up and duration. Each call of `advance` brings its time nearer.
   void run_traffic(const std::function<void(Picoseconds)>& advance);

@@ -2,35 +2,25 @@
 
 #include <functional>
 #include <memory>
-#include <tlm>
 
 #include "verbena/firmware/hal/hal.hpp"
-#include "verbena/rtl_models/sim/calendar.hpp"
-#include "verbena/rtl_models/sim/register_bank.hpp"
+#include "verbena/rtl_models/cpu/cpu.hpp"
 
 namespace verbena::cpu {
 
 // Runs a chip's firmware as host code, and charges it a set time for each interrupt and access.
-class NativeCpu final : public sc_core::sc_module,
-                        public sim::InterruptInput,
-                        private hal::Hal,
-                        private tlm::tlm_bw_transport_if<> {
+class NativeCpu final : public Cpu, private hal::Hal {
  public:
   static constexpr Picoseconds kInterruptCost = nanoseconds(200);
   static constexpr Picoseconds kAccessCost = nanoseconds(10);
   static constexpr Picoseconds kExtraWordCost = nanoseconds(2);
 
   using Image = std::function<std::shared_ptr<hal::Firmware>(hal::Hal&)>;
-  using Log = std::function<void(Picoseconds time, const char* text, std::uint32_t value)>;
 
-  // The firmware boots when the simulation starts.
   NativeCpu(const sc_core::sc_module_name& name, sim::Calendar& calendar, Image image);
 
-  tlm::tlm_initiator_socket<> bus{"bus"};
-
-  void set_log(Log log) { log_ = std::move(log); }
   // A fresh firmware object takes the old one's place, and boots.
-  void reset();
+  void reset() override;
   void set_interrupt(bool high) override;
 
  private:
@@ -42,22 +32,12 @@ class NativeCpu final : public sc_core::sc_module,
   void set_timer(Picoseconds time) override;
   void log(const char* text, std::uint32_t value) override;
 
-  tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*access*/,
-                                     tlm::tlm_phase& /*phase*/,
-                                     sc_core::sc_time& /*delay*/) override {
-    return tlm::TLM_COMPLETED;
-  }
-  void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {}
-
-  void access(tlm::tlm_command command, std::uint32_t address, wire::Bytes data);
+  void transfer(tlm::tlm_command command, std::uint32_t address, wire::Bytes data);
   void run_handler();
   void schedule();
 
-  sim::Calendar& calendar_;
   Image image_;
   std::shared_ptr<hal::Firmware> firmware_;  // null until it boots
-  tlm::tlm_generic_payload access_;
-  Log log_;
   Picoseconds local_time_;  // a handler runs ahead of the calendar, and keeps the core busy so long
   Picoseconds timer_ = kNever;
   bool interrupt_high_ = false;

@@ -1,0 +1,54 @@
+#include "verbena/rtl_models/cpu/cpu.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+#include "verbena/rtl_models/sim/kernel_time.hpp"
+
+namespace verbena::cpu {
+
+Cpu::Cpu(const sc_core::sc_module_name& name, sim::Calendar& calendar)
+    : sc_module(name), calendar_(calendar) {
+  bus.bind(*this);
+}
+
+bool Cpu::access(tlm::tlm_command command, std::uint32_t address, wire::Bytes data,
+                 Picoseconds time) {
+  payload_.set_command(command);
+  payload_.set_address(address);
+  payload_.set_data_ptr(data.data());
+  payload_.set_data_length(static_cast<unsigned>(data.size()));
+  payload_.set_streaming_width(static_cast<unsigned>(data.size()));
+  payload_.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
+  sc_core::sc_time delay = sim::delay_until(time);
+  bus->b_transport(payload_, delay);
+
+  Access& done = history_[accesses_++ % history_.size()];
+  done = {time,
+          address,
+          0,
+          static_cast<std::uint16_t>(data.size()),
+          payload_.is_write(),
+          payload_.is_response_ok()};
+  if (data.size() >= sizeof(done.word)) {
+    std::memcpy(&done.word, data.data(), sizeof(done.word));
+  }
+  if (observer_ != nullptr) {
+    observer_->accessed(done);
+  }
+  return done.answered;
+}
+
+void Cpu::crash(Picoseconds time, std::string cause, std::string location) {
+  if (!crash_handler_) {
+    throw std::runtime_error(std::string(name()) + ": " + cause + " in " + location);
+  }
+  Crash report{time, std::move(cause), std::move(location)};
+  for (std::uint64_t n = accesses_ - std::min(accesses_, history_.size()); n < accesses_; ++n) {
+    report.accesses.push_back(history_[n % history_.size()]);
+  }
+  crash_handler_(report);
+}
+
+}  // namespace verbena::cpu
