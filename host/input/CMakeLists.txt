@@ -1,1 +1,1 @@
-verbena_layer(input SOURCES spelling.cpp text.cpp text_file.cpp USES fmt::fmt)
+verbena_layer(input SOURCES file_shelf.cpp spelling.cpp text.cpp text_file.cpp USES fmt::fmt)

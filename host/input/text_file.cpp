@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "verbena/host/input/file_shelf.hpp"
 #include "verbena/host/input/text.hpp"
 
 namespace verbena {
@@ -74,6 +75,9 @@ std::string without_terminal_codes(std::string_view rest) {
 
 TextFile TextFile::read(const std::filesystem::path& path) {
   const std::string name = path.string();
+  if (const std::string* copy = FileShelf::find(name)) {
+    return {name, *copy};
+  }
   const auto unreadable = [&] {
     return InputError({name}, "cannot be read: " + std::generic_category().message(errno));
   };
@@ -107,6 +111,7 @@ TextFile TextFile::read(const std::filesystem::path& path) {
   if (std::ferror(file.get()) != 0) {
     throw unreadable();
   }
+  FileShelf::keep(name, content);
   return {name, std::move(content)};
 }
 
