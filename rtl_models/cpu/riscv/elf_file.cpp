@@ -1,0 +1,231 @@
+#include "verbena/rtl_models/cpu/riscv/elf_file.hpp"
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+#include <gelf.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <stdexcept>
+
+namespace verbena::riscv {
+namespace {
+
+constexpr std::uintmax_t kLargestFile = 256 << 20;
+
+void require(bool holds, const std::string& otherwise) {
+  if (!holds) {
+    throw std::invalid_argument(otherwise);
+  }
+}
+
+std::string read_whole(const std::filesystem::path& file) {
+  std::error_code error;
+  const auto status = std::filesystem::status(file, error);
+  require(!error, "it cannot be read: " + error.message());
+  require(is_regular_file(status), is_directory(status) ? "it is a folder" : "it is not a file");
+  const std::uintmax_t size = std::filesystem::file_size(file, error);
+  require(size <= kLargestFile, "it is larger than 256 MiB");
+  std::string bytes(size, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream.read(bytes.data(), static_cast<std::streamsize>(size))) {
+    throw std::invalid_argument(std::string("it cannot be read: ") + std::strerror(errno));
+  }
+  return bytes;
+}
+
+std::string machine_name(unsigned machine) {
+  switch (machine) {
+    case EM_X86_64:
+      return "x86-64";
+    case EM_386:
+      return "x86";
+    case EM_AARCH64:
+      return "AArch64";
+    case EM_ARM:
+      return "ARM";
+    default:
+      return fmt::format("machine {}", machine);
+  }
+}
+
+template <class Visit>
+void for_each_section(Elf* elf, Visit visit) {
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    if (GElf_Shdr header; gelf_getshdr(section, &header) != nullptr) {
+      visit(section, header);
+    }
+  }
+}
+
+template <class Visit>
+void for_each_symbol(Elf* elf, Visit visit) {
+  for_each_section(elf, [&](Elf_Scn* section, const GElf_Shdr& header) {
+    Elf_Data* const table = header.sh_type == SHT_SYMTAB ? elf_getdata(section, nullptr) : nullptr;
+    GElf_Sym symbol;
+    for (int i = 0; table != nullptr && gelf_getsym(table, i, &symbol) != nullptr; ++i) {
+      const char* const name = elf_strptr(elf, header.sh_link, symbol.st_name);
+      if (name != nullptr && symbol.st_shndx != SHN_UNDEF) {
+        visit(name, symbol);
+      }
+    }
+  });
+}
+
+// Grows `range` to hold some more of RAM, in whole halfwords.
+void extend(AddressRange& range, std::uint64_t address, std::uint64_t size) {
+  auto begin = static_cast<std::uint32_t>(address) & ~1U;
+  auto end = static_cast<std::uint32_t>(address + size + 1) & ~1U;
+  if (range.size != 0) {
+    end = std::max(end, range.begin + range.size);
+    begin = std::min(begin, range.begin);
+  }
+  range = {begin, end - begin};
+}
+
+}  // namespace
+
+std::string demangle(const char* symbol) {
+  const std::unique_ptr<char, void (*)(void*)> full(
+      std::strncmp(symbol, "_Z", 2) == 0 ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
+                                         : nullptr,
+      std::free);
+  std::string name = full ? full.get() : symbol;
+  int depth = 0;
+  for (std::size_t i = name.rfind(')'); i != std::string::npos; --i) {
+    depth += static_cast<int>(name[i] == ')') - static_cast<int>(name[i] == '(');
+    if (depth == 0) {
+      name.resize(i);
+      break;
+    }
+  }
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) {
+    name.erase(at, kAnonymous.size());
+  }
+  return name;
+}
+
+ElfFile::ElfFile(const std::filesystem::path& file)
+    : bytes_(read_whole(file)), elf_(nullptr, elf_end) {
+  require(!bytes_.empty(), "it is empty");
+  require(bytes_.starts_with(ELFMAG), "it is not an ELF file");
+  require(bytes_.size() >= sizeof(Elf32_Ehdr), "it is truncated");
+  elf_version(EV_CURRENT);
+  elf_.reset(elf_memory(bytes_.data(), bytes_.size()));
+  check_header();
+  load();
+  list_functions();
+}
+
+void ElfFile::check_header() const {
+  GElf_Ehdr header;
+  require(gelf_getehdr(handle(), &header) != nullptr, "its ELF header is damaged or truncated");
+  require(header.e_ident[EI_DATA] == ELFDATA2LSB, "it is big-endian");
+  require(header.e_machine == EM_RISCV,
+          fmt::format("it is for {}, not for RISC-V", machine_name(header.e_machine)));
+  require(header.e_ident[EI_CLASS] == ELFCLASS32,
+          "it is 64-bit, and the core is RV32IMC (-march=rv32imc -mabi=ilp32)");
+  require(header.e_type == ET_EXEC, "it is an object file or a library, not a linked executable");
+  require((header.e_flags & EF_RISCV_FLOAT_ABI) == EF_RISCV_FLOAT_ABI_SOFT,
+          "it uses a floating-point ABI, and the core has no FPU (-march=rv32imc -mabi=ilp32)");
+  require(header.e_phoff + header.e_phnum * sizeof(Elf32_Phdr) <= bytes_.size() &&
+              header.e_shoff + header.e_shnum * sizeof(Elf32_Shdr) <= bytes_.size(),
+          "it is truncated");
+}
+
+void ElfFile::load() {
+  GElf_Ehdr header;
+  gelf_getehdr(handle(), &header);
+  std::vector<std::uint8_t> ram(kRamBytes);
+  AddressRange code;
+  for (int i = 0; i < header.e_phnum; ++i) {
+    GElf_Phdr segment;
+    require(gelf_getphdr(handle(), i, &segment) != nullptr, "its program headers are damaged");
+    if (segment.p_type != PT_LOAD || segment.p_memsz == 0) {
+      continue;
+    }
+    require(segment.p_filesz <= segment.p_memsz, "its program headers are damaged");
+    require(segment.p_filesz == 0 || segment.p_offset + segment.p_filesz <= bytes_.size(),
+            "it is truncated");
+    for (const auto address : {segment.p_vaddr, segment.p_paddr}) {
+      require(in_ram(static_cast<std::uint32_t>(address), segment.p_memsz),
+              fmt::format("its segment of {} bytes at {:#x} lies outside RAM ({} KiB at {:#x})",
+                          segment.p_memsz, address, kRamBytes / 1024, kRamBase));
+    }
+    if (segment.p_filesz != 0) {
+      std::memcpy(&ram[segment.p_paddr - kRamBase], &bytes_[segment.p_offset], segment.p_filesz);
+    }
+    if ((segment.p_flags & PF_X) != 0) {
+      extend(code, segment.p_vaddr, segment.p_memsz);
+    }
+  }
+  const auto entry = static_cast<std::uint32_t>(header.e_entry);
+  require(code.size != 0, "it has no code");
+  require(code.holds(entry) && entry % 2 == 0,
+          fmt::format("its entry point {:#x} is not in its code", entry));
+  // A segment may mix code with data, whose stores would then be slow.
+  const AddressRange sections = code_sections();
+  program_.emplace(ram, sections.size != 0 ? sections : code, entry);
+}
+
+AddressRange ElfFile::code_sections() const {
+  AddressRange code;
+  for_each_section(handle(), [&](Elf_Scn* /*section*/, const GElf_Shdr& header) {
+    if ((header.sh_flags & SHF_EXECINSTR) != 0 &&
+        in_ram(static_cast<std::uint32_t>(header.sh_addr), header.sh_size)) {
+      extend(code, header.sh_addr, header.sh_size);
+    }
+  });
+  return code;
+}
+
+void ElfFile::list_functions() {
+  const AddressRange code = code_sections();
+  for_each_symbol(handle(), [&](const char* name, const GElf_Sym& symbol) {
+    const auto address = static_cast<std::uint32_t>(symbol.st_value);
+    const bool is_label = GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE &&
+                          symbol.st_shndx != SHN_ABS && std::strchr("$.", *name) == nullptr;
+    if (code.holds(address) && (GELF_ST_TYPE(symbol.st_info) == STT_FUNC || is_label)) {
+      functions_.push_back({{address, static_cast<std::uint32_t>(symbol.st_size)}, demangle(name)});
+    }
+  });
+  std::ranges::stable_sort(functions_, {}, [](const Function& function) {
+    return std::pair(function.code.begin, ~function.code.size);
+  });
+  // Aliases and labels inside a function go. A label of no size reaches to whatever comes next.
+  std::vector<Function> kept;
+  for (Function& function : functions_) {
+    if (kept.empty() || (function.code.begin != kept.back().code.begin &&
+                         !kept.back().code.holds(function.code.begin))) {
+      kept.push_back(std::move(function));
+    }
+  }
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    if (AddressRange& range = kept[i].code; range.size == 0) {
+      range.size =
+          (i + 1 < kept.size() ? kept[i + 1].code.begin : code.begin + code.size) - range.begin;
+    }
+  }
+  functions_ = std::move(kept);
+}
+
+std::optional<std::uint32_t> ElfFile::symbol(std::string_view name) const {
+  std::optional<std::uint32_t> value;
+  for_each_symbol(handle(), [&](const char* candidate, const GElf_Sym& symbol) {
+    if (candidate == name) {
+      value = static_cast<std::uint32_t>(symbol.st_value);
+    }
+  });
+  return value;
+}
+
+const Function* ElfFile::function_at(std::uint32_t address) const {
+  const auto after = std::ranges::upper_bound(
+      functions_, address, {}, [](const Function& function) { return function.code.begin; });
+  return after != functions_.begin() && after[-1].code.holds(address) ? &after[-1] : nullptr;
+}
+
+}  // namespace verbena::riscv

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "verbena/rtl_models/cpu/riscv/memory.hpp"
+
+namespace verbena::riscv {
+
+// What an instruction takes, in cycles. All others take one.
+namespace cost {
+inline constexpr int kJump = 2;  // and a branch that is taken
+inline constexpr int kLoad = 2;
+inline constexpr int kMultiply = 3;
+inline constexpr int kDivide = 20;
+inline constexpr int kBusAccess = 10;
+inline constexpr int kTrap = 4;  // to enter its handler
+}  // namespace cost
+
+// The values of mcause.
+enum class Cause : std::uint32_t {
+  kFetchFault = 1,
+  kIllegalInstruction = 2,
+  kBreakpoint = 3,
+  kLoadFault = 5,
+  kStoreFault = 7,
+  kEnvironmentCall = 11,
+  kTimerInterrupt = 0x8000'0007,
+  kExternalInterrupt = 0x8000'000b,
+};
+
+constexpr bool is_interrupt(Cause cause) {
+  return static_cast<std::uint32_t>(cause) >> 31 != 0;
+}
+
+struct Trap {
+  Cause cause;
+  std::uint32_t value = 0;  // for mtval
+};
+
+struct Registers {
+  std::array<std::uint32_t, kDiscard + 1> x{};
+  std::uint32_t pc = 0;
+};
+
+struct DataAccess {
+  AddressRange bytes;
+  bool write;
+};
+
+// Every address below RAM. Each call returns false if nothing answers.
+class Bus {
+ public:
+  virtual bool load(std::uint32_t address, std::span<std::uint8_t> data) = 0;
+  virtual bool store(std::uint32_t address, std::span<std::uint8_t> data) = 0;
+
+ protected:
+  ~Bus() = default;
+};
+
+// An RV32IMC hart with Zicsr and machine mode. Its owner decides when it runs and takes traps.
+class Hart {
+ public:
+  enum class Stop : std::uint8_t {
+    kPaused,     // its time is up, or an interrupt may be due
+    kWaiting,    // it has finished a WFI
+    kReturned,   // it has finished an MRET
+    kException,  // the instruction at the program counter has raised exception(), and done nothing
+  };
+
+  Hart(const Program& program, Bus& bus);
+
+  // Leaves the clock, the count of instructions and the interrupt lines alone.
+  void reset();
+  // Starts instructions until the clock reaches `until`.
+  Stop run(std::int64_t until);
+  // From a Bus: makes this instruction the last of run().
+  void pause() { until_ = 0; }
+
+  void set_pending(Cause interrupt, bool pending);
+  bool is_enabled(Cause interrupt) const { return (csrs_.mie & bit_of(interrupt)) != 0; }
+  // What ends a WFI, whatever mstatus says.
+  bool has_wake_up() const { return (csrs_.mie & pending_) != 0; }
+  std::optional<Cause> due_interrupt() const;
+  Trap exception() const { return exception_; }
+  bool has_trap_vector() const { return csrs_.mtvec > 3; }
+  void enter_handler(Trap trap);
+
+  // Both fail if there is no such CSR, and the second if it is read-only.
+  std::optional<std::uint32_t> read_csr(std::uint32_t number) const;
+  bool write_csr(std::uint32_t number, std::uint32_t value);
+
+  // That the instruction at the program counter will make.
+  std::optional<DataAccess> next_access() const;
+
+  std::int64_t cycle() const { return cycle_; }
+  void idle_until(std::int64_t cycle) { cycle_ = std::max(cycle_, cycle); }
+  std::uint64_t instructions() const { return instructions_; }
+  Registers& registers() { return registers_; }
+  const Registers& registers() const { return registers_; }
+  Memory& memory() { return memory_; }
+  const Memory& memory() const { return memory_; }
+
+ private:
+  struct Csrs {
+    std::uint32_t mstatus = 0;
+    std::uint32_t mie = 0;
+    std::uint32_t mtvec = 0;
+    std::uint32_t mscratch = 0;
+    std::uint32_t mepc = 0;
+    std::uint32_t mcause = 0;
+    std::uint32_t mtval = 0;
+    // The counters, less the clock and the count of instructions.
+    std::uint64_t mcycle_offset = 0;
+    std::uint64_t minstret_offset = 0;
+  };
+
+  static constexpr std::uint32_t bit_of(Cause interrupt) {
+    return 1U << (static_cast<std::uint32_t>(interrupt) & 31);
+  }
+
+  Stop run_plain();
+  Stop run_special(Instruction instruction);
+  bool transfer(const Instruction& instruction);
+  bool exchange_csr(const Instruction& instruction);
+  std::uint32_t leave_handler();
+  Stop raise(Cause cause, std::uint32_t value);
+
+  Registers registers_;
+  std::int64_t cycle_ = 0;
+  std::int64_t until_ = 0;
+  std::uint64_t instructions_ = 0;
+  std::uint32_t pending_ = 0;
+  std::uint32_t entry_;
+  Csrs csrs_;
+  Trap exception_{};
+  Instruction fetched_;  // from outside the code that is decoded already
+  Memory memory_;
+  Bus& bus_;
+};
+
+}  // namespace verbena::riscv

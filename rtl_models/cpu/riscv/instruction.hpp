@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+namespace verbena::riscv {
+
+// A compressed instruction is the one that it abbreviates. LUI and AUIPC are an ADDI to x0.
+// clang-format off
+enum class Op : std::uint8_t {
+  kIllegal, kFetchFault,
+  kAddi, kSlti, kSltiu, kXori, kOri, kAndi, kSlli, kSrli, kSrai,
+  kAdd, kSub, kSll, kSlt, kSltu, kXor, kSrl, kSra, kOr, kAnd,
+  kMul, kMulh, kMulhsu, kMulhu, kDiv, kDivu, kRem, kRemu,
+  kJal, kJalr, kBeq, kBne, kBlt, kBge, kBltu, kBgeu,
+  kLb, kLh, kLw, kLbu, kLhu, kSb, kSh, kSw,
+  kCsrrw, kCsrrs, kCsrrc, kCsrrwi, kCsrrsi, kCsrrci,
+  kEcall, kEbreak, kMret, kWfi,
+};
+// clang-format on
+
+// Results for x0 go here, so that no instruction has to test for it.
+inline constexpr std::uint8_t kDiscard = 32;
+
+inline constexpr std::uint8_t kReturnAddress = 1;
+inline constexpr std::uint8_t kStackPointer = 2;
+
+struct Instruction {
+  Op op = Op::kIllegal;
+  std::uint8_t rd = kDiscard;
+  std::uint8_t rs1 = 0;
+  std::uint8_t rs2 = 0;
+  // Also the address that a branch or JAL goes to, a CSR's number, or an illegal instruction's bits.
+  std::uint32_t immediate = 0;
+  std::uint32_t length = 4;
+};
+
+constexpr bool is_compressed(std::uint32_t bits) {
+  return (bits & 3) != 3;
+}
+
+Instruction decode(std::uint32_t bits, std::uint32_t address);
+
+}  // namespace verbena::riscv
