@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "verbena/firmware/wire/field.hpp"
 
@@ -15,6 +16,7 @@ struct Halt {
   Reason reason = Reason::kRequest;
   Watch watch = Watch::kWrite;
   std::uint32_t address = 0;  // that was watched
+  std::string_view cause;     // of a crash
 };
 
 class Debugger {
