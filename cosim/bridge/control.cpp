@@ -39,27 +39,35 @@ Answer changed(unsigned count) {
 
 }  // namespace
 
-void Control::handle(const ClientId& client, const bridge::Message& request) {
+void Control::handle(Server& server, const ClientId& client, const bridge::Message& request) {
   const Words words = bridge::split_words(request.body);
   try {
     const Answer answer = execute(words);
     if (words.front() == "step") {
       stepping_.emplace_back(client, request.call);
     } else {
-      server_.reply(client, request.call, 0, bridge::join_words({answer.text, answer.json}));
+      server.reply(client, request.call, 0, bridge::join_words({answer.text, answer.json}));
     }
   } catch (const InputError& error) {
-    server_.reply(client, request.call, kBadInput, bridge::join_words({error.what(), ""}));
+    server.reply(client, request.call, kBadInput, bridge::join_words({error.what(), ""}));
   }
 }
 
-void Control::answer_finished_steps() {
+void Control::repeat(const bridge::Message& request) {
+  try {
+    execute(bridge::split_words(request.body));
+  } catch (const InputError&) {
+    return;  // its user was told at the time
+  }
+}
+
+void Control::answer_finished_steps(Server& server) {
   if (stepping_.empty() || fabric_.pacer.stepping()) {
     return;
   }
   const Answer status = show_status(fabric_);
   for (const auto& [client, call] : std::exchange(stepping_, {})) {
-    server_.reply(client, call, 0, bridge::join_words({"", status.json}));
+    server.reply(client, call, 0, bridge::join_words({"", status.json}));
   }
 }
 

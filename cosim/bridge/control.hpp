@@ -4,17 +4,20 @@
 #include <vector>
 
 #include "verbena/cosim/bridge/controlled.hpp"
+#include "verbena/cosim/bridge/server.hpp"
 
 namespace verbena::live {
 
 // Carries out `verbena ctl`.
 class Control {
  public:
-  Control(Controlled fabric, Server& server) : fabric_(std::move(fabric)), server_(server) {}
+  explicit Control(Controlled fabric) : fabric_(std::move(fabric)) {}
 
   // A request is a command's words. Its reply is an exit status, a text and the same as JSON.
-  void handle(const ClientId& client, const bridge::Message& request);
-  void answer_finished_steps();
+  void handle(Server& server, const ClientId& client, const bridge::Message& request);
+  void answer_finished_steps(Server& server);
+  // For its effect alone.
+  void repeat(const bridge::Message& request);
   bool take_stop_request() { return std::exchange(stop_requested_, false); }
 
  private:
@@ -23,7 +26,6 @@ class Control {
   Answer set_errors(const bridge::Words& words);
 
   Controlled fabric_;
-  Server& server_;
   std::vector<std::pair<ClientId, bridge::CallId>> stepping_;
   bool stop_requested_ = false;
 };

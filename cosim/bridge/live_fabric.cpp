@@ -1,5 +1,6 @@
 #include "verbena/cosim/bridge/live_fabric.hpp"
 
+#include "verbena/cosim/bridge/replay.hpp"
 #include "verbena/cosim/platform/manager_port.hpp"
 
 namespace verbena::live {
@@ -7,25 +8,31 @@ namespace verbena::live {
 using namespace std::chrono_literals;
 
 LiveFabric::LiveFabric(platform::Session& session, const FabricFolder& folder, Server& server,
-                       const std::optional<std::filesystem::path>& log_folder)
+                       const std::optional<std::filesystem::path>& log_folder,
+                       recording::File* recording)
     : session_(session),
       server_(server),
       names_(session.platform().topology()),
       holds_(session.platform().calendar()),
       pacer_(session, holds_),
-      programs_(server, session.hosts(), session.platform().topology(), names_, folder.path(),
-                holds_),
-      control_({session, names_, pacer_, programs_, folder.path().filename()}, server) {
+      machine_(server, folder.path(), holds_),
+      recorder_(recording == nullptr
+                    ? nullptr
+                    : std::make_unique<recording::Recorder>(
+                          *recording, machine_, session.platform().calendar(), folder.path())),
+      programs_(recorder_ ? static_cast<Outside&>(*recorder_) : machine_, session.hosts(),
+                session.platform().topology(), names_),
+      control_({session, names_, pacer_, programs_, folder.path().filename()}) {
   const formats::Scenario& scenario = session.platform().scenario();
   if (scenario.manager.kind == formats::Manager::kOpenSm) {
     const formats::NodeIndex host = platform::manager_port(scenario).node;
-    const std::filesystem::path home = programs_.folder_of(host);
+    const std::filesystem::path home = machine_.folder_of(host);
     Environment environment = host_environment(folder.path(), scenario.topology[host].name, home);
     environment["OSM_CACHE_DIR"] = home;  // no LIDs from another run
     opensm_.emplace(scenario.manager, environment, log_folder.value_or(home) / "opensm.log");
   }
   if (scenario.manager.kind != formats::Manager::kBuiltin) {
-    watch_.emplace(session, opensm_ ? &*opensm_ : nullptr);
+    watch_.emplace(session, opensm_ ? &*opensm_ : nullptr, recorder_.get());
   }
 }
 
@@ -40,8 +47,9 @@ void LiveFabric::turn(Picoseconds limit) {
   }
   pacer_.catch_up(limit);
   server_.dispatch(*this);
+  flush_recording();  // before firmware can crash the simulator
   pacer_.simulate(limit);
-  control_.answer_finished_steps();
+  control_.answer_finished_steps(server_);
   if (control_.take_stop_request()) {
     stop_signal_ = SIGTERM;
   }
@@ -54,11 +62,45 @@ void LiveFabric::turn(Picoseconds limit) {
       watch_.reset();
     }
   }
+  flush_recording();
+}
+
+void LiveFabric::start_traffic_when_ready() {
+  if (subnet_is_ready() && !session_.traffic_started()) {
+    if (recorder_) {
+      recorder_->input(recording::EntryKind::kTrafficStart);
+    }
+    session_.start_traffic(kNever);
+    flush_recording();
+  }
+}
+
+void LiveFabric::end_recording() {
+  if (recorder_) {
+    recorder_->input(recording::EntryKind::kEnd, recording::end_of_run(session_.totals()));
+    recorder_->flush();
+  }
+}
+
+void LiveFabric::flush_recording() {
+  if (recorder_) {
+    recorder_->flush();
+  }
+}
+
+void LiveFabric::client_left(const ClientId& client) {
+  if (recorder_) {
+    recorder_->client_left(client);
+  }
+  programs_.remove(client);
 }
 
 void LiveFabric::message_arrived(const ClientId& client, bridge::Message& message) {
+  if (recorder_) {
+    recorder_->message_arrived(client, message);
+  }
   if (message.kind == bridge::Kind::kControl) {
-    control_.handle(client, message);
+    control_.handle(server_, client, message);
   } else {
     programs_.handle(client, message);
   }

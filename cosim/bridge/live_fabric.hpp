@@ -4,6 +4,7 @@
 
 #include "verbena/cosim/bridge/control.hpp"
 #include "verbena/cosim/bridge/fabric_folder.hpp"
+#include "verbena/cosim/bridge/machine.hpp"
 #include "verbena/cosim/bridge/signals.hpp"
 #include "verbena/cosim/bridge/subnet_watch.hpp"
 
@@ -12,9 +13,10 @@ namespace verbena::live {
 // A session that host programs can use. It runs OpenSM too, if the scenario asks for that.
 class LiveFabric final : private Server::Listener {
  public:
-  // OpenSM's log goes to `log_folder` if there is one.
+  // OpenSM's log goes to `log_folder` if there is one, and all input to `recording`.
   LiveFabric(platform::Session& session, const FabricFolder& folder, Server& server,
-             const std::optional<std::filesystem::path>& log_folder);
+             const std::optional<std::filesystem::path>& log_folder,
+             recording::File* recording = nullptr);
 
   // Sleeps until there is something to do, then serves the programs and simulates for a moment. A
   // signal or the end of a child ends the sleep too.
@@ -22,6 +24,10 @@ class LiveFabric final : private Server::Listener {
 
   // For the flows.
   bool subnet_is_ready() const { return !watch_; }
+  // Starts them, without an end, if the subnet is ready and they have not started.
+  void start_traffic_when_ready();
+  // Nothing after this is recorded. Throws InputError if the recording could not be written.
+  void end_recording();
   // Once for each signal that asks for an end. `verbena ctl stop` counts as SIGTERM.
   std::optional<int> take_stop_signal() { return std::exchange(stop_signal_, std::nullopt); }
 
@@ -29,7 +35,8 @@ class LiveFabric final : private Server::Listener {
   static constexpr Picoseconds kLatest = milliseconds(std::int64_t{50} * 24 * 60 * 60 * 1000);
 
   void message_arrived(const ClientId& client, bridge::Message& message) override;
-  void client_left(const ClientId& client) override { programs_.remove(client); }
+  void client_left(const ClientId& client) override;
+  void flush_recording();
 
   platform::Session& session_;
   Server& server_;
@@ -37,6 +44,8 @@ class LiveFabric final : private Server::Listener {
   formats::NodeNames names_;
   ClockHolds holds_;
   Pacer pacer_;
+  Machine machine_;
+  std::unique_ptr<recording::Recorder> recorder_;
   Programs programs_;
   Control control_;
   std::optional<OpenSm> opensm_;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "verbena/cosim/bridge/program_memory.hpp"
+#include "verbena/cosim/bridge/outside.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/host/driver/device_files.hpp"
 
@@ -13,8 +13,8 @@ namespace verbena::live {
 // One program on a simulated host. It passes the program's system calls to the host's driver.
 class Program final : private driver::Process {
  public:
-  Program(Server& server, const ClientId& client, formats::NodeIndex host, driver::Driver& driver,
-          ClockHolds& holds);
+  Program(Outside& outside, const ClientId& client, formats::NodeIndex host,
+          driver::Driver& driver);
   ~Program();
 
   // Throws BridgeError if the program breaks the protocol.
@@ -34,11 +34,11 @@ class Program final : private driver::Process {
   void open(driver::Descriptor descriptor, std::string_view request);
   void start_command(driver::File& file, const bridge::Message& call);
 
-  Server& server_;
+  Outside& outside_;
   ClientId client_;
   formats::NodeIndex host_;
   driver::Driver& driver_;
-  std::shared_ptr<ProgramMemory> memory_;
+  std::shared_ptr<ClientMemory> memory_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
   std::set<driver::Descriptor> readable_;
   std::map<driver::Descriptor, std::unique_ptr<driver::File>> files_;

@@ -1,28 +1,27 @@
 #pragma once
 
 #include "verbena/cosim/bridge/clock_holds.hpp"
+#include "verbena/cosim/bridge/outside.hpp"
 #include "verbena/cosim/bridge/server.hpp"
-#include "verbena/firmware/wire/host_memory.hpp"
 
 namespace verbena::live {
 
 // DMA to a program: directly where the kernel allows it, and else by asking its preload.
-class ProgramMemory final : public HostMemory {
+class ProgramMemory final : public ClientMemory {
  public:
   ProgramMemory(Server& server, ClientId client, ClockHolds& holds)
       : server_(server), client_(std::move(client)), holds_(holds) {}
 
   // Before this, memory is reached only over the bridge. After close(), it is not reached at all.
-  void accept(const bridge::MemoryOffer& offer);
-  void close();
+  void accept(const bridge::MemoryOffer& offer) override;
+  void close() override;
 
   bool read(std::uint64_t address, wire::Bytes data) override;
   bool write(std::uint64_t address, wire::ConstBytes data, Purpose purpose) override;
 
-  // For the simulated clock.
-  void program_posted();
-  void program_is_idle(std::uint32_t notices_seen);
-  void program_is_woken();
+  void program_posted() override;
+  void program_is_idle(std::uint32_t notices_seen) override;
+  void program_is_woken() override;
 
  private:
   bool copy_to(std::uint64_t address, wire::ConstBytes data);

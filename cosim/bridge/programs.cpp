@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "verbena/host/bridge/sysfs_folder.hpp"
 #include "verbena/host/driver/sysfs.hpp"
 
 namespace verbena::live {
@@ -9,15 +10,9 @@ namespace verbena::live {
 using namespace bridge;
 using formats::NodeIndex;
 
-Programs::Programs(Server& server, platform::Hosts& hosts, const formats::Topology& topology,
-                   const formats::NodeNames& names, std::filesystem::path fabric_folder,
-                   ClockHolds& holds)
-    : server_(server),
-      drivers_(hosts),
-      topology_(topology),
-      names_(names),
-      folder_(std::move(fabric_folder)),
-      holds_(holds) {}
+Programs::Programs(Outside& outside, platform::Hosts& hosts, const formats::Topology& topology,
+                   const formats::NodeNames& names)
+    : outside_(outside), drivers_(hosts), topology_(topology), names_(names) {}
 
 Programs::~Programs() {
   *alive_ = false;
@@ -26,10 +21,9 @@ Programs::~Programs() {
   }
 }
 
-std::filesystem::path Programs::folder_of(NodeIndex host) const {
-  std::filesystem::path folder = folder_ / "hosts" / std::to_string(raw(host));
-  create_directories(folder);
-  return folder;
+std::optional<NodeIndex> Programs::host_of(const ClientId& client) const {
+  const auto program = programs_.find(client);
+  return program == programs_.end() ? std::nullopt : std::optional(program->second.host());
 }
 
 std::size_t Programs::open_file_count() const {
@@ -54,8 +48,8 @@ void Programs::handle(const ClientId& client, Message& message) {
   const NodeIndex node = program->second.host();
   if (message.kind == Kind::kSync && message.value != 0) {
     hosts_.at(node).mirrors.insert(client);
-    return server_.reply(client, message.call, 0,
-                         encode(driver::sysfs_files(drivers_.driver(node).state)));
+    return outside_.reply(client, message.call, 0,
+                          encode(driver::sysfs_files(drivers_.driver(node).state)));
   }
   program->second.handle(message);
 }
@@ -63,9 +57,9 @@ void Programs::handle(const ClientId& client, Message& message) {
 void Programs::resolve(const ClientId& client, const Message& request) {
   const std::optional<NodeIndex> node = names_.find_one(request.body);
   if (!node || topology_[*node].type != NodeType::kAdapter) {
-    return server_.reply(client, request.call, ENOENT);
+    return outside_.reply(client, request.call, ENOENT);
   }
-  server_.reply(client, request.call, 0, bytes_of_structure(platform::Hosts::address_of(*node)));
+  outside_.reply(client, request.call, 0, bytes_of_structure(platform::Hosts::address_of(*node)));
 }
 
 NodeIndex Programs::find_host(const std::string& name) const {
@@ -86,11 +80,11 @@ void Programs::attach(const ClientId& client, const Message& request) {
   try {
     node = find_host(request.body.substr(0, kLongestName));
   } catch (const InputError& error) {
-    return server_.reply(client, request.call, ENODEV, error.what());
+    return outside_.reply(client, request.call, ENODEV, error.what());
   }
-  programs_.try_emplace(client, server_, client, node, drivers_.driver(node), holds_);
+  programs_.try_emplace(client, outside_, client, node, drivers_.driver(node));
   driver::DeviceState& device = drivers_.driver(node).state;
-  if (hosts_.try_emplace(node, Host{SysfsFolder(folder_of(node))}).second) {
+  if (hosts_.try_emplace(node).second) {
     device.on_change([this, node] { update_sysfs(node); });
   }
   device.when_known([this, alive = alive_, node, client, call = request.call] {
@@ -100,19 +94,20 @@ void Programs::attach(const ClientId& client, const Message& request) {
     if (!hosts_.at(node).ready) {
       update_sysfs(node);
     }
-    server_.reply(client, call, 0,
-                  join_words({topology_[node].name, hosts_.at(node).sysfs.root(),
-                              std::to_string(raw(platform::Hosts::address_of(node)))}));
+    outside_.attached(client, drivers_.driver(node).state);
+    outside_.reply(client, call, 0,
+                   join_words({topology_[node].name, outside_.folder_of(node),
+                               std::to_string(raw(platform::Hosts::address_of(node)))}));
   });
 }
 
 void Programs::update_sysfs(NodeIndex node) {
   Host& host = hosts_.at(node);
-  const SysfsFiles files = driver::sysfs_files(drivers_.driver(node).state);
-  host.sysfs.update(files);
+  const driver::DeviceState& device = drivers_.driver(node).state;
+  outside_.update_sysfs(node, device);
   host.ready = true;
   for (const ClientId& client : host.mirrors) {
-    server_.send(client, {{.kind = Kind::kSysfs}, encode(files)});
+    outside_.send(client, {{.kind = Kind::kSysfs}, encode(driver::sysfs_files(device))});
   }
 }
 

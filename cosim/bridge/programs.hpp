@@ -7,7 +7,6 @@
 #include "verbena/cosim/bridge/program.hpp"
 #include "verbena/cosim/formats/node_names.hpp"
 #include "verbena/cosim/platform/hosts.hpp"
-#include "verbena/host/bridge/sysfs_folder.hpp"
 
 namespace verbena::live {
 
@@ -15,22 +14,20 @@ namespace verbena::live {
 // those hosts' sysfs folders.
 class Programs {
  public:
-  Programs(Server& server, platform::Hosts& hosts, const formats::Topology& topology,
-           const formats::NodeNames& names, std::filesystem::path fabric_folder, ClockHolds& holds);
+  Programs(Outside& outside, platform::Hosts& hosts, const formats::Topology& topology,
+           const formats::NodeNames& names);
   ~Programs();
 
   // Throws BridgeError if the program breaks the protocol.
   void handle(const ClientId& client, bridge::Message& message);
   void remove(const ClientId& client);
 
-  // It exists from the first call.
-  std::filesystem::path folder_of(formats::NodeIndex host) const;
+  std::optional<formats::NodeIndex> host_of(const ClientId& client) const;
   std::size_t count() const { return programs_.size(); }
   std::size_t open_file_count() const;
 
  private:
   struct Host {
-    bridge::SysfsFolder sysfs;
     bool ready = false;
     std::set<ClientId> mirrors;  // programs on other machines, which keep a copy of the folder
   };
@@ -40,12 +37,10 @@ class Programs {
   void update_sysfs(formats::NodeIndex node);
   void resolve(const ClientId& client, const bridge::Message& request);
 
-  Server& server_;
+  Outside& outside_;
   platform::Hosts& drivers_;
   const formats::Topology& topology_;
   const formats::NodeNames& names_;
-  std::filesystem::path folder_;
-  ClockHolds& holds_;
   std::map<formats::NodeIndex, Host> hosts_;
   std::map<ClientId, Program> programs_;
   // For the answers that wait for a driver, which may outlast this.

@@ -6,40 +6,48 @@
 
 namespace verbena::live {
 
-SubnetWatch::SubnetWatch(platform::Session& session, OpenSm* opensm)
-    : session_(session), opensm_(opensm) {
+const platform::GroupJoins& declare_subnet_up(platform::Session& session,
+                                              const std::string& routing) {
+  const formats::Scenario& scenario = session.platform().scenario();
+  if (scenario.manager.kind != formats::Manager::kOpenSm) {
+    return session.subnet_came_up({.up_after = session.now()});
+  }
+  const formats::NodeIndex host = platform::manager_port(scenario).node;
+  return session.subnet_came_up({host, routing, session.hosts().mads_sent(host), session.now()});
+}
+
+SubnetWatch::SubnetWatch(platform::Session& session, OpenSm* opensm, recording::Recorder* recorder)
+    : session_(session), opensm_(opensm), recorder_(recorder) {
   const formats::Scenario& scenario = session.platform().scenario();
   if (opensm == nullptr && !scenario.topology.hosts().empty()) {
     inactive_ = platform::subnet_ports(scenario.topology, platform::manager_port(scenario));
   }
 }
 
-std::optional<report::SubnetResult> SubnetWatch::subnet_if_up() {
-  const platform::Platform& platform = session_.platform();
+bool SubnetWatch::subnet_is_up() {
   if (opensm_ != nullptr) {
-    if (!opensm_->subnet_is_up(session_.options().warn)) {
-      return std::nullopt;
-    }
-    const formats::NodeIndex host = platform::manager_port(platform.scenario()).node;
-    return {{host, opensm_->routing(), session_.hosts().mads_sent(host), session_.now()}};
+    return opensm_->subnet_is_up(session_.options().warn);
   }
+  const platform::Platform& platform = session_.platform();
   while (!inactive_.empty() && (platform.port(inactive_.back()).state() == PortState::kActive ||
                                 !platform.peer(inactive_.back()))) {
     inactive_.pop_back();
   }
-  return inactive_.empty() ? std::optional(report::SubnetResult{.up_after = session_.now()})
-                           : std::nullopt;
+  return inactive_.empty();
 }
 
 bool SubnetWatch::is_ready() {
   // OpenSM grants a join first and programs the switches afterwards, without a sign of its end.
   constexpr Picoseconds kSettlingTime = milliseconds(500);
   if (joins_ == nullptr) {
-    const std::optional<report::SubnetResult> subnet = subnet_if_up();
-    if (!subnet) {
+    if (!subnet_is_up()) {
       return false;
     }
-    joins_ = &session_.subnet_came_up(*subnet);
+    const std::string routing = opensm_ != nullptr ? opensm_->routing() : "";
+    if (recorder_ != nullptr) {
+      recorder_->input(recording::EntryKind::kSubnetUp, routing);
+    }
+    joins_ = &declare_subnet_up(session_, routing);
     settling_time_ = joins_->done() ? Picoseconds{} : kSettlingTime;
   }
   if (joins_->done() && joined_at_ == kNever) {

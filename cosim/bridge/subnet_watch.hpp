@@ -4,24 +4,30 @@
 #include <vector>
 
 #include "verbena/cosim/bridge/opensm.hpp"
+#include "verbena/cosim/bridge/recorder.hpp"
 #include "verbena/cosim/platform/session.hpp"
 
 namespace verbena::live {
+
+// A manager that is a program has done its work. `routing` is OpenSM's engine.
+const platform::GroupJoins& declare_subnet_up(platform::Session& session,
+                                              const std::string& routing);
 
 // Tells when a subnet manager that is a program has made the subnet ready for the flows.
 class SubnetWatch {
  public:
   // Without `opensm` the manager is the user's, and the subnet is up when all its ports are active.
-  SubnetWatch(platform::Session& session, OpenSm* opensm);
+  SubnetWatch(platform::Session& session, OpenSm* opensm, recording::Recorder* recorder);
 
   // Ask again soon, until it is.
   bool is_ready();
 
  private:
-  std::optional<report::SubnetResult> subnet_if_up();
+  bool subnet_is_up();
 
   platform::Session& session_;
   OpenSm* opensm_;
+  recording::Recorder* recorder_;
   std::vector<formats::PortRef> inactive_;
   const platform::GroupJoins* joins_ = nullptr;
   Picoseconds joined_at_ = kNever;

@@ -1,5 +1,6 @@
 verbena_layer(cli
-  SOURCES ctl_command.cpp exec_command.cpp outputs.cpp progress_bar.cpp run_command.cpp
+  SOURCES ctl_command.cpp exec_command.cpp outputs.cpp progress_bar.cpp replay_command.cpp
+          run_command.cpp
           topo_command.cpp up_command.cpp
   USES verbena::live fmt::fmt)
 

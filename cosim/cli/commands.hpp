@@ -33,7 +33,14 @@ struct TopoArguments : InputArguments {
 struct UpArguments : RunArguments {
   std::optional<std::string> name;
   std::optional<std::string> listen;
+  std::optional<std::string> record;
   std::vector<std::string> command;
+};
+
+// Its input is a recording.
+struct ReplayArguments : RunArguments {
+  std::optional<std::string> until;
+  bool exact = false;
 };
 
 struct ExecArguments {
@@ -53,6 +60,7 @@ struct CtlArguments {
 ExitStatus up(const UpArguments& arguments);
 [[noreturn]] void exec(const ExecArguments& arguments);
 ExitStatus ctl(const CtlArguments& arguments);
+ExitStatus replay(const ReplayArguments& arguments);
 ExitStatus run(const RunArguments& arguments);
 ExitStatus topo(const TopoArguments& arguments);
 

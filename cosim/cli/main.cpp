@@ -21,16 +21,7 @@ void add_input(CLI::App& command, InputArguments& arguments) {
       ->allow_extra_args(false);
 }
 
-void add_run_options(CLI::App& command, RunArguments& arguments) {
-  add_input(command, arguments);
-  command
-      .add_option_function<std::string>(
-          "--sm",
-          [&arguments](const std::string& kind) {
-            arguments.overrides.push_back("sm.manager=" + kind);
-          },
-          "The subnet manager")
-      ->check(CLI::IsMember({"builtin", "opensm", "none"}));
+void add_output_options(CLI::App& command, RunArguments& arguments) {
   command.add_option("--out", arguments.out, "Where results.json, captures and waves go")
       ->type_name("DIR");
   command.add_option("--capture", arguments.captures, "Writes a port's packets to a pcap file")
@@ -48,6 +39,19 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
   command.add_option("--gdb-listen", arguments.gdb_listen, "A port on loopback, or a unix socket")
       ->type_name("PORT|PATH")
       ->needs(gdb);
+}
+
+void add_run_options(CLI::App& command, RunArguments& arguments) {
+  add_input(command, arguments);
+  command
+      .add_option_function<std::string>(
+          "--sm",
+          [&arguments](const std::string& kind) {
+            arguments.overrides.push_back("sm.manager=" + kind);
+          },
+          "The subnet manager")
+      ->check(CLI::IsMember({"builtin", "opensm", "none"}));
+  add_output_options(command, arguments);
 }
 
 void add_fabric(CLI::App& command, std::string& fabric) {
@@ -69,11 +73,29 @@ void add_up(CLI::App& app, const Words& program, ExitStatus& status) {
   command.add_option("--name", arguments->name, "By which exec and ctl find it")->type_name("NAME");
   command.add_option("--listen", arguments->listen, "Also takes TCP connections, with CURVE keys")
       ->type_name("[ADDRESS:]PORT");
+  command
+      .add_option("--record", arguments->record, "Keeps all that comes from outside, for replay")
+      ->type_name("FILE");
   command.footer("With `-- COMMAND...` at the end, runs that and then shuts the fabric down.");
   command.callback([arguments, &program, &status] {
     arguments->command = program;
     status = up(*arguments);
   });
+}
+
+void add_replay(CLI::App& app, ExitStatus& status) {
+  const auto arguments = std::make_shared<ReplayArguments>();
+  CLI::App& command =
+      *app.add_subcommand("replay", "Repeats a recorded live run without its host programs");
+  command.add_option("FILE", arguments->input, "From `verbena up --record`")->required();
+  command.add_option("--set", arguments->overrides, "Sets a key of [blocks] or [firmware]")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--until", arguments->until, "Stops at this simulated time, from power-on")
+      ->type_name("TIME");
+  command.add_flag("--exact", arguments->exact, "Takes a difference in timing for a divergence");
+  add_output_options(command, *arguments);
+  command.callback([arguments, &status] { status = replay(*arguments); });
 }
 
 void add_exec(CLI::App& app, const Words& program) {
@@ -179,6 +201,7 @@ ExitStatus dispatch(int argc, char** argv) {
   add_up(app, program, status);
   add_exec(app, program);
   add_ctl(app, status);
+  add_replay(app, status);
   add_topo(app, status);
   try {
     app.parse(static_cast<int>(dashes - argv), argv);

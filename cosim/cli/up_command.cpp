@@ -1,4 +1,5 @@
 #include "verbena/cosim/bridge/live_fabric.hpp"
+#include "verbena/cosim/bridge/recorded_setup.hpp"
 #include "verbena/cosim/cli/load_input.hpp"
 #include "verbena/cosim/cli/outputs.hpp"
 #include "verbena/host/bridge/fabric_address.hpp"
@@ -6,10 +7,8 @@
 namespace verbena::cli {
 namespace {
 
-void turn(live::LiveFabric& fabric, platform::Session& session) {
-  if (fabric.subnet_is_ready() && !session.traffic_started()) {
-    session.start_traffic(kNever);
-  }
+void turn(live::LiveFabric& fabric) {
+  fabric.start_traffic_when_ready();
   fabric.turn();
 }
 
@@ -22,7 +21,7 @@ int serve_command(live::LiveFabric& fabric, platform::Session& session,
     if (session.has_failed()) {
       return 1;
     }
-    turn(fabric, session);
+    turn(fabric);
     if (const std::optional<int> signal = fabric.take_stop_signal()) {
       child.signal(++ending == 1 ? *signal : SIGKILL);
     }
@@ -30,10 +29,23 @@ int serve_command(live::LiveFabric& fabric, platform::Session& session,
   return *child.exit_status();
 }
 
+std::unique_ptr<recording::File> start_recording(const std::string& path,
+                                                 const recording::Setup& setup) {
+  if (setup.uses(path)) {
+    throw InputError({"--record " + path}, "that file is an input of this run");
+  }
+  auto file = std::make_unique<recording::File>(path);
+  setup.write(*file);
+  return file;
+}
+
 }  // namespace
 
 ExitStatus up(const UpArguments& arguments) {
-  const formats::Scenario scenario = load_input(arguments, formats::BareTopology::kIdle);
+  recording::Setup setup(arguments.input, arguments.overrides);
+  const formats::Scenario scenario = arguments.record
+                                         ? with_warnings_shown(setup.load())
+                                         : load_input(arguments, formats::BareTopology::kIdle);
   const platform::RunOptions options = prepare_outputs(arguments, scenario);
   const std::string name = arguments.name.value_or(
       arguments.command.empty() ? bridge::kDefaultFabricName : live::FabricFolder::private_name());
@@ -41,12 +53,14 @@ ExitStatus up(const UpArguments& arguments) {
   // Programs that come early wait for their handshake.
   live::Server server(folder.path());
   const std::string ticket = arguments.listen ? server.listen(*arguments.listen).string() : "";
+  const auto recording = arguments.record ? start_recording(*arguments.record, setup) : nullptr;
   platform::Session session(scenario, options);
-  live::LiveFabric fabric(session, folder, server, arguments.out);
+  live::LiveFabric fabric(session, folder, server, arguments.out, recording.get());
   while (scenario.manager.kind == formats::Manager::kOpenSm && !fabric.subnet_is_ready() &&
          !session.has_failed()) {
     fabric.turn();
     if (fabric.take_stop_signal()) {
+      fabric.end_recording();
       return ExitStatus::kFailure;
     }
   }
@@ -61,12 +75,14 @@ ExitStatus up(const UpArguments& arguments) {
     }
     std::fflush(stdout);
     while (!fabric.take_stop_signal() && !session.has_failed()) {
-      turn(fabric, session);
+      turn(fabric);
     }
   } else {
     status = serve_command(fabric, session, arguments.command, folder.path());
   }
-  if (arguments.out || !arguments.captures.empty()) {
+  fabric.end_recording();
+  if (arguments.out || !arguments.captures.empty() || !arguments.waves.empty() ||
+      !arguments.traces.empty()) {
     save_results(arguments, scenario, session.finish());
   }
   if (const auto& failure = session.platform().failure()) {

@@ -1,0 +1,167 @@
+#include "verbena/cosim/bridge/recorded_setup.hpp"
+
+#include <fmt/core.h>
+#include <isa-l/crc64.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "verbena/cosim/formats/settings_toml.hpp"
+#include "verbena/host/bridge/message.hpp"
+#include "verbena/host/input/text_file.hpp"
+
+namespace verbena::recording {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
+constexpr std::size_t kMaxSetupBytes = 2 * TextFile::kMaxBytes;
+
+// Empty for what is no regular file, which might never end.
+std::string digest_of(const std::string& path) {
+  if (std::error_code absent; !fs::is_regular_file(path, absent)) {
+    return "";
+  }
+  std::ifstream file(path, std::ios::binary);
+  std::array<char, 1 << 16> piece{};
+  std::uint64_t crc = 0;
+  while (file.read(piece.data(), piece.size()).gcount() > 0) {
+    crc = crc64_ecma_refl(crc, reinterpret_cast<const unsigned char*>(piece.data()),
+                          static_cast<std::uint64_t>(file.gcount()));
+  }
+  return fmt::format("{:016x}", crc);
+}
+
+std::vector<formats::BlockSource*> replaceable_files(formats::Scenario& scenario) {
+  std::vector<formats::BlockSource*> files;
+  for (auto& [block, source] : scenario.blocks.sources) {
+    files.push_back(&source);
+  }
+  return files;
+}
+
+void check_change(const std::string& assignment) {
+  formats::Setting root;
+  formats::override_setting(root, assignment);
+  for (const formats::Setting& table : root.members) {
+    if (table.name != "blocks" && table.name != "firmware") {
+      throw InputError({"--set " + assignment},
+                       "a replay needs the recorded fabric; only keys of blocks and firmware can "
+                       "be changed");
+    }
+  }
+}
+
+}  // namespace
+
+formats::Scenario Setup::load() {
+  const FileShelf shelf(files_, FileShelf::Use::kFill);
+  formats::Scenario scenario =
+      formats::load_scenario(input_, overrides_, formats::BareTopology::kIdle);
+  for (const formats::BlockSource* user : replaceable_files(scenario)) {
+    references_[user->file] = {fs::absolute(user->file), digest_of(user->file)};
+    files_.erase(user->file);
+  }
+  return scenario;
+}
+
+bool Setup::uses(const std::string& path) const {
+  const auto is_it = [&](const auto& file) {
+    std::error_code absent;
+    return fs::equivalent(path, file.first, absent);
+  };
+  return std::ranges::any_of(files_, is_it) || std::ranges::any_of(references_, is_it);
+}
+
+void Setup::write(File& file) const {
+  file.add({.kind = EntryKind::kCommandLine,
+            .body = bridge::join_words({input_}) + bridge::join_words(overrides_)});
+  for (const auto& [path, content] : files_) {
+    for (std::size_t at = 0; at <= content.size(); at += kPieceBytes) {
+      file.add({.kind = EntryKind::kTextFile,
+                .body = bridge::join_words({path, content.substr(at, kPieceBytes)})});
+    }
+  }
+  for (const auto& [path, reference] : references_) {
+    file.add({.kind = EntryKind::kReference,
+              .body = bridge::join_words({path, reference.absolute_path, reference.digest})});
+  }
+  file.flush();
+}
+
+Setup::Setup(Reader& reader) : recording_(reader.name()) {
+  while (start_.kind != EntryKind::kStart) {
+    std::optional<Entry> entry = reader.next();
+    if (!entry) {
+      throw InputError(
+          {recording_},
+          "was cut short before its fabric had started, so there is nothing to replay");
+    }
+    try {
+      take(std::move(*entry));
+    } catch (const bridge::BridgeError& error) {
+      throw InputError({recording_}, std::string("is damaged: ") + error.what());
+    }
+  }
+}
+
+void Setup::take(Entry entry) {
+  constexpr std::size_t kOverheadBytes = 256;
+  file_bytes_ += entry.body.size() + kOverheadBytes;
+  if (file_bytes_ > kMaxSetupBytes) {
+    throw InputError({recording_}, fmt::format("its files are larger than the limit of {} GiB",
+                                               kMaxSetupBytes >> 30));
+  }
+  const bridge::Words words =
+      is_setup(entry.kind) ? bridge::split_words(entry.body) : bridge::Words{};
+  if (entry.kind == EntryKind::kCommandLine && !words.empty()) {
+    input_ = words.front();
+    overrides_.assign(words.begin() + 1, words.end());
+  } else if (entry.kind == EntryKind::kTextFile && words.size() == 2) {
+    files_[words[0]] += words[1];
+  } else if (entry.kind == EntryKind::kReference && words.size() == 3) {
+    references_[words[0]] = {words[1], words[2]};
+    files_.try_emplace(words[0]);  // the scenario's reader may check that it is there
+  } else if (entry.kind == EntryKind::kStart && words.size() == 1 && !input_.empty()) {
+    start_ = std::move(entry);
+    start_.body = words.front();
+  } else {
+    throw bridge::BridgeError("it does not begin with its scenario");
+  }
+}
+
+// Where it was, or else beside the recording.
+std::string Setup::find_again(const Reference& reference) const {
+  const fs::path was = reference.absolute_path;
+  const fs::path beside = fs::path(recording_).parent_path() / was.filename();
+  std::error_code absent;
+  return !exists(was, absent) && exists(beside, absent) ? fs::absolute(beside) : was;
+}
+
+formats::Scenario Setup::load_again(const std::vector<std::string>& changes) {
+  std::ranges::for_each(changes, check_change);
+  std::vector<std::string> overrides = overrides_;
+  overrides.insert(overrides.end(), changes.begin(), changes.end());
+  const FileShelf shelf(files_, FileShelf::Use::kServe);
+  formats::Scenario scenario =
+      formats::load_scenario(input_, overrides, formats::BareTopology::kIdle);
+  for (formats::BlockSource* user : replaceable_files(scenario)) {
+    const auto known = references_.find(user->file);
+    const bool is_new = std::ranges::any_of(changes, [&](const std::string& change) {
+      return user->origin.source == "--set " + change;
+    });
+    if (known == references_.end() || is_new) {
+      continue;
+    }
+    user->file = find_again(known->second);
+    if (const std::string digest = digest_of(user->file);
+        !digest.empty() && digest != known->second.digest) {
+      scenario.warnings.push_back(user->file + ": has changed since the recording was made");
+    }
+  }
+  return scenario;
+}
+
+}  // namespace verbena::recording
