@@ -74,6 +74,11 @@ void for_each_symbol(Elf* elf, Visit visit) {
   });
 }
 
+bool is_code(Elf_Scn* section) {
+  GElf_Shdr header;
+  return gelf_getshdr(section, &header) != nullptr && (header.sh_flags & SHF_EXECINSTR) != 0;
+}
+
 // Grows `range` to hold some more of RAM, in whole halfwords.
 void extend(AddressRange& range, std::uint64_t address, std::uint64_t size) {
   auto begin = static_cast<std::uint32_t>(address) & ~1U;
@@ -173,9 +178,8 @@ void ElfFile::load() {
 
 AddressRange ElfFile::code_sections() const {
   AddressRange code;
-  for_each_section(handle(), [&](Elf_Scn* /*section*/, const GElf_Shdr& header) {
-    if ((header.sh_flags & SHF_EXECINSTR) != 0 &&
-        in_ram(static_cast<std::uint32_t>(header.sh_addr), header.sh_size)) {
+  for_each_section(handle(), [&](Elf_Scn* section, const GElf_Shdr& header) {
+    if (is_code(section) && in_ram(static_cast<std::uint32_t>(header.sh_addr), header.sh_size)) {
       extend(code, header.sh_addr, header.sh_size);
     }
   });
@@ -187,7 +191,8 @@ void ElfFile::list_functions() {
   for_each_symbol(handle(), [&](const char* name, const GElf_Sym& symbol) {
     const auto address = static_cast<std::uint32_t>(symbol.st_value);
     const bool is_label = GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE &&
-                          symbol.st_shndx != SHN_ABS && std::strchr("$.", *name) == nullptr;
+                          is_code(elf_getscn(handle(), symbol.st_shndx)) &&
+                          std::strchr("$.", *name) == nullptr;
     if (code.holds(address) && (GELF_ST_TYPE(symbol.st_info) == STT_FUNC || is_label)) {
       functions_.push_back({{address, static_cast<std::uint32_t>(symbol.st_size)}, demangle(name)});
     }
