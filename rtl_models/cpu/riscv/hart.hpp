@@ -75,7 +75,8 @@ class Hart {
 
   // Leaves the clock, the count of instructions and the interrupt lines alone.
   void reset();
-  // Starts instructions until the clock reaches `until`.
+  // Starts instructions until the clock reaches `until`. An unoptimised build takes a stack frame
+  // for each, so that must be near.
   Stop run(std::int64_t until);
   // From a Bus: makes this instruction the last of run().
   void pause() { until_ = 0; }
@@ -122,7 +123,8 @@ class Hart {
     return 1U << (static_cast<std::uint32_t>(interrupt) & 31);
   }
 
-  Stop run_plain();
+  struct Threaded;
+
   Stop run_special(Instruction instruction);
   bool transfer(const Instruction& instruction);
   bool exchange_csr(const Instruction& instruction);
@@ -137,7 +139,7 @@ class Hart {
   std::uint32_t entry_;
   Csrs csrs_;
   Trap exception_{};
-  Instruction fetched_;  // from outside the code that is decoded already
+  std::uint32_t bus_word_ = 0;  // as a local, it would keep a tail call from becoming a jump
   Memory memory_;
   Bus& bus_;
 };

@@ -4,7 +4,8 @@
 
 namespace verbena::riscv {
 
-// A compressed instruction is the one that it abbreviates. LUI and AUIPC are an ADDI to x0.
+// A compressed instruction is the one that it abbreviates. LUI and AUIPC are an ADDI to x0. The
+// hart relies on the order.
 // clang-format off
 enum class Op : std::uint8_t {
   kIllegal, kFetchFault,
@@ -15,6 +16,7 @@ enum class Op : std::uint8_t {
   kLb, kLh, kLw, kLbu, kLhu, kSb, kSh, kSw,
   kCsrrw, kCsrrs, kCsrrc, kCsrrwi, kCsrrsi, kCsrrci,
   kEcall, kEbreak, kMret, kWfi,
+  kEnd,  // no instruction: decoded code ends here
 };
 // clang-format on
 
@@ -33,6 +35,32 @@ struct Instruction {
   std::uint32_t immediate = 0;
   std::uint32_t length = 4;
 };
+
+// As many as the halfwords of the longest instruction.
+inline constexpr unsigned kEndMarks = 2;
+
+// 0 unless it is a load or a store.
+constexpr unsigned bytes_moved(Op op) {
+  switch (op) {
+    case Op::kLb:
+    case Op::kLbu:
+    case Op::kSb:
+      return 1;
+    case Op::kLh:
+    case Op::kLhu:
+    case Op::kSh:
+      return 2;
+    case Op::kLw:
+    case Op::kSw:
+      return 4;
+    default:
+      return 0;
+  }
+}
+
+constexpr bool is_store(Op op) {
+  return op == Op::kSb || op == Op::kSh || op == Op::kSw;
+}
 
 constexpr bool is_compressed(std::uint32_t bits) {
   return (bits & 3) != 3;

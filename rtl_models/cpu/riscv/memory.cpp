@@ -45,6 +45,7 @@ Program::Program(std::span<const std::uint8_t> ram, AddressRange code, std::uint
   for (std::uint32_t offset = 0; offset < code.size; offset += 2) {
     decoded_.push_back(decode_at(ram.data(), code.begin + offset));
   }
+  decoded_.insert(decoded_.end(), kEndMarks, {.op = Op::kEnd});
 }
 
 Program::~Program() {
@@ -60,6 +61,7 @@ Memory::~Memory() {
 
 void Memory::reset() {
   map_copy(program_.file_, bytes_);
+  decoded_ = program_.decoded_.data();
   own_decoded_.clear();
 }
 
@@ -81,6 +83,7 @@ bool Memory::write(std::uint32_t address, std::span<const std::uint8_t> data) {
     if (code().holds(at)) {
       if (own_decoded_.empty()) {
         own_decoded_ = program_.decoded_;
+        decoded_ = own_decoded_.data();
       }
       own_decoded_[(at - code().begin) / 2] = fetch(at);
     }

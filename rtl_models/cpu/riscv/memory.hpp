@@ -42,7 +42,7 @@ class Program {
   int file_;
   AddressRange code_;
   std::uint32_t entry_;
-  std::vector<Instruction> decoded_;  // one for each halfword
+  std::vector<Instruction> decoded_;  // one for each halfword, then the end marks
 };
 
 // One core's RAM. It owns only the pages that it has written, and decoded code only if it has
@@ -64,15 +64,17 @@ class Memory {
   // For the hart's inner loop. A store within `code_bytes` must go through write(), which may move
   // `decoded`.
   std::uint8_t* bytes() const { return bytes_; }
-  AddressRange code() const { return program_.code_; }
+  AddressRange code() const { return code_; }
   AddressRange code_bytes() const { return {code().begin - 3, code().size + 5}; }
-  const Instruction* decoded() const {
-    return own_decoded_.empty() ? program_.decoded_.data() : own_decoded_.data();
+  const Instruction* decoded(std::uint32_t address) const {
+    return decoded_ + (address - code_.begin) / 2;
   }
 
  private:
   const Program& program_;
   std::uint8_t* bytes_;
+  AddressRange code_ = program_.code_;
+  const Instruction* decoded_ = program_.decoded_.data();
   std::vector<Instruction> own_decoded_;
 };
 
