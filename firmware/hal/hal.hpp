@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "verbena/firmware/hal/assert.hpp"
 #include "verbena/firmware/regs/register.hpp"
 #include "verbena/firmware/wire/field.hpp"
 #include "verbena/firmware/wire/units.hpp"
@@ -20,6 +21,8 @@ class Hal {
   virtual Picoseconds now() = 0;
   // There is one timer: this replaces its earlier setting. kNever stops it.
   virtual void set_timer(Picoseconds time) = 0;
+  // The watchdog bites when firmware has been busy for 10 ms without this.
+  virtual void feed_watchdog() = 0;
 
   virtual void log(const char* text, std::uint32_t value) = 0;
 

@@ -9,6 +9,8 @@ namespace verbena::firmware {
 // An adapter or a router: each of its ports is an end port.
 class NicFirmware : public NodeFirmware {
  public:
+  static constexpr NodeType kChip = NodeType::kAdapter;
+
   explicit NicFirmware(hal::Hal& hal) : NodeFirmware(hal, port_settings_, end_port_settings_) {}
   virtual ~NicFirmware();
 

@@ -9,6 +9,8 @@ namespace verbena::firmware {
 // Adds the switch's attributes: SwitchInfo and the forwarding tables.
 class SwitchFirmware : public NodeFirmware {
  public:
+  static constexpr NodeType kChip = NodeType::kSwitch;
+
   explicit SwitchFirmware(hal::Hal& hal) : NodeFirmware(hal, port_settings_, port0_settings_) {}
   virtual ~SwitchFirmware() = default;
 

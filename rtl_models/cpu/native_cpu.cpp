@@ -1,11 +1,22 @@
 #include "verbena/rtl_models/cpu/native_cpu.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <stdexcept>
+
+#include "verbena/rtl_models/cpu/native_guard.hpp"
+#include "verbena/rtl_models/cpu/native_location.hpp"
 
 namespace verbena::cpu {
+namespace {
+
+// So that a wild pointer faults in the firmware that passed it, and not in the model.
+void touch_ends(wire::ConstBytes data) {
+  if (!data.empty()) {
+    const volatile std::uint8_t* const bytes = data.data();
+    static_cast<void>(bytes[0] + bytes[data.size() - 1]);
+  }
+}
+
+}  // namespace
 
 NativeCpu::NativeCpu(const sc_core::sc_module_name& name, sim::Calendar& calendar, Image image)
     : Cpu(name, calendar), image_(std::move(image)) {
@@ -26,7 +37,8 @@ void NativeCpu::set_interrupt(bool high) {
 void NativeCpu::set_timer(Picoseconds time) {
   timer_ = time;
   if (time != kNever) {
-    calendar_.at<&NativeCpu::schedule>(time, this);
+    const InModel in_model;
+    calendar_.at<&NativeCpu::schedule>(std::max(time, calendar_.now()), this);
   }
 }
 
@@ -41,24 +53,69 @@ void NativeCpu::schedule() {
 void NativeCpu::run_handler() {
   local_time_ = calendar_.now();
   if (!firmware_) {
-    firmware_ = image_(*this);
-    firmware_->boot();
+    call_firmware(Activity::kBoot);
   } else if (timer_ <= local_time_) {
     timer_ = kNever;
-    firmware_->timer_expired();
+    call_firmware(Activity::kTimer);
   } else if (interrupt_high_) {
-    firmware_->interrupt();
+    call_firmware(Activity::kInterrupt);
+  } else {
+    busy_ = false;
   }
-  busy_ = false;
   schedule();
 }
 
+void NativeCpu::call_firmware(Activity activity) {
+  feed_watchdog();
+  clock_reads_ = 0;
+  if (observer_ != nullptr) {
+    observer_->began(local_time_, activity);
+  }
+  const NativeFault* const fault = run_guarded([this, activity] {
+    if (activity == Activity::kBoot) {
+      firmware_ = image_(*this);
+      firmware_->boot();
+    } else if (activity == Activity::kTimer) {
+      firmware_->timer_expired();
+    } else {
+      firmware_->interrupt();
+    }
+  });
+  if (observer_ != nullptr) {
+    observer_->ended(local_time_);
+  }
+  busy_ = fault != nullptr;
+  if (fault != nullptr) {
+    crash(local_time_, describe_fault(*fault), describe_native_location(fault->backtrace()));
+  }
+}
+
+void NativeCpu::spend(Picoseconds time) {
+  local_time_ += time;
+  if (local_time_ >= watchdog_bite_) {
+    abandon_firmware(NativeFault::Kind::kWatchdog);
+  }
+}
+
+// A look at the clock is free, but a loop that waits for it must see it move.
+Picoseconds NativeCpu::now() {
+  constexpr unsigned kFreeReads = 1'000;
+  if (++clock_reads_ > kFreeReads) {
+    spend(kAccessCost);
+  }
+  return local_time_;
+}
+
 void NativeCpu::transfer(tlm::tlm_command command, std::uint32_t address, wire::Bytes data) {
-  local_time_ += kAccessCost + kExtraWordCost * ((static_cast<std::int64_t>(data.size()) - 1) / 4);
-  if (!access(command, address, data, local_time_)) {
-    throw std::runtime_error(fmt::format("{}: firmware {} unmapped address {:#x}", name(),
-                                         command == tlm::TLM_READ_COMMAND ? "read" : "wrote",
-                                         address));
+  spend(kAccessCost + kExtraWordCost * ((static_cast<std::int64_t>(data.size()) - 1) / 4));
+  const bool answered = [&] {
+    const InModel in_model;
+    return access(command, address, data, local_time_);
+  }();
+  if (!answered) {
+    abandon_firmware(command == tlm::TLM_READ_COMMAND ? NativeFault::Kind::kUnmappedRead
+                                                      : NativeFault::Kind::kUnmappedWrite,
+                     address);
   }
 }
 
@@ -74,17 +131,21 @@ void NativeCpu::write_word(std::uint32_t address, std::uint32_t word) {
 }
 
 void NativeCpu::read_bytes(std::uint32_t address, wire::Bytes data) {
+  touch_ends(data);
   transfer(tlm::TLM_READ_COMMAND, address, data);
 }
 
 void NativeCpu::write_bytes(std::uint32_t address, wire::ConstBytes data) {
+  touch_ends(data);
   // The generic payload has one pointer for both directions.
   transfer(tlm::TLM_WRITE_COMMAND, address, {const_cast<std::uint8_t*>(data.data()), data.size()});
 }
 
 void NativeCpu::log(const char* text, std::uint32_t value) {
   if (observer_ != nullptr) {
-    observer_->logged(local_time_, text, value);
+    const std::string_view line = text != nullptr ? text : "";
+    const InModel in_model;
+    observer_->logged(local_time_, line, value);
   }
 }
 

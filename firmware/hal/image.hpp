@@ -1,0 +1,53 @@
+#pragma once
+
+#include <new>
+
+#include "verbena/firmware/hal/hal.hpp"
+#include "verbena/firmware/wire/ids.hpp"
+
+// VERBENA_FIRMWARE(Class), once and outside any namespace, makes an image run that class. It is a
+// hal::Firmware that is constructed from a hal::Hal&, and whose kChip is NodeType::kSwitch or
+// NodeType::kAdapter.
+namespace verbena::hal {
+
+// What an image for the core defines.
+extern "C" Firmware* verbena_make_firmware(Hal& hal);
+
+#if defined(__riscv) && !defined(__linux__)
+
+#define VERBENA_FIRMWARE(Class)                                                                \
+  extern "C" ::verbena::hal::Firmware* verbena_make_firmware(::verbena::hal::Hal& hal) {       \
+    asm(".globl __verbena_chip\n.set __verbena_chip, %0" ::"i"(::verbena::raw(Class::kChip))); \
+    alignas(Class) static std::uint8_t storage[sizeof(Class)];                                 \
+    return new (storage) Class(hal);                                                           \
+  }
+
+#else
+
+// What a shared object defines, as `verbena_firmware`.
+struct NativeImage {
+  // Raise it when this, Hal or Firmware changes.
+  static constexpr std::uint32_t kVersion = 1;
+
+  std::uint32_t version;
+  NodeType chip;
+  std::size_t size;
+  std::size_t alignment;
+  Firmware* (*construct)(void* storage, Hal& hal);
+  FailureHook* hook;
+};
+
+#define VERBENA_FIRMWARE(Class)                                                                 \
+  extern "C" [[gnu::visibility("default")]] const ::verbena::hal::NativeImage verbena_firmware{ \
+      ::verbena::hal::NativeImage::kVersion,                                                    \
+      Class::kChip,                                                                             \
+      sizeof(Class),                                                                            \
+      alignof(Class),                                                                           \
+      [](void* storage, ::verbena::hal::Hal& hal) -> ::verbena::hal::Firmware* {                \
+        return new (storage) Class(hal); /* NOLINT(bugprone-macro-parentheses) */               \
+      },                                                                                        \
+      &::verbena::hal::failure_hook};
+
+#endif
+
+}  // namespace verbena::hal
