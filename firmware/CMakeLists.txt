@@ -1,6 +1,12 @@
-# All of this must also compile for a bare core: no heap, exceptions or RTTI, and of the standard
+include(${PROJECT_SOURCE_DIR}/cmake/Firmware.cmake)
+
+# All of this also compiles for a bare core: no heap, exceptions or RTTI, and of the standard
 # library only <algorithm>, <array>, <bit>, <cstdint>, <optional>, <span> and what they include.
-add_compile_options(-ffreestanding -fbuiltin -fno-exceptions -fno-rtti)
+# Line tables let a crash say where it was.
+add_compile_options(${VERBENA_FIRMWARE_FLAGS} $<$<CONFIG:Release>:-g1>)
+# Users link it into shared objects.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 add_subdirectory(wire)
 add_subdirectory(regs)
@@ -8,3 +14,4 @@ add_subdirectory(hal)
 add_subdirectory(agents)
 add_subdirectory(switch)
 add_subdirectory(nic)
+add_subdirectory(riscv) # last: it compiles the layers above again
