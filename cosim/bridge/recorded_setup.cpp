@@ -34,10 +34,17 @@ std::string digest_of(const std::string& path) {
   return fmt::format("{:016x}", crc);
 }
 
-std::vector<formats::BlockSource*> replaceable_files(formats::Scenario& scenario) {
-  std::vector<formats::BlockSource*> files;
+std::vector<formats::UserFile*> replaceable_files(formats::Scenario& scenario) {
+  std::vector<formats::UserFile*> files;
   for (auto& [block, source] : scenario.blocks.sources) {
     files.push_back(&source);
+  }
+  for (formats::FirmwareGroup& group : scenario.firmware.groups) {
+    for (std::optional<formats::UserFile>* image : {&group.switch_image, &group.nic_image}) {
+      if (image->has_value()) {
+        files.push_back(&**image);
+      }
+    }
   }
   return files;
 }
@@ -60,7 +67,7 @@ formats::Scenario Setup::load() {
   const FileShelf shelf(files_, FileShelf::Use::kFill);
   formats::Scenario scenario =
       formats::load_scenario(input_, overrides_, formats::BareTopology::kIdle);
-  for (const formats::BlockSource* user : replaceable_files(scenario)) {
+  for (const formats::UserFile* user : replaceable_files(scenario)) {
     references_[user->file] = {fs::absolute(user->file), digest_of(user->file)};
     files_.erase(user->file);
   }
@@ -147,7 +154,7 @@ formats::Scenario Setup::load_again(const std::vector<std::string>& changes) {
   const FileShelf shelf(files_, FileShelf::Use::kServe);
   formats::Scenario scenario =
       formats::load_scenario(input_, overrides, formats::BareTopology::kIdle);
-  for (formats::BlockSource* user : replaceable_files(scenario)) {
+  for (formats::UserFile* user : replaceable_files(scenario)) {
     const auto known = references_.find(user->file);
     const bool is_new = std::ranges::any_of(changes, [&](const std::string& change) {
       return user->origin.source == "--set " + change;

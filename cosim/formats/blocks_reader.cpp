@@ -22,6 +22,8 @@ std::set<std::string, std::less<>> blocks_of(const Setting& setting) {
   return blocks;
 }
 
+}  // namespace
+
 std::set<NodeIndex> nodes_of(const Setting& setting, const NodeNames* names) {
   std::set<NodeIndex> nodes;
   for (const Setting& item : setting.items()) {
@@ -30,8 +32,6 @@ std::set<NodeIndex> nodes_of(const Setting& setting, const NodeNames* names) {
   }
   return nodes;
 }
-
-}  // namespace
 
 void read_blocks(const Setting* table, const NodeNames& names, Scenario& scenario) {
   BlockSettings& blocks = scenario.blocks;

@@ -6,6 +6,9 @@
 
 namespace verbena::formats {
 
+// A name, a glob or a list of them.
+std::set<NodeIndex> nodes_of(const Setting& setting, const NodeNames* names);
+
 // The [blocks] table.
 void read_blocks(const Setting* table, const NodeNames& names, Scenario& scenario);
 

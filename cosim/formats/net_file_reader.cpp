@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "verbena/cosim/formats/quantities.hpp"
+#include "verbena/host/input/file_shelf.hpp"
 #include "verbena/host/input/text.hpp"
 
 namespace verbena::formats {
@@ -170,7 +171,7 @@ class NetFileReader {
     }
     // ibsim looks in the working directory, so that is the second choice.
     auto path = std::filesystem::path(origin_.source).parent_path() / *name;
-    if (std::error_code error; !exists(path, error) && std::filesystem::exists(*name, error)) {
+    if (!FileShelf::has_file(path) && FileShelf::has_file(*name)) {
       path = *name;
     }
     node_.reset();

@@ -4,12 +4,14 @@
 
 #include "verbena/cosim/formats/blocks_reader.hpp"
 #include "verbena/cosim/formats/fault_reader.hpp"
+#include "verbena/cosim/formats/firmware_reader.hpp"
 #include "verbena/cosim/formats/generators.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
 #include "verbena/cosim/formats/routes_reader.hpp"
 #include "verbena/cosim/formats/scenario_traffic.hpp"
 #include "verbena/cosim/formats/settings_toml.hpp"
 #include "verbena/cosim/formats/topology_reader.hpp"
+#include "verbena/host/input/file_shelf.hpp"
 #include "verbena/host/input/text.hpp"
 #include "verbena/host/qos/opensm_conf.hpp"
 
@@ -99,8 +101,7 @@ TextFile file_of(const Setting& setting) {
 }
 
 Topology topology_of(const Setting& setting, LinkRate link, Warnings& warnings) {
-  std::error_code absent;
-  if (looks_like_generator(setting.string()) && !is_regular_file(setting.path(), absent)) {
+  if (looks_like_generator(setting.string()) && !FileShelf::has_file(setting.path())) {
     return generate_topology(setting.string(), link, setting.origin);
   }
   return read_topology(file_of(setting), link, warnings);
@@ -184,15 +185,6 @@ void read_congestion(const Setting* table) {
   keys.finish();
 }
 
-void read_firmware(const Setting* table) {
-  TableReader keys(table);
-  keys.reserve("cpu", {"native", "riscv"});
-  keys.reserve("nodes", {"*"});
-  keys.reserve("switch");
-  keys.reserve("nic");
-  keys.finish();
-}
-
 void read_run(const Setting* table, RunSettings& settings) {
   TableReader keys(table);
   keys.read("warmup", settings.warmup, &Setting::time, "0", "1h");
@@ -245,7 +237,7 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   read_manager(tables.find("sm"), names, scenario);
   read_congestion(tables.find("congestion"));
   read_blocks(tables.find("blocks"), names, scenario);
-  read_firmware(tables.find("firmware"));
+  read_firmware(tables.find("firmware"), names, scenario);
   read_run(tables.find("run"), scenario.run);
   if (brief_traffic && tables.find("flow") == nullptr && scenario.topology.hosts().size() >= 2) {
     root.member("flow", root.origin).member("uniform", root.origin);

@@ -46,24 +46,45 @@ struct ManagerSettings {
   std::string config_file;
 };
 
-enum class BlockMode : std::uint8_t { kModel, kRtl, kLockstep };
-
-struct BlockSource {
+struct UserFile {
   std::string file;
   Origin origin;
 };
+
+enum class BlockMode : std::uint8_t { kModel, kRtl, kLockstep };
 
 struct BlockSettings {
   BlockMode mode = BlockMode::kModel;
   // Each is empty for all.
   std::set<std::string, std::less<>> only;
   std::set<NodeIndex> nodes;
-  std::map<std::string, BlockSource> sources;  // the user's RTL, by block
+  std::map<std::string, UserFile> sources;  // the user's RTL, by block
 
   bool includes(std::string_view block) const { return only.empty() || only.contains(block); }
   bool has_rtl(NodeIndex node) const {
     return mode != BlockMode::kModel && (nodes.empty() || nodes.contains(node));
   }
+};
+
+enum class CpuKind : std::uint8_t { kNative, kRiscv };
+
+struct FirmwareGroup {
+  CpuKind cpu = CpuKind::kNative;
+  std::set<NodeIndex> nodes;  // empty for all
+  std::optional<UserFile> switch_image;
+  std::optional<UserFile> nic_image;
+
+  // None for ours.
+  const std::optional<UserFile>& image(bool of_switch) const {
+    return of_switch ? switch_image : nic_image;
+  }
+};
+
+struct FirmwareSettings {
+  std::vector<FirmwareGroup> groups;
+
+  // The last group that has the node, or else our own firmware, run natively.
+  const FirmwareGroup& of(NodeIndex node) const;
 };
 
 struct Flow {
@@ -94,6 +115,7 @@ struct Scenario {
   NicSettings nics;
   ManagerSettings manager;
   BlockSettings blocks;
+  FirmwareSettings firmware;
   std::vector<Flow> flows;  // in the order of the file
   std::vector<Sink> sinks;
   std::vector<Fault> faults;  // in the order of their times

@@ -4,8 +4,6 @@
 
 #include <stdexcept>
 
-#include "verbena/firmware/nic/nic_firmware.hpp"
-#include "verbena/firmware/switch/switch_firmware.hpp"
 #include "verbena/host/traffic/random.hpp"
 #include "verbena/rtl_models/switch/switch_chip.hpp"
 
@@ -37,11 +35,6 @@ chip::Straps straps_for(const formats::Node& node, const formats::Scenario& scen
   return straps;
 }
 
-template <class Firmware>
-std::shared_ptr<hal::Firmware> image_of(hal::Hal& hal) {
-  return std::make_shared<Firmware>(hal);
-}
-
 link::Cabling::End end_of(PortRef port) {
   return {link::Cabling::ChipId{raw(port.node)}, port.port};
 }
@@ -51,6 +44,7 @@ link::Cabling::End end_of(PortRef port) {
 Platform::Platform(const formats::Scenario& scenario, RtlOptions rtl)
     : scenario_(scenario),
       blocks_(scenario, context_.calendar, std::move(rtl)),
+      cores_(scenario, context_.calendar),
       cabling_("cabling", context_.packets) {
   for (const formats::Node& node : topology().nodes) {
     add_node(node);
@@ -66,7 +60,8 @@ void Platform::add_node(const formats::Node& node) {
   // Users' names may hold what SystemC does not allow in one.
   const std::string name = fmt::format("node{}", nodes_.size());
   const chip::Straps straps = straps_for(node, scenario_);
-  blocks::BlockFactory& blocks = blocks_.factory_for(static_cast<NodeIndex>(nodes_.size()));
+  const auto index = static_cast<NodeIndex>(nodes_.size());
+  blocks::BlockFactory& blocks = blocks_.factory_for(index);
   Node& made = nodes_.emplace_back();
   if (node.is_switch()) {
     made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context_, straps, blocks,
@@ -76,9 +71,7 @@ void Platform::add_node(const formats::Node& node) {
         name.c_str(), context_, straps, blocks,
         chip::HostBus{scenario_.nics.bus_rate, scenario_.nics.bus_latency});
   }
-  made.cpu = std::make_unique<cpu::NativeCpu>(
-      (name + "_cpu").c_str(), context_.calendar,
-      node.is_switch() ? image_of<firmware::SwitchFirmware> : image_of<firmware::NicFirmware>);
+  made.cpu = cores_.make(index, name + "_cpu");
   made.cpu->bus.bind(made.chip->register_socket);
   made.chip->interrupt.bind(*made.cpu);
   cabling_.attach(made.chip->link_socket, node.port_count());
@@ -86,6 +79,14 @@ void Platform::add_node(const formats::Node& node) {
 
 void Platform::power_on() {
   context_.calendar.run_until(kNever);
+}
+
+std::uint64_t Platform::instructions() const {
+  std::uint64_t total = 0;
+  for (const Node& node : nodes_) {
+    total += node.cpu->instructions();
+  }
+  return total;
 }
 
 void Platform::tap(PortRef port, link::LinkTap& tap) {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "verbena/cosim/formats/scenario.hpp"
+#include "verbena/cosim/platform/cores.hpp"
 #include "verbena/cosim/platform/rtl_blocks.hpp"
-#include "verbena/rtl_models/cpu/native_cpu.hpp"
 #include "verbena/rtl_models/link/cabling.hpp"
 #include "verbena/rtl_models/nic/nic_chip.hpp"
 
@@ -32,7 +32,7 @@ class Platform {
   const sim::PacketPool& packets() const { return context_.packets; }
   const RtlBlocks& blocks() const { return blocks_; }
   // What has ended the run, if anything has.
-  const std::optional<report::Finding>& failure() const { return blocks_.failure(); }
+  const std::optional<report::Finding>& failure() const { return cores_.failure() ? cores_.failure() : blocks_.failure(); }
   void tap(PortRef port, link::LinkTap& tap);
 
   // Faults and an operator's changes, between runs of the calendar or from its events. A port that
@@ -60,6 +60,13 @@ class Platform {
   // Of a node that is no switch.
   chip::NicChip& nic(NodeIndex node);
 
+  cpu::Cpu& core(NodeIndex node) { return *nodes_[raw(node)].cpu; }
+  // Null if the node's firmware runs natively.
+  cpu::RiscvCpu* riscv_core(NodeIndex node) { return dynamic_cast<cpu::RiscvCpu*>(&core(node)); }
+  std::filesystem::path image_file(NodeIndex node) const { return cores_.image_file(node); }
+  // That all cores have run.
+  std::uint64_t instructions() const;
+
   // These read as a debugger does, through transport_dbg.
   void peek(NodeIndex node, std::uint32_t address, wire::Bytes data) const;
 
@@ -80,7 +87,7 @@ class Platform {
  private:
   struct Node {
     std::unique_ptr<chip::Chip> chip;
-    std::unique_ptr<cpu::NativeCpu> cpu;
+    std::unique_ptr<cpu::Cpu> cpu;
   };
 
   void add_node(const formats::Node& node);
@@ -90,6 +97,7 @@ class Platform {
   const formats::Scenario& scenario_;
   sim::Context context_;
   RtlBlocks blocks_;
+  Cores cores_;
   link::Cabling cabling_;
   std::vector<Node> nodes_;
 };

@@ -61,7 +61,7 @@ RtlBlocks::RtlBlocks(const formats::Scenario& scenario, sim::Calendar& calendar,
 
 RtlBlocks::~RtlBlocks() = default;
 
-void RtlBlocks::load(const rtl::Contract& contract, const formats::BlockSource& source) {
+void RtlBlocks::load(const rtl::Contract& contract, const formats::UserFile& source) {
   try {
     const auto announce = [&] { options_.on_building(source.file); };
     libraries_.try_emplace(&contract, contract,

@@ -37,7 +37,7 @@ class RtlBlocks final : private rtl::Supervisor {
   class Factory;
   using Key = std::tuple<formats::NodeIndex, const rtl::Contract*, std::optional<PortNumber>>;
 
-  void load(const rtl::Contract& contract, const formats::BlockSource& source);
+  void load(const rtl::Contract& contract, const formats::UserFile& source);
   // Null if the model is to stand alone. A chip that is reset gets the same again.
   rtl::Core* core_for(const Key& key);
   void block_failed(const rtl::Core& core, const std::string& what) override;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <fstream>
 #include <string>
 #include <system_error>
 
@@ -31,28 +30,44 @@ void prepare_output_folder(const fs::path& folder) {
   }
 }
 
-void write_whole_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+WholeFile::WholeFile(fs::path path) : path_(std::move(path)), draft_(path_) {
   // A device or a pipe, such as /dev/stdout, cannot be replaced.
-  std::error_code error;
-  const fs::file_status status = fs::symlink_status(path, error);
-  const bool in_place = fs::exists(status) && !fs::is_regular_file(status);
-  const fs::path draft = path.string() + (in_place ? "" : "." + std::to_string(getpid()) + ".part");
-
-  std::ofstream out(draft, std::ios::binary);
-  if (out) {
-    write(out);
-    out.close();
+  std::error_code ignored;
+  if (const auto status = fs::symlink_status(path_, ignored);
+      !fs::exists(status) || fs::is_regular_file(status)) {
+    draft_ += "." + std::to_string(getpid()) + ".part";
   }
-  error = out ? std::error_code() : last_error();
-  if (!error && !in_place) {
-    fs::rename(draft, path, error);
+  stream_.open(draft_, std::ios::binary);
+  if (!stream_) {
+    fail(last_error());
+  }
+}
+
+WholeFile::~WholeFile() {
+  if (std::error_code ignored; draft_ != path_) {
+    fs::remove(draft_, ignored);
+  }
+}
+
+void WholeFile::commit() {
+  stream_.close();
+  std::error_code error = stream_ ? std::error_code() : last_error();
+  if (!error && draft_ != path_) {
+    fs::rename(draft_, path_, error);
   }
   if (error) {
-    if (std::error_code ignored; !in_place) {
-      fs::remove(draft, ignored);
-    }
-    throw InputError({path.string()}, "cannot write it: " + error.message());
+    fail(error);
   }
+}
+
+void WholeFile::fail(std::error_code error) const {
+  throw InputError({path_.string()}, "cannot write it: " + error.message());
+}
+
+void write_whole_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  WholeFile file(path);
+  write(file.stream());
+  file.commit();
 }
 
 }  // namespace verbena::report
