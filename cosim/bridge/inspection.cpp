@@ -1,5 +1,7 @@
 // The commands of `verbena ctl` that only look.
 
+#include "verbena/cosim/bridge/inspection.hpp"
+
 #include <fmt/core.h>
 #include <fnmatch.h>
 
@@ -123,6 +125,32 @@ std::vector<unsigned> instances_of(const catalog::Block& block, const formats::N
   return instances;
 }
 
+Answer registers_named(const platform::Platform& platform, formats::Place where, const std::string& name) {
+  RegisterListing listing(platform, where.node);
+  const auto matches = [&](const std::string& candidate) {
+    return fnmatch(name.c_str(), candidate.c_str(), FNM_CASEFOLD) == 0;
+  };
+  std::vector<std::string_view> known;
+  bool found = false;
+  for (const catalog::Block& block : catalog::kBlocks) {
+    for (const unsigned instance : instances_of(block, platform.topology()[where.node], where.port)) {
+      for (const catalog::Register& reg : block.registers) {
+        known.emplace_back(reg.name);
+        const bool named = matches(reg.name) || matches(fmt::format("{}.{}", block.name, reg.name));
+        if (reg.readable && (named || (reg.count == 1 && (name.empty() || matches(block.name))))) {
+          listing.add(block, instance, reg);
+          found = true;
+        }
+      }
+    }
+  }
+  if (!found) {
+    throw InputError({"regs"}, "no readable register there is named " + text::quote(name) +
+                                   text::suggestion(name, known));
+  }
+  return listing.answer();
+}
+
 }  // namespace
 
 Answer show_status(const Controlled& fabric) {
@@ -181,29 +209,12 @@ Answer show_errors(const Controlled& fabric, std::optional<formats::Place> where
 }
 
 Answer show_registers(const Controlled& fabric, formats::Place where, const std::string& name) {
-  RegisterListing listing(fabric.platform(), where.node);
-  const auto matches = [&](const std::string& candidate) {
-    return fnmatch(name.c_str(), candidate.c_str(), FNM_CASEFOLD) == 0;
-  };
-  std::vector<std::string_view> known;
-  bool found = false;
-  for (const catalog::Block& block : catalog::kBlocks) {
-    for (const unsigned instance : instances_of(block, fabric.topology()[where.node], where.port)) {
-      for (const catalog::Register& reg : block.registers) {
-        known.emplace_back(reg.name);
-        const bool named = matches(reg.name) || matches(fmt::format("{}.{}", block.name, reg.name));
-        if (reg.readable && (named || (reg.count == 1 && (name.empty() || matches(block.name))))) {
-          listing.add(block, instance, reg);
-          found = true;
-        }
-      }
-    }
-  }
-  if (!found) {
-    throw InputError({"regs"}, "no readable register there is named " + text::quote(name) +
-                                   text::suggestion(name, known));
-  }
-  return listing.answer();
+  return registers_named(fabric.platform(), where, name);
+}
+
+std::string list_registers(const platform::Platform& platform, formats::Place where,
+                           const std::string& name) {
+  return registers_named(platform, where, name).text;
 }
 
 }  // namespace verbena::live

@@ -1,6 +1,7 @@
 #include "verbena/cosim/bridge/pacer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace verbena::live {
 namespace {
@@ -15,7 +16,8 @@ constexpr Picoseconds kLongestSlice = microseconds(4);
 
 void Pacer::read_wall_clock() {
   const Clock::time_point now = Clock::now();
-  wall_ += nanoseconds(std::chrono::nanoseconds(now - last_reading_).count());
+  const std::chrono::nanoseconds halted_before = std::exchange(halted_, session_.time_halted());
+  wall_ += nanoseconds((now - last_reading_ - (halted_ - halted_before)).count());
   last_reading_ = now;
   // For a program that sees simulated time, the wall counts only from the last thing it did.
   if (paused() || holds_.take_activity()) {
@@ -24,9 +26,10 @@ void Pacer::read_wall_clock() {
 }
 
 std::chrono::milliseconds Pacer::time_to_sleep(Picoseconds limit) {
-  constexpr std::chrono::milliseconds kLongest = 1h;
+  // A debugger's Ctrl-C is seen only between sleeps.
+  const std::chrono::milliseconds longest = session_.has_debugger() ? 50ms : 1h;
   if (paused()) {
-    return stepping() ? 0ms : kLongest;
+    return stepping() ? 0ms : longest;
   }
   if (holds_.holding()) {
     return 1ms;
@@ -35,7 +38,7 @@ std::chrono::milliseconds Pacer::time_to_sleep(Picoseconds limit) {
   const Picoseconds ahead = std::min(next_event(), limit) - wall_ - kLead;
   return std::clamp(std::chrono::ceil<std::chrono::milliseconds>(
                         std::chrono::duration<std::int64_t, std::pico>(ahead.count)),
-                    0ms, kLongest);
+                    0ms, longest);
 }
 
 void Pacer::catch_up(Picoseconds limit) {
@@ -47,6 +50,7 @@ void Pacer::catch_up(Picoseconds limit) {
 }
 
 void Pacer::simulate(Picoseconds limit) {
+  session_.poll_debugger();
   read_wall_clock();
   const Picoseconds horizon =
       std::min(limit, paused() ? paused_at_ : sim::edge_before(wall_ + kLead));

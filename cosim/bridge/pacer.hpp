@@ -9,7 +9,7 @@ namespace verbena::live {
 
 // Ties simulated time to the wall clock. The simulation runs flat out while it has work, but never
 // gains more than kLead on the wall, so no timeout fires early and a slow host never looks dead.
-// Time that it loses is not made up.
+// Time that it loses is not made up, nor is time spent halted in a debugger.
 class Pacer {
  public:
   static constexpr Picoseconds kLead = milliseconds(1);
@@ -39,6 +39,7 @@ class Pacer {
   platform::Session& session_;
   ClockHolds& holds_;
   Clock::time_point last_reading_ = Clock::now();
+  std::chrono::nanoseconds halted_ = session_.time_halted();  // up to that reading
   Picoseconds wall_ = session_.now();  // the simulated time that the wall clock has paid for
   Picoseconds paused_at_ = kNever;
   Picoseconds slice_ = microseconds(1);

@@ -4,20 +4,32 @@
 #include <unistd.h>
 
 namespace verbena::live {
+namespace {
 
-Signals::Signals() {
+sigset_t ending_signals() {
   sigset_t wanted;
   sigemptyset(&wanted);
-  for (const int number : {SIGINT, SIGTERM, SIGCHLD}) {
-    sigaddset(&wanted, number);
-  }
+  sigaddset(&wanted, SIGINT);
+  sigaddset(&wanted, SIGTERM);
   // Under nohup it stays ignored.
   if (struct sigaction now{}; sigaction(SIGHUP, nullptr, &now) == 0 && now.sa_handler != SIG_IGN) {
     sigaddset(&wanted, SIGHUP);
   }
+  return wanted;
+}
+
+int divert(const sigset_t& wanted, sigset_t& before) {
+  sigprocmask(SIG_BLOCK, &wanted, &before);
+  return signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+}  // namespace
+
+Signals::Signals() {
+  sigset_t wanted = ending_signals();
+  sigaddset(&wanted, SIGCHLD);
   std::signal(SIGCHLD, SIG_DFL);
-  sigprocmask(SIG_BLOCK, &wanted, &before_);
-  descriptor_ = signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
+  descriptor_ = divert(wanted, before_);
 }
 
 Signals::~Signals() {
@@ -33,6 +45,13 @@ std::optional<int> Signals::take() const {
     }
   }
   return ending;
+}
+
+EndingSignals::EndingSignals() : descriptor_(divert(ending_signals(), before_)) {}
+
+EndingSignals::~EndingSignals() {
+  close(descriptor_);
+  sigprocmask(SIG_SETMASK, &before_, nullptr);
 }
 
 }  // namespace verbena::live

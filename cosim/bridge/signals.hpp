@@ -22,4 +22,20 @@ class Signals {
   int descriptor_;
 };
 
+// While it lives, a signal that ends a program only makes a descriptor readable. It stays pending,
+// and has its usual effect afterwards.
+class EndingSignals {
+ public:
+  EndingSignals();
+  ~EndingSignals();
+  EndingSignals(const EndingSignals&) = delete;
+  EndingSignals& operator=(const EndingSignals&) = delete;
+
+  int descriptor() const { return descriptor_; }
+
+ private:
+  sigset_t before_{};
+  int descriptor_;
+};
+
 }  // namespace verbena::live

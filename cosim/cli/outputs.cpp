@@ -7,6 +7,7 @@
 #include <map>
 
 #include "verbena/cosim/cli/load_input.hpp"
+#include "verbena/cosim/debug/gdb_server.hpp"
 #include "verbena/cosim/formats/node_names.hpp"
 #include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/results_json.hpp"
@@ -33,6 +34,24 @@ class FileNames {
   std::map<std::string, Thing> things_;
 };
 
+std::map<formats::NodeIndex, fs::path> files_for_nodes(const formats::Topology& topology,
+                                                       const formats::NodeNames& nodes,
+                                                       const std::string& flag,
+                                                       const std::vector<std::string>& names,
+                                                       const fs::path& folder,
+                                                       const std::string& extension) {
+  FileNames<formats::NodeIndex> stems;
+  for (const std::string& name : names) {
+    const formats::NodeIndex node = nodes.node(name, {fmt::format("{} {}", flag, name)});
+    stems.add(topology[node].name, node);
+  }
+  std::map<formats::NodeIndex, fs::path> files;
+  for (const auto& [stem, node] : stems.by_stem()) {
+    files[node] = folder / (stem + extension);
+  }
+  return files;
+}
+
 void request_files(const RunArguments& arguments, const formats::Topology& topology,
                    const fs::path& folder, platform::RunOptions& options) {
   const formats::NodeNames nodes(topology);
@@ -48,14 +67,8 @@ void request_files(const RunArguments& arguments, const formats::Topology& topol
   for (const auto& [stem, port] : captures.by_stem()) {
     options.captures.push_back({port, folder / (stem + ".pcap")});
   }
-  FileNames<formats::NodeIndex> waves;
-  for (const std::string& name : arguments.waves) {
-    const formats::NodeIndex node = nodes.node(name, {"--wave " + name});
-    waves.add(topology[node].name, node);
-  }
-  for (const auto& [stem, node] : waves.by_stem()) {
-    options.rtl.waves[node] = folder / (stem + ".fst");
-  }
+  options.rtl.waves = files_for_nodes(topology, nodes, "--wave", arguments.waves, folder, ".fst");
+  options.traces = files_for_nodes(topology, nodes, "--trace", arguments.traces, folder, "");
 }
 
 }  // namespace
@@ -70,8 +83,15 @@ platform::RunOptions prepare_outputs(const RunArguments& arguments,
       fmt::print(stderr, "Verilating {}\n", file);
     }
   };
-  if (!arguments.captures.empty() || !arguments.waves.empty()) {
+  if (!arguments.captures.empty() || !arguments.waves.empty() || !arguments.traces.empty()) {
     request_files(arguments, scenario.topology, folder, options);
+  }
+  if (arguments.gdb) {
+    const formats::NodeIndex node =
+        formats::NodeNames(scenario.topology).node(*arguments.gdb, {"--gdb " + *arguments.gdb});
+    options.attach_debugger = [node, listen = arguments.gdb_listen](platform::Platform& platform) {
+      return debug::serve_gdb(platform, node, listen);
+    };
   }
   if (arguments.out) {
     report::prepare_output_folder(*arguments.out);

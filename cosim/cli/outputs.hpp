@@ -3,7 +3,7 @@
 #include "verbena/cosim/cli/commands.hpp"
 #include "verbena/cosim/platform/session.hpp"
 
-// What --out and --capture ask for.
+// What --out, --capture, --wave, --trace and --gdb ask for.
 namespace verbena::cli {
 
 // Before a run, so that a bad place costs no time.

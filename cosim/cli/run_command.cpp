@@ -34,7 +34,7 @@ report::Results simulate(const formats::Scenario& scenario, const RunArguments& 
   ProgressBar bar;
   options.progress = [&bar](double share_done) { bar.show(share_done); };
   platform::Session session(scenario, options);
-  if (scenario.manager.kind == formats::Manager::kOpenSm) {
+  if (scenario.manager.kind == formats::Manager::kOpenSm && !session.has_failed()) {
     run_under_opensm(session, arguments);
   }
   if (!session.traffic_started()) {
@@ -60,6 +60,9 @@ ExitStatus run(const RunArguments& arguments) {
   }
   for (const auto& [node, file] : options.rtl.waves) {
     fmt::print("Wave     {}\n", file.string());
+  }
+  for (const auto& [node, stem] : options.traces) {
+    fmt::print("Trace    {}.trace.json\n", stem.string());
   }
   return results.failed() ? ExitStatus::kFailure : ExitStatus::kSuccess;
 }

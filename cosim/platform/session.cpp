@@ -5,11 +5,13 @@
 #include <fstream>
 
 #include "verbena/cosim/platform/findings.hpp"
+#include "verbena/cosim/platform/firmware_trace.hpp"
 
 namespace verbena::platform {
 namespace {
 
 constexpr std::int64_t kProgressSteps = 1000;
+constexpr Picoseconds kBetweenDebuggerPolls = microseconds(100);
 
 double cpu_seconds() {
   return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
@@ -32,6 +34,12 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
   for (const auto& [port, file] : options_.captures) {
     platform_.tap(port, captures_.emplace_back(file, platform_.calendar()));
   }
+  for (const auto& [node, stem] : options_.traces) {
+    traces_.emplace_back(platform_, node, stem);
+  }
+  if (options_.attach_debugger) {
+    debugger_ = options_.attach_debugger(platform_);
+  }
   platform_.power_on();
   if (scenario.manager.kind == formats::Manager::kBuiltin && !has_failed()) {
     flows_.create_groups(manager_.emplace(platform_, hosts_).manager());
@@ -45,6 +53,8 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
     results_.subnet = {manager_->host(), sweep.routing, sweep.mads, now()};
   }
 }
+
+Session::~Session() = default;
 
 const GroupJoins& Session::subnet_came_up(const report::SubnetResult& subnet) {
   results_.subnet = subnet;
@@ -63,13 +73,39 @@ Picoseconds Session::start_traffic(Picoseconds duration) {
 void Session::run_until(Picoseconds limit) {
   if (!meter_ && limit >= measure_from_ && !has_failed()) {
     if (now() < measure_from_) {
-      platform_.calendar().run_until(measure_from_);
+      simulate_until(measure_from_);
     }
     meter_.emplace(platform_);
   }
   if (!has_failed()) {
-    platform_.calendar().run_until(limit);
+    simulate_until(limit);
   }
+}
+
+void Session::simulate_until(Picoseconds limit) {
+  sim::Calendar& calendar = platform_.calendar();
+  while (debugger_) {
+    debugger_->poll();
+    if (calendar.next_event_time() >= limit - kBetweenDebuggerPolls) {
+      break;
+    }
+    const Picoseconds pause = calendar.next_event_time() + kBetweenDebuggerPolls;
+    calendar.run_until(pause);
+    if (now() < pause || has_failed()) {
+      return;  // an event has stopped the calendar
+    }
+  }
+  calendar.run_until(limit);
+}
+
+void Session::poll_debugger() {
+  if (debugger_ && !has_failed()) {
+    debugger_->poll();
+  }
+}
+
+std::chrono::nanoseconds Session::time_halted() const {
+  return debugger_ ? debugger_->time_halted() : std::chrono::nanoseconds{};
 }
 
 void Session::run_traffic(const std::function<void(Picoseconds)>& advance) {
@@ -108,6 +144,7 @@ report::Results Session::finish() {
   results_.cost.traffic_cpu_s = cpu_seconds() - results_.cost.setup_cpu_s;
 
   std::ranges::for_each(captures_, &Capture::finish);
+  std::ranges::for_each(traces_, &FirmwareTrace::finish);
   for (const Findings& findings :
        {find_deadlock(platform_, results_.ports), find_route_faults(platform_, flows_),
         find_lane_faults(platform_, flows_, results_.ports)}) {
@@ -117,6 +154,7 @@ report::Results Session::finish() {
     results_.findings = {*platform_.failure()};
   }
   results_.cost.rtl_cycles = platform_.blocks().cycles();
+  results_.cost.instructions = platform_.instructions();
   results_.cost.peak_rss_bytes = peak_rss_bytes();
   return results_;
 }

@@ -3,17 +3,22 @@
 #include <filesystem>
 #include <functional>
 #include <list>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "verbena/cosim/platform/builtin_manager.hpp"
 #include "verbena/cosim/platform/capture.hpp"
+#include "verbena/cosim/platform/debug_port.hpp"
 #include "verbena/cosim/platform/faults.hpp"
 #include "verbena/cosim/platform/group_joins.hpp"
 #include "verbena/cosim/platform/port_meter.hpp"
 
 namespace verbena::platform {
+
+class FirmwareTrace;
 
 struct CaptureRequest {
   formats::PortRef port;
@@ -23,7 +28,10 @@ struct CaptureRequest {
 // None of these changes a result.
 struct RunOptions {
   std::vector<CaptureRequest> captures;
+  std::map<formats::NodeIndex, std::filesystem::path> traces;  // without an extension
   RtlOptions rtl;
+  // Called before power-on, if it is set.
+  std::function<std::unique_ptr<DebugPort>(Platform&)> attach_debugger;
   std::function<void(double share_done)> progress = [](double) {};
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
@@ -33,6 +41,7 @@ class Session {
  public:
   // Boots the chips and, if the manager is the built-in one, brings the subnet up.
   explicit Session(const formats::Scenario& scenario, RunOptions options = {});
+  ~Session();
 
   Platform& platform() { return platform_; }
   Hosts& hosts() { return hosts_; }
@@ -55,14 +64,23 @@ class Session {
     run_traffic([this](Picoseconds limit) { run_until(limit); });
   }
 
+  bool has_debugger() const { return debugger_ != nullptr; }
+  // Lets a debugger halt a fabric that has nothing to simulate.
+  void poll_debugger();
+  std::chrono::nanoseconds time_halted() const;
+
   report::Totals totals() const;
-  // Also closes the captures.
+  // Also closes the captures and traces.
   report::Results finish();
 
  private:
+  void simulate_until(Picoseconds limit);
+
   RunOptions options_;
   Platform platform_;
   std::list<Capture> captures_;
+  std::list<FirmwareTrace> traces_;
+  std::unique_ptr<DebugPort> debugger_;
   Hosts hosts_{platform_};
   Faults faults_{platform_, hosts_};
   Flows flows_{platform_};

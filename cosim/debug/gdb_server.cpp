@@ -1,0 +1,198 @@
+#include "verbena/cosim/debug/gdb_server.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <exception>
+
+#include "verbena/cosim/bridge/fabric_folder.hpp"
+#include "verbena/cosim/bridge/signals.hpp"
+#include "verbena/cosim/debug/gdb_socket.hpp"
+#include "verbena/cosim/debug/gdb_stub.hpp"
+#include "verbena/cosim/debug/monitor.hpp"
+#include "verbena/host/input/text.hpp"
+#include "verbena/rtl_models/cpu/riscv/riscv_cpu.hpp"
+
+namespace verbena::debug {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Request = GdbStub::Request;
+using cpu::Halt;
+
+std::string shell_word(std::string_view word) {
+  std::string quoted = "'";
+  bool plain = true;
+  for (const char c : word) {
+    plain = plain && (text::is_letter(c) || text::is_digit(c) || text::contains("/._-", {&c, 1}));
+    quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  }
+  return plain ? std::string(word) : quoted + '\'';
+}
+
+class GdbServer final : public platform::DebugPort, private cpu::Debugger {
+ public:
+  GdbServer(platform::Platform& platform, formats::NodeIndex node, cpu::DebugTarget& core,
+            const std::optional<std::string>& port_or_path)
+      : platform_(platform), node_(node), core_(core) {
+    // The folder of a simulator that was killed is cleared away by the next.
+    socket_.emplace(port_or_path
+                        ? *port_or_path
+                        : (folder_.emplace(fmt::format("gdb-{}", getpid())).path() / "gdb").string());
+    core_.set_debugger(this);
+    core_.halt_at_next_instruction();
+  }
+
+  ~GdbServer() override {
+    if (stub_) {
+      stub_->exited(platform_.failure() || std::uncaught_exceptions() > 0 ? 1 : 0);
+      socket_->send(stub_->output());
+    }
+    core_.set_debugger(nullptr);
+  }
+
+  void poll() override {
+    if (!socket_) {
+      return;
+    }
+    const Request request = exchange();
+    if (request == Request::kInterrupt) {
+      halted({Halt::Reason::kRequest});
+    } else if (accept()) {
+      halted({Halt::Reason::kStep});
+    }
+  }
+
+  std::chrono::nanoseconds time_halted() const override { return time_halted_; }
+
+ private:
+  void halted(const Halt& halt) override {
+    const Clock::time_point began = Clock::now();
+    const live::EndingSignals signals;
+    const auto& failure = platform_.failure();
+    const std::string remark = failure ? failure->text + '\n' : "";
+    // The halt at reset is no interruption.
+    const Halt reported = std::exchange(at_reset_, false) ? Halt{Halt::Reason::kStep} : halt;
+    if (stub_) {
+      stub_->halted(reported, remark);
+    } else {
+      invite();
+    }
+    Request request = Request::kNone;
+    while (request == Request::kNone) {
+      const bool was_connected = stub_.has_value();
+      request = exchange();
+      if (request != Request::kNone) {
+        break;
+      }
+      if (was_connected && !stub_) {
+        invite();
+      }
+      if (accept()) {
+        stub_->halted(reported, remark);
+      }
+      if (!wait(signals.descriptor())) {
+        // The signal stays pending, and ends the program as it would have without a debugger.
+        drop_client();
+        socket_.reset();
+        folder_.reset();
+        request = Request::kDetach;
+      }
+    }
+    time_halted_ += Clock::now() - began;
+    if (request != Request::kResume) {
+      drop_client();
+    }
+    if (request == Request::kKill) {
+      throw std::runtime_error("killed from GDB");
+    }
+  }
+
+  void invite() const {
+    fmt::print(stderr, "{} is halted, and waits for:\n  gdb-multiarch {} -ex {}\n",
+               platform_.topology()[node_].name,
+               shell_word(std::filesystem::absolute(platform_.image_file(node_)).string()),
+               shell_word("target remote " + socket_->address()));
+  }
+
+  bool accept() {
+    if (!socket_->accept()) {
+      return false;
+    }
+    stub_.emplace(core_, [this](std::string_view command) {
+      return run_monitor_command(platform_, node_, command);
+    });
+    core_.set_debugger(this);
+    return true;
+  }
+
+  // Answers what has come, up to the first request. A client that does not read is not heard.
+  Request exchange() {
+    if (!stub_) {
+      return Request::kNone;
+    }
+    std::string& output = stub_->output();
+    bool connected = socket_->send(output) && (!input_.empty() || socket_->receive(input_));
+    Request request = Request::kNone;
+    std::size_t taken = 0;
+    while (connected && output.empty() && request == Request::kNone && taken < input_.size()) {
+      request = stub_->take(input_[taken++]);
+      connected = socket_->send(output);
+    }
+    input_.erase(0, taken);
+    if (!connected) {
+      drop_client();
+      // Nobody is left to see a halt, nor to have the core run on for.
+      return request == Request::kKill || request == Request::kDetach ? request : Request::kNone;
+    }
+    return request;
+  }
+
+  // Returns false if a signal asks for an end.
+  bool wait(int signals) {
+    const auto wanted = static_cast<short>(stub_ && !stub_->output().empty() ? POLLOUT : POLLIN);
+    std::array<pollfd, 3> watched{
+        {{signals, POLLIN}, {socket_->listener(), POLLIN}, {socket_->connection(), wanted}}};
+    ::poll(watched.data(), watched.size(), -1);
+    return watched.front().revents == 0;
+  }
+
+  // Its breakpoints and watchpoints go with it.
+  void drop_client() {
+    core_.set_debugger(nullptr);
+    if (stub_) {
+      socket_->hang_up();
+    }
+    stub_.reset();
+    input_.clear();
+  }
+
+  platform::Platform& platform_;
+  formats::NodeIndex node_;
+  cpu::DebugTarget& core_;
+  std::optional<live::FabricFolder> folder_;
+  std::optional<GdbSocket> socket_;  // until a signal asks for an end
+  std::optional<GdbStub> stub_;      // while GDB is connected
+  std::string input_;
+  std::chrono::nanoseconds time_halted_{};
+  bool at_reset_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<platform::DebugPort> serve_gdb(platform::Platform& platform,
+                                               formats::NodeIndex node,
+                                               const std::optional<std::string>& port_or_path) {
+  cpu::RiscvCpu* const core = platform.riscv_core(node);
+  if (core == nullptr) {
+    const std::string& name = platform.topology()[node].name;
+    throw InputError({"--gdb " + name},
+                     fmt::format("that node runs its firmware natively; give it a RISC-V core with "
+                                 "--set firmware.cpu=riscv --set firmware.nodes={}",
+                                 shell_word(name)));
+  }
+  return std::make_unique<GdbServer>(platform, node, *core, port_or_path);
+}
+
+}  // namespace verbena::debug

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <chrono>
+
+namespace verbena::platform {
+
+// A debugger's hold on a session. While it has a core halted, the call that was simulating does
+// not return, so the whole fabric stands still.
+class DebugPort {
+ public:
+  virtual ~DebugPort() = default;
+
+  // Between runs of the calendar. Halts there if the debugger asks, or has just connected.
+  virtual void poll() = 0;
+  // On the wall clock, so far.
+  virtual std::chrono::nanoseconds time_halted() const = 0;
+};
+
+}  // namespace verbena::platform
