@@ -113,7 +113,8 @@ std::vector<unsigned> instances_of(const catalog::Block& block, const formats::N
                                    std::optional<PortNumber> port) {
   const std::string_view name = block.name;
   if (name != "port") {
-    const bool absent = port || name == (node.is_switch() ? "contexts" : "forwarding");
+    // The core's own block answers nobody else.
+    const bool absent = port || name == "cpu" || name == (node.is_switch() ? "contexts" : "forwarding");
     return absent ? std::vector<unsigned>() : std::vector{0U};
   }
   std::vector<unsigned> instances;

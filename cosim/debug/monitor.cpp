@@ -15,10 +15,8 @@ namespace {
 using formats::PortRef;
 namespace forwarding = regs::forwarding;
 
-constexpr unsigned kFirstMulticastLid = 0xC000;
 constexpr unsigned kMulticastEntries = 4096;
 constexpr unsigned kPortsPerPosition = 16;
-constexpr std::uint8_t kNoRoute = 255;
 
 [[noreturn]] void refuse(const std::string& cause) {
   throw InputError({"monitor"}, cause);
@@ -77,7 +75,7 @@ std::string show_linear_table(const Question& question) {
   question.platform.peek(question.index, forwarding::LinearTable::kPlace.address(), table);
   std::string text = fmt::format("Top LID {}\n", top);
   for (unsigned lid = 0; lid < table.size(); ++lid) {
-    if (table[lid] != kNoRoute && question.asks_for(lid)) {
+    if (table[lid] != raw(kNoPort) && question.asks_for(lid)) {
       text += fmt::format("LID {:<5} port {}{}\n", lid, table[lid],
                           lid > top ? "  (above the top)" : "");
     }
@@ -99,7 +97,7 @@ std::string show_multicast_table(const Question& question) {
         }
       }
     }
-    if (const unsigned lid = kFirstMulticastLid + entry; !ports.empty() && question.asks_for(lid)) {
+    if (const unsigned lid = raw(kFirstMulticastLid) + entry; !ports.empty() && question.asks_for(lid)) {
       text += fmt::format("MLID {:#x} ports {}\n", lid, fmt::join(ports, " "));
     }
   }
@@ -113,8 +111,8 @@ std::string show_sl2vl(const Question& question) {
   for (const PortRef port : question.ports()) {
     const auto map_of = [&](unsigned input) {
       std::string vls;
-      for (unsigned sl = 0; sl < 16; ++sl) {
-        const auto half = question.platform.peek<regs::port::Sl2vl>(port, 2 * input + sl / 8);
+      for (unsigned sl = 0; sl < kServiceLevels; ++sl) {
+        const auto half = question.platform.peek<regs::port::Sl2Vl>(port, 2 * input + sl / 8);
         vls += fmt::format("{:3}", half.value >> sl % 8 * 4 & 0xF);
       }
       return vls;
