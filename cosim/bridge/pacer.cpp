@@ -27,7 +27,7 @@ void Pacer::read_wall_clock() {
 
 std::chrono::milliseconds Pacer::time_to_sleep(Picoseconds limit) {
   // A debugger's Ctrl-C is seen only between sleeps.
-  const std::chrono::milliseconds longest = session_.has_debugger() ? 50ms : 1h;
+  const std::chrono::milliseconds longest = session_.debugger() != nullptr ? 50ms : 1h;
   if (paused()) {
     return stepping() ? 0ms : longest;
   }

@@ -65,6 +65,7 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
   }
 
   std::chrono::nanoseconds time_halted() const override { return time_halted_; }
+  Clock::time_point resumed_at() const override { return resumed_at_; }
 
  private:
   void halted(const Halt& halt) override {
@@ -100,7 +101,8 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
         request = Request::kDetach;
       }
     }
-    time_halted_ += Clock::now() - began;
+    resumed_at_ = Clock::now();
+    time_halted_ += resumed_at_ - began;
     if (request != Request::kResume) {
       drop_client();
     }
@@ -176,6 +178,7 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
   std::optional<GdbStub> stub_;      // while GDB is connected
   std::string input_;
   std::chrono::nanoseconds time_halted_{};
+  Clock::time_point resumed_at_;
   bool at_reset_ = true;
 };
 

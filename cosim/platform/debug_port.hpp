@@ -14,6 +14,8 @@ class DebugPort {
   virtual void poll() = 0;
   // On the wall clock, so far.
   virtual std::chrono::nanoseconds time_halted() const = 0;
+  // When the last halt ended.
+  virtual std::chrono::steady_clock::time_point resumed_at() const = 0;
 };
 
 }  // namespace verbena::platform

@@ -64,7 +64,8 @@ class Session {
     run_traffic([this](Picoseconds limit) { run_until(limit); });
   }
 
-  bool has_debugger() const { return debugger_ != nullptr; }
+  // Null if there is none.
+  const DebugPort* debugger() const { return debugger_.get(); }
   // Lets a debugger halt a fabric that has nothing to simulate.
   void poll_debugger();
   std::chrono::nanoseconds time_halted() const;
