@@ -58,9 +58,9 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
     }
     const Request request = exchange();
     if (request == Request::kInterrupt) {
-      halted({Halt::Reason::kRequest});
+      serve({Halt::Reason::kRequest});
     } else if (accept()) {
-      halted({Halt::Reason::kStep});
+      serve({Halt::Reason::kStep});
     }
   }
 
@@ -68,15 +68,21 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
   Clock::time_point resumed_at() const override { return resumed_at_; }
 
  private:
+  // The core is asked to halt only at reset and for a step. Ctrl-C may have called that off.
   void halted(const Halt& halt) override {
+    if (halt.reason != Halt::Reason::kRequest && halt.reason != Halt::Reason::kStep) {
+      serve(halt);
+    } else if (!stub_ || stub_->stepping()) {
+      serve({Halt::Reason::kStep});
+    }
+  }
+
+  // Until GDB lets the core go on.
+  void serve(const Halt& halt) {
     const Clock::time_point began = Clock::now();
     const live::EndingSignals signals;
-    const auto& failure = platform_.failure();
-    const std::string remark = failure ? failure->text + '\n' : "";
-    // The halt at reset is no interruption.
-    const Halt reported = std::exchange(at_reset_, false) ? Halt{Halt::Reason::kStep} : halt;
     if (stub_) {
-      stub_->halted(reported, remark);
+      stub_->halted(halt);
     } else {
       invite();
     }
@@ -91,7 +97,7 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
         invite();
       }
       if (accept()) {
-        stub_->halted(reported, remark);
+        stub_->halted(halt);
       }
       if (!wait(signals.descriptor())) {
         // The signal stays pending, and ends the program as it would have without a debugger.
@@ -145,7 +151,7 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
     input_.erase(0, taken);
     if (!connected) {
       drop_client();
-      // Nobody is left to see a halt, nor to have the core run on for.
+      // A client may send these two and leave at once.
       return request == Request::kKill || request == Request::kDetach ? request : Request::kNone;
     }
     return request;
@@ -179,7 +185,6 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
   std::string input_;
   std::chrono::nanoseconds time_halted_{};
   Clock::time_point resumed_at_;
-  bool at_reset_ = true;
 };
 
 }  // namespace

@@ -125,10 +125,9 @@ GdbStub::Request GdbStub::take(char byte) {
   return Request::kNone;
 }
 
-void GdbStub::halted(const Halt& halt, std::string_view remark) {
+void GdbStub::halted(const Halt& halt) {
   stop_reply_ = stop_reply(halt);
   if (std::exchange(running_, false)) {
-    print(remark);
     send(stop_reply_);
   }
 }
@@ -170,7 +169,8 @@ GdbStub::Request GdbStub::resume(char command, std::string_view arguments) {
       return Request::kNone;
     }
   }
-  if (command == 's' || command == 'S') {
+  stepping_ = command == 's' || command == 'S';
+  if (stepping_) {
     target_.halt_at_next_instruction();
   }
   running_ = true;

@@ -22,10 +22,11 @@ class GdbStub {
       : target_(target), monitor_(std::move(monitor)) {}
 
   Request take(char byte);
-  // GDB hears of these if it is waiting for the core. It prints the remark.
-  void halted(const cpu::Halt& halt, std::string_view remark = {});
+  // GDB hears of these if it is waiting for the core.
+  void halted(const cpu::Halt& halt);
   void exited(std::uint8_t status);
 
+  bool stepping() const { return stepping_; }
   // What is yet to be sent.
   std::string& output() { return output_; }
 
@@ -56,6 +57,7 @@ class GdbStub {
   std::set<Point> points_;
   bool acknowledging_ = true;
   bool running_ = false;
+  bool stepping_ = false;
 };
 
 }  // namespace verbena::debug

@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "verbena/cosim/bridge/inspection.hpp"
 #include "verbena/cosim/report/wording.hpp"
+#include "verbena/firmware/regs/cpu.hpp"
 #include "verbena/firmware/regs/forwarding.hpp"
 #include "verbena/firmware/regs/port.hpp"
 #include "verbena/host/input/spelling.hpp"
 #include "verbena/host/input/text.hpp"
+#include "verbena/rtl_models/cpu/riscv/riscv_cpu.hpp"
 
 namespace verbena::debug {
 namespace {
@@ -55,8 +59,12 @@ struct Question {
   }
 };
 
+// The core's, as in a trace. Within a handler it runs ahead of the calendar's.
 std::string show_time(const Question& question) {
-  const Picoseconds now = question.platform.calendar().now();
+  std::array<std::uint8_t, sizeof(Picoseconds)> bytes{};
+  question.platform.riscv_core(question.index)
+      ->read_memory(regs::cpu::Time::kPlace.address(), bytes);
+  const auto now = std::bit_cast<Picoseconds>(bytes);
   return fmt::format("{} ({} ns)\n", report::readable(now), now.count / nanoseconds(1).count);
 }
 
@@ -177,7 +185,7 @@ struct Command {
 
 constexpr auto kCommands = std::to_array<Command>({
     {"help", "", "This list", show_help},
-    {"time", "", "The fabric's simulated time", show_time},
+    {"time", "", "The simulated time", show_time},
     {"regs", "[NAME] [PORT]", "Registers by field; NAME is a register, a block or a glob",
      show_registers},
     {"lft", "[LID]", "The port for each unicast LID that has one", show_linear_table},
