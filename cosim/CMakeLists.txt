@@ -4,5 +4,3 @@ add_subdirectory(platform)
 add_subdirectory(bridge)
 add_subdirectory(debug)
 add_subdirectory(cli)
-
-target_link_libraries(verbena_cli PRIVATE verbena::debug)

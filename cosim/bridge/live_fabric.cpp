@@ -7,6 +7,18 @@ namespace verbena::live {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+std::uint32_t milliseconds_since_halt(const platform::Session& session) {
+  if (session.debugger() == nullptr) {
+    return bridge::kNoDebugger;
+  }
+  const auto since = std::chrono::steady_clock::now() - session.debugger()->resumed_at();
+  return static_cast<std::uint32_t>(std::min<std::int64_t>(since / 1ms, bridge::kNoDebugger - 1));
+}
+
+}  // namespace
+
 LiveFabric::LiveFabric(platform::Session& session, const FabricFolder& folder, Server& server,
                        const std::optional<std::filesystem::path>& log_folder,
                        recording::File* recording)
@@ -96,6 +108,10 @@ void LiveFabric::client_left(const ClientId& client) {
 }
 
 void LiveFabric::message_arrived(const ClientId& client, bridge::Message& message) {
+  // It concerns the wall clock alone, so no recording holds it.
+  if (message.kind == bridge::Kind::kSinceHalt) {
+    return server_.reply(client, message.call, milliseconds_since_halt(session_));
+  }
   if (recorder_) {
     recorder_->message_arrived(client, message);
   }

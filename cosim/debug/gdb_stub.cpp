@@ -128,6 +128,9 @@ GdbStub::Request GdbStub::take(char byte) {
 void GdbStub::halted(const Halt& halt) {
   stop_reply_ = stop_reply(halt);
   if (std::exchange(running_, false)) {
+    if (halt.reason == Halt::Reason::kCrash) {
+      print(fmt::format("The firmware crashed: {}\n", halt.cause));
+    }
     send(stop_reply_);
   }
 }

@@ -42,7 +42,12 @@ enum class Kind : std::uint32_t {
   // More from a program, without a reply.
   kDmaDone,
   kIdle,
+  // A call.
+  kSinceHalt,
 };
+
+// In reply to kSinceHalt, in place of milliseconds.
+inline constexpr std::uint32_t kNoDebugger = 0xFFFF'FFFF;
 
 enum class CallId : std::uint32_t {};
 // An open device file, by its descriptor.

@@ -164,7 +164,31 @@ class Connection::StandIn {
   Connection& connection_;
 };
 
+// A timeout starts afresh when a debugger lets the fabric go on.
 int Connection::poll(pollfd& device, int timeout_ms) {
+  for (int left = timeout_ms;;) {
+    const int ready = poll_on_the_wall(device, left);
+    left = ready == 0 && timeout_ms > 0 && may_halt_ ? time_left_after_halt(timeout_ms) : 0;
+    if (left == 0) {
+      return ready;
+    }
+  }
+}
+
+// A halted simulator answers when it goes on.
+int Connection::time_left_after_halt(int timeout_ms) {
+  const NoCancellation guard;
+  std::uint32_t since_ms = kNoDebugger;
+  try {
+    since_ms = call({{.kind = Kind::kSinceHalt}}).value;
+  } catch (const BridgeError&) {
+    return 0;
+  }
+  may_halt_ = since_ms != kNoDebugger;
+  return std::cmp_less(since_ms, timeout_ms) ? timeout_ms - static_cast<int>(since_ms) : 0;
+}
+
+int Connection::poll_on_the_wall(pollfd& device, int timeout_ms) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(timeout_ms);
   const StandIn stand_in(*this);

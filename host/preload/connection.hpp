@@ -57,6 +57,8 @@ class Connection {
   void attach(bool remote);
   void listen();
   void rest_while_replaced(std::unique_lock<std::mutex>& lock);
+  int poll_on_the_wall(pollfd& device, int timeout_ms);
+  int time_left_after_halt(int timeout_ms);
   void take_arrivals();
   void take(bridge::Message message);
   void fail(const std::string& cause);
@@ -74,6 +76,7 @@ class Connection {
   bool unconfirmed_sends_ = false;
   std::string failure_;
   std::atomic<bool> failed_ = false;
+  std::atomic<bool> may_halt_ = true;
   std::filesystem::path root_;
   std::string host_name_;
   std::uint32_t host_address_ = 0;

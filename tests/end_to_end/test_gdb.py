@@ -207,6 +207,7 @@ def test_a_crash_halts_in_the_debugger(debug):
     said = target.gdb(f"break {LFT_HANDLER}", "continue", "delete", "set {unsigned}$pc = 0",
                       "continue", "backtrace", "continue")
     assert re.search(r"received signal SIGABRT.*#\d .*linear_table", said, re.DOTALL), said
+    assert re.search("The firmware crashed: .*illegal instruction", said), said
     assert "exited with code 01" in said, said
     assert "illegal instruction" in target.end(status=1)
 

@@ -121,6 +121,8 @@ def test_opensm_and_rping_replay_to_the_same_capture(verbena, up):
     for _ in range(10):
         assert_replays(verbena)
     assert_replays(verbena, "--set", "blocks.mode=lockstep", "--set", "blocks.nodes=leaf0")
+    said = verbena("replay", "run.vrec", "--set", "firmware.cpu=riscv").stdout
+    assert "the end of the recording" in said and "only the times differ" in said
 
 
 @pytest.mark.parametrize("launch", [("--dma", "bridge"), ("--clock", "sim")])
