@@ -114,7 +114,8 @@ std::vector<unsigned> instances_of(const catalog::Block& block, const formats::N
   const std::string_view name = block.name;
   if (name != "port") {
     // The core's own block answers nobody else.
-    const bool absent = port || name == "cpu" || name == (node.is_switch() ? "contexts" : "forwarding");
+    const bool absent =
+        port || name == "cpu" || name == (node.is_switch() ? "contexts" : "forwarding");
     return absent ? std::vector<unsigned>() : std::vector{0U};
   }
   std::vector<unsigned> instances;
@@ -126,7 +127,8 @@ std::vector<unsigned> instances_of(const catalog::Block& block, const formats::N
   return instances;
 }
 
-Answer registers_named(const platform::Platform& platform, formats::Place where, const std::string& name) {
+Answer registers_named(const platform::Platform& platform, formats::Place where,
+                       const std::string& name) {
   RegisterListing listing(platform, where.node);
   const auto matches = [&](const std::string& candidate) {
     return fnmatch(name.c_str(), candidate.c_str(), FNM_CASEFOLD) == 0;
@@ -134,7 +136,8 @@ Answer registers_named(const platform::Platform& platform, formats::Place where,
   std::vector<std::string_view> known;
   bool found = false;
   for (const catalog::Block& block : catalog::kBlocks) {
-    for (const unsigned instance : instances_of(block, platform.topology()[where.node], where.port)) {
+    for (const unsigned instance :
+         instances_of(block, platform.topology()[where.node], where.port)) {
       for (const catalog::Register& reg : block.registers) {
         known.emplace_back(reg.name);
         const bool named = matches(reg.name) || matches(fmt::format("{}.{}", block.name, reg.name));

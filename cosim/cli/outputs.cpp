@@ -34,12 +34,9 @@ class FileNames {
   std::map<std::string, Thing> things_;
 };
 
-std::map<formats::NodeIndex, fs::path> files_for_nodes(const formats::Topology& topology,
-                                                       const formats::NodeNames& nodes,
-                                                       const std::string& flag,
-                                                       const std::vector<std::string>& names,
-                                                       const fs::path& folder,
-                                                       const std::string& extension) {
+std::map<formats::NodeIndex, fs::path> files_for_nodes(
+    const formats::Topology& topology, const formats::NodeNames& nodes, const std::string& flag,
+    const std::vector<std::string>& names, const fs::path& folder, const std::string& extension) {
   FileNames<formats::NodeIndex> stems;
   for (const std::string& name : names) {
     const formats::NodeIndex node = nodes.node(name, {fmt::format("{} {}", flag, name)});

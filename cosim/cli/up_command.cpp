@@ -56,17 +56,16 @@ ExitStatus up(const UpArguments& arguments) {
   const auto recording = arguments.record ? start_recording(*arguments.record, setup) : nullptr;
   platform::Session session(scenario, options);
   live::LiveFabric fabric(session, folder, server, arguments.out, recording.get());
+  // A bring-up that hangs is ended by a signal, and its traces are the ones most wanted.
+  bool interrupted = false;
   while (scenario.manager.kind == formats::Manager::kOpenSm && !fabric.subnet_is_ready() &&
-         !session.has_failed()) {
+         !session.has_failed() && !interrupted) {
     fabric.turn();
-    if (fabric.take_stop_signal()) {
-      fabric.end_recording();
-      return ExitStatus::kFailure;
-    }
+    interrupted = fabric.take_stop_signal().has_value();
   }
 
   int status = 0;
-  if (session.has_failed()) {
+  if (session.has_failed() || interrupted) {
     status = 1;
   } else if (arguments.command.empty()) {
     fmt::print("Fabric {} is up. Ctrl-C or `verbena ctl stop` ends it.\n", name);

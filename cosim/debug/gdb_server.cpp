@@ -37,9 +37,9 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
             const std::optional<std::string>& port_or_path)
       : platform_(platform), node_(node), core_(core) {
     // The folder of a simulator that was killed is cleared away by the next.
-    socket_.emplace(port_or_path
-                        ? *port_or_path
-                        : (folder_.emplace(fmt::format("gdb-{}", getpid())).path() / "gdb").string());
+    socket_.emplace(
+        port_or_path ? *port_or_path
+                     : (folder_.emplace(fmt::format("gdb-{}", getpid())).path() / "gdb").string());
     core_.set_debugger(this);
     core_.halt_at_next_instruction();
   }

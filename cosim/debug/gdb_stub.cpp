@@ -33,11 +33,23 @@ struct Csr {
 };
 
 // GDB is offered those that the core has.
-constexpr auto kCsrs = std::to_array<Csr>(
-    {{"mstatus", 0x300}, {"misa", 0x301}, {"mie", 0x304}, {"mtvec", 0x305}, {"mscratch", 0x340},
-     {"mepc", 0x341}, {"mcause", 0x342}, {"mtval", 0x343}, {"mip", 0x344}, {"mcycle", 0xB00},
-     {"minstret", 0xB02}, {"mcycleh", 0xB80}, {"minstreth", 0xB82}, {"mvendorid", 0xF11},
-     {"marchid", 0xF12}, {"mimpid", 0xF13}, {"mhartid", 0xF14}});
+constexpr auto kCsrs = std::to_array<Csr>({{"mstatus", 0x300},
+                                           {"misa", 0x301},
+                                           {"mie", 0x304},
+                                           {"mtvec", 0x305},
+                                           {"mscratch", 0x340},
+                                           {"mepc", 0x341},
+                                           {"mcause", 0x342},
+                                           {"mtval", 0x343},
+                                           {"mip", 0x344},
+                                           {"mcycle", 0xB00},
+                                           {"minstret", 0xB02},
+                                           {"mcycleh", 0xB80},
+                                           {"minstreth", 0xB82},
+                                           {"mvendorid", 0xF11},
+                                           {"marchid", 0xF12},
+                                           {"mimpid", 0xF13},
+                                           {"mhartid", 0xF14}});
 
 // Without the OS ABI, GDB assumes Linux and steps with breakpoints, which miss traps.
 std::string describe(const DebugTarget& target) {

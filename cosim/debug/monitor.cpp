@@ -105,7 +105,8 @@ std::string show_multicast_table(const Question& question) {
         }
       }
     }
-    if (const unsigned lid = raw(kFirstMulticastLid) + entry; !ports.empty() && question.asks_for(lid)) {
+    if (const unsigned lid = raw(kFirstMulticastLid) + entry;
+        !ports.empty() && question.asks_for(lid)) {
       text += fmt::format("MLID {:#x} ports {}\n", lid, fmt::join(ports, " "));
     }
   }
@@ -127,10 +128,10 @@ std::string show_sl2vl(const Question& question) {
     };
     for (unsigned first = 0, input = 0; input <= last_input; ++input) {
       if (input == last_input || map_of(input + 1) != map_of(input)) {
-        text += fmt::format("{:<4} {:<10}{}\n", raw(port.port),
-                            first == input ? std::to_string(input)
-                                           : fmt::format("{}-{}", first, input),
-                            map_of(input));
+        text +=
+            fmt::format("{:<4} {:<10}{}\n", raw(port.port),
+                        first == input ? std::to_string(input) : fmt::format("{}-{}", first, input),
+                        map_of(input));
         first = input + 1;
       }
     }

@@ -283,6 +283,16 @@ def test_a_signal_ends_a_halted_simulator(debug, number):
     assert client.input.read() == b""
 
 
+def test_an_interrupted_bring_up_keeps_its_trace(verbena, debug):
+    target = debug("up", "--sm", "opensm", "--trace", "sw0")
+    client = Client(target.address)
+    assert client(f"Z3,{LIMITS:x},4") == "OK" and client("c").startswith("T05rwatch")
+    target.process.terminate()
+    target.end(status=1)
+    events = json.loads((verbena.folder / "sw0.trace.json").read_text())["traceEvents"]
+    assert "in: Get NodeInfo" in [event["name"] for event in events]
+
+
 def test_a_socket_is_taken_over_only_if_it_is_abandoned(verbena, debug):
     first = debug("run", "--gdb-listen", "it's mine")
     refused = verbena("run", STAR, *on_riscv("sw0"), "--gdb", "sw0", "--gdb-listen", "it's mine",

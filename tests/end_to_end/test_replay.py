@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from support.gdb import Target
 from support.live import eventually, tshark
 
 TREE = "fat-tree:radix=4"
@@ -179,6 +180,36 @@ def test_users_rtl_is_found_from_elsewhere_and_may_change(verbena):
     assert verbena("replay", "../run.vrec").stderr == ""
     source.write_text("// two\n")
     assert f"{source}: has changed" in verbena("replay", "../run.vrec").stderr
+
+
+def test_a_replay_under_gdb_and_traced(verbena, up):
+    fabric = record(up, TREE, "--sm", "opensm", "--set", "firmware.cpu=riscv", "--trace", "leaf0")
+    rping(fabric)
+    fabric.close()
+    target = Target(verbena, "replay", "run.vrec", "--gdb", "leaf0", "--trace", "leaf0", "--exact",
+                    "--out", "again", *CAPTURE)
+    try:
+        said = target.gdb("break verbena::firmware::SwitchFirmware::linear_table", "continue",
+                          "next", "monitor regs", "delete", "continue")
+        assert "Breakpoint 1, " in said and "exited normally" in said, said
+        assert "at the same times" in target.end()
+    finally:
+        target.process.kill()
+    live, again = verbena.folder / "live", verbena.folder / "again"
+    assert outputs(again) == outputs(live)
+    events = json.loads((live / "leaf0.trace.json").read_text())["traceEvents"]
+    assert any(event["name"].startswith("in: Set") for event in events)
+    for name in ("leaf0.trace.json", "leaf0.profile.csv"):
+        assert (again / name).read_bytes() == (live / name).read_bytes()
+
+
+def test_a_replay_writes_waves(verbena, up):
+    rtl = ("--set", "blocks.mode=lockstep", "--set", "blocks.nodes=sw0")
+    fabric = record(up, "star:hosts=2")
+    fabric("ibnetdiscover")
+    fabric.close()
+    verbena("replay", "run.vrec", *rtl, "--wave", "sw0", "--exact", "--out", "again")
+    assert (verbena.folder / "again" / "sw0.fst").stat().st_size > 1000
 
 
 def test_until(verbena, queries):
