@@ -91,9 +91,8 @@ def test_watchpoints_of_each_kind(debug):
     assert target.address.startswith("127.0.0.1:")
     said = target.gdb(
         f"rwatch *(unsigned*){LIMITS}", "continue", "backtrace", "delete",
-        f"awatch *(unsigned*){LIMITS}", "continue", "delete",
-        "break verbena::firmware::SwitchFirmware::switch_info", "continue", "delete",
-        "watch -location this->life_time_", "set var this->life_time_ = 7", "continue", "detach")
+        f"awatch *(unsigned*){LIMITS}", "continue", "delete", "up 2",
+        "set var this->life_time_ = 7", "watch -location this->life_time_", "continue", "detach")
     assert re.search(r"read watchpoint 1.*Value = 0.*switch_info", said, re.DOTALL), said
     assert said.count("access (read/write) watchpoint 2") == 2, said
     assert "Old value = 7" in said, said
