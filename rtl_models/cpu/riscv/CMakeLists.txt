@@ -3,3 +3,5 @@ verbena_layer(riscv
           instruction.cpp memory.cpp post_mortem.cpp
   SEES verbena::cpu
   USES fmt::fmt PkgConfig::elfutils)
+# Each instruction jumps to one of many short functions, which run faster within one cache line.
+target_compile_options(verbena_riscv PRIVATE -falign-functions=64)

@@ -103,7 +103,7 @@ class Core final : public RiscvCpu, private riscv::Bus {
 
   bool load(std::uint32_t address, wire::Bytes data) override;
   bool store(std::uint32_t address, wire::Bytes data) override;
-  bool write_own(std::uint32_t address, std::uint32_t word);
+  [[gnu::noinline]] bool write_own(std::uint32_t address, std::uint32_t word);
   std::string text_at(std::uint32_t address) const;
 
   riscv::Hart::Stop step_watched();

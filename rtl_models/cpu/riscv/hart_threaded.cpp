@@ -90,7 +90,7 @@ constexpr int cycles_to_compute(Op op) {
 
 // `i` is the instruction at `pc`, `left` the cycles up to until_, and `done` the instructions so far.
 struct Hart::Threaded {
-  using Step = Stop (*)(Hart& hart, const Instruction* i, Word pc, std::int64_t left,
+  using Step = Stop (*)(Hart& hart, const Packed* i, Word pc, std::int64_t left,
                         std::uint64_t done);
   static constexpr std::size_t kOps = static_cast<std::size_t>(Op::kEnd) + 1;
   static const std::array<Step, 2 * kOps> kSteps;
@@ -102,12 +102,12 @@ struct Hart::Threaded {
     return Stop::kPaused;
   }
 
-  [[gnu::always_inline]] static Stop start(Hart& hart, const Instruction* i, Word pc,
+  [[gnu::always_inline]] static Stop start(Hart& hart, const Packed* i, Word pc,
                                            std::int64_t left, std::uint64_t done) {
     if (left <= 0) [[unlikely]] {
       return leave(hart, pc, left, done);
     }
-    return kSteps[2 * static_cast<std::size_t>(i->op) + i->length / 4](hart, i, pc, left, done);
+    return kSteps[i->form](hart, i, pc, left, done);
   }
 
   [[gnu::always_inline]] static Stop jump(Hart& hart, Word pc, std::int64_t left,
@@ -119,15 +119,15 @@ struct Hart::Threaded {
   }
 
   // Needs more than registers and RAM.
-  static Stop special(Hart& hart, const Instruction* i, Word pc, std::int64_t left,
+  [[gnu::noinline]] static Stop special(Hart& hart, const Packed* i, Word pc, std::int64_t left,
                       std::uint64_t done) {
     leave(hart, pc, left, done);
-    return hart.run_special(*i);
+    return hart.run_special(i->unpack());
   }
 
   // Most of what firmware does with its chip, so it stays in the loop.
-  template <Op kOp>
-  [[gnu::noinline]] static Stop word_on_bus(Hart& hart, const Instruction* i, Word pc,
+  template <Op kOp, Word kLength>
+  [[gnu::noinline]] static Stop word_on_bus(Hart& hart, const Packed* i, Word pc,
                                             std::int64_t left, std::uint64_t done) {
     auto& x = hart.registers_.x;
     const Word address = x[i->rs1] + i->immediate;
@@ -140,11 +140,11 @@ struct Hart::Threaded {
     if constexpr (!is_store(kOp)) {
       x[i->rd] = hart.bus_word_;
     }
-    return jump(hart, pc + i->length, hart.until_ - hart.cycle_ - 1, done + 1);
+    return jump(hart, pc + kLength, hart.until_ - hart.cycle_ - 1, done + 1);
   }
 
   template <Op kOp>
-  [[gnu::always_inline]] static bool move_in_ram(Hart& hart, const Instruction* i, Word address) {
+  [[gnu::always_inline]] static bool move_in_ram(Hart& hart, const Packed* i, Word address) {
     using enum Op;
     using Unsigned = std::tuple_element_t<bytes_moved(kOp) / 2,
                                           std::tuple<std::uint8_t, std::uint16_t, Word>>;
@@ -165,7 +165,7 @@ struct Hart::Threaded {
   }
 
   template <Op kOp, Word kLength>
-  static Stop step(Hart& hart, const Instruction* i, Word pc, std::int64_t left,
+  static Stop step(Hart& hart, const Packed* i, Word pc, std::int64_t left,
                    std::uint64_t done) {
     using enum Op;
     auto& x = hart.registers_.x;
@@ -185,8 +185,12 @@ struct Hart::Threaded {
     } else if constexpr (bytes_moved(kOp) != 0) {
       const Word address = a + i->immediate;
       if (!move_in_ram<kOp>(hart, i, address)) {
-        constexpr Step kBelowRam = bytes_moved(kOp) == 4 ? word_on_bus<kOp> : special;
-        return (address < kRamBase ? kBelowRam : special)(hart, i, pc, left, done);
+        if constexpr (bytes_moved(kOp) == sizeof(Word)) {
+          if (address < kRamBase) {
+            return word_on_bus<kOp, kLength>(hart, i, pc, left, done);
+          }
+        }
+        return special(hart, i, pc, left, done);
       }
       left -= is_store(kOp) ? 1 : cost::kLoad;
     } else {
@@ -197,7 +201,7 @@ struct Hart::Threaded {
 
   template <std::size_t... kIndex>
   static constexpr std::array<Step, 2 * kOps> list(std::index_sequence<kIndex...> /*indices*/) {
-    return {step<static_cast<Op>(kIndex / 2), kIndex % 2 == 0 ? 2 : 4>...};
+    return {step<Packed::op_of(kIndex), Packed::length_of(kIndex)>...};
   }
 };
 
@@ -212,7 +216,7 @@ Hart::Stop Hart::run(std::int64_t until) {
     if (memory_.code().holds(pc)) [[likely]] {
       stop = Threaded::start(*this, memory_.decoded(pc), pc, until_ - cycle_, instructions_);
     } else {
-      const std::array<Instruction, 1 + kEndMarks> alone{memory_.fetch(pc), {Op::kEnd}, {Op::kEnd}};
+      const std::array<Packed, 1 + kEndMarks> alone{Packed(memory_.fetch(pc)), kEndMark, kEndMark};
       stop = Threaded::start(*this, alone.data(), pc, until_ - cycle_, instructions_);
     }
   }

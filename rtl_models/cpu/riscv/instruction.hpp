@@ -36,6 +36,29 @@ struct Instruction {
   std::uint32_t length = 4;
 };
 
+// The same in eight bytes, which keeps more code in the host's cache.
+struct Packed {
+  static constexpr Op op_of(unsigned form) { return static_cast<Op>(form / 2); }
+  static constexpr std::uint32_t length_of(unsigned form) { return form % 2 == 0 ? 2 : 4; }
+
+  constexpr explicit Packed(const Instruction& i)
+      : form(static_cast<std::uint8_t>(2 * static_cast<unsigned>(i.op) + i.length / 4)),
+        rd(i.rd),
+        rs1(i.rs1),
+        rs2(i.rs2),
+        immediate(i.immediate) {}
+  constexpr Instruction unpack() const {
+    return {op_of(form), rd, rs1, rs2, immediate, length_of(form)};
+  }
+
+  std::uint8_t form;  // the operation and the length
+  std::uint8_t rd;
+  std::uint8_t rs1;
+  std::uint8_t rs2;
+  std::uint32_t immediate;
+};
+
+inline constexpr Packed kEndMark({.op = Op::kEnd});
 // As many as the halfwords of the longest instruction.
 inline constexpr unsigned kEndMarks = 2;
 

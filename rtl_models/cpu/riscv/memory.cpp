@@ -43,9 +43,9 @@ Program::Program(std::span<const std::uint8_t> ram, AddressRange code, std::uint
     throw std::system_error(error, std::generic_category(), "cannot hold a firmware image");
   }
   for (std::uint32_t offset = 0; offset < code.size; offset += 2) {
-    decoded_.push_back(decode_at(ram.data(), code.begin + offset));
+    decoded_.emplace_back(decode_at(ram.data(), code.begin + offset));
   }
-  decoded_.insert(decoded_.end(), kEndMarks, {.op = Op::kEnd});
+  decoded_.insert(decoded_.end(), kEndMarks, kEndMark);
 }
 
 Program::~Program() {
@@ -85,7 +85,7 @@ bool Memory::write(std::uint32_t address, std::span<const std::uint8_t> data) {
         own_decoded_ = program_.decoded_;
         decoded_ = own_decoded_.data();
       }
-      own_decoded_[(at - code().begin) / 2] = fetch(at);
+      own_decoded_[(at - code().begin) / 2] = Packed(fetch(at));
     }
   }
   return true;

@@ -42,7 +42,7 @@ class Program {
   int file_;
   AddressRange code_;
   std::uint32_t entry_;
-  std::vector<Instruction> decoded_;  // one for each halfword, then the end marks
+  std::vector<Packed> decoded_;  // one for each halfword, then the end marks
 };
 
 // One core's RAM. It owns only the pages that it has written, and decoded code only if it has
@@ -65,8 +65,8 @@ class Memory {
   // `decoded`.
   std::uint8_t* bytes() const { return bytes_; }
   AddressRange code() const { return code_; }
-  AddressRange code_bytes() const { return {code().begin - 3, code().size + 5}; }
-  const Instruction* decoded(std::uint32_t address) const {
+  AddressRange code_bytes() const { return code_bytes_; }
+  const Packed* decoded(std::uint32_t address) const {
     return decoded_ + (address - code_.begin) / 2;
   }
 
@@ -74,8 +74,9 @@ class Memory {
   const Program& program_;
   std::uint8_t* bytes_;
   AddressRange code_ = program_.code_;
-  const Instruction* decoded_ = program_.decoded_.data();
-  std::vector<Instruction> own_decoded_;
+  AddressRange code_bytes_{code_.begin - 3, code_.size + 5};
+  const Packed* decoded_ = program_.decoded_.data();
+  std::vector<Packed> own_decoded_;
 };
 
 }  // namespace verbena::riscv
