@@ -6,12 +6,14 @@ from collections.abc import Callable
 
 import data_path
 import management
+import riscv
 import verbs
 
 BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "fat-tree": data_path.fat_tree,
     "scale": data_path.scale,
     "rtl": data_path.rtl,
+    "riscv": riscv.riscv,
     "opensm": management.opensm,
     "idle": management.idle,
     "verbs": verbs.verbs,
