@@ -30,6 +30,17 @@ Dwarf_Word number_of(Dwarf_Die& entry, unsigned name) {
   return number;
 }
 
+// Not dwarf_addrdie: the functions that the linker dropped leave holes that spoil .debug_aranges.
+bool find_unit(Dwarf* dwarf, std::uint64_t address, Dwarf_Die& unit) {
+  Dwarf_CU* at = nullptr;
+  while (dwarf_get_units(dwarf, at, &at, nullptr, nullptr, &unit, nullptr) == 0) {
+    if (dwarf_haspc(&unit, address) == 1) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // The inlined calls that `address` is in, outermost first.
 void find_inlined(Dwarf_Die& parent, std::uint64_t address, std::vector<Dwarf_Die>& calls) {
   Dwarf_Die child;
@@ -96,7 +107,7 @@ void add_source_frames(Dwarf* dwarf, std::uint64_t address, std::string function
     frame.file = file != nullptr ? file : "";
     frame.line = line;
   };
-  if (Dwarf_Die unit; dwarf != nullptr && dwarf_addrdie(dwarf, address, &unit) != nullptr) {
+  if (Dwarf_Die unit; dwarf != nullptr && find_unit(dwarf, address, unit)) {
     if (Dwarf_Line* const line = dwarf_getsrc_die(&unit, address)) {
       dwarf_lineno(line, &frame.line);
       set_place(dwarf_linesrc(line, nullptr, nullptr), frame.line);

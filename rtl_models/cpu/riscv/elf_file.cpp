@@ -1,6 +1,5 @@
 #include "verbena/rtl_models/cpu/riscv/elf_file.hpp"
 
-#include <cxxabi.h>
 #include <fmt/core.h>
 #include <gelf.h>
 
@@ -9,6 +8,8 @@
 #include <cstring>
 #include <fstream>
 #include <stdexcept>
+
+#include "verbena/rtl_models/cpu/source_frames.hpp"
 
 namespace verbena::riscv {
 namespace {
@@ -92,27 +93,6 @@ void extend(AddressRange& range, std::uint64_t address, std::uint64_t size) {
 
 }  // namespace
 
-std::string demangle(const char* symbol) {
-  const std::unique_ptr<char, void (*)(void*)> full(
-      std::strncmp(symbol, "_Z", 2) == 0 ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
-                                         : nullptr,
-      std::free);
-  std::string name = full ? full.get() : symbol;
-  int depth = 0;
-  for (std::size_t i = name.rfind(')'); i != std::string::npos; --i) {
-    depth += static_cast<int>(name[i] == ')') - static_cast<int>(name[i] == '(');
-    if (depth == 0) {
-      name.resize(i);
-      break;
-    }
-  }
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = name.find(kAnonymous)) != std::string::npos;) {
-    name.erase(at, kAnonymous.size());
-  }
-  return name;
-}
-
 ElfFile::ElfFile(const std::filesystem::path& file)
     : bytes_(read_whole(file)), elf_(nullptr, elf_end) {
   require(!bytes_.empty(), "it is empty");
@@ -194,7 +174,8 @@ void ElfFile::list_functions() {
                           is_code(elf_getscn(handle(), symbol.st_shndx)) &&
                           std::strchr("$.", *name) == nullptr;
     if (code.holds(address) && (GELF_ST_TYPE(symbol.st_info) == STT_FUNC || is_label)) {
-      functions_.push_back({{address, static_cast<std::uint32_t>(symbol.st_size)}, demangle(name)});
+      functions_.push_back(
+          {{address, static_cast<std::uint32_t>(symbol.st_size)}, cpu::function_name(name)});
     }
   });
   std::ranges::stable_sort(functions_, {}, [](const Function& function) {

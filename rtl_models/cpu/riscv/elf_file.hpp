@@ -19,9 +19,6 @@ struct Function {
   std::string name;
 };
 
-// Without its parameters. What is not mangled comes back as it is.
-std::string demangle(const char* symbol);
-
 // An executable that the hart can run. It keeps a copy, so the file may be rebuilt during a run.
 class ElfFile {
  public:

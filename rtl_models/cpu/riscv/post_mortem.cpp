@@ -4,8 +4,9 @@
 #include <elfutils/libdw.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstdlib>
+
+#include "verbena/rtl_models/cpu/source_frames.hpp"
 
 namespace verbena::riscv {
 namespace {
@@ -13,15 +14,8 @@ namespace {
 template <class T>
 using Allocated = std::unique_ptr<T, void (*)(void*)>;
 
-struct Frame {
-  std::string function;
-  std::string file;
-  int line = 0;
-  std::uint32_t address = 0;
-};
-
-// Moves `registers` to the caller's frame, by the rules that GCC writes for RISC-V: a frame is at an
-// offset from a register, and what it saves is at offsets from the frame.
+// Moves `registers` to the caller's frame, by the rules that GCC writes for RISC-V: a frame is at
+// an offset from a register, and what it saves is at offsets from the frame.
 bool unwind(Dwarf_CFI* cfi, std::uint32_t address, Registers& registers, const Memory& memory) {
   Dwarf_Frame* found = nullptr;
   if (cfi == nullptr || dwarf_cfi_addrframe(cfi, address, &found) != 0) {
@@ -47,82 +41,23 @@ bool unwind(Dwarf_CFI* cfi, std::uint32_t address, Registers& registers, const M
   return true;
 }
 
-std::string name_of(Dwarf_Die& function) {
-  Dwarf_Attribute attribute;
-  const char* name =
-      dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
-  name = name != nullptr ? name : dwarf_diename(&function);
-  return name != nullptr ? demangle(name) : "";
-}
-
-Dwarf_Word number_of(Dwarf_Die& entry, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word number = 0;
-  dwarf_formudata(dwarf_attr(&entry, name, &attribute), &number);
-  return number;
-}
-
-// The inlined calls that `address` is in, outermost first.
-void find_inlined(Dwarf_Die& parent, std::uint32_t address, std::vector<Dwarf_Die>& calls) {
-  Dwarf_Die child;
-  for (int end = dwarf_child(&parent, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
-    const bool inside = dwarf_haspc(&child, address) == 1;
-    if (inside && dwarf_tag(&child) == DW_TAG_inlined_subroutine) {
-      calls.push_back(child);
-    }
-    if (inside || dwarf_tag(&child) == DW_TAG_namespace) {
-      find_inlined(child, address, calls);
-    }
-    if (inside) {
-      return;
-    }
-  }
-}
-
-// One for the function at `address`, after one for each that is inlined there.
-void add_frames(const ElfFile& elf, Dwarf* dwarf, std::uint32_t address,
-                std::vector<Frame>& frames) {
-  Frame frame{.address = address};
-  const auto set_place = [&](const char* file, int line) {
-    frame.file = file != nullptr ? file : "";
-    frame.line = line;
-  };
-  if (Dwarf_Die unit; dwarf != nullptr && dwarf_addrdie(dwarf, address, &unit) != nullptr) {
-    if (Dwarf_Line* const line = dwarf_getsrc_die(&unit, address)) {
-      dwarf_lineno(line, &frame.line);
-      set_place(dwarf_linesrc(line, nullptr, nullptr), frame.line);
-    }
-    std::vector<Dwarf_Die> calls;
-    find_inlined(unit, address, calls);
-    Dwarf_Files* files = nullptr;
-    dwarf_getsrcfiles(&unit, &files, nullptr);
-    for (; !calls.empty(); calls.pop_back()) {
-      frame.function = name_of(calls.back());
-      frames.push_back(frame);
-      set_place(dwarf_filesrc(files, number_of(calls.back(), DW_AT_call_file), nullptr, nullptr),
-                static_cast<int>(number_of(calls.back(), DW_AT_call_line)));
-    }
-  }
-  const Function* const function = elf.function_at(address);
-  frame.function = function != nullptr ? function->name : "";
-  frames.push_back(frame);
-}
-
-std::vector<Frame> backtrace(const ElfFile& elf, Registers registers, const Memory& memory) {
+std::vector<cpu::SourceFrame> backtrace(const ElfFile& elf, Registers registers,
+                                        const Memory& memory) {
   constexpr int kDeepest = 16;
   const std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf(
       dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr), dwarf_end);
   const std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> eh_frame(dwarf_getcfi_elf(elf.handle()),
                                                                  dwarf_cfi_end);
-  std::vector<Frame> frames;
+  std::vector<cpu::SourceFrame> frames;
   std::uint32_t address = registers.pc;
   for (int depth = 0; depth < kDeepest; ++depth) {
-    add_frames(elf, dwarf.get(), address, frames);
+    const Function* const function = elf.function_at(address);
+    cpu::add_source_frames(dwarf.get(), address, function != nullptr ? function->name : "", frames);
     const std::uint32_t stack = registers.x[kStackPointer];
     const bool unwound = unwind(dwarf_getcfi(dwarf.get()), address, registers, memory) ||
                          unwind(eh_frame.get(), address, registers, memory);
     // A wild call has not touched its return address. A function that calls has a frame.
-    const bool wild = depth == 0 && elf.function_at(address) == nullptr;
+    const bool wild = depth == 0 && function == nullptr;
     if (!(unwound || wild) || (depth > 0 && registers.x[kStackPointer] == stack)) {
       break;
     }
@@ -132,25 +67,6 @@ std::vector<Frame> backtrace(const ElfFile& elf, Registers registers, const Memo
     }
   }
   return frames;
-}
-
-bool is_plumbing(const Frame& frame) {
-  const auto in = [&](std::string_view folder) {
-    return frame.file.find(folder) != std::string::npos;
-  };
-  return frame.function.starts_with("verbena::hal::") || in("firmware/hal/") ||
-         in("firmware/riscv/") || in("firmware/wire/field.hpp") || in("/include/c++/") ||
-         in("picolibc") || in("/libgcc/");
-}
-
-std::string describe(const Frame& frame) {
-  if (frame.function.empty()) {
-    return fmt::format("the code at {:#x}", frame.address);
-  }
-  return frame.line == 0
-             ? fmt::format("{} (at {:#x})", frame.function, frame.address)
-             : fmt::format("{} ({}:{})", frame.function,
-                           std::filesystem::path(frame.file).filename().string(), frame.line);
 }
 
 bool overflows_stack(const ElfFile& elf, std::uint32_t address, const Registers& registers) {
@@ -199,16 +115,7 @@ std::string describe_trap(const ElfFile& elf, Trap trap, const Registers& regist
 
 std::string describe_location(const ElfFile& elf, const Registers& registers,
                               const Memory& memory) {
-  constexpr std::size_t kShown = 3;
-  std::vector<Frame> frames = backtrace(elf, registers, memory);
-  if (!std::ranges::all_of(frames, is_plumbing)) {
-    std::erase_if(frames, is_plumbing);
-  }
-  std::string text = describe(frames.front());
-  for (std::size_t i = 1; i < std::min(frames.size(), kShown); ++i) {
-    text += ", called from " + describe(frames[i]);
-  }
-  return text;
+  return cpu::describe_frames(backtrace(elf, registers, memory));
 }
 
 }  // namespace verbena::riscv
