@@ -21,6 +21,8 @@ add_subdirectory(host)
 add_subdirectory(cosim)
 add_subdirectory(tb)
 
+include(cmake/Install.cmake)
+
 if(VERBENA_TESTS)
   enable_testing()
   add_subdirectory(tests)

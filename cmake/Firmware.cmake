@@ -11,7 +11,7 @@ set(VERBENA_FIRMWARE_FLAGS -ffreestanding -fbuiltin -fno-exceptions -fno-rtti
 set(VERBENA_RISCV_FLAGS -march=rv32imc -misa-spec=2.2 -mabi=ilp32 -O2 -g -ffunction-sections
     -fdata-sections -fno-inline-functions -fno-inline-functions-called-once -fno-partial-inlining
     -fno-ipa-sra -fno-ipa-icf -fno-schedule-insns -fno-schedule-insns2
-    --param=min-pagesize=0 CACHE INTERNAL "")
+    -fno-crossjumping -fno-tree-tail-merge --param=min-pagesize=0 CACHE INTERNAL "")
 
 # _verbena_riscv_objects(RESULT FOLDER SOURCES ... INCLUDES ... OPTIONS ... DEPENDS ...)
 #
@@ -107,7 +107,7 @@ function(verbena_firmware name)
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.elf)
   list(FILTER arg_SOURCES EXCLUDE REGEX "\\.(h|hpp)$")
   _verbena_riscv_objects(objects ${CMAKE_CURRENT_BINARY_DIR}/${name}.riscv SOURCES ${arg_SOURCES}
-                         INCLUDES ${includes} ${VERBENA_INCLUDE_FOLDER} OPTIONS ${arg_OPTIONS})
+                         INCLUDES ${includes} ${VERBENA_INCLUDE_FOLDERS} OPTIONS ${arg_OPTIONS})
   _verbena_riscv_link(${image} OBJECTS ${objects} STACK ${arg_STACK})
   add_custom_target(${name} ALL DEPENDS ${image})
   add_dependencies(${name} ${native})

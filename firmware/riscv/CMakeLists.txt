@@ -18,6 +18,8 @@ foreach(folder IN LISTS folders)
   endforeach()
 endforeach()
 
+set_property(GLOBAL PROPERTY VERBENA_FIRMWARE_INCLUDES ${includes})
+
 set(output ${PROJECT_BINARY_DIR}/lib/verbena/firmware)
 file(MAKE_DIRECTORY ${output})
 add_library(firmware_library STATIC ${native_objects})
@@ -47,3 +49,11 @@ foreach(chip switch nic)
 endforeach()
 add_custom_target(firmware_images ALL DEPENDS ${output}/switch.elf ${output}/nic.elf)
 add_dependencies(programs firmware_images firmware_library)
+
+# Never built: it tells the linter how to read the sources that no other target of the host has.
+file(GLOB own_firmware ${PROJECT_SOURCE_DIR}/examples/own-firmware/*.cpp
+     ${PROJECT_SOURCE_DIR}/tests/firmware/images/*.cpp)
+add_library(firmware_to_lint OBJECT EXCLUDE_FROM_ALL core_hal.cpp runtime.cpp ../nic/image.cpp
+            ../switch/image.cpp ${own_firmware})
+set_target_properties(firmware_to_lint PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(firmware_to_lint PRIVATE verbena::switch_firmware verbena::nic_firmware)

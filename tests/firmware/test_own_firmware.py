@@ -1,0 +1,138 @@
+"""Users' firmware, built outside the source tree against an installed Verbena, and its crashes."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from conftest import BUILD, ROOT
+
+SOURCES = ROOT / "tests/firmware/images"
+BRIEF = ["run.warmup=0", "run.duration=1us"]
+both_ways = pytest.mark.parametrize("kind", ["so", "elf"])
+
+
+def call(*command, succeeds=True):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("firmware")
+    call("cmake", "--install", BUILD, "--prefix", folder / "elsewhere")
+    (folder / "elsewhere").rename(folder / "prefix")
+    shutil.copytree(SOURCES, folder / "source")
+    shutil.copytree(ROOT / "examples/own-firmware", folder / "source/own-firmware")
+    call("cmake", "-GNinja", "-S", folder / "source", "-B", folder / "build",
+         f"-DCMAKE_PREFIX_PATH={folder}/prefix")
+    call("cmake", "--build", folder / "build", "-j2")
+    return folder / "build"
+
+
+@pytest.fixture(autouse=True)
+def installed_program(verbena, built):
+    verbena.program = built.parent / "prefix/bin/verbena"
+
+
+@pytest.fixture
+def sanitizer(monkeypatch):
+    monkeypatch.setenv("LD_PRELOAD", call("g++", "-print-file-name=libasan.so").strip())
+
+
+def run(verbena, image, fault, status):
+    net = verbena.write("fabric.net", f'Hca 1 "h0"\n[1] "{fault}"[1]\n\n'
+                                      f'Switch 2 "{fault}"\n[1] "h0"[1]\n')
+    return verbena.run(net, f"firmware.switch={image}", *BRIEF, status=status)["findings"]
+
+
+def crash(verbena, image, fault):
+    text, = (finding["text"] for finding in run(verbena, image, fault, 1)
+             if finding["kind"] == "firmware-crash")
+    assert re.match(rf"The firmware of {fault} stopped at [1-9][\d,]+ ns in ", text)
+    assert len(text.split("Its last register accesses: ")[1].split("; ")) == 8
+    return text
+
+
+def place_of(fault):
+    lines = (SOURCES / "faulty.cpp").read_text().splitlines()
+    line, = (n for n, text in enumerate(lines, 1) if text.endswith(f"// {fault}"))
+    return f"Faulty::misbehave (faulty.cpp:{line}), called from "
+
+
+@both_ways
+def test_the_example_answers_its_attribute(up, built, kind):
+    # 70 hosts and the switch have LIDs in blocks 0 and 1.
+    fabric = up("star:hosts=70", "--set", f"firmware.switch={built}/own-firmware/my_switch.{kind}")
+    words = fabric("smpdump", "-D", "0,1", "0xff10", host="h5").split()
+    assert words[:5] == ["0000", "0002", "0001", "0001", "0000"]
+    assert "status: 0x801c" in fabric("smpdump", "-D", "0,1", "0xff10", "1")
+
+
+@both_ways
+@pytest.mark.parametrize("fault, cause", [
+    ("trap", "firmware trapped on"), ("jump", "firmware trapped on"),
+    ("assertion", "the assertion 'one + one == 3'"),
+    ("unmapped", "wrote the unmapped register address 0x70000000"),
+    ("poll", "the watchdog bit"), ("wait", "the watchdog bit"), ("spin", "the watchdog bit")])
+def test_a_crash_names_its_line(verbena, built, kind, fault, cause):
+    text = crash(verbena, built / f"faulty.{kind}", fault)
+    assert cause in text and place_of(fault) in text
+    name = {"so": "64 bytes of node.description.", "elf": "node.description+0x3c."}[kind]
+    last = {"unmapped": "(no answer).", "poll": "node.vendor."}.get(fault, name)
+    assert text.endswith(last)
+
+
+@both_ways
+def test_stack_overflow(verbena, built, kind):
+    text = crash(verbena, built / f"faulty.{kind}", "overflow")
+    assert re.search(r" in descend \(faulty.cpp:\d+\), called from descend .*stack overflowed", text)
+
+
+@both_ways
+def test_a_fed_watchdog_does_not_bite(verbena, built, kind):
+    findings = run(verbena, built / f"faulty.{kind}", "fed", 0)
+    assert "firmware-crash" not in [finding["kind"] for finding in findings]
+
+
+@both_ways
+def test_each_chip_has_its_own_statics(up, built, kind):
+    fabric = up("fat-tree:radix=4", "--set", f"firmware.switch={built}/faulty.{kind}")
+    fabric.ctl("reset", "leaf3")
+    assert "leaf0" in fabric("smpquery", "-D", "nodedesc", "0,1")
+
+
+@pytest.mark.parametrize("fault", ["bounds", "shift"])
+def test_sanitizers_end_the_run(verbena, built, sanitizer, fault):
+    text = crash(verbena, built / "sanitized.so", fault)
+    assert "a sanitizer found an error" in text and place_of(fault) in text
+
+
+def test_sanitizers_pass_sound_firmware(verbena, built, sanitizer):
+    verbena.run("fat-tree:radix=4", f"firmware.switch={built}/sanitized.so", *BRIEF)
+
+
+def test_a_sanitized_image_says_what_it_needs(verbena, built):
+    has_it = "libasan" in call("ldd", verbena.program)
+    done = verbena("run", "star:hosts=2", "--set", f"firmware.switch={built}/sanitized.so",
+                   status=0 if has_it else 2)
+    assert has_it or "LD_PRELOAD=" in done.stderr
+
+
+def test_the_link_keeps_the_ram_budget(built):
+    said = call("cmake", "--build", built, "--target", "greedy", succeeds=False)
+    assert "region `ram' overflowed" in said
+
+
+def test_unsuitable_native_images(verbena, built):
+    (verbena.folder / "short.so").write_bytes((built / "faulty.so").read_bytes()[:5000])
+    for key, file, cause in [
+            ("nic", built / "faulty.so", "built for the switch"),
+            ("switch", built / "faulty.elf", "for RISC-V"),
+            ("switch", "short.so", "cut short"),
+            ("switch", verbena.write("text.so", "text"), "not an ELF file"),
+            ("switch", BUILD / "lib/verbena/rtl/mft.so", "VERBENA_FIRMWARE")]:
+        assert cause in verbena("run", "star:hosts=2", "--set", "firmware.cpu=native",
+                                "--set", f"firmware.{key}={file}", status=2).stderr
