@@ -141,7 +141,8 @@ def test_faults_flows_and_killed_programs(verbena, up, launch):
     fabric("ibnetdiscover")
     fabric.close()
     assert outputs(verbena.folder / "live")[0]["totals"]["delivered"] > 0
-    assert {DMA_READ, DMA_WRITE} <= {entry.kind for entry in entries_of(verbena.folder / "run.vrec")}
+    kinds = {entry.kind for entry in entries_of(verbena.folder / "run.vrec")}
+    assert {DMA_READ, DMA_WRITE} <= kinds
     assert_replays(verbena)
 
 
@@ -172,8 +173,8 @@ def test_it_needs_none_of_its_text_files(verbena, up):
 
 def test_users_rtl_is_found_from_elsewhere_and_may_change(verbena):
     source = verbena.folder / verbena.write("mine.sv", "// one\n")
-    verbena("up", "star:hosts=2", "--set", "blocks.mode=model", "--set", "blocks.source.mft=mine.sv",
-            "--record", "run.vrec", "--", "true")
+    verbena("up", "star:hosts=2", "--set", "blocks.mode=model",
+            "--set", "blocks.source.mft=mine.sv", "--record", "run.vrec", "--", "true")
     assert b"// one" not in (verbena.folder / "run.vrec").read_bytes()
     verbena.folder = verbena.folder / "elsewhere"
     verbena.folder.mkdir()
@@ -217,7 +218,8 @@ def test_until(verbena, queries):
     capture = verbena.folder / "part" / "h0-1.pcap"
     counts = []
     for time in (answer.time - 100_000_000, answer.time):
-        said = verbena("replay", "run.vrec", "--until", f"{time}ps", "--out", "part", *CAPTURE).stdout
+        said = verbena("replay", "run.vrec", "--until", f"{time}ps", "--out", "part",
+                       *CAPTURE).stdout
         assert ended_at(said) == time and "--until" in said
         assert outputs(verbena.folder / "live")[1].startswith(capture.read_bytes())
         counts.append(capture.stat().st_size)
