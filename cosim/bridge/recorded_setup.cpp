@@ -36,6 +36,7 @@ std::string digest_of(const std::string& path) {
 
 std::vector<formats::UserFile*> replaceable_files(formats::Scenario& scenario) {
   std::vector<formats::UserFile*> files;
+  files.reserve(scenario.blocks.sources.size() + 2 * scenario.firmware.groups.size());
   for (auto& [block, source] : scenario.blocks.sources) {
     files.push_back(&source);
   }

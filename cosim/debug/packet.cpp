@@ -85,8 +85,8 @@ std::optional<std::string> from_hex(std::string_view digits) {
   std::string bytes;
   for (; digits.size() >= 2; digits.remove_prefix(2)) {
     std::uint8_t byte = 0;
-    const char* const end = digits.data() + 2;
-    if (std::from_chars(digits.data(), end, byte, 16).ptr != end) {
+    const char* const first = &digits.front();
+    if (std::from_chars(first, first + 2, byte, 16).ptr != first + 2) {
       return std::nullopt;
     }
     bytes += static_cast<char>(byte);

@@ -204,6 +204,21 @@ def test_a_replay_under_gdb_and_traced(verbena, up):
         assert (again / name).read_bytes() == (live / name).read_bytes()
 
 
+def test_a_crash_comes_again(verbena):
+    ours = verbena.program.parent.parent / "lib/verbena/firmware/switch.elf"
+    subprocess.run(["gdb-multiarch", "-nx", "-batch", ours, "-ex", "dump binary value code "
+                    "{char[32]}'verbena::firmware::SwitchFirmware::linear_table'"],
+                   cwd=verbena.folder, check=True)
+    image, code = ours.read_bytes(), (verbena.folder / "code").read_bytes()
+    assert image.count(code) == 1
+    (verbena.folder / "broken.elf").write_bytes(image.replace(code, bytes(len(code))))
+    live = verbena("up", TREE, "--sm", "opensm", "--set", "firmware.switch=broken.elf",
+                   "--record", "run.vrec", "--trace", "leaf0", "--", "true", status=1).stderr
+    crash, = re.findall("firmware-crash: .*linear_table.*illegal instruction.*", live)
+    assert json.loads((verbena.folder / "leaf0.trace.json").read_text())["traceEvents"]
+    assert crash in verbena("replay", "run.vrec", status=1).stderr
+
+
 def test_a_replay_writes_waves(verbena, up):
     rtl = ("--set", "blocks.mode=lockstep", "--set", "blocks.nodes=sw0")
     fabric = record(up, "star:hosts=2")
