@@ -6,6 +6,7 @@
 //   slices NANOSECONDS   (pauses the calendar that often, as a live fabric does)
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <deque>
@@ -71,13 +72,23 @@ class Board final : public sc_core::sc_module, public sim::RegisterBank, Observe
   static constexpr std::uint32_t kLower = 0x108;
   static constexpr std::uint32_t kResetAfter = 0x10c;
   static constexpr std::uint32_t kLead = 0x110;  // a write prints the core's lead on the calendar
+  // Its last line of 256 bytes is not whole.
+  static constexpr std::uint32_t kMemory = 0x1000;
 
   bool read_registers(std::uint32_t address, wire::Bytes data) const override {
+    if (address >= kMemory && address + data.size() <= kMemory + memory_.size()) {
+      std::copy_n(&memory_[address - kMemory], data.size(), data.begin());
+      return true;
+    }
     std::memcpy(data.data(), &scratch_, std::min(data.size(), sizeof(scratch_)));
-    return address == kScratch;
+    return address == kScratch && data.size() <= sizeof(scratch_);
   }
 
   bool write_registers(std::uint32_t address, wire::ConstBytes data) override {
+    if (address >= kMemory && address + data.size() <= kMemory + memory_.size()) {
+      std::ranges::copy(data, &memory_[address - kMemory]);
+      return true;
+    }
     std::uint32_t word = 0;
     std::memcpy(&word, data.data(), data.size());
     const Picoseconds now = sim::time_after(access_delay());
@@ -154,6 +165,7 @@ class Board final : public sc_core::sc_module, public sim::RegisterBank, Observe
   Orders orders_;
   std::unique_ptr<RiscvCpu> core_;
   std::uint32_t scratch_ = 0;
+  std::array<std::uint8_t, 600> memory_{};
 };
 
 void run(const std::vector<std::string>& words) {

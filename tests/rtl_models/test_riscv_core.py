@@ -1,8 +1,10 @@
 """The core by itself: its privileged side, its time, its crashes, its debugger and its loader."""
 
+import itertools
 import random
 import re
 import shutil
+import struct
 
 import pytest
 
@@ -141,6 +143,36 @@ def test_pauses_of_the_calendar_change_nothing(build):
         [line for line in program.run("cores", 2, *orders).lines if not line.startswith("quiet")]
         for orders in ([], ["slices", 0], ["slices", 7], ["slices", 1500]))
     assert len(whole) > 600 and sliced == [whole] * 3
+
+
+def test_bursts_move_what_single_words_would_in_the_same_time(build):
+    generator = random.Random(1)
+    memory, expected, lines, cycles = [0] * 150, [], ["csrr s0, mcycle; li s1, 0x1000"], 2
+    for _ in range(120):
+        first, write = generator.randrange(150), generator.random() < 0.5
+        for index in range(first, min(first + generator.choice([1, 2, 3, 20, 70]), 150)):
+            if write:
+                memory[index] = generator.randrange(2048)
+                lines.append(f"li a0, {memory[index]}; sw a0, {4 * index}(s1)")
+            else:
+                expected.append(memory[index])
+                lines.append(f"lw a0, {4 * index}(s1); add s2, s2, a0; xor s3, s3, s2")
+            cycles += 11 if write else 12
+    check = 0
+    for total in itertools.accumulate(expected):
+        check ^= total
+    program = build("\n".join([*lines, "csrr a0, mcycle; sub a0, a0, s0; show a0; show s3; wfi"]))
+    for orders in ([], ["steps", 3000]):
+        run = program.run("dump", 0x1000, 600, *orders)
+        assert run.values == [cycles, check]
+        assert run.lines[-1] == "dump " + struct.pack("<150I", *memory).hex()
+
+
+def test_a_copy_is_two_accesses_a_line_and_faults_where_the_memory_ends(build):
+    run = build("li a0, 0x11e0; 1: sw a0, 0(a0); addi a0, a0, 4; li a1, 0x1200; bne a0, a1, 1b\n"
+                "unimp").run()
+    assert run.crash[2] == "0x11e0 0x11e4"
+    assert "0x1258" in build("li a0, 0x1100; 1: sw a0, 0(a0); addi a0, a0, 4; j 1b").run().crash[0]
 
 
 def test_code_that_is_written_runs_and_only_on_its_own_core(build):

@@ -19,6 +19,10 @@ constexpr std::int64_t cycle_at(Picoseconds time) {
   return (time.count + sim::kCycle.count - 1) / sim::kCycle.count;
 }
 
+constexpr tlm::tlm_command command_for(bool write) {
+  return write ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND;
+}
+
 }  // namespace
 
 std::shared_ptr<const RiscvImage> load_riscv_image(const std::filesystem::path& file,
@@ -84,6 +88,7 @@ void Core::run_quantum() {
   while (state_ == State::kAwake && hart_.cycle() < start + kQuantum) {
     run_until(start + kQuantum);
   }
+  close_burst();
   scheduled_ = false;
   if (state_ == State::kAwake || state_ == State::kOff) {
     schedule();
@@ -146,6 +151,7 @@ void Core::wake_up() {
 }
 
 void Core::fall_asleep() {
+  close_burst();
   state_ = State::kAsleep;
   handling_.reset();
   if (observer_ != nullptr) {
@@ -178,6 +184,7 @@ void Core::die_of_trap(std::string_view sequel) {
 }
 
 void Core::die(std::string cause) {
+  close_burst();
   state_ = State::kCrashed;
   std::string location = describe_location(*image_, hart_.registers(), hart_.memory());
   if (debug_.debugger != nullptr) {
@@ -194,7 +201,7 @@ void Core::die(std::string cause) {
 bool Core::load(std::uint32_t address, wire::Bytes data) {
   using regs::cpu::Time;
   if (!Time::kPlace.holds_word(address - regs::cpu::kWindow.base, data.size())) {
-    return access(tlm::TLM_READ_COMMAND, address, data, now());
+    return transfer(false, address, data);
   }
   std::uint32_t word = peripherals_.time_high;
   if (address == Time::kPlace.address()) {
@@ -211,7 +218,56 @@ bool Core::store(std::uint32_t address, wire::Bytes data) {
       write_own(address, regs::get_word(data))) {
     return state_ != State::kCrashed;
   }
-  return access(tlm::TLM_WRITE_COMMAND, address, data, now());
+  return transfer(true, address, data);
+}
+
+bool Core::transfer(bool write, std::uint32_t address, wire::Bytes data) {
+  riscv::Burst& burst = hart_.burst();
+  const bool is_word = data.size() == 4 && address % 4 == 0;
+  const bool follows = is_word && address == burst.next && write == burst.write;
+  close_burst();
+  if (follows && open_burst(write, address)) {
+    std::uint8_t* const word = burst.data - 4;
+    std::memcpy(write ? word : data.data(), write ? data.data() : word, 4);
+    return true;
+  }
+  const bool answered = access(command_for(write), address, data, now());
+  if (answered && is_word) {
+    burst = {.next = address + 4, .write = write};
+  }
+  return answered;
+}
+
+// Only a memory answers for more than a word, and the word before has shown that this one allows
+// such an access. Nothing can change or look at it until the burst is closed.
+bool Core::open_burst(bool write, std::uint32_t address) {
+  const std::uint32_t offset = address % Gathered::kLine;
+  if (offset == 0 || !peek(address - 4, std::span(gathered_.line).subspan(offset - 4))) {
+    return false;
+  }
+  gathered_.time = now();
+  gathered_.address = address;
+  hart_.burst() = {address + 4, (Gathered::kLine - offset) / 4 - 1,
+                   gathered_.line.data() + offset + 4, write};
+  return true;
+}
+
+void Core::close_burst() {
+  const riscv::Burst burst = std::exchange(hart_.burst(), {});
+  const std::uint32_t address = gathered_.address;
+  if (burst.data != nullptr &&
+      !access(command_for(burst.write), address,
+              {&gathered_.line[address % Gathered::kLine], burst.data}, gathered_.time)) {
+    throw std::logic_error(fmt::format("{}: the memory at {:#x} refused a burst", name(), address));
+  }
+}
+
+bool Core::peek(std::uint32_t address, wire::Bytes data) {
+  peek_.set_read();
+  peek_.set_address(address);
+  peek_.set_data_ptr(data.data());
+  peek_.set_data_length(static_cast<unsigned>(data.size()));
+  return bus->transport_dbg(peek_) == data.size();
 }
 
 bool Core::write_own(std::uint32_t address, std::uint32_t word) {
@@ -234,6 +290,7 @@ bool Core::write_own(std::uint32_t address, std::uint32_t word) {
       peripherals_.argument = word;
       return true;
     case Log::kPlace.address():
+      close_burst();
       if (observer_ != nullptr) {
         observer_->logged(now(), text_at(word), peripherals_.argument);
       }

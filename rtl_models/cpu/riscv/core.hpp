@@ -67,6 +67,15 @@ class Core final : public RiscvCpu, private riscv::Bus {
     riscv::Registers registers;
   };
 
+  // Consecutive words of one of the chip's memories, which cross the bus as one access.
+  struct Gathered {
+    static constexpr std::uint32_t kLine = 256;  // bytes, which no burst crosses
+
+    Picoseconds time;
+    std::uint32_t address = 0;
+    std::array<std::uint8_t, kLine> line{};
+  };
+
   struct Watchpoint {
     riscv::AddressRange bytes;
     Watch watch;
@@ -103,6 +112,10 @@ class Core final : public RiscvCpu, private riscv::Bus {
 
   bool load(std::uint32_t address, wire::Bytes data) override;
   bool store(std::uint32_t address, wire::Bytes data) override;
+  bool transfer(bool write, std::uint32_t address, wire::Bytes data);
+  bool open_burst(bool write, std::uint32_t address);
+  void close_burst();
+  bool peek(std::uint32_t address, wire::Bytes data);
   [[gnu::noinline]] bool write_own(std::uint32_t address, std::uint32_t word);
   std::string text_at(std::uint32_t address) const;
 
@@ -118,6 +131,8 @@ class Core final : public RiscvCpu, private riscv::Bus {
   std::int64_t alarm_event_ = kNeverCycle;  // the earliest that is known to be in the calendar
   Peripherals peripherals_;
   std::optional<Handling> handling_;
+  Gathered gathered_;
+  tlm::tlm_generic_payload peek_;
   Debug debug_;
   std::vector<Cost> profile_;  // of each function, then of all other code
 };

@@ -57,6 +57,7 @@ void Core::consult_debugger() {
 }
 
 void Core::halt(const Halt& why) {
+  close_burst();
   debug_.wanted.reset();
   debug_.halted = true;
   debug_.debugger->halted(why);
@@ -106,12 +107,7 @@ bool Core::peek_word(std::uint32_t address, regs::WordBytes& word) {
     regs::put_word(Time::decode(time.count), address, word);
     return true;
   }
-  tlm::tlm_generic_payload payload;
-  payload.set_read();
-  payload.set_address(address);
-  payload.set_data_ptr(word.data());
-  payload.set_data_length(sizeof(word));
-  return bus->transport_dbg(payload) == sizeof(word);
+  return peek(address, word);
 }
 
 void Core::set_breakpoint(std::uint32_t address, bool on) {

@@ -51,6 +51,14 @@ struct DataAccess {
   bool write;
 };
 
+// Words that the hart may move one after the other, without calling the bus.
+struct Burst {
+  std::uint32_t next = 0;  // address
+  std::uint32_t words_left = 0;
+  std::uint8_t* data = nullptr;  // of the next word
+  bool write = false;
+};
+
 // Every address below RAM. Each call returns false if nothing answers.
 class Bus {
  public:
@@ -80,6 +88,9 @@ class Hart {
   Stop run(std::int64_t until);
   // From a Bus: makes this instruction the last of run().
   void pause() { until_ = 0; }
+
+  // For a Bus to open and close.
+  Burst& burst() { return burst_; }
 
   void set_pending(Cause interrupt, bool pending);
   bool is_enabled(Cause interrupt) const { return (csrs_.mie & bit_of(interrupt)) != 0; }
@@ -137,6 +148,7 @@ class Hart {
   std::uint64_t instructions_ = 0;
   std::uint32_t pending_ = 0;
   std::uint32_t entry_;
+  Burst burst_;
   Csrs csrs_;
   Trap exception_{};
   std::uint32_t bus_word_ = 0;  // as a local, it would keep a tail call from becoming a jump

@@ -144,6 +144,23 @@ struct Hart::Threaded {
   }
 
   template <Op kOp>
+  [[gnu::always_inline]] static bool move_in_burst(Hart& hart, const Packed* i, Word address) {
+    Burst& burst = hart.burst_;
+    if (address != burst.next || burst.words_left == 0 || burst.write != is_store(kOp)) {
+      return false;
+    }
+    burst.next += sizeof(Word);
+    --burst.words_left;
+    std::uint8_t* const data = std::exchange(burst.data, burst.data + sizeof(Word));
+    if constexpr (is_store(kOp)) {
+      std::memcpy(data, &hart.registers_.x[i->rs2], sizeof(Word));
+    } else {
+      std::memcpy(&hart.registers_.x[i->rd], data, sizeof(Word));
+    }
+    return true;
+  }
+
+  template <Op kOp>
   [[gnu::always_inline]] static bool move_in_ram(Hart& hart, const Packed* i, Word address) {
     using enum Op;
     using Unsigned = std::tuple_element_t<bytes_moved(kOp) / 2,
@@ -165,6 +182,7 @@ struct Hart::Threaded {
   }
 
   template <Op kOp, Word kLength>
+  // NOLINTNEXTLINE(readability-function-cognitive-complexity): each instance keeps one branch
   static Stop step(Hart& hart, const Packed* i, Word pc, std::int64_t left,
                    std::uint64_t done) {
     using enum Op;
@@ -186,6 +204,9 @@ struct Hart::Threaded {
       const Word address = a + i->immediate;
       if (!move_in_ram<kOp>(hart, i, address)) {
         if constexpr (bytes_moved(kOp) == sizeof(Word)) {
+          if (move_in_burst<kOp>(hart, i, address)) {
+            return start(hart, i + kLength / 2, pc + kLength, left - cost::kBusAccess, done + 1);
+          }
           if (address < kRamBase) {
             return word_on_bus<kOp, kLength>(hart, i, pc, left, done);
           }
