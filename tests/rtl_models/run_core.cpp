@@ -1,5 +1,5 @@
-// run_core ELF [ORDER...]: runs an image on RISC-V cores until nothing is left to happen, and prints
-// what does. Times are in nanoseconds. The orders:
+// run_core ELF [ORDER...]: runs an image on RISC-V cores until nothing is left to happen, and
+// prints what does. Times are in nanoseconds. The orders:
 //
 //   cores N | dump ADDRESS BYTES | profile | break ADDRESS | watch ADDRESS BYTES KIND | steps N
 //   set REGISTER VALUE | poke ADDRESS WORD   (both at the first halt)

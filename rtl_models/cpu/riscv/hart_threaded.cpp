@@ -88,7 +88,8 @@ constexpr int cycles_to_compute(Op op) {
 
 }  // namespace
 
-// `i` is the instruction at `pc`, `left` the cycles up to until_, and `done` the instructions so far.
+// `i` is the instruction at `pc`, `left` the cycles up to until_, and `done` the instructions so
+// far.
 struct Hart::Threaded {
   using Step = Stop (*)(Hart& hart, const Packed* i, Word pc, std::int64_t left,
                         std::uint64_t done);
@@ -102,8 +103,8 @@ struct Hart::Threaded {
     return Stop::kPaused;
   }
 
-  [[gnu::always_inline]] static Stop start(Hart& hart, const Packed* i, Word pc,
-                                           std::int64_t left, std::uint64_t done) {
+  [[gnu::always_inline]] static Stop start(Hart& hart, const Packed* i, Word pc, std::int64_t left,
+                                           std::uint64_t done) {
     if (left <= 0) [[unlikely]] {
       return leave(hart, pc, left, done);
     }
@@ -120,15 +121,15 @@ struct Hart::Threaded {
 
   // Needs more than registers and RAM.
   [[gnu::noinline]] static Stop special(Hart& hart, const Packed* i, Word pc, std::int64_t left,
-                      std::uint64_t done) {
+                                        std::uint64_t done) {
     leave(hart, pc, left, done);
     return hart.run_special(i->unpack());
   }
 
   // Most of what firmware does with its chip, so it stays in the loop.
   template <Op kOp, Word kLength>
-  [[gnu::noinline]] static Stop word_on_bus(Hart& hart, const Packed* i, Word pc,
-                                            std::int64_t left, std::uint64_t done) {
+  [[gnu::noinline]] static Stop word_on_bus(Hart& hart, const Packed* i, Word pc, std::int64_t left,
+                                            std::uint64_t done) {
     auto& x = hart.registers_.x;
     const Word address = x[i->rs1] + i->immediate;
     leave(hart, pc, left - (cost::kBusAccess - 1), done);
@@ -163,8 +164,8 @@ struct Hart::Threaded {
   template <Op kOp>
   [[gnu::always_inline]] static bool move_in_ram(Hart& hart, const Packed* i, Word address) {
     using enum Op;
-    using Unsigned = std::tuple_element_t<bytes_moved(kOp) / 2,
-                                          std::tuple<std::uint8_t, std::uint16_t, Word>>;
+    using Unsigned =
+        std::tuple_element_t<bytes_moved(kOp) / 2, std::tuple<std::uint8_t, std::uint16_t, Word>>;
     std::conditional_t<kOp == kLb || kOp == kLh, std::make_signed_t<Unsigned>, Unsigned> value = 0;
     const Word offset = address - kRamBase;
     if (offset > kRamBytes - sizeof(value) ||
@@ -183,8 +184,7 @@ struct Hart::Threaded {
 
   template <Op kOp, Word kLength>
   // NOLINTNEXTLINE(readability-function-cognitive-complexity): each instance keeps one branch
-  static Stop step(Hart& hart, const Packed* i, Word pc, std::int64_t left,
-                   std::uint64_t done) {
+  static Stop step(Hart& hart, const Packed* i, Word pc, std::int64_t left, std::uint64_t done) {
     using enum Op;
     auto& x = hart.registers_.x;
     const Word a = x[i->rs1];

@@ -39,8 +39,8 @@ Op with_registers(Bits b) {
     case 0x01:
       return std::array{kMul, kMulh, kMulhsu, kMulhu, kDiv, kDivu, kRem, kRemu}[b(14, 12)];
     case 0x20:
-      return std::array{kSub, kIllegal, kIllegal, kIllegal,
-                        kIllegal, kSra, kIllegal, kIllegal}[b(14, 12)];
+      return std::array{
+          kSub, kIllegal, kIllegal, kIllegal, kIllegal, kSra, kIllegal, kIllegal}[b(14, 12)];
     default:
       return kIllegal;
   }
@@ -57,8 +57,8 @@ Op of_system(Bits b) {
     case 0x1050'0073:
       return kWfi;
     default:
-      return std::array{kIllegal, kCsrrw,  kCsrrs,  kCsrrc,
-                        kIllegal, kCsrrwi, kCsrrsi, kCsrrci}[b(14, 12)];
+      return std::array{
+          kIllegal, kCsrrw, kCsrrs, kCsrrc, kIllegal, kCsrrwi, kCsrrsi, kCsrrci}[b(14, 12)];
   }
 }
 

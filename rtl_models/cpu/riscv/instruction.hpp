@@ -31,7 +31,8 @@ struct Instruction {
   std::uint8_t rd = kDiscard;
   std::uint8_t rs1 = 0;
   std::uint8_t rs2 = 0;
-  // Also the address that a branch or JAL goes to, a CSR's number, or an illegal instruction's bits.
+  // Also the address that a branch or JAL goes to, a CSR's number, or an illegal instruction's
+  // bits.
   std::uint32_t immediate = 0;
   std::uint32_t length = 4;
 };
