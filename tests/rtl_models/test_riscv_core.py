@@ -49,8 +49,8 @@ def test_instructions_cost_what_the_manual_says(build):
     costs = {"add a2, a2, a2": 1, "sw a2, 0(a3)": 1, "bnez zero, 1f": 1, "beqz zero, 1f": 2,
              "j 1f": 2, "lw a2, 0(a3)": 2, "mulh a2, a2, a2": 3, "rem a2, a2, a3": 20,
              "lw a2, SCRATCH(zero)": 10, "sw a2, SCRATCH(zero)": 10}
-    lines = [f"csrr a0, mcycle; {line}; 1: csrr a1, mcycle; sub a0, a1, a0; addi a0, a0, -1; show a0"
-             for line in costs]
+    lines = [f"csrr a0, mcycle; {line}; 1: csrr a1, mcycle;"
+             "sub a0, a1, a0; addi a0, a0, -1; show a0" for line in costs]
     program = build("\n".join(["la a3, __stack_bottom", *lines, "wfi"]))
     assert program.run().values == list(costs.values())
 
@@ -220,7 +220,7 @@ START = """
 
 FIRMWARE = """namespace verbena::hal {
 [[gnu::noipa]] int read(unsigned at) { return *reinterpret_cast<volatile int*>(at); }
-[[gnu::noipa]] void fail(const char* text) { *reinterpret_cast<const char* volatile*>(0xf028) = text; }
+[[gnu::noipa]] void fail(const char* text) { *(const char* volatile*)0xf028 = text; }
 }
 namespace vendor {
 [[gnu::noipa]] int recurse(int n) { volatile int big[40]; big[0] = n; return recurse(n) + big[0]; }
