@@ -23,7 +23,7 @@ struct Crash {
 // What runs a chip's firmware, which boots when the simulation starts.
 class Cpu : public sc_core::sc_module,
             public sim::InterruptInput,
-            private tlm::tlm_bw_transport_if<> {
+            protected tlm::tlm_bw_transport_if<> {
  public:
   tlm::tlm_initiator_socket<> bus{"bus"};
 

@@ -142,6 +142,10 @@ std::string describe_signal(const NativeFault& fault) {
 }  // namespace
 
 const NativeFault* run_guarded(const std::function<void()>& handler) {
+  // Other chips may be due in the same instant, and a sanitizer's second report would be fatal.
+  if (last_fault.kind == Kind::kSanitizer) {
+    return &last_fault;
+  }
   hal::failure_hook = on_failed_assertion;
   guard.stack_top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   if (sigsetjmp(guard.escape, 0) != 0) {

@@ -39,7 +39,7 @@ struct SharedObject {
   Statics* swapped_in = nullptr;
 };
 
-class LoadedFirmware final : public hal::Firmware {
+class LoadedFirmware : public hal::Firmware {
  public:
   LoadedFirmware(SharedObject& library, hal::Hal& hal)
       : library_(library),

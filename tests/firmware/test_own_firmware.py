@@ -88,7 +88,8 @@ def test_a_crash_names_its_line(verbena, built, kind, fault, cause):
 @both_ways
 def test_stack_overflow(verbena, built, kind):
     text = crash(verbena, built / f"faulty.{kind}", "overflow")
-    assert re.search(r" in descend \(faulty.cpp:\d+\), called from descend .*stack overflowed", text)
+    assert re.search(r" in descend \(faulty.cpp:\d+\), called from descend ", text)
+    assert "the stack overflowed" in text
 
 
 @both_ways
@@ -108,6 +109,13 @@ def test_each_chip_has_its_own_statics(up, built, kind):
 def test_sanitizers_end_the_run(verbena, built, sanitizer, fault):
     text = crash(verbena, built / "sanitized.so", fault)
     assert "a sanitizer found an error" in text and place_of(fault) in text
+
+
+def test_two_sanitizer_errors_in_one_instant(verbena, built, sanitizer):
+    net = verbena.write("twins.net", 'Hca 1 "h0"\n[1] "twin1"[1]\n\nSwitch 2 "twin1"\n[1] "h0"[1]\n'
+                                     '[2] "twin2"[1]\n\nSwitch 2 "twin2"\n[1] "twin1"[2]\n')
+    results = verbena.run(net, f"firmware.switch={built}/sanitized.so", status=1)
+    assert [finding["kind"] for finding in results["findings"]].count("firmware-crash") == 1
 
 
 def test_sanitizers_pass_sound_firmware(verbena, built, sanitizer):

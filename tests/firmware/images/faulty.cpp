@@ -11,6 +11,8 @@ namespace {
 
 using namespace verbena;
 
+constexpr std::uint32_t kTwin = 0x6E69'7774;  // a name that starts with "twin"
+
 unsigned boots = 0;
 volatile unsigned one = 1;
 void (*volatile nowhere)() = nullptr;
@@ -29,6 +31,9 @@ class Faulty final : public firmware::SwitchFirmware {
   void boot() override {
     VERBENA_ASSERT(++boots == 1);  // each chip has its own, anew after a reset
     SwitchFirmware::boot();
+    if (hal().read_word(regs::node::Description::kPlace.address()) == kTwin) {
+      misbehave("bounds");
+    }
   }
 
  private:
