@@ -1,5 +1,6 @@
 set(VERBENA_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
-                     -Wno-missing-field-initializers)
+                     -Wno-missing-field-initializers
+                     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # verbena_layer(NAME [SOURCES ...] [SEES ...] [USES ...])
 #

@@ -7,6 +7,8 @@ add_compile_options(${VERBENA_FIRMWARE_FLAGS} $<$<CONFIG:Release>:-g1>)
 # Users link it into shared objects.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+# These compile quickly, and each source opens its attribute's namespace.
+set(CMAKE_UNITY_BUILD OFF)
 
 add_subdirectory(wire)
 add_subdirectory(regs)

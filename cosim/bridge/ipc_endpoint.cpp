@@ -85,7 +85,7 @@ class IpcEndpoint final : public Endpoint {
     }
     Connection& connection = found->second;
     const std::size_t behind = connection.output.size() - connection.written;
-    if (behind > 2 * kMaxMessageBytes) {
+    if (behind > 2 * bridge::kMaxMessageBytes) {
       shutdown(connection.socket, SHUT_RDWR);  // it calls and calls, and reads no reply
     } else if (!expendable || behind < kFarBehindBytes) {
       zmtp::append_frame(connection.output, frame);

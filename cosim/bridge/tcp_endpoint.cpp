@@ -59,7 +59,7 @@ class TcpEndpoint final : public Endpoint {
     authenticator_.set(zmq::sockopt::linger, 0);
     authenticator_.bind(kAuthenticationEndpoint);
     router_.set(zmq::sockopt::router_mandatory, true);
-    router_.set(zmq::sockopt::maxmsgsize, std::int64_t{kMaxMessageBytes});
+    router_.set(zmq::sockopt::maxmsgsize, std::int64_t{bridge::kMaxMessageBytes});
     router_.set(zmq::sockopt::sndhwm, kFarBehindMessages);
     router_.set(zmq::sockopt::linger, 100);
     router_.set(zmq::sockopt::curve_server, true);

@@ -5,14 +5,14 @@
 namespace verbena::formats {
 namespace {
 
-using Kind = Fault::Kind;
+using FaultKind = Fault::Kind;
 
-Kind kind_of(const Setting& setting) {
-  return setting.choice<Kind>({{"link-down", Kind::kLinkDown},
-                               {"link-up", Kind::kLinkUp},
-                               {"bit-errors", Kind::kBitErrors},
-                               {"mad-loss", Kind::kMadLoss},
-                               {"reset", Kind::kReset}});
+FaultKind kind_of(const Setting& setting) {
+  return setting.choice<FaultKind>({{"link-down", FaultKind::kLinkDown},
+                               {"link-up", FaultKind::kLinkUp},
+                               {"bit-errors", FaultKind::kBitErrors},
+                               {"mad-loss", FaultKind::kMadLoss},
+                               {"reset", FaultKind::kReset}});
 }
 
 void check_use(const Setting* setting, bool applies) {
@@ -34,18 +34,18 @@ void read_fault(const Setting& table, const NodeNames& names, const Topology& to
   const Setting* until = keys.read("until", end, &Setting::time, "0", "1h");
   keys.finish();
 
-  const bool is_noise = fault.kind == Kind::kBitErrors || fault.kind == Kind::kMadLoss;
+  const bool is_noise = fault.kind == FaultKind::kBitErrors || fault.kind == FaultKind::kMadLoss;
   if (kind == nullptr || where == nullptr || (is_noise && rate == nullptr)) {
     table.fail(is_noise ? "needs `where` and `rate`" : "needs `kind` and `where`");
   }
   check_use(rate, is_noise);
-  check_use(attribute, fault.kind == Kind::kMadLoss);
-  check_use(until, is_noise || fault.kind == Kind::kLinkDown);
+  check_use(attribute, fault.kind == FaultKind::kMadLoss);
+  check_use(until, is_noise || fault.kind == FaultKind::kLinkDown);
   if (attribute != nullptr) {
     fault.attribute = static_cast<wire::AttributeId>(attribute->integer(1, UINT16_MAX));
   }
   fault.where = names.place(where->string(), where->origin);
-  if (fault.where.port && fault.kind == Kind::kReset) {
+  if (fault.where.port && fault.kind == FaultKind::kReset) {
     where->reject("a whole node");
   }
   if (fault.where.port && !topology[PortRef{fault.where.node, *fault.where.port}].peer) {
@@ -56,7 +56,7 @@ void read_fault(const Setting& table, const NodeNames& names, const Topology& to
     if (end <= fault.at) {
       until->reject("later than `at`");
     }
-    faults.push_back({is_noise ? fault.kind : Kind::kLinkUp, fault.where, 0, {}, end});
+    faults.push_back({is_noise ? fault.kind : FaultKind::kLinkUp, fault.where, 0, {}, end});
   }
 }
 

@@ -29,7 +29,7 @@ struct Row {
   std::optional<LaneSpeed> speed;
 };
 
-std::optional<NodeType> node_type(std::string_view word) {
+std::optional<NodeType> abbreviated_type(std::string_view word) {
   if (word == "SW") {
     return NodeType::kSwitch;
   }
@@ -41,11 +41,11 @@ std::optional<NodeType> node_type(std::string_view word) {
 
 bool looks_like_row(std::string_view line) {
   Scanner scanner(line);
-  return node_type(scanner.word()) && (!scanner.digits().empty() || text::contains(line, " 0x"));
+  return abbreviated_type(scanner.word()) && (!scanner.digits().empty() || text::contains(line, " 0x"));
 }
 
 End parse_end(Scanner& scanner, const Origin& origin) {
-  const auto type = node_type(scanner.word());
+  const auto type = abbreviated_type(scanner.word());
   const auto lid = text::parse_decimal(scanner.word());
   const auto port = text::parse_decimal(scanner.word());
   const auto guid = text::parse_hex(scanner.word());

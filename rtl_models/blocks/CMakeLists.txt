@@ -4,6 +4,8 @@ verbena_layer(blocks
   SOURCES block_factory.cpp ${models} ${adapters}
   SEES verbena::regs verbena::rtl
   USES fmt::fmt PkgConfig::isal)
+# Each has an Adapter and a Lockstep of its own.
+set_source_files_properties(${adapters} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Our blocks are built as users' are.
 add_executable(verilate_block verilate_block.cpp)

@@ -12,7 +12,7 @@ using blocks::TcbMemory;
 using blocks::Tid;
 
 constexpr unsigned kRounds = 8;
-constexpr unsigned kOperations = 1000;
+constexpr unsigned kAccesses = 1000;
 constexpr unsigned kBits = 32 * TcbMemory::kWords;
 
 // From power-on. The scoreboard holds an entry as one long number, and has no pipeline.
@@ -22,7 +22,7 @@ class TcbMemoryBench {
 
   void exercise() {
     // So few entries that most operations meet a hazard, and one bit apart to test the comparators.
-    for (unsigned step = 0; step < kOperations; ++step) {
+    for (unsigned step = 0; step < kAccesses; ++step) {
       if (step % 50 == 0) {
         const std::uint64_t base =
             run_.chance(0.3) ? 0xFFFF * run_.draw(0, 1) : run_.draw(0, 0xFFFF);

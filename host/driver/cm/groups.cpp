@@ -10,8 +10,7 @@ namespace {
 
 using wire::ConstBytes;
 using wire::Method;
-namespace record = wire::sa::member_record;
-namespace component = record::component;
+namespace member_record = wire::sa::member_record;
 
 constexpr Picoseconds kTimeout = milliseconds(3'000);  // Linux's
 
@@ -19,16 +18,16 @@ constexpr Picoseconds kTimeout = milliseconds(3'000);  // Linux's
 
 void Groups::join(MemberId member, Gid mgid, JoinState state, std::uint32_t qkey, Joined joined) {
   auto entry = std::ranges::find_if(memberships_, [&](const Membership& membership) {
-    return mgid != Gid{} && record::kMgid.get(membership.record) == mgid &&
-           record::kJoinState.get(membership.record) == state;
+    return mgid != Gid{} && member_record::kMgid.get(membership.record) == mgid &&
+           member_record::kJoinState.get(membership.record) == state;
   });
   if (entry == memberships_.end()) {
     entry = memberships_.emplace(entry);
-    record::kMgid.set(entry->record, mgid);
-    record::kPortGid.set(entry->record, port_.gid());
-    record::kJoinState.set(entry->record, state);
-    record::kQKey.set(entry->record, qkey);
-    record::kPKey.set(entry->record, port_.pkey());
+    member_record::kMgid.set(entry->record, mgid);
+    member_record::kPortGid.set(entry->record, port_.gid());
+    member_record::kJoinState.set(entry->record, state);
+    member_record::kQKey.set(entry->record, qkey);
+    member_record::kPKey.set(entry->record, port_.pkey());
   }
   entry->members.emplace(member, std::move(joined));
   advance(entry);
@@ -65,14 +64,14 @@ void Groups::advance(Entry entry) {
 // As in Linux, a new group is modelled on IPoIB's broadcast group, if there is one.
 void Groups::ask_to_join(Entry entry) {
   MemberRecord query{};
-  record::kMgid.set(query, broadcast_mgid(port_.pkey()));
+  member_record::kMgid.set(query, broadcast_mgid(port_.pkey()));
   entry->asking = true;
-  port_.ask_sa(Method::kGet, record::kId, component::kMgid, query, kTimeout,
+  port_.ask_sa(Method::kGet, member_record::kId, member_record::component::kMgid, query, kTimeout,
                [this, entry](int error, ConstBytes model) {
                  if (error == 0) {
-                   record::kSl.set(entry->record, record::kSl.get(model));
-                   record::kFlowLabel.set(entry->record, record::kFlowLabel.get(model));
-                   record::kTrafficClass.set(entry->record, record::kTrafficClass.get(model));
+                   member_record::kSl.set(entry->record, member_record::kSl.get(model));
+                   member_record::kFlowLabel.set(entry->record, member_record::kFlowLabel.get(model));
+                   member_record::kTrafficClass.set(entry->record, member_record::kTrafficClass.get(model));
                  }
                  send_join(entry);
                });
@@ -84,9 +83,9 @@ void Groups::send_join(Entry entry) {
     entry->granted = error == 0;
     if (entry->granted) {
       // The answer has all of the port's join states, of which this entry is one.
-      const JoinState state = record::kJoinState.get(entry->record);
-      std::ranges::copy(granted.first(record::kBytes), entry->record.begin());
-      record::kJoinState.set(entry->record, state);
+      const JoinState state = member_record::kJoinState.get(entry->record);
+      std::ranges::copy(granted.first(member_record::kBytes), entry->record.begin());
+      member_record::kJoinState.set(entry->record, state);
     } else {
       for (const auto& [member, joined] : std::exchange(entry->members, {})) {
         joined(error, entry->record);
@@ -94,13 +93,13 @@ void Groups::send_join(Entry entry) {
     }
     advance(entry);
   };
-  port_.ask_sa(Method::kSet, record::kId, component::kToJoin | component::kToCreate, entry->record,
+  port_.ask_sa(Method::kSet, member_record::kId, member_record::component::kToJoin | member_record::component::kToCreate, entry->record,
                kTimeout, answered);
 }
 
 void Groups::ask_to_leave(Entry entry) {
   entry->asking = true;
-  port_.ask_sa(Method::kDelete, record::kId, component::kToJoin, entry->record, kTimeout,
+  port_.ask_sa(Method::kDelete, member_record::kId, member_record::component::kToJoin, entry->record, kTimeout,
                [this, entry](int /*error*/, ConstBytes /*record*/) {
                  entry->asking = false;
                  entry->granted = false;
