@@ -96,7 +96,7 @@ class Fabric:
 
     def start_opensm(self, *options, host=None, until="SUBNET UP"):
         """Leaves OpenSM running. Returns its process and its log."""
-        log = self.verbena.folder / f"opensm-{len(self.programs)}.log"
+        log = self.verbena.folder / f"opensm-{self.name}-{len(self.programs)}.log"
         log.touch()
         process = self.start("opensm", "-d2", "-f", log, *options, host=host)
         eventually(lambda: until in log.read_text())
