@@ -78,8 +78,7 @@ std::unique_ptr<cpu::Cpu> Cores::make(formats::NodeIndex node, const std::string
     return core;
   } catch (const std::invalid_argument& error) {
     const auto& image = scenario_.firmware.of(node).image(scenario_.topology[node].is_switch());
-    throw InputError(image ? image->origin : Origin{scenario_.input},
-                     fmt::format("{}: {}", image_file(node).string(), error.what()));
+    throw InputError(image ? image->origin : Origin{scenario_.input}, error.what());
   }
 }
 
