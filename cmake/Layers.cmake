@@ -1,6 +1,9 @@
 set(VERBENA_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
-                     -Wno-missing-field-initializers
-                     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+                     -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # In a unity build it takes every source for a header.
+  list(APPEND VERBENA_WARNINGS -Wno-subobject-linkage)
+endif()
 
 # verbena_layer(NAME [SOURCES ...] [SEES ...] [USES ...])
 #
