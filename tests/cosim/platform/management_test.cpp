@@ -393,7 +393,8 @@ BOOST_AUTO_TEST_CASE(the_catalog_says_which_registers_answer) {
       regs::WordBytes word{};
       const std::uint32_t last =
           block.window.base + entry.offset + entry.count * entry.width / 8 - 4;
-      if (entry.readable) {
+      // The RISC-V core keeps its own block off the chip's bus.
+      if (entry.readable && std::string_view(block.name) != "cpu") {
         BOOST_CHECK_NO_THROW(star.platform.peek(node, last, word));
       } else {
         BOOST_CHECK_THROW(star.platform.peek(node, last, word), std::out_of_range);
