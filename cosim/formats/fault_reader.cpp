@@ -9,10 +9,10 @@ using FaultKind = Fault::Kind;
 
 FaultKind kind_of(const Setting& setting) {
   return setting.choice<FaultKind>({{"link-down", FaultKind::kLinkDown},
-                               {"link-up", FaultKind::kLinkUp},
-                               {"bit-errors", FaultKind::kBitErrors},
-                               {"mad-loss", FaultKind::kMadLoss},
-                               {"reset", FaultKind::kReset}});
+                                    {"link-up", FaultKind::kLinkUp},
+                                    {"bit-errors", FaultKind::kBitErrors},
+                                    {"mad-loss", FaultKind::kMadLoss},
+                                    {"reset", FaultKind::kReset}});
 }
 
 void check_use(const Setting* setting, bool applies) {

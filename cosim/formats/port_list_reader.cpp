@@ -41,7 +41,8 @@ std::optional<NodeType> abbreviated_type(std::string_view word) {
 
 bool looks_like_row(std::string_view line) {
   Scanner scanner(line);
-  return abbreviated_type(scanner.word()) && (!scanner.digits().empty() || text::contains(line, " 0x"));
+  return abbreviated_type(scanner.word()) &&
+         (!scanner.digits().empty() || text::contains(line, " 0x"));
 }
 
 End parse_end(Scanner& scanner, const Origin& origin) {

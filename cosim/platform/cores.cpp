@@ -87,9 +87,9 @@ void Cores::crashed(formats::NodeIndex node, const cpu::Crash& crash) {
   if (failure_) {
     return;
   }
-  std::string text = fmt::format("The firmware of {} stopped at {} in {}: {}.",
-                                 scenario_.topology[node].name, in_nanoseconds(crash.time),
-                                 crash.location, crash.cause);
+  std::string text =
+      fmt::format("The firmware of {} stopped at {} in {}: {}.", scenario_.topology[node].name,
+                  in_nanoseconds(crash.time), crash.location, crash.cause);
   const char* separator = " Its last register accesses: ";
   for (const cpu::Access& access : crash.accesses) {
     text += std::exchange(separator, "; ") + describe(access);

@@ -32,7 +32,9 @@ class Platform {
   const sim::PacketPool& packets() const { return context_.packets; }
   const RtlBlocks& blocks() const { return blocks_; }
   // What has ended the run, if anything has.
-  const std::optional<report::Finding>& failure() const { return cores_.failure() ? cores_.failure() : blocks_.failure(); }
+  const std::optional<report::Finding>& failure() const {
+    return cores_.failure() ? cores_.failure() : blocks_.failure();
+  }
   void tap(PortRef port, link::LinkTap& tap);
 
   // Faults and an operator's changes, between runs of the calendar or from its events. A port that

@@ -29,7 +29,8 @@ std::string name_within(const regs::catalog::Block& block, std::uint32_t offset)
 std::string register_name(std::uint32_t address) {
   for (const regs::catalog::Block& block : regs::catalog::kBlocks) {
     const regs::Window& window = block.window;
-    const std::string name = window.holds(address) ? name_within(block, window.offset(address)) : "";
+    const std::string name =
+        window.holds(address) ? name_within(block, window.offset(address)) : "";
     if (!name.empty()) {
       return window.instances > 1
                  ? fmt::format("{}[{}].{}", block.name, window.instance(address), name)

@@ -8,7 +8,7 @@ namespace verbena::firmware {
 // A MAD and how it came here.
 struct Envelope {
   alignas(4) wire::Mad mad;  // so that the core copies it by the word
-  wire::MadAddress peer;  // its source or, if it is from the host, its destination
+  wire::MadAddress peer;     // its source or, if it is from the host, its destination
   PortNumber port{};
   bool from_host = false;
   bool command = false;  // see wire/host_commands.hpp

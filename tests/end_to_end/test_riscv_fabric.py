@@ -30,7 +30,8 @@ def test_opensm_writes_the_same_tables_and_rstream_runs(up):
     def bring_up(cpu):
         fabric = up("fat-tree:radix=4", "--sm", "none", "--set", f"firmware.cpu={cpu}", name=cpu)
         fabric.start_opensm("-R", "ftree", "-Q", "--reassign_lids")
-        nodes = re.findall(r'^(?:Switch|Ca)\s+\d+ "\w-\w+"\s+# "(\w+)', fabric("ibnetdiscover"), re.M)
+        nodes = re.findall(r'^(?:Switch|Ca)\s+\d+ "\w-\w+"\s+# "(\w+)', fabric("ibnetdiscover"),
+                           re.M)
         assert len(nodes) == 14
         listed = [fabric.ctl("regs", node, table) for node in sorted(nodes)
                   for table in ("sl2vl", "arbitration", "pkey", "address")]
@@ -48,7 +49,8 @@ def test_cores_are_chosen_by_node(verbena):
     def instructions(*settings):
         return verbena.run("star:hosts=2", *BRIEF, *settings)["cost"]["instructions"]
 
-    switch, hosts = (instructions("firmware.cpu=riscv", f"firmware.nodes={n}") for n in ("sw0", "h*"))
+    switch, hosts = (instructions("firmware.cpu=riscv", f"firmware.nodes={n}")
+                     for n in ("sw0", "h*"))
     everywhere = instructions("firmware.cpu=riscv")
     assert 0 < min(switch, hosts) and max(switch, hosts) < everywhere
     assert switch == instructions("firmware.cpu=riscv", "firmware.group.old.nodes=h*",
@@ -103,7 +105,7 @@ def test_the_profile_accounts_for_every_instruction(verbena):
 
 @pytest.mark.parametrize("cpu", ["native", "riscv"])
 def test_a_live_trace_has_log_lines(verbena, cpu):
-    verbena("up", "star:hosts=2", "--set", f"firmware.cpu={cpu}", "--trace", "sw0", "--", "sh", "-c",
-            f"! '{verbena.program}' exec -- smpquery -t 20 -D nodeinfo 0,1,200")
+    verbena("up", "star:hosts=2", "--set", f"firmware.cpu={cpu}", "--trace", "sw0", "--",
+            "sh", "-c", f"! '{verbena.program}' exec -- smpquery -t 20 -D nodeinfo 0,1,200")
     lines = events_by_track(verbena.folder / "sw0.trace.json")["Log"]
     assert {e["name"] for e in lines} == {"discarded an SMP with a bad directed route on port 1"}

@@ -66,15 +66,16 @@ void Groups::ask_to_join(Entry entry) {
   MemberRecord query{};
   member_record::kMgid.set(query, broadcast_mgid(port_.pkey()));
   entry->asking = true;
-  port_.ask_sa(Method::kGet, member_record::kId, member_record::component::kMgid, query, kTimeout,
-               [this, entry](int error, ConstBytes model) {
-                 if (error == 0) {
-                   member_record::kSl.set(entry->record, member_record::kSl.get(model));
-                   member_record::kFlowLabel.set(entry->record, member_record::kFlowLabel.get(model));
-                   member_record::kTrafficClass.set(entry->record, member_record::kTrafficClass.get(model));
-                 }
-                 send_join(entry);
-               });
+  port_.ask_sa(
+      Method::kGet, member_record::kId, member_record::component::kMgid, query, kTimeout,
+      [this, entry](int error, ConstBytes model) {
+        if (error == 0) {
+          member_record::kSl.set(entry->record, member_record::kSl.get(model));
+          member_record::kFlowLabel.set(entry->record, member_record::kFlowLabel.get(model));
+          member_record::kTrafficClass.set(entry->record, member_record::kTrafficClass.get(model));
+        }
+        send_join(entry);
+      });
 }
 
 void Groups::send_join(Entry entry) {
@@ -93,14 +94,15 @@ void Groups::send_join(Entry entry) {
     }
     advance(entry);
   };
-  port_.ask_sa(Method::kSet, member_record::kId, member_record::component::kToJoin | member_record::component::kToCreate, entry->record,
-               kTimeout, answered);
+  port_.ask_sa(Method::kSet, member_record::kId,
+               member_record::component::kToJoin | member_record::component::kToCreate,
+               entry->record, kTimeout, answered);
 }
 
 void Groups::ask_to_leave(Entry entry) {
   entry->asking = true;
-  port_.ask_sa(Method::kDelete, member_record::kId, member_record::component::kToJoin, entry->record, kTimeout,
-               [this, entry](int /*error*/, ConstBytes /*record*/) {
+  port_.ask_sa(Method::kDelete, member_record::kId, member_record::component::kToJoin,
+               entry->record, kTimeout, [this, entry](int /*error*/, ConstBytes /*record*/) {
                  entry->asking = false;
                  entry->granted = false;
                  advance(entry);
