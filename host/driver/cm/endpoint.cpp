@@ -25,6 +25,7 @@ Endpoint::Endpoint(Manager& manager, Channel& its_channel, PortSpace space, QpKi
   local_.starting_psn = (raw(handle) + raw(manager.directory.self().address)) * kSpread >> 8;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only private data can be refused, and it sends none
 Endpoint::~Endpoint() {
   --manager_.endpoints;
   for (const auto& [member, membership] : memberships) {
