@@ -114,8 +114,8 @@ std::vector<unsigned> instances_of(const catalog::Block& block, const formats::N
   const std::string_view name = block.name;
   if (name != "port") {
     // The core's own block answers nobody else.
-    const bool absent =
-        port || name == "cpu" || name == (node.is_switch() ? "contexts" : "forwarding");
+    const bool of_nic = name == "contexts" || name == "offload";
+    const bool absent = port || name == "cpu" || (node.is_switch() ? of_nic : name == "forwarding");
     return absent ? std::vector<unsigned>() : std::vector{0U};
   }
   std::vector<unsigned> instances;

@@ -1,6 +1,6 @@
 verbena_layer(regs SEES verbena::wire)
 
-set(blocks node mailbox contexts cpu forwarding port)
+set(blocks node mailbox contexts offload cpu forwarding port)
 set(root ${PROJECT_BINARY_DIR}/generated/regs)
 set(header_folder ${root}/verbena/firmware/regs)
 set(package ${PROJECT_BINARY_DIR}/rtl/verbena_regs_pkg.sv)
@@ -8,14 +8,16 @@ set(reference ${PROJECT_BINARY_DIR}/docs/registers.md)
 
 list(TRANSFORM blocks REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0.toml" OUTPUT_VARIABLE descriptions)
 list(TRANSFORM blocks REPLACE ".+" "${header_folder}/\\0.hpp" OUTPUT_VARIABLE headers)
-list(APPEND headers ${header_folder}/catalog.hpp)
+list(APPEND headers ${header_folder}/catalog.hpp ${header_folder}/tcb.hpp)
+set(tcb ${CMAKE_CURRENT_SOURCE_DIR}/tcb.toml)
 file(GLOB generator CONFIGURE_DEPENDS generator/*.py generator/templates/*)
 
 add_custom_command(
   OUTPUT ${headers} ${package} ${reference}
   COMMAND ${VERBENA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py
-          --headers ${header_folder} --package ${package} --reference ${reference} ${descriptions}
-  DEPENDS ${descriptions} ${generator}
+          --headers ${header_folder} --package ${package} --reference ${reference} --tcb ${tcb}
+          ${descriptions}
+  DEPENDS ${descriptions} ${tcb} ${generator}
   COMMENT "Generating the register headers, package and reference")
 add_custom_target(generated_regs DEPENDS ${headers} ${package} ${reference})
 add_dependencies(verbena_regs generated_regs)

@@ -65,7 +65,7 @@ class Block:
     memories: list[Region]
 
 
-def _check_keys(where: str, table: dict[str, Any], required: set[str], optional: set[str]) -> None:
+def check_keys(where: str, table: dict[str, Any], required: set[str], optional: set[str]) -> None:
     if missing := required - table.keys():
         raise DescriptionError(f"{where}: missing key '{min(missing)}'")
     if unknown := table.keys() - required - optional:
@@ -74,7 +74,7 @@ def _check_keys(where: str, table: dict[str, Any], required: set[str], optional:
         raise DescriptionError(f"{where}: access must be ro, rw or wo")
 
 
-def _check_apart(where: str, spans: list[tuple[int, int, str]], limit: int) -> None:
+def check_apart(where: str, spans: list[tuple[int, int, str]], limit: int) -> None:
     end, last = 0, ""
     for start, size, name in sorted(spans):
         if start < end:
@@ -96,7 +96,7 @@ def _integer_type(width: int) -> str:
 
 def _field(where: str, name: str, table: dict[str, Any]) -> Field:
     where = f"{where}.{name}"
-    _check_keys(where, table, {"bits", "about"}, {"type", "reset"})
+    check_keys(where, table, {"bits", "about"}, {"type", "reset"})
     bits = [int(bit) for bit in table["bits"].split(":")]
     width = bits[0] - bits[-1] + 1
     if width < 1:
@@ -110,8 +110,8 @@ def _field(where: str, name: str, table: dict[str, Any]) -> Field:
 
 def _register(where: str, name: str, table: dict[str, Any]) -> Register:
     where = f"{where}: {name}"
-    _check_keys(where, table, {"offset", "access", "about"},
-                {"width", "count", "stored", "effect", "type", "fields"})
+    check_keys(where, table, {"offset", "access", "about"},
+               {"width", "count", "stored", "effect", "type", "fields"})
     width, count = table.get("width", 32), table.get("count", 1)
     stored, effect = table.get("stored", False), table.get("effect", False)
     if width not in (32, 64) or (width == 64 and table["access"] != "ro"):
@@ -122,33 +122,37 @@ def _register(where: str, name: str, table: dict[str, Any]) -> Register:
         raise DescriptionError(f"{where}: arrays cannot be stored, and effect needs stored")
     fields = [_field(where, *item) for item in table.get("fields", {}).items()]
     whole = Field("value", 0, width, table.get("type", _integer_type(width)), 0, "")
-    _check_apart(where, [(field.lsb, field.width, field.name) for field in fields], width)
+    check_apart(where, [(field.lsb, field.width, field.name) for field in fields], width)
     return Register(name, table["offset"], count * width // 8, table["access"], _about(table),
                     width, count, stored, effect, fields or [whole])
 
 
 def _memory(where: str, name: str, table: dict[str, Any]) -> Region:
-    _check_keys(f"{where}: {name}", table, {"offset", "size", "access", "about"}, set())
+    check_keys(f"{where}: {name}", table, {"offset", "size", "access", "about"}, set())
     return Region(name, table["offset"], table["size"], table["access"], _about(table))
+
+
+def read_table(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8"))
+    except tomllib.TOMLDecodeError as error:
+        raise DescriptionError(f"{path}: {error}") from error
 
 
 def _block(path: Path) -> Block:
     where = str(path)
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8"))
-    except tomllib.TOMLDecodeError as error:
-        raise DescriptionError(f"{where}: {error}") from error
-    _check_keys(where, table, {"name", "base", "size", "about", "registers"},
-                {"instances", "memories"})
+    table = read_table(path)
+    check_keys(where, table, {"name", "base", "size", "about", "registers"},
+               {"instances", "memories"})
     registers = [_register(where, *item) for item in table["registers"].items()]
     memories = [_memory(where, *item) for item in table.get("memories", {}).items()]
-    _check_apart(where, [(r.offset, r.size, r.name) for r in [*registers, *memories]],
-                 table["size"])
+    check_apart(where, [(r.offset, r.size, r.name) for r in [*registers, *memories]],
+                table["size"])
     return Block(table["name"], table["base"], table["size"], table.get("instances", 1),
                  _about(table), registers, memories)
 
 
 def read_blocks(paths: list[Path]) -> list[Block]:
     blocks = sorted(map(_block, paths), key=lambda block: block.base)
-    _check_apart("address map", [(b.base, b.size * b.instances, b.name) for b in blocks], 1 << 32)
+    check_apart("address map", [(b.base, b.size * b.instances, b.name) for b in blocks], 1 << 32)
     return blocks

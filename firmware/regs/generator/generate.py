@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 
 from description import DescriptionError, read_blocks
+from tcb import read_tcb
 
 
 def camel_case(name: str) -> str:
@@ -18,10 +19,12 @@ def main() -> int:
     parser.add_argument("--headers", type=Path, required=True, help="folder for the C++ headers")
     parser.add_argument("--package", type=Path, required=True, help="the SystemVerilog file")
     parser.add_argument("--reference", type=Path, required=True, help="the Markdown file")
+    parser.add_argument("--tcb", type=Path, help="the description of the TCP control block")
     parser.add_argument("descriptions", type=Path, nargs="+")
     args = parser.parse_args()
     try:
         blocks = read_blocks(args.descriptions)
+        views = read_tcb(args.tcb) if args.tcb else []
     except DescriptionError as error:
         print(error, file=sys.stderr)
         return 2
@@ -39,8 +42,9 @@ def main() -> int:
     for block in blocks:
         render("block.hpp.j2", args.headers / f"{block.name}.hpp", block=block)
     render("catalog.hpp.j2", args.headers / "catalog.hpp", blocks=blocks)
-    render("package.sv.j2", args.package, blocks=blocks)
-    render("reference.md.j2", args.reference, blocks=blocks)
+    render("tcb.hpp.j2", args.headers / "tcb.hpp", views=views)
+    render("package.sv.j2", args.package, blocks=blocks, views=views)
+    render("reference.md.j2", args.reference, blocks=blocks, views=views)
     return 0
 
 

@@ -386,7 +386,8 @@ BOOST_AUTO_TEST_CASE(the_performance_agent_gives_details_and_refuses_the_rest) {
 BOOST_AUTO_TEST_CASE(the_catalog_says_which_registers_answer) {
   Star star;
   for (const regs::catalog::Block& block : regs::catalog::kBlocks) {
-    const NodeIndex node = std::string_view(block.name) == "contexts"
+    const std::string_view name = block.name;
+    const NodeIndex node = name == "contexts" || name == "offload"
                                ? star.platform.topology().hosts().front()
                                : star.hub(0).node;
     for (const regs::catalog::Register& entry : block.registers) {
@@ -394,7 +395,7 @@ BOOST_AUTO_TEST_CASE(the_catalog_says_which_registers_answer) {
       const std::uint32_t last =
           block.window.base + entry.offset + entry.count * entry.width / 8 - 4;
       // The RISC-V core keeps its own block off the chip's bus.
-      if (entry.readable && std::string_view(block.name) != "cpu") {
+      if (entry.readable && name != "cpu") {
         BOOST_CHECK_NO_THROW(star.platform.peek(node, last, word));
       } else {
         BOOST_CHECK_THROW(star.platform.peek(node, last, word), std::out_of_range);
