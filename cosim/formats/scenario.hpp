@@ -9,6 +9,7 @@
 
 #include "verbena/cosim/formats/fault.hpp"
 #include "verbena/cosim/formats/topology.hpp"
+#include "verbena/firmware/wire/offload_ids.hpp"
 #include "verbena/host/input/input_error.hpp"
 #include "verbena/host/sm/options.hpp"
 #include "verbena/host/traffic/profile.hpp"
@@ -31,6 +32,31 @@ struct NicSettings {
   std::optional<BitRate> bus_rate;
   Picoseconds bus_latency = nanoseconds(250);
   Blocks buffer_per_vl = blocks_for(50 * 1024);
+};
+
+// What happens to a share of the IP packets that a NIC sends, and of those from a TAP device.
+struct Impairments {
+  double loss = 0;
+  double reorder = 0;
+  double duplicate = 0;
+  Picoseconds delay;
+};
+
+// One host's Ethernet uplink.
+struct TapSettings {
+  std::string device;
+  NodeIndex host{};
+  Ipv4Address address{};
+  Origin origin;
+};
+
+struct OffloadSettings {
+  Impairments impairments;
+  std::set<NodeIndex> impaired;  // empty for all
+  std::optional<TapSettings> tap;
+  std::uint32_t receive_buffer = 256 * 1024;
+  bool markers = false;
+  bool crc = true;
 };
 
 enum class Manager : std::uint8_t { kBuiltin, kOpenSm, kNone };
@@ -113,6 +139,7 @@ struct Scenario {
   FabricSettings fabric;
   SwitchSettings switches;
   NicSettings nics;
+  OffloadSettings offload;
   ManagerSettings manager;
   BlockSettings blocks;
   FirmwareSettings firmware;

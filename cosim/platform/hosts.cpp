@@ -54,8 +54,8 @@ class Hosts::Host final : public driver::Device,
 
   Entry self() const override { return entry_of(node_); }
 
-  std::optional<Entry> find(driver::Ipv4Address address) const override {
-    constexpr driver::Ipv4Address kLocalHost{0x7F00'0001};
+  std::optional<Entry> find(Ipv4Address address) const override {
+    constexpr Ipv4Address kLocalHost{0x7F00'0001};
     const std::uint32_t index = raw(address) - raw(address_of(NodeIndex{0}));
     if (address == kLocalHost) {
       return self();

@@ -17,8 +17,8 @@ class Hosts {
   ~Hosts();
 
   // From 127.1.0.1, in the order of the topology.
-  static driver::Ipv4Address address_of(formats::NodeIndex node) {
-    return driver::Ipv4Address{0x7F01'0001 + raw(node)};
+  static Ipv4Address address_of(formats::NodeIndex node) {
+    return Ipv4Address{0x7F01'0001 + raw(node)};
   }
 
   driver::Driver& driver(formats::NodeIndex node);

@@ -6,8 +6,10 @@
 
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/rtl_models/blocks/contracts.hpp"
+#include "verbena/rtl_models/blocks/crc32c/crc32c_rtl.hpp"
 #include "verbena/rtl_models/blocks/credit_control/credit_control_rtl.hpp"
 #include "verbena/rtl_models/blocks/mft/mft_rtl.hpp"
+#include "verbena/rtl_models/blocks/tcb_memory/tcb_memory_rtl.hpp"
 #include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_rtl.hpp"
 #include "verbena/rtl_models/rtl/verilate.hpp"
 #include "verbena/rtl_models/rtl/wave.hpp"
@@ -36,6 +38,16 @@ class RtlBlocks::Factory final : public BlockFactory {
   std::unique_ptr<Mft> mft(unsigned port_count) override {
     rtl::Core* core = owner_.core_for({node_, &kMftContract, std::nullopt});
     return core != nullptr ? make_mft_rtl(*core, port_count) : BlockFactory::mft(port_count);
+  }
+
+  std::unique_ptr<TcbMemory> tcb_memory() override {
+    rtl::Core* core = owner_.core_for({node_, &kTcbMemoryContract, std::nullopt});
+    return core != nullptr ? make_tcb_memory_rtl(*core) : BlockFactory::tcb_memory();
+  }
+
+  std::unique_ptr<Crc32c> crc32c() override {
+    rtl::Core* core = owner_.core_for({node_, &kCrc32cContract, std::nullopt});
+    return core != nullptr ? make_crc32c_rtl(*core) : BlockFactory::crc32c();
   }
 
  private:
@@ -85,8 +97,10 @@ rtl::Core* RtlBlocks::core_for(const Key& key) {
   const bool is_switch = scenario_.topology[node].is_switch();
   // Otherwise it is here for its waves alone.
   const bool chosen =
-      settings.has_rtl(node) && (is_switch || settings.includes(kVlArbiterContract.name) ||
-                                 settings.includes(kCreditControlContract.name));
+      settings.has_rtl(node) && std::ranges::any_of(kContracts, [&](const rtl::Contract* block) {
+        const bool of_nic = block == &kTcbMemoryContract || block == &kCrc32cContract;
+        return settings.includes(block->name) && (is_switch ? !of_nic : block != &kMftContract);
+      });
   const bool waved = waves_.contains(node);
   if ((chosen ? !settings.includes(contract->name) : !waved) ||
       (port == kManagementPort && !is_switch)) {

@@ -9,7 +9,8 @@
 // Linux's verbs interface.
 namespace verbena {
 
-enum class QpType : std::uint8_t { kRc = 2, kUc = 3, kUd = 4 };
+// To a program, an iWARP QP is RC.
+enum class QpType : std::uint8_t { kRc = 2, kUc = 3, kUd = 4, kIwarp = 7 };
 enum class QpState : std::uint8_t { kReset, kInit, kRtr, kRts, kSqd, kSqe, kError };
 
 enum class WorkOpcode : std::uint8_t {

@@ -7,7 +7,7 @@
 
 namespace verbena {
 
-enum class Transport : std::uint8_t { kUc, kUd, kRc };
+enum class Transport : std::uint8_t { kUc, kUd, kRc, kTcp, kIwarp };
 
 // For a flow over RC, unless it says otherwise: 4.096 us x 2^8, about 1 ms.
 inline constexpr std::uint8_t kFlowAckTimeout = 8;

@@ -10,6 +10,8 @@
 
 namespace verbena::driver {
 
+class OffloadDevice;
+
 // A NIC's doorbells, and its entries in the IOMMU. These act at once.
 class QueueDevice {
  public:
@@ -35,6 +37,7 @@ class Device {
   virtual void call_at(Picoseconds time, std::function<void()> action) = 0;
   // Null if the chip has none, as a switch does not.
   virtual QueueDevice* queues() { return nullptr; }
+  virtual OffloadDevice* offload() { return nullptr; }
 
  protected:
   ~Device() = default;

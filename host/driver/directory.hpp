@@ -3,12 +3,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "verbena/firmware/wire/offload_ids.hpp"
 #include "verbena/firmware/wire/sa.hpp"
 
 namespace verbena::driver {
-
-// In host byte order.
-enum class Ipv4Address : std::uint32_t {};
 
 // What IPoIB and ARP would tell a host. Each host has one address, in 127.0.0.0/8, so that its
 // programs can also bind and reach it with the machine's own TCP and UDP.

@@ -12,6 +12,7 @@ namespace verbena::driver {
 namespace cm {
 struct Manager;
 }
+class OffloadDriver;
 
 // What a host's kernel has for its InfiniBand device.
 struct Driver {
@@ -27,6 +28,7 @@ struct Driver {
   MadLayer mads;
   VerbsDevice verbs{device, state};
   std::shared_ptr<cm::Manager> connection_manager;  // see Manager::of()
+  std::shared_ptr<OffloadDriver> offload;           // see OffloadDriver::of()
 };
 
 }  // namespace verbena::driver

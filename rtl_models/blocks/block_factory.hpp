@@ -8,6 +8,9 @@
 
 namespace verbena::blocks {
 
+class Crc32c;
+class TcbMemory;
+
 // Makes one chip's blocks. These are the C++ models; override a method to put in something else.
 class BlockFactory {
  public:
@@ -16,6 +19,8 @@ class BlockFactory {
   virtual std::unique_ptr<CreditControl> credit_control(PortNumber port, BufferSizes sizes);
   virtual std::unique_ptr<VlArbiter> vl_arbiter(PortNumber port);
   virtual std::unique_ptr<Mft> mft(unsigned port_count);
+  virtual std::unique_ptr<TcbMemory> tcb_memory();
+  virtual std::unique_ptr<Crc32c> crc32c();
 };
 
 }  // namespace verbena::blocks

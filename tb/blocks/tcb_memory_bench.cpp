@@ -9,7 +9,6 @@ namespace verbena::tb {
 namespace {
 
 using blocks::TcbMemory;
-using blocks::Tid;
 
 constexpr unsigned kRounds = 8;
 constexpr unsigned kAccesses = 1000;

@@ -4,13 +4,11 @@
 #include <cstdint>
 
 #include "verbena/firmware/wire/ids.hpp"
+#include "verbena/firmware/wire/offload_ids.hpp"
 
 namespace verbena::blocks {
 
-// The card's number for a TCP connection. Every value has an entry.
-enum class Tid : std::uint16_t {};
-
-// The state of every TCP connection. An entry reads as zeros until it is written.
+// The state of every TCP connection, by TID. An entry reads as zeros until it is written.
 class TcbMemory {
  public:
   static constexpr unsigned kWords = 32;

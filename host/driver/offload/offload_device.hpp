@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "verbena/firmware/wire/host_memory.hpp"
+#include "verbena/firmware/wire/verbs_commands.hpp"
+
+namespace verbena::driver {
+
+// The queues between a host and its card's TCP side. wire/cpl.hpp has their messages.
+class OffloadDevice {
+ public:
+  using ResponseHandler = std::function<void(wire::ConstBytes message)>;
+
+  // Copies one whole work request. Those of one connection are obeyed in order, and none is lost.
+  virtual void post(wire::ConstBytes work_request) = 0;
+  // It is never called from within post().
+  virtual void set_response_handler(ResponseHandler handler) = 0;
+  // For DDP: a page pod names the space of its pages.
+  virtual void map_pages(AddressSpace space, std::shared_ptr<HostMemory> memory) = 0;
+  virtual void unmap_pages(AddressSpace space) = 0;
+
+ protected:
+  ~OffloadDevice() = default;
+};
+
+}  // namespace verbena::driver
