@@ -1,0 +1,9 @@
+verbena_layer(offload
+  SOURCES tcp/connection.cpp
+          tcp/connection_congestion.cpp
+          tcp/connection_input.cpp
+          tcp/connection_output.cpp
+          tcp/fragments.cpp
+          tcp/segment.cpp
+          tcp/tcp_engine.cpp
+  SEES verbena::sim verbena::blocks verbena::regs)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "verbena/firmware/wire/field.hpp"
+
+namespace verbena::offload {
+
+// Payload on the card, by its distance from a moving start. Only the TCB knows how much there is.
+class ByteRing {
+ public:
+  void store(std::size_t offset, wire::ConstBytes data) {
+    const auto [first, second] = pieces(offset, data.size());
+    std::ranges::copy(data.first(first.size()), first.begin());
+    std::ranges::copy(data.last(second.size()), second.begin());
+  }
+
+  void load(std::size_t offset, wire::Bytes data) {
+    const auto [first, second] = pieces(offset, data.size());
+    std::ranges::copy(second, std::ranges::copy(first, data.begin()).out);
+  }
+
+  void advance(std::size_t bytes) { start_ += bytes; }
+  void free() { bytes_ = std::vector<std::uint8_t>(); }
+
+ private:
+  std::pair<wire::Bytes, wire::Bytes> pieces(std::size_t offset, std::size_t size) {
+    if (offset + size > bytes_.size()) {
+      std::ranges::rotate(wire::Bytes(bytes_), wire::Bytes(bytes_).subspan(place(0)).begin());
+      start_ = 0;
+      bytes_.resize(std::bit_ceil(offset + size));
+    }
+    const wire::Bytes rest = wire::Bytes(bytes_).subspan(place(offset));
+    const std::size_t first = std::min(size, rest.size());
+    return {rest.first(first), wire::Bytes(bytes_).first(size - first)};
+  }
+
+  std::size_t place(std::size_t offset) const {
+    return bytes_.empty() ? 0 : (start_ + offset) & (bytes_.size() - 1);
+  }
+
+  std::vector<std::uint8_t> bytes_;
+  std::size_t start_ = 0;
+};
+
+}  // namespace verbena::offload

@@ -1,0 +1,296 @@
+// A segment arrives: RFC 9293 3.10.7, with the checks of RFC 5961 and RFC 7323.
+
+#include "verbena/rtl_models/offload/tcp/connection.hpp"
+#include "verbena/rtl_models/offload/tcp/fragments.hpp"
+
+namespace verbena::offload {
+
+using namespace tcb;
+using enum tcb::State;
+
+void Connection::receive(LinkAddress from, TcpSegment segment) {
+  if (tcb_.state() == kClosed) {
+    return engine_.refuse(from, segment);
+  }
+  if (tcb_.state() == kListen) {
+    // The host has yet to decide on its SYN.
+    if (segment.reset && segment.sequence == tcb_.rcv_nxt()) {
+      fail(OffloadStatus::kReset);
+    }
+    return;
+  }
+  if (tcb_.state() == kSynSent) {
+    return receive_in_syn_sent(from, segment);
+  }
+  // The peer's SYN again: alone, or with an ACK after both ends have connected at once.
+  if (tcb_.state() == kSynReceived && segment.syn && segment.sequence + 1 == tcb_.rcv_nxt()) {
+    if (!segment.ack) {
+      return send_syn();
+    }
+    segment.syn = false;
+    segment.sequence = segment.sequence + 1;
+    segment.window >>= tcb_[kSndScale];
+  }
+  if (admit(segment)) {
+    if (tcb_.state() == kSynReceived && *segment.ack != tcb_.snd_max()) {
+      return engine_.refuse(from, segment);
+    }
+    if (tcb_.state() == kSynReceived) {
+      become_established(segment);
+    }
+    if (take_ack(segment)) {
+      take_payload(segment);
+    }
+  }
+  transmit();
+}
+
+void Connection::receive_in_syn_sent(LinkAddress from, const TcpSegment& segment) {
+  if (segment.ack && *segment.ack != tcb_.snd_max()) {
+    return engine_.refuse(from, segment);
+  }
+  if (segment.reset && segment.ack) {
+    return fail(OffloadStatus::kReset);
+  }
+  if (segment.reset || !segment.syn) {
+    return;
+  }
+  if (segment.bad_options) {
+    engine_.refuse(from, segment);
+    return fail(OffloadStatus::kBadSyn);
+  }
+  take_syn(segment);
+  if (!segment.ack) {
+    tcb_.set_state(kSynReceived);
+    return send_syn();
+  }
+  become_established(segment);
+  ack_now_ = true;
+  transmit();
+}
+
+// True if its ACK and its payload are to be looked at.
+bool Connection::admit(const TcpSegment& segment) {
+  const Sequence next = tcb_.rcv_nxt();
+  // As in Linux, the window's far edge counts as inside, so that a full one still takes ACKs.
+  const bool in_window = segment.sequence + segment.length() >= next &&
+                         segment.sequence <= next + tcb_[kRcvWnd] &&
+                         (segment.length() == 0 || segment.sequence + segment.length() != next);
+  if (segment.reset) {
+    if (segment.sequence != next) {
+      ack_now_ = in_window;
+    } else if (tcb_.state() != kTimeWait) {  // RFC 1337
+      fail(OffloadStatus::kReset);
+    }
+    return false;
+  }
+  if (!in_window || segment.syn || is_old_by_timestamp(segment)) {
+    if (tcb_.state() == kTimeWait && segment.fin) {
+      enter_time_wait();
+    }
+    ack_now_ = true;
+    return false;
+  }
+  if (segment.bad_options && tcb_.state() != kTimeWait) {
+    fail(OffloadStatus::kGeneralError, true);
+    return false;
+  }
+  tcb_.set(kTimestamp, millisecond());
+  if (tcb_.has(kRecvTstmp) && segment.timestamps &&
+      segment.sequence <= next - tcb_[kTsLastAckSentRaw] &&
+      Sequence{segment.timestamps->value} >= Sequence{tcb_[kTRtseqRecent]}) {
+    tcb_.set(kTRtseqRecent, segment.timestamps->value);
+    tcb_.set(kTRttTsRecentAge, millisecond());
+  }
+  return segment.ack.has_value();
+}
+
+// PAWS. A timestamp holds only while the fastest clock, a fabric's, cannot have gone half round.
+bool Connection::is_old_by_timestamp(const TcpSegment& segment) const {
+  constexpr std::uint32_t kLifeInMilliseconds = 5 * 60 * 60 * 1000;
+  // A segment that was merely overtaken is of use, and is at most a timeout old.
+  const auto slack =
+      static_cast<std::uint32_t>(engine_.timing_.least_rto.count / engine_.timing_.tick.count);
+  return tcb_.has(kRecvTstmp) && segment.timestamps &&
+         Sequence{segment.timestamps->value} + slack < Sequence{tcb_[kTRtseqRecent]} &&
+         millisecond() - tcb_[kTRttTsRecentAge] < kLifeInMilliseconds;
+}
+
+void Connection::become_established(const TcpSegment& segment) {
+  constexpr std::uint32_t kFirstWindow = 10;  // RFC 6928
+  measure_round_trip(segment);
+  tcb_.set(kSndCwnd, mss() * (tcb_.has(kTRxtshift) ? 1 : kFirstWindow));
+  tcb_.set(kSndSsthresh, kSndSsthresh.largest());
+  if (!segment.syn) {
+    tcb_.set(kRcvAdv, segment.window);
+  }
+  tcb_.set(kSndUnaRaw, 0);
+  tcb_.set(kTRxtshift, 0);
+  tcb_.set_state(kEstablished);
+  restart_timer();
+  engine_.timers_.stop(tid_, Timer::kMain);
+  established_ = {tcb_.tx_max(), tcb_.rcv_nxt()};
+}
+
+// False if the rest of the segment is to be dropped.
+bool Connection::take_ack(const TcpSegment& segment) {
+  const Sequence ack = *segment.ack;
+  if (ack > tcb_.snd_max()) {
+    ack_now_ = true;
+    return false;
+  }
+  if (ack > tcb_.snd_una()) {
+    tcb_.set(kRcvAdv, segment.window);
+    advance_una(segment);
+  } else if (ack == tcb_.snd_una()) {
+    // Linux's window creeps up as its duplicates come, so only one that opens wide is an update.
+    const std::uint32_t before = tcb_.send_window();
+    tcb_.set(kRcvAdv, segment.window);
+    if (tcb_.in_flight() == 0 || before == 0 || segment.window == 0) {
+      tcb_.set(kTDupacks, 0);  // a probe has its answer
+    } else if (segment.length() == 0 && tcb_.send_window() < before + 4 * mss()) {
+      duplicate_ack();
+    }
+  }
+  return tcb_.state() != kClosed;
+}
+
+void Connection::advance_una(const TcpSegment& segment) {
+  const Sequence ack = *segment.ack;
+  const std::uint32_t length = ack - tcb_.snd_una();
+  const bool covers_fin = tcb_.has(kCoreFin) && ack == tcb_.tx_max();
+  acknowledged_ = length - (covers_fin ? 1 : 0);
+  measure_round_trip(segment);
+  tcb_.set_sequence(kSndUnaRaw, ack);
+  tcb_.set_sequence(kSndNxtRaw, std::max(ack, tcb_.snd_nxt()));
+  tcb_.set(kTRxtshift, 0);
+
+  TcpEngine::Pages& pages = engine_.pages(tid_);
+  pages.to_send.advance(acknowledged_);
+  std::erase_if(pages.record_ends, [ack](Sequence end) { return end <= ack; });
+  if (ack == tcb_.tx_max()) {
+    pages.to_send.free();
+  }
+  restart_timer();
+  engine_.timers_.stop(tid_, Timer::kMain);
+  open_window(length);
+  if (covers_fin) {
+    our_fin_acknowledged();
+  }
+}
+
+void Connection::our_fin_acknowledged() {
+  close_acknowledged_ = true;
+  if (tcb_.state() == kFinWait1) {
+    tcb_.set_state(kFinWait2);
+  } else if (tcb_.state() == kClosing) {
+    enter_time_wait();
+  } else {
+    enter_closed();
+  }
+}
+
+void Connection::take_payload(TcpSegment segment) {
+  if (segment.length() == 0) {
+    return;
+  }
+  const Sequence next = tcb_.rcv_nxt();
+  if (tcb_.peer_has_closed()) {
+    ack_now_ = true;
+    return;
+  }
+  if (segment.sequence < next) {
+    segment.payload = segment.payload.subspan(next - segment.sequence);
+    segment.sequence = next;
+    ack_now_ = true;
+  }
+  const std::uint32_t offset = segment.sequence - next;
+  const std::uint32_t window = std::min(tcb_[kRcvWnd], kRxHdrOffset.largest() - tcb_.readable());
+  if (const std::uint32_t room = window - std::min(window, offset); segment.payload.size() > room) {
+    segment.payload = segment.payload.first(room);
+    segment.fin = false;
+    ack_now_ = true;
+  }
+  if (offset > 0) {
+    take_out_of_order(segment, offset);
+  } else {
+    take_in_order(segment);
+  }
+}
+
+void Connection::take_out_of_order(const TcpSegment& segment, std::uint32_t offset) {
+  ack_now_ = true;
+  Fragments fragments(tcb_);
+  const std::uint32_t end = offset + static_cast<std::uint32_t>(segment.payload.size());
+  if (end > offset && fragments.add({offset, end})) {
+    engine_.pages(tid_).received.store(tcb_.readable() + offset, segment.payload);
+    fragments.store(tcb_);
+    latest_fragment_ = offset;
+    tcb_.set_flag(kRcvCoalesceLastPsh, tcb_.has(kRcvCoalesceLastPsh) || segment.push);
+  }
+  if (segment.fin && !fragments.ranges().empty() && fragments.ranges().back().end == end) {
+    tcb_.set_flag(kPeerFinHeld);
+  }
+}
+
+void Connection::take_in_order(const TcpSegment& segment) {
+  auto bytes = static_cast<std::uint32_t>(segment.payload.size());
+  bool fin = segment.fin;
+  if (bytes > 0) {
+    engine_.pages(tid_).received.store(tcb_.readable(), segment.payload);
+    if (tcb_.has(kRxFrag0Len)) {
+      Fragments fragments(tcb_);
+      bytes = fragments.advance(bytes);
+      fragments.store(tcb_);
+      fin = fin || (tcb_.has(kPeerFinHeld) && fragments.ranges().empty());
+      ack_now_ = true;
+    }
+    tcb_.set(kRcvNxt, tcb_[kRcvNxt] + bytes);
+    tcb_.add(kTsLastAckSentRaw, bytes);
+    tcb_.add(kRxHdrOffset, bytes);
+    tcb_.subtract(kRcvWnd, bytes);
+    tcb_.set_flag(kRcvCoalesceLastPsh, tcb_.has(kRcvCoalesceLastPsh) || segment.push);
+    delay_ack();
+    coalesce();
+  }
+  if (fin) {
+    take_fin();
+  }
+}
+
+void Connection::take_fin() {
+  tcb_.set(kRcvNxt, tcb_[kRcvNxt] + 1);
+  tcb_.set_flag(kPeerFinHeld, false);
+  ack_now_ = peer_closed_ = true;
+  data_arrived_ = tcb_.readable() > 0;
+  if (tcb_.state() == kFinWait2) {
+    enter_time_wait();
+  } else {
+    tcb_.set_state(tcb_.state() == kEstablished ? kCloseWait : kClosing);
+  }
+}
+
+void Connection::delay_ack() {
+  const std::uint32_t owed = tcb_[kTsLastAckSentRaw];
+  if (!tcb_.has(kDack) || owed > (tcb_.has(kDackMss) ? mss() : tcb_[kRcvWnd])) {
+    ack_now_ = true;
+  } else if (!tcb_.has(kDackTimer)) {
+    tcb_.set_flag(kDackTimer);
+    engine_.timers_.start(tid_, Timer::kDelayedAck, engine_.timing_.delayed_ack);
+  }
+}
+
+void Connection::coalesce() {
+  constexpr std::uint32_t kEnough = 12 * 1024;
+  TimerQueues& timers = engine_.timers_;
+  data_arrived_ = !tcb_.has(kRcvCoalesceEnable) || tcb_.readable() >= kEnough ||
+                  tcb_[kRcvWnd] < mss() ||
+                  (tcb_.has(kRcvCoalescePush) && tcb_.has(kRcvCoalesceLastPsh));
+  if (data_arrived_) {
+    timers.stop(tid_, Timer::kCoalesce);
+  } else if (!timers.is_running(tid_, Timer::kCoalesce)) {
+    timers.start(tid_, Timer::kCoalesce, engine_.timing_.tick * 2);
+  }
+}
+
+}  // namespace verbena::offload

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+
+#include "verbena/firmware/regs/tcb.hpp"
+#include "verbena/firmware/wire/offload_ids.hpp"
+#include "verbena/rtl_models/offload/tcp/sequence.hpp"
+
+namespace verbena::offload {
+
+namespace tcb = regs::tcb;
+
+// A copy of one entry of TCB memory, in the terms of RFC 9293.
+struct Tcb {
+  tcb::Words words{};
+
+  [[gnu::always_inline]] std::uint32_t operator[](tcb::Field field) const {
+    return field.get(words);
+  }
+  [[gnu::always_inline]] bool has(tcb::Field flag) const { return flag.get(words) != 0; }
+  [[gnu::always_inline]] void set(tcb::Field field, std::uint32_t value) { field.set(words, value); }
+  [[gnu::always_inline]] void set_flag(tcb::Field flag, bool on = true) { set(flag, on ? 1 : 0); }
+  // These two stop at the ends of the field's range.
+  [[gnu::always_inline]] void add(tcb::Field field, std::uint32_t amount) {
+    set(field, (*this)[field] + std::min(amount, field.largest() - (*this)[field]));
+  }
+  [[gnu::always_inline]] void subtract(tcb::Field field, std::uint32_t amount) {
+    set(field, (*this)[field] - std::min(amount, (*this)[field]));
+  }
+
+  tcb::State state() const { return static_cast<tcb::State>((*this)[tcb::kTState]); }
+  void set_state(tcb::State state) { set(tcb::kTState, static_cast<std::uint32_t>(state)); }
+  tcb::Overlay overlay() const { return static_cast<tcb::Overlay>((*this)[tcb::kUlpType]); }
+  bool is_synchronized() const { return state() >= tcb::State::kEstablished; }
+
+  FourTuple tuple() const {
+    return {Ipv4Address{(*this)[tcb::kSip]}, Ipv4Address{(*this)[tcb::kDip]},
+            static_cast<TcpPort>((*this)[tcb::kSp]), static_cast<TcpPort>((*this)[tcb::kDp])};
+  }
+
+  Sequence tx_max() const { return {(*this)[tcb::kTxMax]}; }
+  Sequence snd_una() const { return tx_max() - (*this)[tcb::kSndUnaRaw]; }
+  Sequence snd_nxt() const { return tx_max() - (*this)[tcb::kSndNxtRaw]; }
+  Sequence snd_max() const { return tx_max() - (*this)[tcb::kSndMaxRaw]; }
+  Sequence rcv_nxt() const { return {(*this)[tcb::kRcvNxt]}; }
+  void set_sequence(tcb::Field distance, Sequence at) { set(distance, tx_max() - at); }
+  // The host has given more.
+  void extend(std::uint32_t length) {
+    set(tcb::kTxMax, (*this)[tcb::kTxMax] + length);
+    add(tcb::kSndUnaRaw, length);
+    add(tcb::kSndNxtRaw, length);
+    add(tcb::kSndMaxRaw, length);
+  }
+
+  std::uint32_t in_flight() const { return snd_max() - snd_una(); }
+  std::uint32_t send_window() const { return (*this)[tcb::kRcvAdv] << (*this)[tcb::kSndScale]; }
+  // In-order bytes that are still on the card, and the first one's number until the peer's FIN.
+  std::uint32_t readable() const { return (*this)[tcb::kRxHdrOffset]; }
+  bool peer_has_closed() const {
+    using enum tcb::State;
+    return state() == kCloseWait || state() == kClosing || state() == kLastAck ||
+           state() == kTimeWait || state() == kClosed;
+  }
+  Sequence next_to_read() const { return rcv_nxt() - readable() - (peer_has_closed() ? 1 : 0); }
+};
+
+}  // namespace verbena::offload
