@@ -47,6 +47,7 @@ struct TapSettings {
   std::string device;
   NodeIndex host{};
   Ipv4Address address{};
+  unsigned mtu = 1500;
   Origin origin;
 };
 

@@ -6,4 +6,6 @@ verbena_layer(offload
           tcp/fragments.cpp
           tcp/segment.cpp
           tcp/tcp_engine.cpp
+          uplink/ethernet_uplink.cpp
+          uplink/impaired_uplink.cpp
   SEES verbena::sim verbena::blocks verbena::regs)
