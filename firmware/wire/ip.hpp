@@ -86,6 +86,11 @@ inline constexpr Field<> kProtocol{72, 8};
 inline constexpr Field<> kChecksum{80, 16};
 inline constexpr Field<Ipv4Address> kSource{96, 32};
 inline constexpr Field<Ipv4Address> kDestination{128, 32};
+
+// Neither "this network", nor multicast, nor what lies above that.
+constexpr bool is_unicast(Ipv4Address address) {
+  return raw(address) >> 24 != 0 && raw(address) >> 28 < 0xE;
+}
 }  // namespace ipv4
 
 namespace tcp {

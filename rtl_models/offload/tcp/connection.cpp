@@ -2,6 +2,8 @@
 
 #include "verbena/rtl_models/offload/tcp/connection.hpp"
 
+#include <utility>
+
 namespace verbena::offload {
 
 using namespace tcb;
@@ -77,8 +79,8 @@ void Connection::take_syn(const TcpSegment& syn) {
   constexpr std::uint8_t kLargestScale = 14;
   tcb_.set(kRcvNxt, (syn.sequence + 1).value);
   tcb_.set(kTimestamp, millisecond());
-  tcb_.set(kTMaxseg, std::min(tcb_[kTMaxseg],
-                              wire::tcp::mtu_index(syn.mss.value_or(kDefaultMss) + kIpAndTcpBytes)));
+  tcb_.set(kTMaxseg, std::min(tcb_[kTMaxseg], wire::tcp::mtu_index(syn.mss.value_or(kDefaultMss) +
+                                                                   kIpAndTcpBytes)));
   tcb_.set_flag(kRecvSack, tcb_.has(kRecvSack) && syn.sack_permitted);
   tcb_.set_flag(kRecvScale, tcb_.has(kRecvScale) && syn.window_scale);
   tcb_.set(kSndScale, tcb_.has(kRecvScale) ? std::min(*syn.window_scale, kLargestScale) : 0);
@@ -105,10 +107,13 @@ void Connection::abort(bool send_reset) {
   const State state = tcb_.state();
   const bool peer_waits = state == kListen ? tcb_.has(kDp) : state >= kSynReceived;
   if (send_reset && peer_waits && state != kTimeWait) {
-    engine_.emit(engine_.next_hop(tcb_), {.tuple = tcb_.tuple(),
-                                          .sequence = tcb_.snd_max(),
-                                          .ack = tcb_.rcv_nxt(),
-                                          .reset = true});
+    engine_.emit(
+        engine_.next_hop(tcb_),
+        {.tuple = tcb_.tuple(), .sequence = tcb_.snd_max(), .ack = tcb_.rcv_nxt(), .reset = true});
+  }
+  // In CLOSED it counts a FIN, so that what is still on the card keeps its numbers.
+  if (!tcb_.peer_has_closed()) {
+    tcb_.set(kRcvNxt, tcb_[kRcvNxt] + 1);
   }
   enter_closed();
 }
@@ -141,6 +146,9 @@ void Connection::enter_time_wait() {
 }
 
 void Connection::reconsider() {
+  // All else relies on SND.UNA <= SND.NXT <= SND.MAX.
+  tcb_.set(kSndNxtRaw, std::min(tcb_[kSndNxtRaw], tcb_[kSndUnaRaw]));
+  tcb_.set(kSndMaxRaw, std::min(tcb_[kSndMaxRaw], tcb_[kSndNxtRaw]));
   ack_now_ = tcb_.has(kDackTimer) && !tcb_.has(kDack);
   if (tcb_.is_synchronized() && !tcb_.has(kTimer) && tcb_.state() != kTimeWait) {
     engine_.timers_.stop(tid_, Timer::kMain);
@@ -183,10 +191,13 @@ void Connection::take(wire::Bytes data) {
   }
 }
 
-// The peer hears of it at once if the window has doubled, as it may be waiting.
+// The peer may be waiting, so it hears at once of a window that has doubled or fits a segment
+// again.
 void Connection::return_credits(std::uint32_t bytes, bool force_ack) {
-  ack_now_ = (force_ack || (bytes > 0 && bytes >= tcb_[kRcvWnd])) && !tcb_.peer_has_closed();
+  const std::uint32_t before = tcb_[kRcvWnd];
   tcb_.add(kRcvWnd, bytes);
+  const bool opens = (bytes > 0 && bytes >= before) || (before < mss() && tcb_[kRcvWnd] >= mss());
+  ack_now_ = (force_ack || opens) && !tcb_.peer_has_closed();
   if (ack_now_) {
     transmit();
   }

@@ -55,9 +55,11 @@ class Connection {
   // connection_input.cpp
   void receive_in_syn_sent(LinkAddress from, const TcpSegment& segment);
   bool admit(const TcpSegment& segment);
+  void answer_unacceptable(const TcpSegment& segment);
   bool is_old_by_timestamp(const TcpSegment& segment) const;
   void become_established(const TcpSegment& segment);
   bool take_ack(const TcpSegment& segment);
+  void take_window(const TcpSegment& segment);
   void advance_una(const TcpSegment& segment);
   void our_fin_acknowledged();
   void take_payload(TcpSegment segment);

@@ -47,10 +47,10 @@ void Connection::measure_round_trip(const TcpSegment& segment) {
 // As in Linux, the least timeout is a floor under the variation.
 Picoseconds Connection::timeout() const {
   const TcpTiming& timing = engine_.timing_;
-  const Picoseconds first =
-      tcb_.has(kTSrtt)
-          ? timing.tick * (tcb_[kTSrtt] / 8) + std::max(timing.tick * tcb_[kTRttvar], timing.least_rto)
-          : timing.first_rto;
+  const Picoseconds first = tcb_.has(kTSrtt)
+                                ? timing.tick * (tcb_[kTSrtt] / 8) +
+                                      std::max(timing.tick * tcb_[kTRttvar], timing.least_rto)
+                                : timing.first_rto;
   return std::min(first * (1 << tcb_[kTRxtshift]), timing.longest_rto);
 }
 

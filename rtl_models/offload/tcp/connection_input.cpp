@@ -55,7 +55,7 @@ void Connection::receive_in_syn_sent(LinkAddress from, const TcpSegment& segment
   if (segment.reset || !segment.syn) {
     return;
   }
-  if (segment.bad_options) {
+  if (segment.malformed) {
     engine_.refuse(from, segment);
     return fail(OffloadStatus::kBadSyn);
   }
@@ -88,10 +88,10 @@ bool Connection::admit(const TcpSegment& segment) {
     if (tcb_.state() == kTimeWait && segment.fin) {
       enter_time_wait();
     }
-    ack_now_ = true;
+    answer_unacceptable(segment);
     return false;
   }
-  if (segment.bad_options && tcb_.state() != kTimeWait) {
+  if (segment.malformed && tcb_.state() != kTimeWait) {
     fail(OffloadStatus::kGeneralError, true);
     return false;
   }
@@ -103,6 +103,17 @@ bool Connection::admit(const TcpSegment& segment) {
     tcb_.set(kTRttTsRecentAge, millisecond());
   }
   return segment.ack.has_value();
+}
+
+// Two ends that disagree about their numbers would otherwise trade ACKs without end (RFC 5961, 7).
+// Probes come further apart than the quiet lasts.
+void Connection::answer_unacceptable(const TcpSegment& segment) {
+  if (segment.length() > 0) {
+    ack_now_ = true;
+  } else if (!engine_.timers_.is_running(tid_, Timer::kQuiet)) {
+    ack_now_ = true;
+    engine_.timers_.start(tid_, Timer::kQuiet, {engine_.timing_.least_rto.count / 2});
+  }
 }
 
 // PAWS. A timestamp holds only while the fastest clock, a fabric's, cannot have gone half round.
@@ -124,7 +135,9 @@ void Connection::become_established(const TcpSegment& segment) {
   if (!segment.syn) {
     tcb_.set(kRcvAdv, segment.window);
   }
-  tcb_.set(kSndUnaRaw, 0);
+  for (const Field distance : {kSndUnaRaw, kSndNxtRaw, kSndMaxRaw}) {
+    tcb_.set(distance, 0);
+  }
   tcb_.set(kTRxtshift, 0);
   tcb_.set_state(kEstablished);
   restart_timer();
@@ -136,16 +149,16 @@ void Connection::become_established(const TcpSegment& segment) {
 bool Connection::take_ack(const TcpSegment& segment) {
   const Sequence ack = *segment.ack;
   if (ack > tcb_.snd_max()) {
-    ack_now_ = true;
+    answer_unacceptable(segment);
     return false;
   }
   if (ack > tcb_.snd_una()) {
-    tcb_.set(kRcvAdv, segment.window);
+    take_window(segment);
     advance_una(segment);
   } else if (ack == tcb_.snd_una()) {
     // Linux's window creeps up as its duplicates come, so only one that opens wide is an update.
     const std::uint32_t before = tcb_.send_window();
-    tcb_.set(kRcvAdv, segment.window);
+    take_window(segment);
     if (tcb_.in_flight() == 0 || before == 0 || segment.window == 0) {
       tcb_.set(kTDupacks, 0);  // a probe has its answer
     } else if (segment.length() == 0 && tcb_.send_window() < before + 4 * mss()) {
@@ -153,6 +166,15 @@ bool Connection::take_ack(const TcpSegment& segment) {
     }
   }
   return tcb_.state() != kClosed;
+}
+
+// The probes of a closed window were no retransmissions.
+void Connection::take_window(const TcpSegment& segment) {
+  if (!tcb_.has(kRcvAdv) && segment.window > 0) {
+    tcb_.set(kTRxtshift, 0);
+    restart_timer();
+  }
+  tcb_.set(kRcvAdv, segment.window);
 }
 
 void Connection::advance_una(const TcpSegment& segment) {
@@ -167,7 +189,8 @@ void Connection::advance_una(const TcpSegment& segment) {
 
   TcpEngine::Pages& pages = engine_.pages(tid_);
   pages.to_send.advance(acknowledged_);
-  std::erase_if(pages.record_ends, [ack](Sequence end) { return end <= ack; });
+  std::vector<Sequence>& ends = pages.record_ends;
+  ends.erase(ends.begin(), std::upper_bound(ends.begin(), ends.end(), ack));
   if (ack == tcb_.tx_max()) {
     pages.to_send.free();
   }

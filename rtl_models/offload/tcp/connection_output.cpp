@@ -162,7 +162,8 @@ void Connection::pace(std::uint32_t bytes) {
   }
 }
 
-// TIMER is set while anything is unacknowledged. At other times the main timer watches for idleness.
+// TIMER is set while anything is unacknowledged. At other times the main timer watches for
+// idleness.
 void Connection::settle_timer() {
   TimerQueues& timers = engine_.timers_;
   if (tcb_.has(kSndUnaRaw)) {
@@ -188,7 +189,7 @@ void Connection::expire(Timer timer) {
     ack_now_ = tcb_.has(kDackTimer);
   } else if (timer == Timer::kCoalesce) {
     data_arrived_ = tcb_.readable() > 0;
-  } else {
+  } else if (timer == Timer::kPace) {
     tcb_.set_flag(kModSchd, false);
   }
   transmit();
@@ -202,8 +203,7 @@ void Connection::expire_main() {
     return;
   } else if (!tcb_.has(kSndUnaRaw)) {
     keep_alive();
-  } else if (tcb_.is_synchronized() && tcb_.send_window() == 0 &&
-             tcb_[kSndUnaRaw] > tcb_[kCoreFin]) {
+  } else if (tcb_.is_synchronized() && tcb_.send_window() == 0) {
     // What was sent beyond a window that has shrunk goes again when it opens.
     tcb_.set(kSndNxtRaw, tcb_[kSndUnaRaw]);
     tcb_.add(kTRxtshift, 1);

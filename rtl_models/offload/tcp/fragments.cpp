@@ -18,7 +18,8 @@ constexpr std::array<FragmentFields, 4> kFragmentFields{
 }  // namespace
 
 Fragments::Fragments(const Tcb& block)
-    : capacity_(block.overlay() == tcb::Overlay::kPlain ? 4 : 2) {
+    : capacity_(block.overlay() == tcb::Overlay::kPlain ? kFragmentFields.size()
+                                                        : kInEveryOverlay) {
   for (; count_ < capacity_ && block.has(kFragmentFields[count_].length); ++count_) {
     const std::uint32_t start = ranges_[0].start + block[kFragmentFields[count_].start];
     ranges_[count_] = {start, start + block[kFragmentFields[count_].length]};

@@ -15,6 +15,8 @@ class Fragments {
     std::uint32_t end = 0;
   };
 
+  static constexpr std::size_t kInEveryOverlay = 2;
+
   explicit Fragments(const Tcb& block);
   void store(Tcb& block) const;
 

@@ -49,6 +49,8 @@ bool read_option(Option kind, ConstBytes body, TcpSegment& segment) {
     segment.sack_permitted = true;
   } else if (kind == Option::kTimestamps && body.size() == 8) {
     segment.timestamps = {kOptionWord[0].get(body), kOptionWord[1].get(body)};
+  } else if (kind == Option::kSack) {
+    return !body.empty() && body.size() % 8 == 0;
   } else {
     return kind > Option::kSackPermitted && kind != Option::kTimestamps;
   }
@@ -76,7 +78,9 @@ void append_options(const TcpSegment& segment, std::vector<std::uint8_t>& packet
     kOptionWord.set(Bytes(packet).last(4), value);
   };
   // Each is padded to a word by options of no meaning.
-  const auto padded = [&](Option kind, unsigned size) { word(0x0101'0000U | raw(kind) << 8 | size); };
+  const auto padded = [&](Option kind, unsigned size) {
+    word(0x0101'0000U | raw(kind) << 8 | size);
+  };
   if (segment.mss) {
     word(raw(Option::kMss) << 24 | 4 << 16 | *segment.mss);
   }
@@ -123,14 +127,17 @@ std::optional<TcpSegment> parse_segment(ConstBytes packet) {
                      .fin = tcp::kFin.get(bytes),
                      .reset = tcp::kReset.get(bytes),
                      .push = tcp::kPush.get(bytes)};
-  if (header_bytes < tcp::kBytes || header_bytes > bytes.size() ||
-      tcp_checksum(segment.tuple, bytes) != 0) {
+  if (tcp_checksum(segment.tuple, bytes) != 0) {
     return std::nullopt;
   }
   if (tcp::kAck.get(bytes)) {
     segment.ack = Sequence{tcp::kAcknowledgement.get(bytes)};
   }
-  segment.bad_options = !read_options(bytes.first(header_bytes).subspan(tcp::kBytes), segment);
+  if (header_bytes < tcp::kBytes || header_bytes > bytes.size()) {
+    segment.malformed = true;
+    return segment;
+  }
+  segment.malformed = !read_options(bytes.first(header_bytes).subspan(tcp::kBytes), segment);
   segment.payload = bytes.subspan(header_bytes);
   return segment;
 }

@@ -39,7 +39,7 @@ struct TcpSegment {
   std::optional<Timestamps> timestamps;
   std::array<Block, 3> sack{};  // only sent
   unsigned sack_blocks = 0;
-  bool bad_options = false;
+  bool malformed = false;  // in its options or its header's length
 
   wire::ConstBytes payload;
 

@@ -18,7 +18,9 @@ struct Tcb {
     return field.get(words);
   }
   [[gnu::always_inline]] bool has(tcb::Field flag) const { return flag.get(words) != 0; }
-  [[gnu::always_inline]] void set(tcb::Field field, std::uint32_t value) { field.set(words, value); }
+  [[gnu::always_inline]] void set(tcb::Field field, std::uint32_t value) {
+    field.set(words, value);
+  }
   [[gnu::always_inline]] void set_flag(tcb::Field flag, bool on = true) { set(flag, on ? 1 : 0); }
   // These two stop at the ends of the field's range.
   [[gnu::always_inline]] void add(tcb::Field field, std::uint32_t amount) {
@@ -31,6 +33,11 @@ struct Tcb {
   tcb::State state() const { return static_cast<tcb::State>((*this)[tcb::kTState]); }
   void set_state(tcb::State state) { set(tcb::kTState, static_cast<std::uint32_t>(state)); }
   tcb::Overlay overlay() const { return static_cast<tcb::Overlay>((*this)[tcb::kUlpType]); }
+  // It has all the bits above ULP_TYPE.
+  void clear_overlay() {
+    words[tcb::kUlpType.word()] &= (1U << (tcb::kUlpType.shift() + tcb::kUlpType.width)) - 1;
+    std::fill(words.begin() + tcb::kUlpType.word() + 1, words.end(), 0);
+  }
   bool is_synchronized() const { return state() >= tcb::State::kEstablished; }
 
   FourTuple tuple() const {
@@ -54,7 +61,7 @@ struct Tcb {
 
   std::uint32_t in_flight() const { return snd_max() - snd_una(); }
   std::uint32_t send_window() const { return (*this)[tcb::kRcvAdv] << (*this)[tcb::kSndScale]; }
-  // In-order bytes that are still on the card, and the first one's number until the peer's FIN.
+  // In-order bytes that are still on the card.
   std::uint32_t readable() const { return (*this)[tcb::kRxHdrOffset]; }
   bool peer_has_closed() const {
     using enum tcb::State;

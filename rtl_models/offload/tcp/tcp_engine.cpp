@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "verbena/rtl_models/offload/tcp/connection.hpp"
+#include "verbena/rtl_models/offload/tcp/fragments.hpp"
 
 namespace verbena::offload {
 
@@ -31,6 +32,7 @@ TcpEngine::TcpEngine(sim::Calendar& calendar, blocks::TcbMemory& tcbs, Uplink& u
 void TcpEngine::receive(LinkAddress from, wire::ConstBytes ip_packet) {
   const std::optional<TcpSegment> segment = parse_segment(ip_packet);
   if (!segment || segment->tuple.local_address != address_ ||
+      !wire::ipv4::is_unicast(segment->tuple.peer_address) ||
       segment->tuple.peer_port == TcpPort{}) {
     return;
   }
@@ -50,7 +52,7 @@ void TcpEngine::receive(LinkAddress from, wire::ConstBytes ip_packet) {
 
 void TcpEngine::receive_unknown(LinkAddress from, const TcpSegment& segment) {
   const auto listener = lookup_.find({.local_port = segment.tuple.local_port});
-  if (listener == lookup_.end() || segment.ack || segment.reset || segment.bad_options ||
+  if (listener == lookup_.end() || segment.ack || segment.reset || segment.malformed ||
       read(listener->second).state() != tcb::State::kListen) {
     refuse(from, segment);
   } else if (segment.syn && !segment.fin) {
@@ -60,7 +62,8 @@ void TcpEngine::receive_unknown(LinkAddress from, const TcpSegment& segment) {
 
 void TcpEngine::open_passively(Tid listener, LinkAddress from, const TcpSegment& syn) {
   const Tcb model = read(listener);
-  const Claim claimed = model.has(tcb::kNonOffload) ? Claim{OffloadStatus::kReset} : claim(syn.tuple);
+  const Claim claimed =
+      model.has(tcb::kNonOffload) ? Claim{OffloadStatus::kReset} : claim(syn.tuple);
   if (claimed.status != OffloadStatus::kNone) {
     return refuse(from, syn);
   }
@@ -141,7 +144,8 @@ TcpEngine::Claim TcpEngine::claim(const FourTuple& tuple) {
 
   // As in RFC 6528: a clock of 4 us, and a secret of the connection's own.
   std::array<std::uint32_t, 1> secret{};
-  std::seed_seq({static_cast<std::uint32_t>(seed_), raw(tuple.local_address), raw(tuple.peer_address),
+  std::seed_seq({static_cast<std::uint32_t>(seed_), raw(tuple.local_address),
+                 raw(tuple.peer_address),
                  std::uint32_t{raw(tuple.local_port)} << 16 | raw(tuple.peer_port)})
       .generate(secret.begin(), secret.end());
   Tcb block;
@@ -182,9 +186,7 @@ void TcpEngine::free(Tid tid) {
   lookup_.erase(slot.key);
   slot.in_use = false;
   slot.pages.reset();
-  for (const Timer timer : {Timer::kMain, Timer::kDelayedAck, Timer::kCoalesce, Timer::kPace}) {
-    timers_.stop(tid, timer);
-  }
+  timers_.stop_all(tid);
   free_tids_.push_back(tid);
 }
 
@@ -192,6 +194,9 @@ void TcpEngine::reset() {
   for (const Tid tid : in_use()) {
     free(tid);
   }
+  slots_.clear();
+  free_tids_.clear();
+  waiting_.clear();
   next_hops_.clear();
   address_ = {};
 }
@@ -204,14 +209,31 @@ TcpEngine::Pages& TcpEngine::pages(Tid tid) {
   return *its;
 }
 
-void TcpEngine::update(Tid tid, const tcb::Update& update) {
+// What one overlay has left would be nonsense to the next, such as ranges that never arrived.
+void TcpEngine::apply(Tid tid, const tcb::Update& update) {
+  constexpr unsigned kWord = tcb::kUlpType.word();
+  if (update.word == kWord || update.word + 1 == kWord) {
+    Tcb block = read(tid);
+    const std::uint64_t mask = update.mask >> (kWord - update.word) * 32;
+    const std::uint64_t value = update.value >> (kWord - update.word) * 32;
+    if (((block.words[kWord] ^ value) & mask & tcb::kUlpType.becomes(0).mask) != 0) {
+      if (Fragments(block).ranges().size() > Fragments::kInEveryOverlay) {
+        block.set_flag(tcb::kPeerFinHeld, false);
+      }
+      block.clear_overlay();
+      tcbs_.write(tid, block.words);
+    }
+  }
   tcbs_.update(tid, update.word, update.mask, update.value);
+}
+
+void TcpEngine::update(Tid tid, const tcb::Update& update) {
+  apply(tid, update);
   work_on(tid, [](Connection& connection) { connection.reconsider(); });
 }
 
 void TcpEngine::set_field(Tid tid, tcb::Field field, std::uint32_t value) {
-  const tcb::Update update = field.becomes(value);
-  tcbs_.update(tid, update.word, update.mask, update.value);
+  apply(tid, field.becomes(value));
 }
 
 void TcpEngine::listen(Tid tid) {
@@ -241,7 +263,8 @@ bool TcpEngine::send(Tid tid, wire::ConstBytes data, Boundary boundary) {
 }
 
 std::uint32_t TcpEngine::segment_size(const Tcb& block) const {
-  const unsigned mtu = std::min<unsigned>(wire::tcp::kMtuTable[block[tcb::kTMaxseg]], uplink_.mtu());
+  const unsigned mtu =
+      std::min<unsigned>(wire::tcp::kMtuTable[block[tcb::kTMaxseg]], uplink_.mtu());
   return mtu - kIpAndTcpBytes - (block.has(tcb::kRecvTstmp) ? kTimestampBytes : 0);
 }
 

@@ -72,7 +72,7 @@ class TcpEngine {
   // The TID is free at once, or when TIME_WAIT ends. A connection that is still open is reset.
   void release(Tid tid);
   Tcb read(Tid tid) const { return {tcbs_.read(tid)}; }
-  // The engine then acts on whatever has changed.
+  // The engine then acts on whatever has changed. A new ULP_TYPE starts with an overlay of zeros.
   void update(Tid tid, const tcb::Update& update);
   // The same, for fields that mean nothing to TCP.
   void set_field(Tid tid, tcb::Field field, std::uint32_t value);
@@ -115,6 +115,7 @@ class TcpEngine {
   void work_on(Tid tid, Step step);
   bool is_in_use(Tid tid) const { return raw(tid) < slots_.size() && slots_[raw(tid)].in_use; }
   Pages& pages(Tid tid);
+  void apply(Tid tid, const tcb::Update& update);
   void free(Tid tid);
   void receive_unknown(LinkAddress from, const TcpSegment& segment);
   void open_passively(Tid listener, LinkAddress from, const TcpSegment& syn);

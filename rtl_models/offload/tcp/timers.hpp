@@ -19,7 +19,7 @@ struct TcpTiming {
   Picoseconds time_wait;
 };
 
-inline constexpr TcpTiming kFabricTiming{microseconds(10), microseconds(200), milliseconds(2),
+inline constexpr TcpTiming kFabricTiming{microseconds(10), microseconds(200),  milliseconds(2),
                                          milliseconds(20), milliseconds(1000), milliseconds(100)};
 // The least timeout outwaits the 40 ms by which Linux delays an ACK.
 inline constexpr TcpTiming kEthernetTiming{milliseconds(1),    milliseconds(10),
@@ -30,8 +30,10 @@ enum class Timer : std::uint8_t {
   kMain,  // retransmission, persist, keepalive, FIN_WAIT_2 or TIME_WAIT, as the TCB has it
   kDelayedAck,
   kCoalesce,
-  kPace
+  kPace,
+  kQuiet  // while it runs, a stray ACK gets no answer
 };
+inline constexpr unsigned kTimers = 5;
 
 // Every connection's timers. A deadline that only moves on costs no further event.
 class TimerQueues {
@@ -51,6 +53,11 @@ class TimerQueues {
   void stop(Tid tid, Timer timer) {
     if (raw(tid) < slots_.size()) {
       slot({tid, timer}).deadline = kNever;
+    }
+  }
+  void stop_all(Tid tid) {
+    for (unsigned timer = 0; timer < kTimers; ++timer) {
+      stop(tid, static_cast<Timer>(timer));
     }
   }
   bool is_running(Tid tid, Timer timer) {
@@ -91,7 +98,7 @@ class TimerQueues {
 
   sim::Calendar& calendar_;
   Handler expired_;
-  std::vector<std::array<Slot, 4>> slots_;
+  std::vector<std::array<Slot, kTimers>> slots_;
 };
 
 }  // namespace verbena::offload
