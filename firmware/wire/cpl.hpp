@@ -410,6 +410,8 @@ namespace rdma_terminate {
 inline constexpr unsigned kBytes = 12;
 inline constexpr auto kSent = bit(4, 0);       // by this end
 inline constexpr auto kControl = bytes(8, 4);  // the Terminate header's first word (RFC 5040, 4.8)
+// In its place: there was no Terminate, but the QP is closing, in error or destroyed.
+inline constexpr std::uint32_t kQpLeft = UINT32_MAX;
 }  // namespace rdma_terminate
 
 }  // namespace verbena::wire::cpl
