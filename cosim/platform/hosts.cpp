@@ -1,12 +1,16 @@
 #include "verbena/cosim/platform/hosts.hpp"
 
 #include "verbena/cosim/platform/platform.hpp"
+#include "verbena/host/driver/offload/offload_device.hpp"
+#include "verbena/host/driver/offload/socket.hpp"
 #include "verbena/rtl_models/nic/host/host_queues.hpp"
+#include "verbena/rtl_models/offload/card/card.hpp"
 
 namespace verbena::platform {
 
 class Hosts::Host final : public driver::Device,
                           private driver::QueueDevice,
+                          private driver::OffloadDevice,
                           private driver::Directory {
  public:
   Host(Platform& platform, NodeIndex node)
@@ -35,6 +39,9 @@ class Hosts::Host final : public driver::Device,
   driver::QueueDevice* queues() override {
     return platform_.topology()[node_].is_switch() ? nullptr : this;
   }
+  driver::OffloadDevice* offload() override {
+    return platform_.topology()[node_].is_switch() ? nullptr : this;
+  }
 
   driver::Driver driver{*this, *this};
   std::uint64_t mads_sent = 0;
@@ -51,6 +58,22 @@ class Hosts::Host final : public driver::Device,
   void unmap_memory(AddressSpace space) override { queues_->unmap(space); }
   void ring_doorbell(ContextNumber qp) override { queues_->ring_doorbell(qp); }
   void arm(ContextNumber cq, bool solicited_only) override { queues_->arm(cq, solicited_only); }
+
+  Settings settings() const override {
+    const formats::OffloadSettings& all = platform_.scenario().offload;
+    const bool has_tap = all.tap && all.tap->host == node_;
+    return {has_tap ? std::optional(all.tap->address) : std::nullopt, has_tap ? all.tap->mtu : 0,
+            all.receive_buffer, all.markers, all.crc};
+  }
+  void post(wire::ConstBytes work_request) override { card().host().post(work_request); }
+  void set_response_handler(ResponseHandler handler) override {
+    card().host().set_response_handler(std::move(handler));
+  }
+  void map_pages(AddressSpace space, std::shared_ptr<HostMemory> memory) override {
+    card().placement().map(space, std::move(memory));
+  }
+  void unmap_pages(AddressSpace space) override { card().placement().unmap(space); }
+  offload::Card& card() { return platform_.nic(node_).card(); }
 
   Entry self() const override { return entry_of(node_); }
 
@@ -111,6 +134,9 @@ driver::Driver& Hosts::driver(NodeIndex node) {
 void Hosts::chip_was_reset(NodeIndex node) {
   driver(node).verbs.chip_was_reset();
   driver(node).state.chip_was_reset();
+  if (driver(node).offload) {
+    driver(node).offload->chip_was_reset();
+  }
 }
 
 std::uint64_t Hosts::mads_sent(NodeIndex node) const {

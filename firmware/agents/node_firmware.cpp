@@ -26,6 +26,9 @@ void NodeFirmware::interrupt() {
   if (causes.bad_pkey) {
     traps_.bad_pkey();
   }
+  if (causes.offload) {
+    serve_offload();
+  }
   serve_mailbox();
   catch_up();
 }

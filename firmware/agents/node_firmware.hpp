@@ -38,6 +38,8 @@ class NodeFirmware : public hal::Firmware {
   virtual void port_states_changed() {}
   // An operator changed a GUID or an address, here or next door.
   virtual void identity_changed() {}
+  // The `offload` block's inbox is not empty.
+  virtual void serve_offload() {}
 
   hal::Hal& hal() { return hal_; }
   Mailbox& mailbox() { return mailbox_; }

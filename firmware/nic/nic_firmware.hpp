@@ -14,8 +14,11 @@ class NicFirmware : public NodeFirmware {
   explicit NicFirmware(hal::Hal& hal) : NodeFirmware(hal, port_settings_, end_port_settings_) {}
   virtual ~NicFirmware();
 
+  void boot() override;
+
  protected:
   wire::MadStatus handle_command(const SmpRequest& request) override;
+  void serve_offload() override;
 
  private:
   std::array<PortSettings, kMaxAdapterPorts + 1> port_settings_;

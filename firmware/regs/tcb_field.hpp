@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "verbena/firmware/wire/offload_ids.hpp"
+
 // What the generated tcb.hpp stands on.
 namespace verbena::regs::tcb {
 

@@ -325,6 +325,7 @@ inline constexpr unsigned kBytes = 16;
 inline constexpr auto kLength = bytes(6, 2);
 inline constexpr auto kSequence = bytes(8, 4);
 inline constexpr auto kPush = bit(12, 10);
+inline constexpr std::uint32_t kMostPayload = 60 * 1024;
 }  // namespace rx_data
 
 struct DdpReport {

@@ -117,7 +117,8 @@ InterruptStatus Chip::read(InterruptStatus /*tag*/) const {
   return {.mad = !mailbox_.empty(),
           .link = link_events_ != decltype(link_events_){},
           .identity = identity_events_.value != 0,
-          .bad_pkey = registers_.bad_pkey.valid};
+          .bad_pkey = registers_.bad_pkey.valid,
+          .offload = has_offload_work()};
 }
 
 LinkEvents Chip::read(LinkEvents /*tag*/, unsigned word) const {

@@ -67,7 +67,9 @@ class Chip : public sc_core::sc_module,
 
   // Firmware has sent this to a LID or out of a port.
   virtual void send_letter(const Letter& letter) = 0;
+  virtual bool has_offload_work() const { return false; }
 
+  void update_interrupt();
   bool has_port(unsigned number) const { return number <= port_count(); }
   // The packet that carries a letter from an end port.
   sim::Packet& wrap(const Letter& letter, const link::Port& end_port);
@@ -91,7 +93,6 @@ class Chip : public sc_core::sc_module,
   void mailbox_changed() final { update_interrupt(); }
   void letter_written(const Letter& letter) final;
   void dispatch(const Letter& letter);
-  void update_interrupt();
   link::Port& end_port_of(PortNumber number);
 
   std::vector<link::Port> ports_;  // by number; never resized, as events point into it

@@ -1,5 +1,5 @@
 verbena_layer(nic
-  SOURCES nic_chip.cpp receive_engine.cpp send_engine.cpp
+  SOURCES ipoib_uplink.cpp nic_chip.cpp receive_engine.cpp send_engine.cpp
           host/host_queues.cpp
           host/regions.cpp
           host/rings.cpp
@@ -13,4 +13,4 @@ verbena_layer(nic
           transport/responder_replies.cpp
           transport/scheduler.cpp
           transport/transport_engine.cpp
-  SEES verbena::chip)
+  SEES verbena::chip verbena::offload)

@@ -1,18 +1,21 @@
 #include "verbena/rtl_models/nic/nic_chip.hpp"
 
 #include "verbena/rtl_models/nic/host/host_queues.hpp"
+#include "verbena/rtl_models/nic/ipoib_uplink.hpp"
 #include "verbena/rtl_models/nic/transport/transport_engine.hpp"
+#include "verbena/rtl_models/offload/card/card.hpp"
 
 namespace verbena::chip {
 
 using sim::Packet;
 
 NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
-                 blocks::BlockFactory& factory, const HostBus& bus)
+                 blocks::BlockFactory& factory, const HostBus& bus, OffloadStraps offload)
     : Chip(name, context, straps, factory),
       sender_(context, bus),
       receiver_(bus),
-      bus_latency_(bus.latency) {}
+      bus_latency_(bus.latency),
+      offload_(std::move(offload)) {}
 
 NicChip::~NicChip() = default;
 
@@ -37,7 +40,36 @@ HostQueues& NicChip::host_queues() {
   return *host_queues_;
 }
 
+IpoibUplink& NicChip::ipoib() {
+  if (!ipoib_) {
+    ipoib_ = std::make_unique<IpoibUplink>(context_, *this, tally_, sender_, receiver_);
+  }
+  return *ipoib_;
+}
+
+offload::Card& NicChip::card() {
+  if (!card_) {
+    const bool on_ethernet = offload_.ethernet != nullptr;
+    offload::Uplink& uplink = on_ethernet ? *offload_.ethernet : ipoib();
+    impaired_ = offload_.impair ? offload_.impair(uplink) : nullptr;
+    card_ = std::make_unique<offload::Card>(
+        context_.calendar, factory_.tcb_memory(), impaired_ ? *impaired_ : uplink,
+        offload::CardSetup{on_ethernet ? offload::kEthernetTiming : offload::kFabricTiming,
+                           bus_latency_, offload_.seed},
+        [this] { update_interrupt(); });
+  }
+  return *card_;
+}
+
+bool NicChip::has_offload_work() const {
+  return card_ && card_->window().has_work();
+}
+
 bool NicChip::read_registers(std::uint32_t address, wire::Bytes data) const {
+  if (constexpr regs::Window kOffload = regs::offload::kWindow; kOffload.holds(address)) {
+    // An unused card has no state, so making it changes nothing that can be seen.
+    return const_cast<NicChip*>(this)->card().window().read_registers(kOffload.offset(address), data);
+  }
   constexpr regs::Window kContexts = regs::contexts::kWindow;
   if (!kContexts.holds(address)) {
     return Chip::read_registers(address, data);
@@ -48,6 +80,9 @@ bool NicChip::read_registers(std::uint32_t address, wire::Bytes data) const {
 }
 
 bool NicChip::write_registers(std::uint32_t address, wire::ConstBytes data) {
+  if (constexpr regs::Window kOffload = regs::offload::kWindow; kOffload.holds(address)) {
+    return card().window().write_registers(kOffload.offset(address), data);
+  }
   constexpr regs::Window kContexts = regs::contexts::kWindow;
   return kContexts.holds(address) ? host_queues().write_registers(kContexts.offset(address), data)
                                   : Chip::write_registers(address, data);
@@ -63,6 +98,9 @@ void NicChip::port_activated(link::Port& port) {
 void NicChip::reset() {
   Chip::reset();
   receiver_.reset();
+  if (card_) {
+    card_->reset();
+  }
   if (host_queues_) {
     host_queues_->reset();
   }
@@ -98,6 +136,8 @@ void NicChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds s
     ++tally_.sent;
     if (packet.origin != nullptr) {
       transport_->scheduler().packet_gone(packet, end);
+    } else if (IpoibUplink::owns(packet)) {
+      ipoib_->packet_gone(packet, sim::edge_before(start));
     } else {
       sender_.packet_gone(packet, end);
     }
@@ -110,6 +150,9 @@ void NicChip::packet_refused(link::Port& port, Packet& packet) {
     ++tally_.dropped;
     if (packet.origin != nullptr) {
       transport_->scheduler().packet_refused(port, packet);
+    } else if (IpoibUplink::owns(packet)) {
+      // It takes its time too, or a sender whose packets are all refused would spin.
+      ipoib_->packet_gone(packet, context_.calendar.now() + port.time_on_wire(packet.bytes));
     } else {
       sender_.packet_refused(packet);
     }
@@ -136,6 +179,8 @@ void NicChip::packet_arrived(Packet* packet) {
     drop(*packet);
   } else if (packet->origin != nullptr && packet->tag == kNoTag) {
     transport().receive(*packet);
+  } else if (IpoibUplink::owns(*packet)) {
+    ipoib_ ? ipoib_->receive(*packet) : drop(*packet);
   } else {
     flow_packet_arrived(*packet, in);
   }

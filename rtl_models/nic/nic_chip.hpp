@@ -5,16 +5,30 @@
 #include "verbena/rtl_models/nic/receive_engine.hpp"
 #include "verbena/rtl_models/nic/send_engine.hpp"
 
+namespace verbena::offload {
+class Card;
+class Uplink;
+}  // namespace verbena::offload
+
 namespace verbena::chip {
 
 class HostQueues;
+class IpoibUplink;
 class TransportEngine;
 
-// The NIC's InfiniBand side: its ports, flows and queue pairs.
+// How a NIC's TCP side is connected.
+struct OffloadStraps {
+  offload::Uplink* ethernet = nullptr;  // in place of IPoIB
+  // Optional: makes what stands between the card and its uplink.
+  std::function<std::unique_ptr<offload::Uplink>(offload::Uplink&)> impair;
+  std::uint64_t seed = 0;
+};
+
+// The NIC: its ports, flows and queue pairs, and its TCP side.
 class NicChip final : public Chip {
  public:
   NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
-          blocks::BlockFactory& factory, const HostBus& bus);
+          blocks::BlockFactory& factory, const HostBus& bus, OffloadStraps offload = {});
   ~NicChip() override;
 
   void reset() override;
@@ -25,6 +39,10 @@ class NicChip final : public Chip {
   void attach_multicast(Lid group) { receiver_.attach(group); }
   QueuePairs& queue_pairs();
   HostQueues& host_queues();
+  offload::Card& card();
+  // Null until card() has been called.
+  const offload::Card* card_in_use() const { return card_.get(); }
+  IpoibUplink& ipoib();
 
  private:
   bool read_registers(std::uint32_t address, wire::Bytes data) const override;
@@ -35,6 +53,7 @@ class NicChip final : public Chip {
   void packet_refused(link::Port& port, sim::Packet& packet) override;
   void port_activated(link::Port& port) override;
   void send_letter(const Letter& letter) override;
+  bool has_offload_work() const override;
 
   void packet_arrived(sim::Packet* packet);
   void flow_packet_arrived(sim::Packet& packet, link::Port& port);
@@ -47,6 +66,10 @@ class NicChip final : public Chip {
   std::unique_ptr<TransportEngine> transport_;  // made on first use
   std::unique_ptr<HostQueues> host_queues_;     // likewise
   Picoseconds bus_latency_;
+  OffloadStraps offload_;
+  std::unique_ptr<IpoibUplink> ipoib_;  // these too are made on first use
+  std::unique_ptr<offload::Uplink> impaired_;
+  std::unique_ptr<offload::Card> card_;
 };
 
 }  // namespace verbena::chip

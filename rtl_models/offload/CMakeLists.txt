@@ -1,5 +1,9 @@
 verbena_layer(offload
-  SOURCES tcp/connection.cpp
+  SOURCES card/card.cpp
+          card/data_placement.cpp
+          card/firmware_window.cpp
+          card/host_link.cpp
+          tcp/connection.cpp
           tcp/connection_congestion.cpp
           tcp/connection_input.cpp
           tcp/connection_output.cpp

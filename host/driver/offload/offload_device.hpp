@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "verbena/firmware/wire/host_memory.hpp"
+#include "verbena/firmware/wire/offload_ids.hpp"
 #include "verbena/firmware/wire/verbs_commands.hpp"
 
 namespace verbena::driver {
@@ -13,6 +15,16 @@ class OffloadDevice {
  public:
   using ResponseHandler = std::function<void(wire::ConstBytes message)>;
 
+  // What its administrator has configured.
+  struct Settings {
+    std::optional<Ipv4Address> ethernet_address;  // none on IPoIB
+    unsigned ethernet_mtu = 0;
+    std::uint32_t receive_buffer = 0;
+    bool markers = false;
+    bool crc = true;
+  };
+
+  virtual Settings settings() const = 0;
   // Copies one whole work request. Those of one connection are obeyed in order, and none is lost.
   virtual void post(wire::ConstBytes work_request) = 0;
   // It is never called from within post().

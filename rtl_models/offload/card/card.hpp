@@ -28,6 +28,7 @@ class Card final : TcpEngine::Owner, Uplink::Client, HostLink::Server, FirmwareW
   FirmwareWindow& window() { return window_; }
   const FirmwareWindow& window() const { return window_; }
   TcpEngine& tcp() { return tcp_; }
+  const TcpEngine& tcp() const { return tcp_; }
 
   // The upper layer's side.
   void set_upper_layer(UpperLayer& layer) { upper_ = &layer; }
@@ -49,6 +50,7 @@ class Card final : TcpEngine::Owner, Uplink::Client, HostLink::Server, FirmwareW
   void room_returned(Uplink::Lane lane) override { tcp_.room_returned(lane); }
 
   bool serve(wire::ConstBytes request) override;
+  void stalled() override { window_.advance(); }
   // Each is false if the request is malformed, and so is firmware's.
   bool send_data(wire::ConstBytes request);
   bool return_credits(wire::ConstBytes request);

@@ -40,10 +40,7 @@ struct Tcb {
   }
   bool is_synchronized() const { return state() >= tcb::State::kEstablished; }
 
-  FourTuple tuple() const {
-    return {Ipv4Address{(*this)[tcb::kSip]}, Ipv4Address{(*this)[tcb::kDip]},
-            static_cast<TcpPort>((*this)[tcb::kSp]), static_cast<TcpPort>((*this)[tcb::kDp])};
-  }
+  FourTuple tuple() const { return tcb::tuple_of(words); }
 
   Sequence tx_max() const { return {(*this)[tcb::kTxMax]}; }
   Sequence snd_una() const { return tx_max() - (*this)[tcb::kSndUnaRaw]; }
