@@ -50,6 +50,10 @@ bool read_option(Option kind, ConstBytes body, TcpSegment& segment) {
   } else if (kind == Option::kTimestamps && body.size() == 8) {
     segment.timestamps = {kOptionWord[0].get(body), kOptionWord[1].get(body)};
   } else if (kind == Option::kSack) {
+    segment.sack_blocks = static_cast<unsigned>(std::min(body.size() / 8, segment.sack.size()));
+    for (unsigned i = 0; i < segment.sack_blocks; ++i) {
+      segment.sack[i] = {{kOptionWord[2 * i].get(body)}, {kOptionWord[2 * i + 1].get(body)}};
+    }
     return !body.empty() && body.size() % 8 == 0;
   } else {
     return kind > Option::kSackPermitted && kind != Option::kTimestamps;
@@ -123,6 +127,7 @@ std::optional<TcpSegment> parse_segment(ConstBytes packet) {
                                tcp::kDestinationPort.get(bytes), tcp::kSourcePort.get(bytes)},
                      .sequence = {tcp::kSequence.get(bytes)},
                      .window = tcp::kWindow.get(bytes),
+                     .dscp = static_cast<std::uint8_t>(ip::kDscp.get(packet)),
                      .syn = tcp::kSyn.get(bytes),
                      .fin = tcp::kFin.get(bytes),
                      .reset = tcp::kReset.get(bytes),

@@ -37,7 +37,7 @@ struct TcpSegment {
   std::optional<std::uint8_t> window_scale;
   bool sack_permitted = false;
   std::optional<Timestamps> timestamps;
-  std::array<Block, 3> sack{};  // only sent
+  std::array<Block, 3> sack{};
   unsigned sack_blocks = 0;
   bool malformed = false;  // in its options or its header's length
 
