@@ -46,6 +46,40 @@ LiveFabric::LiveFabric(platform::Session& session, const FabricFolder& folder, S
   if (scenario.manager.kind != formats::Manager::kBuiltin) {
     watch_.emplace(session, opensm_ ? &*opensm_ : nullptr, recorder_.get());
   }
+  if (scenario.offload.tap) {
+    plug_tap(*scenario.offload.tap);
+  }
+}
+
+LiveFabric::~LiveFabric() {
+  if (tap_) {
+    session_.platform().ethernet()->set_far_end({});
+  }
+}
+
+void LiveFabric::plug_tap(const formats::TapSettings& settings) {
+  server_.watch(tap_.emplace(settings).descriptor());
+  session_.platform().ethernet()->set_far_end([this](wire::ConstBytes frame) {
+    if (recorder_) {
+      recorder_->frame_sent(frame);
+    }
+    tap_->send(frame);
+  });
+}
+
+// Only so many in one turn, so that a flood leaves time for all else.
+void LiveFabric::take_frames() {
+  constexpr int kMostFrames = 256;
+  for (int taken = 0; tap_ && taken < kMostFrames; ++taken) {
+    const std::optional<wire::ConstBytes> frame = tap_->receive();
+    if (!frame) {
+      return;
+    }
+    if (recorder_) {
+      recorder_->input(recording::EntryKind::kFrameIn, {frame->begin(), frame->end()});
+    }
+    session_.platform().ethernet()->frame_arriving(*frame);
+  }
 }
 
 void LiveFabric::turn(Picoseconds limit) {
@@ -59,6 +93,7 @@ void LiveFabric::turn(Picoseconds limit) {
   }
   pacer_.catch_up(limit);
   server_.dispatch(*this);
+  take_frames();
   flush_recording();  // before firmware can crash the simulator
   pacer_.simulate(limit);
   control_.answer_finished_steps(server_);

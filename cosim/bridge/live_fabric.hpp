@@ -7,6 +7,7 @@
 #include "verbena/cosim/bridge/machine.hpp"
 #include "verbena/cosim/bridge/signals.hpp"
 #include "verbena/cosim/bridge/subnet_watch.hpp"
+#include "verbena/cosim/bridge/tap_device.hpp"
 
 namespace verbena::live {
 
@@ -17,6 +18,7 @@ class LiveFabric final : private Server::Listener {
   LiveFabric(platform::Session& session, const FabricFolder& folder, Server& server,
              const std::optional<std::filesystem::path>& log_folder,
              recording::File* recording = nullptr);
+  ~LiveFabric();
 
   // Sleeps until there is something to do, then serves the programs and simulates for a moment. A
   // signal or the end of a child ends the sleep too.
@@ -37,6 +39,8 @@ class LiveFabric final : private Server::Listener {
   void message_arrived(const ClientId& client, bridge::Message& message) override;
   void client_left(const ClientId& client) override;
   void flush_recording();
+  void plug_tap(const formats::TapSettings& settings);
+  void take_frames();
 
   platform::Session& session_;
   Server& server_;
@@ -48,6 +52,7 @@ class LiveFabric final : private Server::Listener {
   std::unique_ptr<recording::Recorder> recorder_;
   Programs programs_;
   Control control_;
+  std::optional<TapDevice> tap_;
   std::optional<OpenSm> opensm_;
   std::optional<SubnetWatch> watch_;
   std::chrono::steady_clock::time_point next_look_;

@@ -150,6 +150,10 @@ Entry sysfs_seen(Client client, const driver::DeviceState& device) {
           .body = bridge::encode(driver::sysfs_files(device))};
 }
 
+Entry frame_out(wire::ConstBytes frame) {
+  return {.kind = EntryKind::kFrameOut, .body = {frame.begin(), frame.end()}};
+}
+
 std::string_view dma_data(const Entry& entry) {
   return std::string_view(entry.body).substr(std::min(entry.body.size(), kPrefixBytes));
 }
@@ -158,7 +162,7 @@ bool correspond(const Entry& recorded, const Entry& happened) {
   if (recorded.kind != happened.kind || recorded.client != happened.client) {
     return false;
   }
-  if (recorded.kind == EntryKind::kSysfs) {
+  if (recorded.kind == EntryKind::kSysfs || recorded.kind == EntryKind::kFrameOut) {
     return true;
   }
   if (recorded.kind != EntryKind::kSent) {
@@ -183,6 +187,9 @@ std::string describe(const Entry& output, const formats::Topology& topology,
                      std::optional<NodeIndex> host) {
   if (output.kind == EntryKind::kSysfs) {
     return "the device's sysfs files";
+  }
+  if (output.kind == EntryKind::kFrameOut) {
+    return fmt::format("a frame of {} bytes to the TAP device", output.body.size());
   }
   if (output.kind != EntryKind::kSent) {
     const auto range = structure_at<MemoryRange>(output);
@@ -210,7 +217,8 @@ std::string first_difference(const Entry& recorded, const Entry& happened) {
     return sysfs_difference(recorded, happened);
   }
   const bool mad = is_mad(recorded);
-  const auto content = [start = mad ? kMadOffset : kPrefixBytes](const Entry& entry) {
+  const std::size_t prefix = recorded.kind == EntryKind::kFrameOut ? 0 : kPrefixBytes;
+  const auto content = [start = mad ? kMadOffset : prefix](const Entry& entry) {
     return std::string_view(entry.body).substr(std::min(entry.body.size(), start));
   };
   const std::string_view was = content(recorded);

@@ -18,6 +18,7 @@ std::optional<Entry> sent(Client client, const bridge::Message& message);
 Entry dma_read(Client client, std::uint64_t address, std::size_t size);
 Entry dma_write(Client client, std::uint64_t address, wire::ConstBytes data);
 Entry sysfs_seen(Client client, const driver::DeviceState& device);
+Entry frame_out(wire::ConstBytes frame);
 
 // What follows a DMA's range.
 std::string_view dma_data(const Entry& entry);

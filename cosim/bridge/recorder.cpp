@@ -81,6 +81,10 @@ void Recorder::client_left(const live::ClientId& client) {
   }
 }
 
+void Recorder::frame_sent(wire::ConstBytes frame) {
+  add(frame_out(frame));
+}
+
 // Flows need no input, so without these marks a killed run might replay to long before its end.
 void Recorder::flush() {
   constexpr std::chrono::milliseconds kBetweenMarks{250};

@@ -20,6 +20,7 @@ class Recorder final : public live::Outside {  // NOLINT(cppcoreguidelines-virtu
   void input(EntryKind kind, std::string body = {}, Client client = {});
   void message_arrived(const live::ClientId& client, const bridge::Message& message);
   void client_left(const live::ClientId& client);
+  void frame_sent(wire::ConstBytes frame);
   // What has happened so far will outlast a kill. Throws InputError.
   void flush();
 

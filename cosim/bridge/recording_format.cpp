@@ -40,8 +40,8 @@ std::uint32_t crc_of(const Head& head) {
 
 bool is_known(EntryKind kind) {
   using enum EntryKind;
-  return (kind >= kCommandLine && kind <= kStart) || (kind >= kMessage && kind <= kEnd) ||
-         (kind >= kSent && kind <= kSysfs);
+  return (kind >= kCommandLine && kind <= kStart) || (kind >= kMessage && kind <= kFrameIn) ||
+         (kind >= kSent && kind <= kFrameOut);
 }
 
 }  // namespace

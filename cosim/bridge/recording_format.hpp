@@ -29,11 +29,13 @@ enum class EntryKind : std::uint16_t {
   kTrafficStart,
   kTimePassed,
   kEnd,
-  // What the fabric did to a program.
+  kFrameIn,
+  // What the fabric did to a program, or to a TAP device.
   kSent = 64,
   kDmaRead,
   kDmaWrite,
   kSysfs,
+  kFrameOut,
 };
 
 constexpr bool is_setup(EntryKind kind) {

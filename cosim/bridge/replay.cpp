@@ -39,8 +39,16 @@ class Replay final : private live::Outside {
     if (delay_ != Picoseconds{} && !session.has_failed()) {
       timing_differs({}, "the fabric being ready for programs", start.time);
     }
+    if (ethernet_ != nullptr) {
+      ethernet_->set_far_end([this](wire::ConstBytes frame) { check(frame_out(frame)); });
+    }
   }
-  ~Replay() { over_ = true; }
+  ~Replay() {
+    over_ = true;
+    if (ethernet_ != nullptr) {
+      ethernet_->set_far_end({});
+    }
+  }
 
   ReplayOutcome run();
 
@@ -84,6 +92,7 @@ class Replay final : private live::Outside {
   bool subnet_up_ = false;
   std::uint64_t outputs_met_ = 0;
   std::map<ClientId, Client> clients_;
+  offload::EthernetUplink* ethernet_ = session_.platform().ethernet();
   formats::NodeNames names_{session_.platform().topology()};
   live::ClockHolds holds_{calendar()};
   live::Pacer pacer_{session_, holds_};  // only for `ctl pause` to act on
@@ -206,6 +215,9 @@ void Replay::apply(const Entry& input) {
     live::declare_subnet_up(session_, input.body);
   } else if (input.kind == kTrafficStart && !session_.traffic_started()) {
     session_.start_traffic(kNever);
+  } else if (input.kind == kFrameIn && ethernet_ != nullptr) {
+    ethernet_->frame_arriving(
+        {reinterpret_cast<const std::uint8_t*>(input.body.data()), input.body.size()});
   } else if (input.kind == kEnd) {
     // Flows are seen by no program, and only at the same pace do they send as much.
     if (const std::string totals = end_of_run(session_.totals());

@@ -31,6 +31,8 @@ class Server final : private Endpoint::Listener {
 
   // Until there is something to dispatch or `descriptor` is readable, which it returns.
   bool wait(std::chrono::milliseconds longest, int descriptor);
+  // From now on wait() also ends when this is readable.
+  void watch(int descriptor) { watched_.push_back({descriptor, POLLIN}); }
   void dispatch(Listener& listener);
 
   // Both leave by the next wait(). The first is dropped for a client that is far behind, as a full
@@ -64,7 +66,7 @@ class Server final : private Endpoint::Listener {
 
   std::filesystem::path folder_;
   std::vector<std::unique_ptr<Endpoint>> endpoints_;
-  std::vector<pollfd> watched_{{-1, POLLIN}};  // the caller's, then the endpoints'
+  std::vector<pollfd> watched_{{-1, POLLIN}};  // the caller's, then all others
   bool endpoints_ready_ = true;
   std::map<ClientId, Endpoint*> clients_;
   std::deque<News> news_;

@@ -11,6 +11,7 @@
 #include "verbena/cosim/formats/node_names.hpp"
 #include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/results_json.hpp"
+#include "verbena/host/input/text.hpp"
 
 namespace verbena::cli {
 namespace {
@@ -49,12 +50,20 @@ std::map<formats::NodeIndex, fs::path> files_for_nodes(
   return files;
 }
 
-void request_files(const RunArguments& arguments, const formats::Topology& topology,
+void request_files(const RunArguments& arguments, const formats::Scenario& scenario,
                    const fs::path& folder, platform::RunOptions& options) {
+  const formats::Topology& topology = scenario.topology;
   const formats::NodeNames nodes(topology);
   FileNames<formats::PortRef> captures;
   for (const std::string& name : arguments.captures) {
     const Origin origin{"--capture " + name};
+    if (text::lower_case(name) == "tap") {
+      if (!scenario.offload.tap) {
+        throw InputError(origin, "the scenario has no [offload.tap]");
+      }
+      options.tap_capture = folder / "tap.pcap";
+      continue;
+    }
     const formats::PortRef port = nodes.port(name, origin);
     if (!topology[port].peer) {
       throw InputError(origin, "that port has no cable");
@@ -81,7 +90,7 @@ platform::RunOptions prepare_outputs(const RunArguments& arguments,
     }
   };
   if (!arguments.captures.empty() || !arguments.waves.empty() || !arguments.traces.empty()) {
-    request_files(arguments, scenario.topology, folder, options);
+    request_files(arguments, scenario, folder, options);
   }
   if (arguments.gdb) {
     const formats::NodeIndex node =

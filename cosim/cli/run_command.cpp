@@ -51,6 +51,10 @@ ExitStatus run(const RunArguments& arguments) {
     throw InputError(scenario.manager.kind_origin,
                      "a run needs a subnet manager; `verbena up` lets you bring your own");
   }
+  if (scenario.offload.tap) {
+    throw InputError(scenario.offload.tap->origin,
+                     "a TAP device needs a live fabric: `verbena up`");
+  }
   const platform::RunOptions options = prepare_outputs(arguments, scenario);
   const report::Results results = simulate(scenario, arguments, options);
   fmt::print("{}", report::summarise(scenario, results));

@@ -6,6 +6,7 @@
 #include "verbena/cosim/formats/fault_reader.hpp"
 #include "verbena/cosim/formats/firmware_reader.hpp"
 #include "verbena/cosim/formats/generators.hpp"
+#include "verbena/cosim/formats/offload_reader.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
 #include "verbena/cosim/formats/routes_reader.hpp"
 #include "verbena/cosim/formats/scenario_traffic.hpp"
@@ -218,8 +219,8 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
 
   // A misspelt table comes first, since it explains what then seems to be missing.
   TableReader tables(&root);
-  for (const char* name : {"fabric", "switch", "nic", "sm", "congestion", "blocks", "firmware",
-                           "flow", "sink", "fault", "run"}) {
+  for (const char* name : {"fabric", "switch", "nic", "offload", "sm", "congestion", "blocks",
+                           "firmware", "flow", "sink", "fault", "run"}) {
     tables.find(name);
   }
   tables.finish();
@@ -234,6 +235,7 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   const NodeNames names(scenario.topology);
   read_switch(tables.find("switch"), scenario.fabric.mtu, scenario.switches);
   read_nic(tables.find("nic"), scenario.fabric.mtu, scenario.nics);
+  read_offload(tables.find("offload"), names, scenario);
   read_manager(tables.find("sm"), names, scenario);
   read_congestion(tables.find("congestion"));
   read_blocks(tables.find("blocks"), names, scenario);

@@ -2,5 +2,5 @@ verbena_layer(platform
   SOURCES builtin_manager.cpp capture.cpp cores.cpp faults.cpp find_deadlock.cpp find_lane_faults.cpp
           find_route_faults.cpp firmware_trace.cpp flows.cpp group_joins.cpp hosts.cpp manager_port.cpp platform.cpp
           port_meter.cpp register_names.cpp rtl_blocks.cpp session.cpp
-  SEES verbena::report verbena::switch verbena::nic verbena::cpu verbena::riscv verbena::driver
+  SEES verbena::report verbena::switch verbena::nic verbena::offload verbena::cpu verbena::riscv verbena::driver
   USES verbena::switch_firmware verbena::nic_firmware fmt::fmt PkgConfig::pcap PkgConfig::umad)

@@ -45,10 +45,11 @@ std::vector<std::uint8_t> record(Type type, link::LinkTap::Direction direction, 
 
 }  // namespace
 
-Capture::Capture(const std::filesystem::path& path, const sim::Calendar& calendar)
+Capture::Capture(const std::filesystem::path& path, const sim::Calendar& calendar, Medium medium)
     : path_(path), calendar_(calendar), file_(nullptr, pcap_dump_close) {
   const std::unique_ptr<pcap_t, void (*)(pcap_t*)> format(
-      pcap_open_dead_with_tstamp_precision(DLT_ERF, kLongestRecord, PCAP_TSTAMP_PRECISION_NANO),
+      pcap_open_dead_with_tstamp_precision(medium == Medium::kEthernet ? DLT_EN10MB : DLT_ERF,
+                                           kLongestRecord, PCAP_TSTAMP_PRECISION_NANO),
       pcap_close);
   file_.reset(pcap_dump_open(format.get(), path.c_str()));
   if (!file_) {
@@ -67,6 +68,12 @@ void Capture::frame_passed(const sim::LinkFrame& frame, Direction direction, Pic
     bytes.resize(64);
     early_.emplace(time, erf::record(erf::Type::kFlowControl, direction, time, bytes));
   }
+  write_up_to(calendar_.now());
+}
+
+void Capture::ethernet_frame_passed(wire::ConstBytes frame) {
+  frame = frame.first(std::min<std::size_t>(frame.size(), kLongestRecord));
+  early_.emplace(calendar_.now(), std::vector(frame.begin(), frame.end()));
   write_up_to(calendar_.now());
 }
 

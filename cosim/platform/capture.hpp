@@ -13,14 +13,18 @@ struct pcap_dumper;
 
 namespace verbena::platform {
 
-// Writes all that crosses one port to a pcap file, as the ERF records that Wireshark reads.
-// Interface 0 is what the port sends, and 1 what it receives.
+// Writes all that crosses one port to a pcap file. InfiniBand goes into the ERF records that
+// Wireshark reads, where interface 0 is what the port sends, and 1 what it receives.
 class Capture final : public link::LinkTap {
  public:
+  enum class Medium : std::uint8_t { kInfiniBand, kEthernet };
+
   // Throws InputError, as does finish(), if the file cannot be written.
-  Capture(const std::filesystem::path& path, const sim::Calendar& calendar);
+  Capture(const std::filesystem::path& path, const sim::Calendar& calendar,
+          Medium medium = Medium::kInfiniBand);
 
   void frame_passed(const sim::LinkFrame& frame, Direction direction, Picoseconds time) override;
+  void ethernet_frame_passed(wire::ConstBytes frame);
   void finish();
 
  private:

@@ -46,6 +46,9 @@ Platform::Platform(const formats::Scenario& scenario, RtlOptions rtl)
       blocks_(scenario, context_.calendar, std::move(rtl)),
       cores_(scenario, context_.calendar),
       cabling_("cabling", context_.packets) {
+  if (const auto& tap = scenario.offload.tap) {
+    ethernet_ = std::make_unique<offload::EthernetUplink>(context_.calendar, tap->mtu);
+  }
   for (const formats::Node& node : topology().nodes) {
     add_node(node);
   }

@@ -9,6 +9,7 @@
 #include "verbena/cosim/platform/rtl_blocks.hpp"
 #include "verbena/rtl_models/link/cabling.hpp"
 #include "verbena/rtl_models/nic/nic_chip.hpp"
+#include "verbena/rtl_models/offload/uplink/ethernet_uplink.hpp"
 
 namespace verbena::platform {
 
@@ -36,6 +37,8 @@ class Platform {
     return cores_.failure() ? cores_.failure() : blocks_.failure();
   }
   void tap(PortRef port, link::LinkTap& tap);
+  // The uplink of the host that has a TAP device, or null.
+  offload::EthernetUplink* ethernet() { return ethernet_.get(); }
 
   // Faults and an operator's changes, between runs of the calendar or from its events. A port that
   // does not exist throws std::out_of_range, and any other bad argument std::invalid_argument.
@@ -101,6 +104,7 @@ class Platform {
   RtlBlocks blocks_;
   Cores cores_;
   link::Cabling cabling_;
+  std::unique_ptr<offload::EthernetUplink> ethernet_;
   std::vector<Node> nodes_;
 };
 

@@ -34,6 +34,11 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
   for (const auto& [port, file] : options_.captures) {
     platform_.tap(port, captures_.emplace_back(file, platform_.calendar()));
   }
+  if (options_.tap_capture) {
+    Capture& capture = captures_.emplace_back(*options_.tap_capture, platform_.calendar(),
+                                              Capture::Medium::kEthernet);
+    platform_.ethernet()->set_watcher(std::bind_front(&Capture::ethernet_frame_passed, &capture));
+  }
   for (const auto& [node, stem] : options_.traces) {
     traces_.emplace_back(platform_, node, stem);
   }

@@ -28,6 +28,7 @@ struct CaptureRequest {
 // None of these changes a result.
 struct RunOptions {
   std::vector<CaptureRequest> captures;
+  std::optional<std::filesystem::path> tap_capture;
   std::map<formats::NodeIndex, std::filesystem::path> traces;  // without an extension
   RtlOptions rtl;
   // Called before power-on, if it is set.
