@@ -11,6 +11,7 @@
 #include "verbena/host/driver/uverbs/uverbs_file.hpp"
 
 #include "verbena/host/driver/cm/cm_file.hpp"
+#include "verbena/host/driver/offload/offload_file.hpp"
 
 namespace verbena::driver {
 namespace {
@@ -196,6 +197,9 @@ std::unique_ptr<File> open_file(const Opening& opening, std::string_view name) {
   }
   if (name == "rdma_cm") {
     return cm::open_cm_file(opening);
+  }
+  if (name == "offload0") {
+    return toe::open_offload_file(opening);
   }
   if (name == "uverbs0" && driver.device.queues() != nullptr) {
     return std::make_unique<UverbsFile>(opening);

@@ -83,6 +83,7 @@ void add_verbs(Files& files, const std::string& folder) {
   files["sys/class/misc/rdma_cm/abi_version"] = "4";
   files["dev/infiniband/uverbs0"];
   files["dev/infiniband/rdma_cm"];
+  files["dev/infiniband/offload0"];
   // With the default, an rsocket's connect can stall for five seconds.
   files["etc/rdma/rsocket/wake_up_interval"] = "20";
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "verbena/firmware/regs/tcb_field.hpp"
 #include "verbena/firmware/wire/host_memory.hpp"
@@ -11,6 +12,14 @@
 
 // Offloaded TCP connections, as the rest of a host sees them. OffloadDriver makes them.
 namespace verbena::driver {
+
+struct Driver;
+
+// Such as 127.1.0.1.
+inline std::string dotted(Ipv4Address address) {
+  const auto byte = [=](unsigned shift) { return std::to_string(raw(address) >> shift & 0xFF); };
+  return byte(24) + '.' + byte(16) + '.' + byte(8) + '.' + byte(0);
+}
 
 struct SocketOptions {
   std::uint32_t receive_buffer = 0;  // 0 for the host's default
@@ -63,7 +72,7 @@ class Socket {
     virtual void acknowledged(Socket& /*socket*/, std::uint32_t /*bytes*/) {}
     // After all data. Posted buffers have been returned.
     virtual void peer_closed(Socket& /*socket*/) {}
-    // In iWARP mode: the body of the card's RDMA_TERMINATE.
+    // In iWARP mode: the card's whole RDMA_TERMINATE.
     virtual void terminated(Socket& /*socket*/, wire::ConstBytes /*message*/) {}
     // The last call, also if it never connected. kNone if both ends closed in order; kReset for a
     // refusal too.
@@ -140,7 +149,7 @@ class OffloadDriver {
   using TcbAnswer = std::function<void(OffloadStatus, const regs::tcb::Words&)>;
 
   // It is made on first use, and then brings its interface up. Null if the chip has no TCP side.
-  static OffloadDriver* of(struct Driver& driver);
+  static OffloadDriver* of(Driver& driver);
 
   virtual ~OffloadDriver() = default;
 
