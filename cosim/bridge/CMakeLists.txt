@@ -3,6 +3,6 @@ verbena_layer(live
           inspection.cpp ipc_endpoint.cpp live_fabric.cpp opensm.cpp pacer.cpp program_environment.cpp
           entry_queue.cpp recorded_outputs.cpp recorded_setup.cpp recorder.cpp recording_file.cpp
           recording_format.cpp replay.cpp
-          programs.cpp server.cpp signals.cpp subnet_watch.cpp tap_device.cpp tcp_endpoint.cpp
+          programs.cpp server.cpp signals.cpp subnet_watch.cpp tap_device.cpp tcb_control.cpp tcp_endpoint.cpp
   SEES verbena::platform verbena::bridge
   USES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::isal)

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "verbena/cosim/bridge/tcb_control.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
 #include "verbena/host/input/text.hpp"
 
@@ -45,6 +46,8 @@ void Control::handle(Server& server, const ClientId& client, const bridge::Messa
     const Answer answer = execute(words);
     if (words.front() == "step") {
       stepping_.emplace_back(client, request.call);
+    } else if (tcb_writes_.use_count() > 1 && words.front() == "tcb") {
+      writing_.push_back({client, request.call, answer});
     } else {
       server.reply(client, request.call, 0, bridge::join_words({answer.text, answer.json}));
     }
@@ -61,7 +64,12 @@ void Control::repeat(const bridge::Message& request) {
   }
 }
 
-void Control::answer_finished_steps(Server& server) {
+void Control::answer_finished(Server& server) {
+  if (tcb_writes_.use_count() == 1 || fabric_.pacer.paused()) {
+    for (const auto& [client, call, answer] : std::exchange(writing_, {})) {
+      server.reply(client, call, 0, bridge::join_words({answer.text, answer.json}));
+    }
+  }
   if (stepping_.empty() || fabric_.pacer.stepping()) {
     return;
   }
@@ -90,6 +98,9 @@ Answer Control::execute(const Words& words) {
   }
   if (is("regs", 2)) {
     return show_registers(fabric_, fabric_.names.place(words[1], {"regs"}), words[2]);
+  }
+  if (words.size() >= 2 && words.front() == "tcb") {
+    return run_tcb_command(fabric_, std::span(words).subspan(1), tcb_writes_);
   }
   if (is("ibsim", 2)) {
     return {run_ibsim_command(fabric_, words[2], {words[1]})};

@@ -96,7 +96,7 @@ void LiveFabric::turn(Picoseconds limit) {
   take_frames();
   flush_recording();  // before firmware can crash the simulator
   pacer_.simulate(limit);
-  control_.answer_finished_steps(server_);
+  control_.answer_finished(server_);
   if (control_.take_stop_request()) {
     stop_signal_ = SIGTERM;
   }

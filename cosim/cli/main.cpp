@@ -164,6 +164,19 @@ void add_ctl(CLI::App& app, ExitStatus& status) {
   CLI::App* regs = verb("regs", "Shows a chip's registers", 2);
   regs->add_option("WHERE", first, "NODE, or NODE:PORT for one port's")->required();
   regs->add_option("NAME", second, "A register, a block or a glob");
+  const auto rest = std::make_shared<std::vector<std::string>>();
+  CLI::App* tcb = verb("tcb", "Lists a host's TCP connections, or shows or sets one's fields");
+  tcb->add_option("HOST", first)->required();
+  CLI::Option* tid = tcb->add_option("TID", second);
+  tcb->add_option("FIELDS", *rest, "Names or globs to show, or NAME=VALUE to set");
+  tcb->callback([=, &status] {
+    arguments->words = {"tcb", values->at(0)};
+    if (tid->count() > 0) {
+      arguments->words.push_back(values->at(1));
+    }
+    arguments->words.insert(arguments->words.end(), rest->begin(), rest->end());
+    status = ctl(*arguments);
+  });
   verb("script", "Runs commands of ibsim's console", 1)
       ->add_option("FILE", first, "- for standard input")
       ->required();
