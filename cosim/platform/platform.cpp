@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "verbena/host/traffic/random.hpp"
+#include "verbena/rtl_models/offload/uplink/impaired_uplink.hpp"
 #include "verbena/rtl_models/switch/switch_chip.hpp"
 
 namespace verbena::platform {
@@ -72,12 +73,34 @@ void Platform::add_node(const formats::Node& node) {
   } else {
     made.chip = std::make_unique<chip::NicChip>(
         name.c_str(), context_, straps, blocks,
-        chip::HostBus{scenario_.nics.bus_rate, scenario_.nics.bus_latency});
+        chip::HostBus{scenario_.nics.bus_rate, scenario_.nics.bus_latency}, offload_straps(index));
   }
   made.cpu = cores_.make(index, name + "_cpu");
   made.cpu->bus.bind(made.chip->register_socket);
   made.chip->interrupt.bind(*made.cpu);
   cabling_.attach(made.chip->link_socket, node.port_count());
+}
+
+chip::OffloadStraps Platform::offload_straps(NodeIndex node) {
+  // No port has this number, so the stream is none of set_noise()'s.
+  constexpr std::uint64_t kOffloadStream = 256;
+  const formats::OffloadSettings& settings = scenario_.offload;
+  const bool has_tap = settings.tap && settings.tap->host == node;
+  traffic::Random random = traffic::Random(scenario_.run.seed).fork(raw(node)).fork(kOffloadStream);
+  chip::OffloadStraps straps{.ethernet = has_tap ? ethernet_.get() : nullptr,
+                             .seed = random.next()};
+
+  const auto [loss, reorder, duplicate, delay] = settings.impairments;
+  const offload::Impairments impairments{loss, reorder, duplicate, delay};
+  if (impairments != offload::Impairments{} &&
+      (settings.impaired.empty() || settings.impaired.contains(node))) {
+    using Ways = offload::ImpairedUplink::Ways;
+    straps.impair = [this, impairments, has_tap, seed = random.next()](offload::Uplink& inner) {
+      return std::make_unique<offload::ImpairedUplink>(calendar(), inner, impairments, seed,
+                                                       has_tap ? Ways::kBoth : Ways::kArriving);
+    };
+  }
+  return straps;
 }
 
 void Platform::power_on() {

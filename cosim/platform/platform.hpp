@@ -96,6 +96,7 @@ class Platform {
   };
 
   void add_node(const formats::Node& node);
+  chip::OffloadStraps offload_straps(NodeIndex node);
   PortRef checked(PortRef port) const;
   void alert_neighbour(PortRef port);
 

@@ -207,3 +207,33 @@ BOOST_AUTO_TEST_CASE(a_bare_topology_runs_brief_uniform_traffic) {
   check_error([] { load_scenario("absent.topo", {}, BareTopology::kIdle); }, "absent.topo",
               "cannot be read");
 }
+
+BOOST_FIXTURE_TEST_CASE(offload_keys_reach_their_settings, InScratchFolder) {
+  const std::string tap = std::string(kStar) + "[offload.tap]\ndevice = 'tap0'\n";
+  const Scenario s =
+      load(tap + "address = ' 10.0.0.2 '\nhost = 'h2'\nmtu = 9000\n[offload]\nmarkers = true\n",
+           {"offload.loss=0.1", "offload.reorder=0.2", "offload.duplicate=1", "offload.delay=3us",
+            "offload.impaired=[h0,h3]", "offload.receive_buffer=1MiB", "offload.crc=False"});
+  const auto [loss, reorder, duplicate, delay] = s.offload.impairments;
+  BOOST_CHECK(loss == 0.1 && reorder == 0.2 && duplicate == 1 && delay == microseconds(3));
+  BOOST_TEST(names(s, {s.offload.impaired.begin(), s.offload.impaired.end()}) == "h0h3");
+  BOOST_CHECK(s.offload.receive_buffer == 1 << 20 && s.offload.markers && !s.offload.crc);
+  BOOST_CHECK(s.offload.tap->device == "tap0" && s.offload.tap->mtu == 9000);
+  BOOST_CHECK(raw(s.offload.tap->address) == 0x0A00'0002);
+  BOOST_TEST(names(s, {s.offload.tap->host}) == "h2");
+
+  check_error([&] { load(tap); }, "s.toml:3", "offload.tap.address is required");
+  const auto refuse = [&](const std::string& argument, const std::string& cause) {
+    check_error([&] { load(tap + "address = '10.0.0.2'", {argument}); }, "--set " + argument,
+                cause);
+  };
+  refuse("offload.loss=2", "from 0 to 1");
+  refuse("offload.crc=maybe", "true, false");
+  refuse("offload.tap.address=10.0.0.2/24", "an IPv4 address");
+  refuse("offload.tap.address=224.0.0.1", "unicast");
+  refuse("offload.tap.address=127.1.0.1", "unicast");
+  refuse("offload.tap.device=tap%d", "an interface's name");
+  refuse("offload.tap.device=a234567890123456", "an interface's name");
+  refuse("offload.tap.host=h*", "one host");
+  refuse("offload.tap.mtu=100", "576");
+}
