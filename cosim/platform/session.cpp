@@ -6,6 +6,7 @@
 
 #include "verbena/cosim/platform/findings.hpp"
 #include "verbena/cosim/platform/firmware_trace.hpp"
+#include "verbena/host/driver/offload/socket.hpp"
 
 namespace verbena::platform {
 namespace {
@@ -46,6 +47,10 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
     debugger_ = options_.attach_debugger(platform_);
   }
   platform_.power_on();
+  // Linux may speak first.
+  if (const auto& tap = scenario.offload.tap; tap && !has_failed()) {
+    driver::OffloadDriver::of(hosts_.driver(tap->host))->bring_up([](auto) {});
+  }
   if (scenario.manager.kind == formats::Manager::kBuiltin && !has_failed()) {
     flows_.create_groups(manager_.emplace(platform_, hosts_).manager());
     manager_->bring_up();
