@@ -44,7 +44,8 @@ wire::MadStatus CommandQueue::handle(wire::Mad& mad) {
 }
 
 bool CommandQueue::obey(const CreateQp& request) {
-  if (request.type < QpType::kRc || request.type > QpType::kUd) {
+  if ((request.type < QpType::kRc || request.type > QpType::kUd) &&
+      request.type != QpType::kIwarp) {
     return false;
   }
   write_owner(request.space, request.domain);

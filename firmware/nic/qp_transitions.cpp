@@ -45,9 +45,20 @@ constexpr std::uint32_t attributes_of(QpType type) {
   }
 }
 
+// Only RDMA_INIT leads to RTS. A program may ask to close a QP that has failed meanwhile.
+constexpr bool iwarp_may_move(QpState from, QpState to) {
+  if (to < kRts) {
+    return to == kReset || from < kRts;
+  }
+  return to == from || to == kSqd || to == kError;
+}
+
 }  // namespace
 
 bool may_move(QpType type, QpState from, QpState to, std::uint32_t attributes) {
+  if (type == QpType::kIwarp) {
+    return iwarp_may_move(from, to);
+  }
   attributes &= ~kState;
   if (to == kReset || to == kError) {
     return attributes == 0 && (from != kReset || to == kReset);

@@ -5,6 +5,12 @@ verbena_layer(nic
           host/rings.cpp
           host/work_formats.cpp
           host/work_queues.cpp
+          iwarp/fpdu_writer.cpp
+          iwarp/iwarp_engine.cpp
+          iwarp/mpa.cpp
+          iwarp/rdmap_receiver.cpp
+          iwarp/rdmap_sender.cpp
+          iwarp/rdmap_stream.cpp
           transport/queue_pair.cpp
           transport/rc_flow.cpp
           transport/requester.cpp

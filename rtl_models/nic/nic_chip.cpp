@@ -2,6 +2,8 @@
 
 #include "verbena/rtl_models/nic/host/host_queues.hpp"
 #include "verbena/rtl_models/nic/ipoib_uplink.hpp"
+#include "verbena/rtl_models/nic/iwarp/iwarp_engine.hpp"
+#include "verbena/rtl_models/nic/queue_pair_mux.hpp"
 #include "verbena/rtl_models/nic/transport/transport_engine.hpp"
 #include "verbena/rtl_models/offload/card/card.hpp"
 
@@ -26,13 +28,25 @@ TransportEngine& NicChip::transport() {
   return *transport_;
 }
 
+IwarpEngine& NicChip::iwarp() {
+  if (!iwarp_) {
+    iwarp_ =
+        std::make_unique<IwarpEngine>(context_.calendar, card(), factory_.crc32c(), bus_latency_);
+  }
+  return *iwarp_;
+}
+
 QueuePairs& NicChip::queue_pairs() {
-  return transport();
+  if (!queue_pairs_) {
+    queue_pairs_ = std::make_unique<QueuePairMux>([this]() -> QueuePairs& { return transport(); },
+                                                  [this]() -> QueuePairs& { return iwarp(); });
+  }
+  return *queue_pairs_;
 }
 
 HostQueues& NicChip::host_queues() {
   if (!host_queues_) {
-    host_queues_ = std::make_unique<HostQueues>(transport(), [this] {
+    host_queues_ = std::make_unique<HostQueues>(queue_pairs(), [this] {
       context_.calendar.at<&HostQueues::interrupt>(context_.calendar.now() + bus_latency_,
                                                    host_queues_.get());
     });
@@ -68,7 +82,8 @@ bool NicChip::has_offload_work() const {
 bool NicChip::read_registers(std::uint32_t address, wire::Bytes data) const {
   if (constexpr regs::Window kOffload = regs::offload::kWindow; kOffload.holds(address)) {
     // An unused card has no state, so making it changes nothing that can be seen.
-    return const_cast<NicChip*>(this)->card().window().read_registers(kOffload.offset(address), data);
+    return const_cast<NicChip*>(this)->card().window().read_registers(kOffload.offset(address),
+                                                                      data);
   }
   constexpr regs::Window kContexts = regs::contexts::kWindow;
   if (!kContexts.holds(address)) {
@@ -106,6 +121,9 @@ void NicChip::reset() {
   }
   if (transport_) {
     transport_->reset();
+  }
+  if (iwarp_) {
+    iwarp_->reset();
   }
 }
 

@@ -14,6 +14,8 @@ namespace verbena::chip {
 
 class HostQueues;
 class IpoibUplink;
+class IwarpEngine;
+class QueuePairMux;
 class TransportEngine;
 
 // How a NIC's TCP side is connected.
@@ -60,6 +62,7 @@ class NicChip final : public Chip {
   void payload_taken(sim::Packet* packet);
   void deliver(sim::Packet& packet, Picoseconds time);
   TransportEngine& transport();
+  IwarpEngine& iwarp();
 
   SendEngine sender_;
   ReceiveEngine receiver_;
@@ -70,6 +73,8 @@ class NicChip final : public Chip {
   std::unique_ptr<IpoibUplink> ipoib_;  // these too are made on first use
   std::unique_ptr<offload::Uplink> impaired_;
   std::unique_ptr<offload::Card> card_;
+  std::unique_ptr<IwarpEngine> iwarp_;
+  std::unique_ptr<QueuePairMux> queue_pairs_;
 };
 
 }  // namespace verbena::chip

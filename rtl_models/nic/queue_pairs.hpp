@@ -5,7 +5,7 @@
 
 #include "verbena/firmware/wire/verbs.hpp"
 
-// Where the NIC's host interface meets its InfiniBand transport.
+// Where the NIC's host interface meets its transports, InfiniBand's and iWARP.
 namespace verbena::chip {
 
 struct Segment {
@@ -57,6 +57,8 @@ struct Reception {
   std::uint8_t path_bits = 0;
 };
 
+enum class KeyCheck : std::uint8_t { kPassed, kUnknown, kOtherDomain, kNotAllowed, kOutOfBounds };
+
 // One queue pair's host, as the transport sees it. Calls take no time, as the transport keeps the
 // bus's time itself, and none calls back into the transport.
 class QueuePairHost {
@@ -81,6 +83,10 @@ class QueuePairHost {
   virtual bool read(MemoryKey key, std::uint64_t address, wire::Bytes data, Access access) = 0;
   virtual bool write(MemoryKey key, std::uint64_t address, wire::ConstBytes data, Access access,
                      bool ends_request) = 0;
+  // Why it does not permit a range that is not empty, which iWARP tells the other end.
+  virtual KeyCheck check_key(const Segment& range, Access access) {
+    return permits(range, access) ? KeyCheck::kPassed : KeyCheck::kUnknown;
+  }
 
   virtual void raise(AsyncEvent event) = 0;
 

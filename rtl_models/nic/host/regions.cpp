@@ -30,16 +30,28 @@ bool all_pieces(std::span<const Segment> segments, std::uint32_t offset, Data da
 
 }  // namespace
 
-const Region* ProtectedMemory::find(const Segment& range, Access access) const {
-  const auto found = regions_.find(ContextNumber{raw(range.key)});
-  if (found == regions_.end()) {
-    return nullptr;
+KeyCheck ProtectedMemory::check(const Region& region, const Segment& range, Access access) const {
+  if (region.domain != domain_) {
+    return KeyCheck::kOtherDomain;
   }
-  const Region& region = found->second;
+  if ((region.access & raw(access)) != raw(access)) {
+    return KeyCheck::kNotAllowed;
+  }
   const bool inside = range.address >= region.iova && range.length <= region.length &&
                       range.address - region.iova <= region.length - range.length;
-  const bool allowed = region.domain == domain_ && (region.access & raw(access)) == raw(access);
-  return inside && allowed ? &region : nullptr;
+  return inside ? KeyCheck::kPassed : KeyCheck::kOutOfBounds;
+}
+
+KeyCheck ProtectedMemory::check(const Segment& range, Access access) const {
+  const auto found = regions_.find(ContextNumber{raw(range.key)});
+  return found == regions_.end() ? KeyCheck::kUnknown : check(found->second, range, access);
+}
+
+const Region* ProtectedMemory::find(const Segment& range, Access access) const {
+  const auto found = regions_.find(ContextNumber{raw(range.key)});
+  return found != regions_.end() && check(found->second, range, access) == KeyCheck::kPassed
+             ? &found->second
+             : nullptr;
 }
 
 bool ProtectedMemory::permits(const Segment& range, Access access) const {
@@ -49,13 +61,13 @@ bool ProtectedMemory::permits(const Segment& range, Access access) const {
 template <class Data, class Move>
 bool ProtectedMemory::transfer(std::span<const Segment> segments, std::uint32_t offset, Data data,
                                Access access, Move move) const {
-  const auto check = [&](const Segment& range, Data /*part*/) { return permits(range, access); };
+  const auto allowed = [&](const Segment& range, Data /*part*/) { return permits(range, access); };
   const auto act = [&](const Segment& range, Data part) {
     const Region* region = find(range, access);
     return region != nullptr &&
            move(*region->window, region->start + (range.address - region->iova), part);
   };
-  return all_pieces(segments, offset, data, check) && all_pieces(segments, offset, data, act);
+  return all_pieces(segments, offset, data, allowed) && all_pieces(segments, offset, data, act);
 }
 
 bool ProtectedMemory::read(std::span<const Segment> segments, std::uint32_t offset,

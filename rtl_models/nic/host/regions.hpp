@@ -28,6 +28,7 @@ class ProtectedMemory {
       : regions_(regions), domain_(domain) {}
 
   bool permits(const Segment& range, Access access) const;
+  KeyCheck check(const Segment& range, Access access) const;
   // `offset` counts through the segments. Nothing moves unless all that would is permitted.
   bool read(std::span<const Segment> segments, std::uint32_t offset, wire::Bytes data,
             Access access) const;
@@ -36,6 +37,7 @@ class ProtectedMemory {
 
  private:
   const Region* find(const Segment& range, Access access) const;
+  KeyCheck check(const Region& region, const Segment& range, Access access) const;
   template <class Data, class Move>
   bool transfer(std::span<const Segment> segments, std::uint32_t offset, Data data, Access access,
                 Move move) const;

@@ -64,6 +64,9 @@ bool supports(QpType type, std::uint32_t opcode) {
       return opcode <= raw(WorkOpcode::kFetchAndAdd);
     case QpType::kUc:
       return opcode <= raw(WorkOpcode::kSendWithImmediate);
+    case QpType::kIwarp:
+      return opcode == raw(WorkOpcode::kWrite) || opcode == raw(WorkOpcode::kSend) ||
+             opcode == raw(WorkOpcode::kRead);
     default:
       return opcode == raw(WorkOpcode::kSend) || opcode == raw(WorkOpcode::kSendWithImmediate);
   }

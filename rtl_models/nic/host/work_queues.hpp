@@ -60,6 +60,9 @@ class WorkQueues final : public QueuePairHost {
   bool read(MemoryKey key, std::uint64_t address, wire::Bytes data, Access access) override;
   bool write(MemoryKey key, std::uint64_t address, wire::ConstBytes data, Access access,
              bool ends_request) override;
+  KeyCheck check_key(const Segment& range, Access access) override {
+    return memory_.check(range, access);
+  }
   void raise(AsyncEvent event) override { resources_.raise({setup_.number, event}); }
 
  private:

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "verbena/rtl_models/nic/iwarp/rdmap_receiver.hpp"
+#include "verbena/rtl_models/offload/card/upper_layer.hpp"
+
+namespace verbena::chip {
+
+// A QP's life on one TCP connection, from RDMA_INIT to a Terminate or the close.
+class RdmapStream {
+ public:
+  struct Termination {
+    wire::rdmap::Cause cause{};
+    bool sent = false;  // by this end
+  };
+
+  RdmapStream(IwarpResources& resources, QueuePairHost& host, Tid tid,
+              const offload::UpperLayer::Binding& binding);
+  RdmapStream(const RdmapStream&) = delete;
+  RdmapStream& operator=(const RdmapStream&) = delete;
+
+  Tid tid() const { return tid_; }
+  // Takes what has arrived, completes what has been delivered, and sends what can go. After a
+  // Termination only flush() is left. If `patient`, a Send may wait for a receive to be posted.
+  std::optional<Termination> step(bool may_send, bool patient);
+  bool waits_for_receive() const { return waits_; }
+  // Grows with each FPDU taken.
+  std::uint64_t progress() const { return fpdus_taken_; }
+  void flush();
+
+ private:
+  std::optional<Termination> receive(offload::Tcb& block, bool patient);
+  Termination take_terminate(wire::ConstBytes body);
+  // `segment` is the one at fault, if one is.
+  Termination terminate(wire::rdmap::Cause cause, wire::ConstBytes segment = {});
+
+  IwarpResources& resources_;
+  Tid tid_;
+  RdmapSender sender_;
+  RdmapReceiver receiver_;
+  std::vector<std::uint8_t> arrived_;  // taken from TCP, from the start of an FPDU
+  std::uint32_t position_;             // the sequence number of its first byte
+  std::uint64_t fpdus_taken_ = 0;
+  bool greeted_ = false;
+  bool waits_ = false;
+};
+
+}  // namespace verbena::chip
