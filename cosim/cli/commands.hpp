@@ -48,6 +48,7 @@ struct ExecArguments {
   std::string host;
   std::string clock;
   std::string dma;
+  std::string device;
   std::vector<std::string> command;
 };
 

@@ -31,6 +31,9 @@ live::Environment environment_for(const ExecArguments& arguments) {
   if (!arguments.dma.empty()) {
     environment[bridge::kDmaVariable] = arguments.dma;
   }
+  if (!arguments.device.empty()) {
+    environment[bridge::kDeviceVariable] = arguments.device;
+  }
   return environment;
 }
 

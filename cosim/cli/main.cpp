@@ -108,7 +108,9 @@ void add_exec(CLI::App& app, const Words& program) {
       ->check(CLI::IsMember({"wall", "sim"}));
   command.add_option("--dma", arguments->dma, "How the NIC reaches its memory (default: auto)")
       ->check(CLI::IsMember({"auto", "bridge"}));
-  command.add_option("--device", "The kind of device that it sees")->check(CLI::IsMember({"ib"}));
+  command
+      .add_option("--device", arguments->device, "The kind of device that it sees (default: ib)")
+      ->check(CLI::IsMember({"ib", "iwarp"}));
   command.footer("The program and its arguments follow `--`.");
   command.prefix_command();
   command.callback([arguments, &command, &program] {

@@ -3,6 +3,7 @@ verbena_layer(driver
           cm/abi.cpp cm/address.cpp cm/agent.cpp cm/channel.cpp cm/cm_file.cpp cm/endpoint.cpp
           cm/endpoint_connection.cpp cm/groups.cpp cm/local_port.cpp cm/manager.cpp cm/messages.cpp
           cm/port_table.cpp
+          iwarp/iwarp_endpoint.cpp iwarp/mpa_connection.cpp
           offload/adapter.cpp offload/connection.cpp offload/connection_placement.cpp offload/interface.cpp
           offload/neighbours.cpp offload/offload_file.cpp offload/page_pods.cpp
           uverbs/attributes.cpp uverbs/objects.cpp uverbs/qp_commands.cpp uverbs/queue_commands.cpp

@@ -188,9 +188,7 @@ class IssmFile final : public File {
   PortNumber port_;
 };
 
-}  // namespace
-
-std::unique_ptr<File> open_file(const Opening& opening, std::string_view name) {
+std::unique_ptr<File> open_device_file(const Opening& opening, std::string_view name) {
   Driver& driver = opening.driver;
   if (name == "events") {
     return std::make_unique<EventFile>(opening.process, opening.descriptor);
@@ -214,6 +212,17 @@ std::unique_ptr<File> open_file(const Opening& opening, std::string_view name) {
     ++index;
   }
   throw FileError(ENOENT);
+}
+
+}  // namespace
+
+std::unique_ptr<File> open_file(const Opening& opening, std::string_view name) {
+  if (constexpr std::string_view kIwarp = "iwarp/"; name.starts_with(kIwarp)) {
+    Opening as_iwarp = opening;
+    as_iwarp.device = DeviceKind::kIwarp;
+    return open_device_file(as_iwarp, name.substr(kIwarp.size()));
+  }
+  return open_device_file(opening, name);
 }
 
 }  // namespace verbena::driver

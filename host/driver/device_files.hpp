@@ -5,14 +5,19 @@
 
 namespace verbena::driver {
 
+// What a program takes its NIC for.
+enum class DeviceKind : std::uint8_t { kInfiniBand, kIwarp };
+
 struct Opening {
   Driver& driver;  // whose state is known
   Process& process;
   Descriptor descriptor;
   std::uint64_t mappable_base;  // for a uverbs file; see Process
+  DeviceKind device = DeviceKind::kInfiniBand;
 };
 
-// `name` is such as "umad0", or "events" for an EventFile.
+// `name` is such as "umad0", or "events" for an EventFile. With "iwarp/" before it, the file is
+// the iWARP device's.
 std::unique_ptr<File> open_file(const Opening& opening, std::string_view name);
 
 }  // namespace verbena::driver

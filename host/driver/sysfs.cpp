@@ -76,6 +76,8 @@ void add_node(Files& files, const std::string& folder, const DeviceState& device
 // libibverbs gives a device with this alias to its rxe provider, whose rings the NIC reads.
 void add_verbs(Files& files, const std::string& folder) {
   files[folder + "device/modalias"] = "rdma_device:Nrxe0";
+  // The preload shows this in the place of the other, to a program that is to see iWARP.
+  files["iwarp/" + folder + "node_type"] = "4: RNIC";
   files["sys/class/infiniband_verbs/abi_version"] = "6";
   files["sys/class/infiniband_verbs/uverbs0/ibdev"] = kDeviceName;
   files["sys/class/infiniband_verbs/uverbs0/abi_version"] = "2";

@@ -29,6 +29,12 @@ constexpr std::string_view kOpenSmLog = "/var/log/opensm.log";
 constexpr unsigned kMostDescriptors = 1U << 20;
 std::array<std::atomic<std::uint64_t>, kMostDescriptors / 64> device_bits;
 
+// The iWARP device's files have this before their names, where they differ.
+std::string device_prefix() {
+  const char* device = std::getenv(bridge::kDeviceVariable);
+  return device != nullptr && std::string_view(device) == "iwarp" ? "iwarp/" : "";
+}
+
 // Runs `action`, and turns what it throws into errno and -1.
 template <class Action>
 ssize_t as_system_call(Action action) {
@@ -152,7 +158,7 @@ int try_to_open(const std::string& name, int flags) {
   Process& process = Process::get();
   const std::shared_ptr<DeviceFile> file = make_file(process.connection(), name, flags);
   try {
-    file->open(name);
+    file->open(device_prefix() + name);
     process.add(file);
   } catch (const std::exception&) {
     file->release();
@@ -170,6 +176,9 @@ HostPath::HostPath(const char* path) : path_(path) {
     // Without a fabric there is no device: the machine's real ones stay out of reach.
     moved_ = "/proc/no-fabric";
     as_system_call([&] { return (moved_ = Process::get().connection().root()).size(); });
+    if (given.ends_with("/node_type") && !device_prefix().empty()) {
+      moved_ += '/' + device_prefix();
+    }
     moved_ += given;
   } else if (const char* folder = given == kOpenSmLog ? std::getenv("OSM_TMP_DIR") : nullptr) {
     moved_ = std::string(folder) + "/opensm.log";

@@ -2,10 +2,19 @@
 
 #include <cerrno>
 
+#include "verbena/host/driver/iwarp/iwarp_endpoint.hpp"
+
 namespace verbena::driver::cm {
 
 Endpoint& Channel::add(PortSpace space, QpKind kind) {
-  auto endpoint = std::make_unique<Endpoint>(manager_, *this, space, kind);
+  std::unique_ptr<Endpoint> endpoint;
+  if (device_ == DeviceKind::kInfiniBand) {
+    endpoint = std::make_unique<Endpoint>(manager_, *this, space, kind);
+  } else if (space == PortSpace::kTcp) {
+    endpoint = std::make_unique<IwarpEndpoint>(manager_, *this);
+  } else {
+    throw FileError(EPROTONOSUPPORT);
+  }
   const Endpoint::Handle handle = endpoint->handle;
   return *endpoints_.emplace(handle, std::move(endpoint)).first->second;
 }

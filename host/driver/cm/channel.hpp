@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "verbena/host/driver/cm/endpoint.hpp"
-#include "verbena/host/driver/file.hpp"
+#include "verbena/host/driver/device_files.hpp"
 
 namespace verbena::driver::cm {
 
@@ -11,8 +11,11 @@ namespace verbena::driver::cm {
 // endpoint only after the events that it has read, so calls that end one return that count.
 class Channel {
  public:
-  Channel(Manager& manager, Process& process, Descriptor descriptor)
-      : manager_(manager), process_(process), descriptor_(descriptor) {}
+  Channel(Manager& manager, const Opening& opening)
+      : manager_(manager),
+        process_(opening.process),
+        descriptor_(opening.descriptor),
+        device_(opening.device) {}
 
   Endpoint& add(PortSpace space, QpKind kind);
   // It throws ENOENT.
@@ -44,6 +47,7 @@ class Channel {
   Manager& manager_;
   Process& process_;
   Descriptor descriptor_;
+  DeviceKind device_;
   std::deque<Unread> events_;
   std::map<Endpoint::Handle, std::unique_ptr<Endpoint>> endpoints_;
 };

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "verbena/host/driver/cm/channel.hpp"
+#include "verbena/host/driver/offload/socket.hpp"
 
 namespace verbena::driver::cm {
 namespace {
@@ -68,7 +69,7 @@ QpKind kind_for(const rdma_ucm_create_id& command) {
 class CmFile final : public File {
  public:
   CmFile(Manager& manager, const Opening& opening)
-      : process_(opening.process), channel_(manager, opening.process, opening.descriptor) {}
+      : process_(opening.process), channel_(manager, opening) {}
 
   void command(ConstBytes data, Descriptor /*channel*/, Done done) override {
     const auto header = Call{data}.as<rdma_ucm_cmd_hdr>();
@@ -324,6 +325,9 @@ class CmFile final : public File {
 std::unique_ptr<File> open_cm_file(const Opening& opening) {
   Driver& driver = opening.driver;
   if (!driver.state.ports().contains(driver.directory.self().port)) {
+    throw FileError(ENODEV);
+  }
+  if (opening.device == DeviceKind::kIwarp && OffloadDriver::of(driver) == nullptr) {
     throw FileError(ENODEV);
   }
   Manager* const manager = Manager::of(driver);

@@ -16,9 +16,9 @@ namespace record = wire::sa::path_record;
 Endpoint::Endpoint(Manager& manager, Channel& its_channel, PortSpace space, QpKind kind)
     : handle{++manager.handles_made},
       channel(&its_channel),
+      binding_{this, space},
       manager_(manager),
-      kind_(kind),
-      binding_{this, space} {
+      kind_(kind) {
   ++manager_.endpoints;
   // Scattered, so that a reused QP is unlikely to take an earlier connection's packets.
   constexpr std::uint32_t kSpread = 0x9E37'79B1;

@@ -8,6 +8,7 @@ namespace verbena::driver::cm {
 class Channel;
 
 // An rdma_cm id: like a socket, it binds and then listens or connects. Its calls throw FileError.
+// Those that are virtual differ on iWARP.
 class Endpoint : private Consumer {
  public:
   enum class Handle : std::uint32_t {};
@@ -25,17 +26,17 @@ class Endpoint : private Consumer {
 
   void bind(const Address& address);
   void resolve_address(const Address& source, const Address& destination);
-  void resolve_route(Picoseconds timeout);
+  virtual void resolve_route(Picoseconds timeout);
   void set_route(const Path& path);
-  void listen(std::uint32_t backlog);
+  virtual void listen(std::uint32_t backlog);
   // For a listener: makes an endpoint for a request, if it can take it.
-  Agent::Admission admit(CommId id, const wire::Mad& request, const Ends& ends);
+  virtual Agent::Admission admit(CommId id, const wire::Mad& request, const Ends& ends);
 
-  void connect(const rdma_ucm_conn_param& parameters);
-  void accept(const rdma_ucm_conn_param& parameters);
-  void reject(RejectReason reason, wire::ConstBytes private_data);
-  void establish();
-  void disconnect();
+  virtual void connect(const rdma_ucm_conn_param& parameters);
+  virtual void accept(const rdma_ucm_conn_param& parameters);
+  virtual void reject(RejectReason reason, wire::ConstBytes private_data);
+  virtual void establish();
+  virtual void disconnect();
 
   Groups::MemberId join(const Address& group, JoinState state, std::uint64_t member_uid);
   void leave(Groups::MemberId member);
@@ -46,7 +47,7 @@ class Endpoint : private Consumer {
   void set_ack_timeout(std::uint8_t exponent);
 
   rdma_ucm_query_route_resp route() const;
-  ib_uverbs_qp_attr qp_attributes(QpStage stage) const;
+  virtual ib_uverbs_qp_attr qp_attributes(QpStage stage) const;
 
   // What its channel keeps of it.
   const Handle handle;
@@ -55,7 +56,7 @@ class Endpoint : private Consumer {
   std::uint32_t events_read = 0;
   std::map<Groups::MemberId, Membership> memberships;
 
- private:
+ protected:
   enum class State : std::uint8_t {
     kIdle,
     kBound,
@@ -66,24 +67,27 @@ class Endpoint : private Consumer {
     kConnecting  // and all that follows, of which the agent knows
   };
 
+  void require(State state) const;
+  void post(const Event& event);
+
+  State state_ = State::kIdle;
+  Binding binding_;
+  Ends ends_;
+  bool has_device_ = false;
+  std::uint32_t backlog_ = 0;
+
+ private:
   void notify(Notice notice, const wire::Mad& message) override;
   void take_rep(const wire::Mad& rep);
   void take_sidr_rep(const wire::Mad& rep);
   void take_offer(const Offer& remote);
-  void require(State state) const;
   void restrict_family(const Address& local);
-  void post(const Event& event);
   ServiceId service() const;
   std::uint32_t qkey() const;
 
   Manager& manager_;
   QpKind kind_;
-  State state_ = State::kIdle;
-  Binding binding_;
-  Ends ends_;
-  bool has_device_ = false;
   bool passive_ = false;
-  std::uint32_t backlog_ = 0;
 
   std::uint8_t type_of_service_ = 0;
   std::optional<bool> own_family_only_;

@@ -4,12 +4,12 @@
 
 namespace verbena::driver::cm {
 
-Manager::Manager(Driver& driver)
-    : directory(driver.directory),
+Manager::Manager(Driver& its_driver)
+    : driver(its_driver),
+      directory(driver.directory),
       port(driver),
       agent(driver.device, port,
-            [this](CommId id, const wire::Mad& request) { return admit(id, request); }),
-      device_(driver.device) {}
+            [this](CommId id, const wire::Mad& request) { return admit(id, request); }) {}
 
 Manager* Manager::of(Driver& driver) {
   if (!driver.connection_manager) {
@@ -37,7 +37,8 @@ void Manager::receive(const wire::Mad& message, const wire::MadAddress& from, Pi
       waited >= kGrace || listener_for(message) != nullptr) {
     return agent.receive(message, from);
   }
-  device_.call_at(device_.now() + kPause, [=, this] { receive(message, from, waited + kPause); });
+  driver.device.call_at(driver.device.now() + kPause,
+                        [=, this] { receive(message, from, waited + kPause); });
 }
 
 Endpoint* Manager::listener_for(const wire::Mad& request) const {

@@ -8,11 +8,12 @@ namespace verbena::driver::cm {
 
 // What all of a host's rdma_cm files share.
 struct Manager {
-  explicit Manager(Driver& driver);
+  explicit Manager(Driver& its_driver);
 
   // It is made on first use. Null while a umad program has taken the CM's class.
   static Manager* of(Driver& driver);
 
+  Driver& driver;
   const Directory& directory;
   LocalPort port;
   Agent agent;
@@ -26,8 +27,6 @@ struct Manager {
   void receive(const wire::Mad& message, const wire::MadAddress& from, Picoseconds waited = {});
   Endpoint* listener_for(const wire::Mad& request) const;
   Agent::Admission admit(CommId id, const wire::Mad& request) const;
-
-  Device& device_;
 };
 
 }  // namespace verbena::driver::cm

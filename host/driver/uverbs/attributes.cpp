@@ -10,12 +10,12 @@ namespace verbena::driver {
 
 using namespace wire;
 
-std::string device_attributes(const DeviceState& device) {
+std::string device_attributes(const DeviceState& device, DeviceKind kind) {
   using namespace node_info;
   constexpr std::uint32_t kAtomicWithinDevice = 1;
   constexpr std::uint32_t kContexts = VerbsDevice::kMaxContexts;
   const DeviceState::Attribute& info = device.ports().begin()->second.node_info;
-  return bytes_of(ib_uverbs_query_device_resp{
+  ib_uverbs_query_device_resp attributes{
       .fw_ver = std::uint64_t{1} << 32,
       .node_guid = htobe64(raw(kNodeGuid.get(info))),
       .sys_image_guid = htobe64(raw(kSystemGuid.get(info))),
@@ -48,7 +48,13 @@ std::string device_attributes(const DeviceState& device) {
       .max_srq_sge = kMaxSegments,
       .max_pkeys = static_cast<__u16>(kPartitionCap.get(info)),
       .local_ca_ack_delay = 8,
-      .phys_port_cnt = static_cast<__u8>(device.ports().size())});
+      .phys_port_cnt = static_cast<__u8>(device.ports().size())};
+  if (kind == DeviceKind::kIwarp) {
+    attributes.device_cap_flags &= ~IB_UVERBS_DEVICE_RC_RNR_NAK_GEN;
+    attributes.atomic_cap = attributes.max_ah = attributes.max_mcast_grp = 0;
+    attributes.max_mcast_qp_attach = attributes.max_total_mcast_qp_attach = 0;
+  }
+  return bytes_of(attributes);
 }
 
 std::string port_attributes(const DeviceState::Port& port) {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "verbena/host/driver/device_state.hpp"
+#include "verbena/host/driver/device_files.hpp"
 
 // The device's limits, and what ibv_query_device() and ibv_query_port() say.
 namespace verbena::driver {
@@ -15,7 +15,7 @@ inline constexpr std::uint32_t kMaxDomains = 1 << 17;  // in a file
 inline constexpr std::uint32_t kMaxGroupsPerQp = 1024;
 
 // Linux's ib_uverbs_query_device_resp and ib_uverbs_query_port_resp.
-std::string device_attributes(const DeviceState& device);
+std::string device_attributes(const DeviceState& device, DeviceKind kind);
 std::string port_attributes(const DeviceState::Port& port);
 
 }  // namespace verbena::driver

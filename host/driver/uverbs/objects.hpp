@@ -70,7 +70,7 @@ struct Domain final : Object {
 };
 
 // An object that has a context in the NIC.
-struct Context : Object, private VerbsDevice::Listener {
+struct Context : Object, VerbsDevice::Listener {
   Context(VerbsDevice& its_device, ContextKind its_kind)
       : device(its_device), kind(its_kind), number(device.take_number(kind, *this)) {}
   ~Context() override;
@@ -115,6 +115,10 @@ struct Qp final : ContextOf<ContextKind::kQp> {
 
   void event(std::optional<AsyncEvent> async) override;
 
+  QpType type{};
+  ProtectionDomain domain{};
+  ContextNumber send_cq{};
+  ContextNumber receive_cq{};
   bool signal_all = false;
   bool drain_asked = false;  // it was last moved to SQD
   bool draining = false;

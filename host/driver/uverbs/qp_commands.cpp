@@ -78,8 +78,9 @@ void UverbsFile::create_qp(const Request& request) {
   const auto send_cq = get<Cq>(in.send_cq_handle);
   const auto receive_cq = get<Cq>(in.recv_cq_handle);
   const auto srq = in.is_srq != 0 ? get<Srq>(in.srq_handle) : nullptr;
-  const QpType type{in.qp_type};
-  require(type >= QpType::kRc && type <= QpType::kUd, EOPNOTSUPP);
+  const bool is_iwarp = kind_ == DeviceKind::kIwarp;
+  const QpType asked{in.qp_type};
+  require(asked >= QpType::kRc && asked <= (is_iwarp ? QpType::kRc : QpType::kUd), EOPNOTSUPP);
   require(in.max_send_wr <= kMaxWorkRequests && in.max_send_sge <= kMaxSegments &&
           in.max_inline_data <= kMaxInlineBytes);
   require(srq ? srq->domain == domain->number
@@ -89,6 +90,10 @@ void UverbsFile::create_qp(const Request& request) {
   qp->use(domain);
   qp->use(send_cq);
   qp->use(receive_cq);
+  qp->type = is_iwarp ? QpType::kIwarp : asked;
+  qp->domain = domain->number;
+  qp->send_cq = send_cq->number;
+  qp->receive_cq = receive_cq->number;
   qp->signal_all = in.sq_sig_all != 0;
   const std::uint32_t segments = std::max(in.max_send_sge, 1U);
   qp->max_inline = std::max(in.max_inline_data, segments * RingPlace::kSegmentBytes);
@@ -106,7 +111,7 @@ void UverbsFile::create_qp(const Request& request) {
     qp->receives.requests = receives.place.capacity();
   }
   create(qp,
-         command::CreateQp{qp->number, space_, domain->number, type, qp->signal_all,
+         command::CreateQp{qp->number, space_, domain->number, qp->type, qp->signal_all,
                            send_cq->number, receive_cq->number, srq ? srq->number : kNoContext,
                            sends.place, receives.place},
          answer,
@@ -193,6 +198,7 @@ void UverbsFile::create_ah(const Request& request) {
   const auto in = request.body<ib_uverbs_create_ah>();
   const Answer answer = request.answer<ib_uverbs_create_ah_resp, ProviderPart>();
   const auto domain = get<Domain>(in.pd_handle);
+  require(kind_ == DeviceKind::kInfiniBand, EOPNOTSUPP);
   check_port(in.attr.port_num);
   const auto handle = make<AddressHandle>();
   handle->use(domain);

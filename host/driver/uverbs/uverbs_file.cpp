@@ -9,6 +9,7 @@ UverbsFile::UverbsFile(const Opening& opening)
       state_(opening.driver.state),
       verbs_(opening.driver.verbs),
       process_(opening.process),
+      kind_(opening.device),
       rings_(std::make_shared<RingSpace>(process_.memory(), opening.mappable_base)) {}
 
 // DMA stops at once. The contexts follow, newest first, as an object uses only older ones.
@@ -84,7 +85,7 @@ void UverbsFile::get_context(const Request& request) {
 }
 
 void UverbsFile::query_device(const Request& request) {
-  request.answer<ib_uverbs_query_device_resp>()(0, device_attributes(state_));
+  request.answer<ib_uverbs_query_device_resp>()(0, device_attributes(state_, kind_));
 }
 
 void UverbsFile::query_port(const Request& request) {

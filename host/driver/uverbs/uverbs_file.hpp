@@ -86,6 +86,7 @@ class UverbsFile final : public File {
   const DeviceState& state_;
   VerbsDevice& verbs_;
   Process& process_;
+  DeviceKind kind_;
   std::shared_ptr<RingSpace> rings_;
   std::shared_ptr<Objects> objects_ = std::make_shared<Objects>();
   std::shared_ptr<EventFile::Queue> async_events_;  // once there is a context

@@ -54,6 +54,11 @@ void VerbsDevice::free_number(ContextKind kind, ContextNumber number) {
   listeners_.erase(number);
 }
 
+const VerbsDevice::Listener* VerbsDevice::find(ContextNumber number) const {
+  const auto found = listeners_.find(number);
+  return found == listeners_.end() ? nullptr : found->second;
+}
+
 void VerbsDevice::post(AttributeId id, Mad& mad, Reply reply) {
   mad::kBaseVersion.set(mad, 1);
   mad::kClass.set(mad, MadClass::kLidRouted);

@@ -36,6 +36,8 @@ class VerbsDevice {
   // Unique among all kinds. Throws ENOMEM.
   ContextNumber take_number(ContextKind kind, Listener& listener);
   void free_number(ContextKind kind, ContextNumber number);
+  // Null if the number is free.
+  const Listener* find(ContextNumber number) const;
 
   // Calls then(errno, answer) once, later.
   template <class Command, class Then>
