@@ -42,12 +42,14 @@ struct Write {
 struct Completion {
   ibv_wc_status status;
   std::optional<Message> message;  // from the peer; else one of our writes has ended
-  std::uint32_t bytes;             // that came with the message
+  // That came with the message. iWARP does not say.
+  std::optional<std::uint32_t> bytes;
   std::uint32_t tag;
 };
 
-// An RC queue pair that carries only RDMA writes. It has a protection domain of its own, so that a
-// peer's keys open nothing of another connection.
+// An RC queue pair that carries RDMA writes, with messages as their immediate data. iWARP has none,
+// so there a message follows its write as a send. The queue pair has a protection domain of its
+// own, so that a peer's keys open nothing of another connection.
 class QueuePair {
  public:
   static constexpr std::uint32_t kSendDepth = 256;
@@ -70,11 +72,13 @@ class QueuePair {
   void take_event();
 
  private:
-  void post_receive();
+  void post_receive(std::uint32_t slot);
+  Message take_message(const ibv_wc& entry);
 
   Owned<ibv_pd, ibv_dealloc_pd> domain_;
   Owned<ibv_comp_channel, ibv_destroy_comp_channel> channel_;
   Owned<ibv_cq, ibv_destroy_cq> completions_;
+  std::optional<Buffer> inbox_;  // on iWARP: a word for each receive
   Owned<rdma_cm_id, rdma_destroy_qp> id_;
   std::uint32_t receive_depth_ = 0;
   std::uint32_t max_inline_ = 0;

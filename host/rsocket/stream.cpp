@@ -107,15 +107,18 @@ void Stream::handle(const Completion& completion) {
   }
   const std::uint32_t value = completion.message->value;
   switch (completion.message->opcode) {
-    case Opcode::kData:
-      require(decode_length(options_.encoding, value) == completion.bytes &&
-                  inbound_.arrive(completion.bytes),
+    case Opcode::kData: {
+      const std::uint64_t length = decode_length(options_.encoding, value);
+      require(length == completion.bytes.value_or(static_cast<std::uint32_t>(length)) &&
+                  inbound_.arrive(length),
               EPROTO);
       ++counters_.data_messages_received;
       break;
+    }
     case Opcode::kCredits:
       window_.set_limit(static_cast<std::uint16_t>(value));
-      if (completion.bytes != 0) {
+      if (completion.bytes ? *completion.bytes != 0
+                           : decode_sge(next_sge(), std::endian::native).length != 0) {
         take_sge();
       }
       break;
@@ -134,11 +137,16 @@ void Stream::handle(const Completion& completion) {
   }
 }
 
-// Entries are copied out when announced, because the peer can write to the tables at any time.
+std::span<std::uint8_t, kSgeBytes> Stream::next_sge() const {
+  return tables_.bytes().subspan(sges_taken_ % options_.sizes.sgl * kSgeBytes).first<kSgeBytes>();
+}
+
+// Entries are copied out when announced, because the peer can write to the tables at any time. They
+// are then cleared, because on iWARP only the table shows whether a message came with one.
 void Stream::take_sge() {
+  require(window_.add(decode_sge(next_sge(), std::endian::native)), EPROTO);
+  std::ranges::fill(next_sge(), 0);
   const std::size_t index = sges_taken_++ % options_.sizes.sgl;
-  const auto entry = tables_.bytes().subspan(index * kSgeBytes).first<kSgeBytes>();
-  require(window_.add(decode_sge(entry, std::endian::native)), EPROTO);
   counters_.sgl_entries_used = std::max<std::uint64_t>(counters_.sgl_entries_used, index + 1);
 }
 

@@ -46,6 +46,7 @@ class Stream {
 
  private:
   void handle(const Completion& completion);
+  std::span<std::uint8_t, kSgeBytes> next_sge() const;
   void take_sge();
   void take_mapping(std::uint32_t index);
   void post_updates();
