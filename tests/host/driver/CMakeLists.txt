@@ -1,1 +1,1 @@
-verbena_test(driver SOURCES cm_test.cpp mad_layer_test.cpp USES verbena::driver)
+verbena_test(driver SOURCES arp_test.cpp cm_test.cpp mad_layer_test.cpp USES verbena::driver)
