@@ -181,6 +181,8 @@ bool OffloadRequest::answer_syn() {
     return false;
   }
   if (cpl::pass_accept_rpl::kReject.get(bytes_)) {
+    // The reset needs a way back.
+    engine_.update(tcb::kL2TIx.becomes(raw(cpl::opt0::kL2t.get(bytes_))));
     engine_.command(Operation::kAbort);
   } else {
     apply_options({}, &cpl::pass_accept_rpl::kOpt2, tcb::kTMaxseg.get(block));

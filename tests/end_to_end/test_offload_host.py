@@ -267,6 +267,18 @@ def test_under_opensm(up):
     exchange(up(TOPOLOGY, "--sm", "opensm"), 100_000)
 
 
+def test_hosts_join_again_for_a_new_manager(up):
+    fabric = up(TOPOLOGY, "--sm", "none")
+    for _ in range(2):
+        manager, _ = fabric.start_opensm(host="h3")
+        exchange(fabric, 10_000)
+        # The new one knows nothing of the group's members until they reregister.
+        eventually(lambda: fabric("saquery", "--smkey", 1, "MCMR", host="h3")
+                   .count("ff12:401b:ffff::ffff:ffff") == 2)
+        manager.kill()
+        manager.wait()
+
+
 def test_a_recording_replays(up, verbena):
     fabric = up(TOPOLOGY, "--capture", "h7:1", "--out", "out", "--record", "run.rec")
     exchange(fabric, 100_000, client=["--ddp"])

@@ -296,6 +296,42 @@ BOOST_FIXTURE_TEST_CASE(a_port_has_one_listener_and_a_tuple_one_connection, TwoH
   run_until([&] { return client.is_connected && any.is_connected; });
 }
 
+BOOST_FIXTURE_TEST_CASE(a_full_tcb_memory_refuses_the_next_and_keeps_the_old, TwoHosts) {
+  struct Tally final : Socket::Handler {
+    virtual ~Tally() = default;
+    void connected(Socket& /*socket*/) override { ++ends; }
+    void closed(Socket& /*socket*/, OffloadStatus /*status*/) override { ++lost; }
+
+    std::size_t ends = 0;
+    std::size_t lost = 0;
+  } tally;
+  std::vector<SocketPtr> sockets;
+  const auto accept = [&](SocketPtr socket) {
+    sockets.emplace_back(std::move(socket))->accept(tally);
+  };
+  join();
+  // One port has too few peers' ports. The listeners and the first connection have a TCB each.
+  constexpr std::size_t kRoom = 65'536 - 3;
+  listen_with(accept);
+  const auto second = driver(3).listen(TcpPort{8}, {accept});
+  for (std::size_t made = 1; made <= kRoom; ++made) {
+    sockets.push_back(
+        driver(2).connect(driver(3).address(), made % 2 == 0 ? kPort : TcpPort{8}, tally));
+    if (made % 256 == 0 || made == kRoom) {
+      run_until([&] { return tally.ends + 2 * tally.lost == 2 * made; });
+    }
+  }
+  BOOST_TEST((tally.lost == 0 && tcbs_in_use(3) == 65'536));
+  End refused;
+  dial(refused);
+  BOOST_TEST((failure_of(refused) == OffloadStatus::kReset));
+  End no_room;
+  no_room.socket = driver(3).connect(driver(2).address(), kPort, no_room);
+  BOOST_TEST((failure_of(no_room) == OffloadStatus::kTcamFull));
+  client.socket->send(Data(5000, 1));
+  run_until([&] { return server.stream == Data(5000, 1); });
+}
+
 BOOST_FIXTURE_TEST_CASE(a_host_connects_to_itself, TwoHosts) {
   listen_with([this](SocketPtr socket) {
     server.socket = std::move(socket);
