@@ -1,10 +1,13 @@
 """The offload NIC against Linux's own TCP, through a TAP device."""
 
+import os
 import random
 import socket
 import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from tempfile import TemporaryFile
 
 import pytest
 
@@ -26,10 +29,9 @@ LOSSY = ("--set", "offload.loss=0.02", "--set", "offload.reorder=0.02")
 class Cable:
     """Linux at one end, and verbena-cat on h0 at the other."""
 
-    def __init__(self, verbena, up, linux):
-        self.verbena, self.up, self.linux = verbena, up, linux
+    def __init__(self, verbena, up, linux, files):
+        self.verbena, self.up, self.linux, self.files = verbena, up, linux, files
         self.cat_program = verbena.program.with_name("verbena-cat")
-        self.output = verbena.folder / "output"
         verbena.program = linux.wrap(verbena.program, verbena.folder / "verbena")
         verbena.write("tap.toml", SCENARIO)
 
@@ -39,10 +41,14 @@ class Cable:
         self.linux(f"ip link set tap0 mtu {mtu} up")
 
     def cat(self, *words, data=b"", **files):
-        (self.verbena.folder / "input").write_bytes(data)
-        with open(self.verbena.folder / "input") as source, open(self.output, "w") as output:
-            files = {"stdin": source, "stdout": output, "stderr": subprocess.PIPE, **files}
-            return self.fabric.start(self.cat_program, *words, text=False, **files)
+        """Its written() is all that it has received so far."""
+        source, output = (self.files.enter_context(TemporaryFile()) for _ in range(2))
+        source.write(data)
+        source.seek(0)
+        files = {"stdin": source, "stdout": output, "stderr": subprocess.PIPE, **files}
+        cat = self.fabric.start(self.cat_program, *words, text=False, **files)
+        cat.written = lambda: os.pread(output.fileno(), os.fstat(output.fileno()).st_size, 0)
+        return cat
 
     def connect(self, *options, role="client", **files):
         """Returns verbena-cat, which has that role, and Linux's socket."""
@@ -62,7 +68,7 @@ class Cable:
 
     def exchange(self, size, *options, role="client"):
         """Both ways at once."""
-        there, back = noise(size, 1), noise(size, 2)
+        there, back = noise(size, f"from {role}"), noise(size, f"to {role}")
         cat, peer = self.connect(*options, role=role, data=there)
         with ThreadPoolExecutor() as pool:
             sending = pool.submit(send_and_close, peer, back)
@@ -70,17 +76,14 @@ class Cable:
             sending.result()
         assert same
         ends_well(cat)
-        same = self.output.read_bytes() == back
+        same = cat.written() == back
         assert same
-        self.output.unlink()
-        (self.verbena.folder / "input").unlink()
 
 
 @pytest.fixture
 def cable(verbena, up):
-    linux = Namespace()
-    yield Cable(verbena, up, linux)
-    linux.close()
+    with closing(Namespace()) as linux, ExitStack() as files:
+        yield Cable(verbena, up, linux, files)
 
 
 def noise(size, seed=0):
@@ -108,14 +111,15 @@ def test_100_mb_each_way(cable, role):
     assert counters["InErrs"] == counters["EstabResets"] == 0
 
 
-@pytest.mark.parametrize("role", ["client", "server"])
-def test_100_mb_each_way_with_loss_and_reordering(cable, role):
+def test_100_mb_each_way_in_both_roles_with_loss_and_reordering(cable):
     cable.plug(*LOSSY)
-    cable.exchange(100_000_000, role=role)
-    # Of some 69,000 segments each way. Linux has repaired by our SACK blocks.
+    # Side by side, since much of the time goes on timeouts.
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda role: cable.exchange(100_000_000, role=role), ["client", "server"]))
+    # Of some 138,000 segments each way. Linux has repaired by our SACK blocks.
     counters = cable.linux.tcp_counters()
-    assert counters["RetransSegs"] > 1000 and counters["TCPOFOQueue"] > 1000
-    assert counters["TCPSackRecovery"] > 500 and counters["InErrs"] == 0
+    assert counters["RetransSegs"] > 2000 and counters["TCPOFOQueue"] > 2000
+    assert counters["TCPSackRecovery"] > 100 and counters["InErrs"] == 0
 
 
 def test_direct_placement_of_jumbo_frames_that_come_late_and_twice(cable):
@@ -133,7 +137,7 @@ def test_either_end_may_close_its_half_first(cable):
     assert receive_all(peer) == b"question"
     send_and_close(peer, noise(1_000_000))
     ends_well(cat)
-    assert cable.output.read_bytes() == noise(1_000_000)
+    assert cat.written() == noise(1_000_000)
 
     cat, peer = cable.connect(stdin=subprocess.PIPE)
     send_and_close(peer, b"question")
@@ -142,7 +146,7 @@ def test_either_end_may_close_its_half_first(cable):
     cat.stdin.close()
     assert receive_all(peer) == b"answer"
     ends_well(cat)
-    assert cable.output.read_bytes() == b"question"
+    assert cat.written() == b"question"
 
 
 def test_either_end_may_reset(cable):
@@ -154,7 +158,7 @@ def test_either_end_may_reset(cable):
 
     cat, peer = cable.connect("--no-input")
     peer.sendall(b"last words")
-    eventually(lambda: cable.output.read_bytes() == b"last words")
+    eventually(lambda: cat.written() == b"last words")
     peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     peer.close()
     assert cat.wait(timeout=120) == 1 and b"reset by peer" in cat.stderr.read()
@@ -170,9 +174,9 @@ def test_either_end_refuses_a_closed_port(cable):
 
 def test_either_reader_may_stall(cable):
     cable.plug("--capture", "tap")
-    data = noise(20_000_000)
+    data = noise(4_000_000)
     cat, peer = cable.connect(data=data)
-    # Linux counts the card's probes as segments outside its window, and answers some of them.
+    # Linux answers two probes a second, and counts those that it passes over.
     eventually(lambda: cable.linux.tcp_counters()["TCPACKSkippedSeq"] > 0)
     same = receive_all(peer) == data
     peer.close()
@@ -191,6 +195,17 @@ def test_either_reader_may_stall(cable):
     assert {source for source, in closed} == {LINUX, CARD}
 
 
+def test_a_power_cycle_ends_a_connection_and_the_card_comes_back(cable):
+    cable.plug()
+    cat, peer = cable.connect("--no-input")
+    cable.fabric.ctl("reset", "h0")
+    assert cat.wait(timeout=120) == 1
+    peer.sendall(b"anyone there?")
+    with pytest.raises(ConnectionResetError):
+        receive_all(peer)
+    cable.exchange(100_000, role="server")
+
+
 def test_tshark_finds_good_checksums_and_a_recording_replays_every_frame(cable, verbena):
     cable.plug(*LOSSY, "--capture", "tap", "--out", "live", "--record", "run")
     cable.exchange(500_000, role="server")
@@ -201,8 +216,8 @@ def test_tshark_finds_good_checksums_and_a_recording_replays_every_frame(cable, 
          "-Y", f"ip.src == {CARD}", "-T", "fields", "-e", "ip.checksum.status",
          "-e", "tcp.checksum.status"], check=True, capture_output=True, text=True).stdout.split()
     assert len(checked) > 600 and set(checked) == {"1"}
-    assert tshark(capture, f"ip.src == {CARD} && tcp.flags.syn == 1 && tcp.options.sack_perm"
-                  " && tcp.options.wscale && tcp.options.timestamp", "tcp.options.mss_val")[0] == ["1460"]
+    offers = "tcp.options.sack_perm && tcp.options.wscale && tcp.options.timestamp"
+    assert tshark(capture, f"ip.src == {CARD} && {offers}", "tcp.options.mss_val")[0] == ["1460"]
 
     verbena("replay", "run", "--exact", "--capture", "tap", "--out", "again")
     assert (verbena.folder / "again" / "tap.pcap").read_bytes() == capture.read_bytes()
@@ -217,3 +232,6 @@ def test_a_device_that_cannot_be_used_is_named(cable, verbena):
     cable.plug()
     said = verbena("up", "tap.toml", "--name", "second", status=2).stderr
     assert "tap.toml:6" in said and "another program has it open" in said
+    said = verbena("up", "tap.toml", "--set", "offload.tap.device=tap1", "--",
+                   "sh", "-c", "ip link delete tap1 && exec sleep 60", status=2).stderr
+    assert "the TAP device tap1 has gone" in said

@@ -47,8 +47,8 @@ class Namespace:
         return script
 
     def tcp_counters(self):
-        lines = [line.split()[1:] for line in self("cat /proc/net/snmp /proc/net/netstat").splitlines()
-                 if line.startswith("Tcp")]
+        tables = self("cat /proc/net/snmp /proc/net/netstat")
+        lines = [line.split()[1:] for line in tables.splitlines() if line.startswith("Tcp")]
         return {name: int(value) for names, values in zip(lines[::2], lines[1::2])
                 for name, value in zip(names, values)}
 
