@@ -252,7 +252,9 @@ def test_ctl_tcb(up, verbena):
     assert client.tcb()["fields"] == {**fields, "TOS": 46, "SND_SSTHRESH": 100_000_000}
     assert verbena("ctl", "tcb", "h7", client.tid, "tos").stdout.split() == ["TOS", "46"]
     for words, complaint in [
-            (["leaf0"], "is a switch"), (["h7", 999], "no connection"), (["h7", "x"], "no connection"),
+            (["leaf0"], "is a switch"),
+            (["h7", 999], "no connection"),
+            (["h7", "x"], "no connection"),
             (["h7", client.tid, "NAGEL"], 'did you mean "NAGLE"'),
             (["h7", client.tid, "TOS=1", "NAGLE=2"], "from 0 to 1"),
             (["h7", client.tid, "TOS=1", "NAGLE"], "expected NAME=VALUE"),

@@ -10,7 +10,7 @@ class Adapter;
 
 // The host's side of one connection's CPL conversations. Its user holds it until drop(), and the
 // adapter for as long as the card knows of it.
-class Connection final : public Socket {  // NOLINT(cppcoreguidelines-virtual-class-destructor)
+class Connection final : public Socket {
  public:
   static SocketPtr open(Adapter& adapter, const FourTuple& tuple, const SocketOptions& options,
                         Handler& handler);

@@ -24,7 +24,6 @@ constexpr TcpPort kPort{7};
 struct Memory final : HostMemory {
   static constexpr std::uint64_t kBase = 0x7F00'0000'0000;
 
-  virtual ~Memory() = default;
   bool read(std::uint64_t /*address*/, wire::Bytes /*data*/) override { return false; }
   bool write(std::uint64_t address, wire::ConstBytes data, Purpose /*purpose*/) override {
     const bool fits = address >= kBase && address - kBase + data.size() <= bytes.size();
@@ -39,8 +38,6 @@ struct Memory final : HostMemory {
 
 // It keeps all that it hears.
 struct End final : Socket::Handler {
-  virtual ~End() = default;
-
   bool post(std::uint32_t offset, std::uint32_t bytes, bool ends_at_push = false) {
     const bool taken = socket->post_buffer({memory, Memory::kBase + offset, bytes, ends_at_push});
     if (taken) {
@@ -298,7 +295,6 @@ BOOST_FIXTURE_TEST_CASE(a_port_has_one_listener_and_a_tuple_one_connection, TwoH
 
 BOOST_FIXTURE_TEST_CASE(a_full_tcb_memory_refuses_the_next_and_keeps_the_old, TwoHosts) {
   struct Tally final : Socket::Handler {
-    virtual ~Tally() = default;
     void connected(Socket& /*socket*/) override { ++ends; }
     void closed(Socket& /*socket*/, OffloadStatus /*status*/) override { ++lost; }
 
