@@ -15,6 +15,7 @@ using traffic::Pattern;
 
 constexpr unsigned kMaxFlowsPerHost = 1024;
 constexpr unsigned kMaxMulticastFlows = 4096;  // the size of a switch's multicast table
+constexpr std::int64_t kMaxConnections = 32'768;
 constexpr std::int64_t kMaxShift = 1'000'000'000;
 constexpr double kLeastLoad = 1e-6;
 
@@ -29,15 +30,11 @@ Pattern pattern_of(const Setting& setting) {
 }
 
 Transport transport_of(const Setting& setting) {
-  const auto transport = setting.choice<std::optional<Transport>>({{"uc", Transport::kUc},
-                                                                   {"ud", Transport::kUd},
-                                                                   {"rc", Transport::kRc},
-                                                                   {"tcp", {}},
-                                                                   {"iwarp", {}}});
-  if (!transport) {
-    setting.fail("= " + text::quote(setting.text) + " is not supported by this version");
-  }
-  return *transport;
+  return setting.choice<Transport>({{"uc", Transport::kUc},
+                                    {"ud", Transport::kUd},
+                                    {"rc", Transport::kRc},
+                                    {"tcp", Transport::kTcp},
+                                    {"iwarp", Transport::kIwarp}});
 }
 
 std::vector<std::uint32_t> message_sizes(const Setting& setting) {
@@ -102,8 +99,14 @@ Flow read_flow(const Setting& table, const NodeNames& names, Scenario& scenario)
   keys.read("message", profile.message_bytes, message_sizes);
   keys.read("load", profile.load, &Setting::number, kLeastLoad, 1.0);
   keys.read("gap", profile.gap, &Setting::time, "0", "1h");
+  const Setting* connections =
+      keys.read("connections", profile.connections, &Setting::integer, 1, kMaxConnections);
   keys.finish();
 
+  if (connections != nullptr && !traffic::is_offloaded(profile.transport)) {
+    warn(scenario.warnings, connections->origin,
+         connections->key + " has no effect without transport = \"tcp\" or \"iwarp\"");
+  }
   if (profile.pattern == Pattern::kMulticast) {
     if (transport != nullptr && profile.transport != Transport::kUd) {
       transport->reject("\"ud\" for multicast");

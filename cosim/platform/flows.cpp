@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "verbena/cosim/platform/socket_flows.hpp"
+
 namespace verbena::platform {
 namespace {
 
@@ -45,12 +47,20 @@ std::vector<Place> places_of_senders(const formats::Flow& spec) {
 
 }  // namespace
 
-Flows::Flows(Platform& platform)
+Flows::Flows(Platform& platform, Hosts& hosts)
     : platform_(platform), receivers_(platform.topology().nodes.size(), Receiver(*this)) {
   for (const formats::Flow& spec : platform.scenario().flows) {
     flows_.push_back({.spec = spec});
   }
+  sockets_ = std::make_unique<SocketFlows>(platform, hosts, [this](std::size_t flow, Picoseconds latency) {
+    const Picoseconds now = platform_.calendar().now();
+    if (now >= measure_from_ && now <= measure_until_) {
+      flows_[flow].latency.add(latency);
+    }
+  });
 }
+
+Flows::~Flows() = default;
 
 void Flows::create_groups(sm::SubnetManager& manager) {
   for (Flow& flow : flows_) {
@@ -94,6 +104,9 @@ std::vector<Place> Flows::enlist_receivers(Flow& flow) {
       present.emplace_back(flow.lids.size());
       flow.lids.push_back(platform_.peek<regs::port::Address>(*port).lid);
       platform_.nic(host).set_sink(receivers_[raw(host)]);
+      if (traffic::is_offloaded(flow.spec.profile.transport)) {
+        sockets_->add_receiver(&flow - flows_.data(), *port, flow.lids.back(), receivers_[raw(host)]);
+      }
       if (flow.group != kNoLid) {
         platform_.nic(host).attach_multicast(flow.group);
       }
@@ -145,8 +158,12 @@ void Flows::launch(std::size_t flow_index, Random random) {
         flow_index, port.node,
         traffic::Application(profile, destinations, LinkRate{link.width, link.speed}.data_rate(),
                              mtu, random.fork(raw(port.node))));
-    platform_.nic(port.node).add_send_queue(
-        {port.port, profile.transport, profile.sl, mtu, tag, profile.ack_timeout}, source);
+    if (traffic::is_offloaded(profile.transport)) {
+      sockets_->add_sender(flow_index, port.node, tag, source);
+    } else {
+      platform_.nic(port.node).add_send_queue(
+          {port.port, profile.transport, profile.sl, mtu, tag, profile.ack_timeout}, source);
+    }
   }
 }
 
@@ -161,7 +178,9 @@ void Flows::Receiver::delivered(const chip::Delivery& delivery) {
     bytes_by_flow.resize(source.flow + 1);
   }
   bytes_by_flow[source.flow] += delivery.bytes;
-  flows.flows_[source.flow].latency.add(delivery.latency);
+  if (delivery.latency) {
+    flows.flows_[source.flow].latency.add(*delivery.latency);
+  }
 }
 
 std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "verbena/cosim/platform/hosts.hpp"
 #include "verbena/cosim/platform/platform.hpp"
 #include "verbena/cosim/report/results.hpp"
 #include "verbena/host/sm/subnet_manager.hpp"
@@ -12,6 +13,8 @@
 #include "verbena/host/traffic/sink.hpp"
 
 namespace verbena::platform {
+
+class SocketFlows;
 
 // Runs a scenario's flows on the platform's hosts, and measures what arrives.
 class Flows {
@@ -31,7 +34,8 @@ class Flows {
     report::LatencyHistogram latency;
   };
 
-  explicit Flows(Platform& platform);
+  Flows(Platform& platform, Hosts& hosts);
+  ~Flows();
 
   // Before the subnet comes up.
   void create_groups(sm::SubnetManager& manager);
@@ -84,6 +88,7 @@ class Flows {
   std::vector<Receiver> receivers_;  // by node
   Picoseconds measure_from_;
   Picoseconds measure_until_;
+  std::unique_ptr<SocketFlows> sockets_;
 };
 
 }  // namespace verbena::platform

@@ -6,7 +6,7 @@
 namespace verbena::platform {
 
 GroupJoins::GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows)
-    : platform_(platform), hosts_(hosts), flows_(flows) {
+    : platform_(platform), hosts_(hosts), flows_(flows), interfaces_(platform, hosts, flows) {
   for (std::size_t index = 0; index < flows.all().size(); ++index) {
     const formats::Flow& spec = flows.all()[index].spec;
     if (spec.profile.pattern != traffic::Pattern::kMulticast) {
@@ -24,8 +24,14 @@ GroupJoins::GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows)
   start_next();
 }
 
+std::vector<std::string> GroupJoins::failures() const {
+  std::vector<std::string> all = interfaces_.failures();
+  all.insert(all.end(), failures_.begin(), failures_.end());
+  return all;
+}
+
 void GroupJoins::start_next() {
-  if (!done()) {
+  if (!joins_.empty()) {
     hosts_.driver(joins_.front().port.node).state.when_known([this] { send(); });
   }
 }

@@ -7,6 +7,7 @@
 
 #include "verbena/cosim/platform/flows.hpp"
 #include "verbena/cosim/platform/hosts.hpp"
+#include "verbena/cosim/platform/interface_joins.hpp"
 
 namespace verbena::platform {
 
@@ -16,8 +17,8 @@ class GroupJoins {
  public:
   GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows);
 
-  bool done() const { return joins_.empty(); }
-  const std::vector<std::string>& failures() const { return failures_; }
+  bool done() const { return joins_.empty() && interfaces_.done(); }
+  std::vector<std::string> failures() const;
 
  private:
   struct Join {
@@ -33,6 +34,7 @@ class GroupJoins {
   const Platform& platform_;
   Hosts& hosts_;
   Flows& flows_;
+  InterfaceJoins interfaces_;
   std::deque<Join> joins_;
   std::map<NodeIndex, driver::AgentId> agents_;
   std::vector<std::string> failures_;

@@ -61,6 +61,16 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
     const sm::SweepReport& sweep = manager_->manager().report();
     std::ranges::for_each(sweep.warnings, options_.warn);
     results_.subnet = {manager_->host(), sweep.routing, sweep.mads, now()};
+    bring_interfaces_up();
+  }
+}
+
+void Session::bring_interfaces_up() {
+  sim::Calendar& calendar = platform_.calendar();
+  interfaces_.emplace(platform_, hosts_, flows_, [&calendar] { calendar.stop(); });
+  if (!interfaces_->done()) {
+    calendar.run_until(kNever);
+    std::ranges::for_each(interfaces_->failures(), options_.warn);
   }
 }
 

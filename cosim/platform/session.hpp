@@ -76,6 +76,7 @@ class Session {
   report::Results finish();
 
  private:
+  void bring_interfaces_up();
   void simulate_until(Picoseconds limit);
 
   RunOptions options_;
@@ -85,8 +86,9 @@ class Session {
   std::unique_ptr<DebugPort> debugger_;
   Hosts hosts_{platform_};
   Faults faults_{platform_, hosts_};
-  Flows flows_{platform_};
+  Flows flows_{platform_, hosts_};
   std::optional<BuiltinManager> manager_;
+  std::optional<InterfaceJoins> interfaces_;  // under the built-in manager
   std::optional<GroupJoins> joins_;
   std::optional<PortMeter> meter_;
   Picoseconds measure_from_ = kNever;

@@ -20,6 +20,10 @@ enum class Pattern : std::uint8_t {
   kSequenceRandom,  // the same, shuffled for each round
 };
 
+constexpr bool is_offloaded(Transport transport) {
+  return transport == Transport::kTcp || transport == Transport::kIwarp;
+}
+
 // How each sender of a flow behaves.
 struct Profile {
   Pattern pattern = Pattern::kUniform;
@@ -30,6 +34,7 @@ struct Profile {
   std::vector<std::uint32_t> message_bytes;  // one is drawn for each message
   double load = 1;                           // share of the sender's link, headers included
   Picoseconds gap;                           // idle time after each message
+  std::uint32_t connections = 1;             // to each receiver, over TCP and iWARP
 };
 
 // How a host takes in what it receives.

@@ -36,7 +36,7 @@ class WorkSource {
 struct Delivery {
   TrafficTag tag{};
   std::uint32_t bytes = 0;
-  Picoseconds latency;  // first byte out of the sender to last byte into the NIC
+  std::optional<Picoseconds> latency;  // first byte out of the sender to last byte into the NIC
   Picoseconds began;    // one packet time on the wire before it `ended`
   Picoseconds ended;
 };

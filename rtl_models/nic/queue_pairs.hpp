@@ -94,6 +94,25 @@ class QueuePairHost {
   ~QueuePairHost() = default;
 };
 
+// For a QP without a program: it has no work and no memory, until a method is overridden.
+class IdleQueuePairHost : public QueuePairHost {
+ public:
+  std::optional<SendWork> next_send() override { return std::nullopt; }
+  void send_done(const SendWork&, WorkStatus) override {}
+  std::optional<ReceiveWork> next_receive() override { return std::nullopt; }
+  void receive_done(const ReceiveWork&, const Reception&) override {}
+  bool shares_receive_queue() const override { return false; }
+  bool gather(const SendWork&, std::uint32_t, wire::Bytes) override { return false; }
+  bool scatter(std::span<const Segment>, std::uint32_t, wire::ConstBytes) override { return false; }
+  bool permits(const Segment&, Access) override { return false; }
+  bool read(MemoryKey, std::uint64_t, wire::Bytes, Access) override { return false; }
+  bool write(MemoryKey, std::uint64_t, wire::ConstBytes, Access, bool) override { return false; }
+  void raise(AsyncEvent /*event*/) override {}
+
+ protected:
+  ~IdleQueuePairHost() = default;
+};
+
 // The transport, as the host interface sees it. It checks nothing that firmware has checked. It
 // calls a host only from its own events, never within one of these.
 class QueuePairs {

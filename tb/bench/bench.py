@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import data_path
 import management
+import offload
 import riscv
 import verbs
 
@@ -17,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "opensm": management.opensm,
     "idle": management.idle,
     "verbs": verbs.verbs,
+    "offload": offload.offload,
 }
 
 

@@ -10,7 +10,7 @@ constexpr std::uint8_t kRetries = 7;
 }  // namespace
 
 // It stands in for the host of a QP that only sends, and has no memory.
-class RcFlow::Connection final : public QueuePairHost {
+class RcFlow::Connection final : public IdleQueuePairHost {
  public:
   Connection(RcFlow& owner, std::size_t place) : flow(owner), index(place), qp(owner.scheduler_) {}
 
@@ -21,15 +21,6 @@ class RcFlow::Connection final : public QueuePairHost {
     --outstanding;
     flow.release_if_idle(*this);
   }
-  std::optional<ReceiveWork> next_receive() override { return std::nullopt; }
-  void receive_done(const ReceiveWork&, const Reception&) override {}
-  bool shares_receive_queue() const override { return false; }
-  bool gather(const SendWork&, std::uint32_t, wire::Bytes) override { return false; }
-  bool scatter(std::span<const Segment>, std::uint32_t, wire::ConstBytes) override { return false; }
-  bool permits(const Segment&, Access) override { return false; }
-  bool read(MemoryKey, std::uint64_t, wire::Bytes, Access) override { return false; }
-  bool write(MemoryKey, std::uint64_t, wire::ConstBytes, Access, bool) override { return false; }
-  void raise(AsyncEvent /*event*/) override {}
 
   RcFlow& flow;
   std::size_t index;

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "verbena/host/driver/driver.hpp"
+#include "verbena/host/driver/offload/socket.hpp"
+#include "verbena/rtl_models/nic/nic_chip.hpp"
+
+// The two ends of a flow's connections, over TCP and over iWARP. Their payload is zeros.
+namespace verbena::platform {
+
+struct FlowHost {
+  driver::Driver& driver;
+  chip::NicChip& nic;
+  sim::Calendar& calendar;
+};
+
+// The sending end.
+class FlowChannel {
+ public:
+  static constexpr std::uint32_t kLargestWrite = 64 * 1024;
+
+  // No call on the channel calls it, and it must not destroy the channel.
+  class Writer {
+   public:
+    virtual void opened() = 0;
+    virtual void acknowledged(std::uint32_t bytes) = 0;
+    virtual void failed() = 0;
+
+   protected:
+    ~Writer() = default;
+  };
+
+  struct Target {
+    Ipv4Address address{};
+    TcpPort port{};
+    Sl sl{};
+  };
+
+  virtual ~FlowChannel() = default;
+  // Once it is open. With `more`, the message goes on.
+  virtual void write(std::uint32_t bytes, bool more) = 0;
+};
+
+// Accepts a flow's connections at one host.
+class FlowListener {
+ public:
+  // Returns when the host has taken the bytes.
+  using Reader = std::function<Picoseconds(Ipv4Address from, std::uint32_t bytes)>;
+
+  virtual ~FlowListener() = default;
+  virtual TcpPort port() const = 0;
+};
+
+std::unique_ptr<FlowChannel> open_tcp_channel(FlowHost host, const FlowChannel::Target& target,
+                                              FlowChannel::Writer& writer);
+std::unique_ptr<FlowListener> listen_for_tcp(FlowHost host, FlowListener::Reader reader);
+
+std::unique_ptr<FlowChannel> open_iwarp_channel(FlowHost host, const FlowChannel::Target& target,
+                                                FlowChannel::Writer& writer);
+std::unique_ptr<FlowListener> listen_for_iwarp(FlowHost host, FlowListener::Reader reader);
+
+}  // namespace verbena::platform

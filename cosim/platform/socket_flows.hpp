@@ -1,0 +1,43 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "verbena/cosim/platform/hosts.hpp"
+#include "verbena/cosim/platform/platform.hpp"
+#include "verbena/cosim/platform/socket_sender.hpp"
+
+namespace verbena::platform {
+
+// The listeners and senders of a scenario's TCP and iWARP flows.
+class SocketFlows {
+ public:
+  // For each segment with payload that a receiver's NIC gets.
+  using LatencyMeter = std::function<void(std::size_t flow, Picoseconds latency)>;
+
+  SocketFlows(Platform& platform, Hosts& hosts, LatencyMeter meter)
+      : platform_(platform), hosts_(hosts), meter_(std::move(meter)) {}
+
+  // A flow's receivers come first. Their deliveries have no latency.
+  void add_receiver(std::size_t flow, PortRef port, Lid lid, chip::PayloadSink& sink);
+  void add_sender(std::size_t flow, NodeIndex host, TrafficTag tag, chip::WorkSource& source);
+
+ private:
+  struct Flow {
+    SocketSender::Directory receivers;
+    std::unordered_map<Ipv4Address, TrafficTag> tags;  // of its senders
+  };
+
+  FlowHost host_at(NodeIndex node);
+  void time_segment(NodeIndex host, wire::ConstBytes packet, Picoseconds latency) const;
+
+  Platform& platform_;
+  Hosts& hosts_;
+  LatencyMeter meter_;
+  std::map<std::size_t, Flow> flows_;
+  std::map<std::pair<NodeIndex, TcpPort>, std::size_t> flow_at_;
+  std::vector<std::unique_ptr<FlowListener>> listeners_;
+  std::list<SocketSender> senders_;
+};
+
+}  // namespace verbena::platform
