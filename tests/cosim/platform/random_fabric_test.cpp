@@ -94,7 +94,7 @@ formats::Scenario random_scenario(Dice& dice) {
 
 struct Experiment {
   explicit Experiment(const formats::Scenario& scenario)
-      : platform(scenario), hosts(platform, hosts), manager(platform, hosts), flows(platform, hosts) {
+      : platform(scenario), hosts(platform), manager(platform, hosts), flows(platform, hosts) {
     flows.create_groups(manager.manager());
     platform.power_on();
     manager.bring_up();
