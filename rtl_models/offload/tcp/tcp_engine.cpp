@@ -161,6 +161,7 @@ TcpEngine::Claim TcpEngine::claim(const FourTuple& tuple) {
 
 std::vector<Tid> TcpEngine::in_use() const {
   std::vector<Tid> tids;
+  tids.reserve(lookup_.size());
   for (const auto& [key, tid] : lookup_) {
     tids.push_back(tid);
   }
