@@ -48,8 +48,12 @@ void FpduWriter::write(const MessageHeader& message, std::uint32_t offset, wire:
   wire::rdmap::kVersion.set(header, version_);
   wire::rdmap::kOpcode.set(header, message.operation);
   do {
-    const wire::ConstBytes payload =
+    wire::ConstBytes payload =
         data.first(std::min<std::size_t>(data.size(), payload_bytes(message.operation)));
+    // Wireshark miscounts the markers of such an FPDU, and then loses the stream.
+    if (framer_.ends_at_marker(header.size() + payload.size())) {
+      payload = payload.first(payload.size() - 4);
+    }
     data = data.subspan(payload.size());
     ddp::kLast.set(header, ends && data.empty());
     if (is_tagged(message.operation)) {

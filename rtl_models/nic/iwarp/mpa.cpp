@@ -27,6 +27,11 @@ std::uint32_t MpaFramer::largest_ulpdu(std::uint32_t segment_bytes) const {
                                     markers * kMarkerBytes);
 }
 
+bool MpaFramer::ends_at_marker(std::size_t ulpdu_bytes) const {
+  const std::size_t bytes = fpdu_bytes(ulpdu_bytes);
+  return first_marker() < bytes && (bytes - first_marker()) % kMarkerInterval == 0;
+}
+
 // Markers lie between words, even if someone has set ISS_ULP or IRS_ULP to what is not so.
 std::size_t MpaFramer::first_marker() const {
   return markers_ ? (kMarkerInterval - position_ % kMarkerInterval) % kMarkerInterval / 4 * 4

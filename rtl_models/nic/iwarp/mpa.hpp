@@ -24,6 +24,8 @@ class MpaFramer {
 
   // The MULPDU: what fits a TCP segment of this size, wherever the markers fall.
   std::uint32_t largest_ulpdu(std::uint32_t segment_bytes) const;
+  // Whether the next FPDU would hold a marker, and end just before another.
+  bool ends_at_marker(std::size_t ulpdu_bytes) const;
 
   // Makes the next FPDU in `out`, of a ULPDU that comes in two parts.
   void frame(wire::ConstBytes header, wire::ConstBytes payload, std::vector<std::uint8_t>& out);
