@@ -3,3 +3,4 @@ verbena_test(platform
           transport_test.cpp uverbs_test.cpp
   USES verbena::platform fmt::fmt)
 verbena_test(sockets SOURCES socket_test.cpp USES verbena::platform fmt::fmt)
+verbena_test(iwarp SOURCES iwarp_test.cpp mpa_test.cpp USES verbena::platform)
