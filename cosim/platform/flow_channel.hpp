@@ -10,6 +10,9 @@
 // The two ends of a flow's connections, over TCP and over iWARP. Their payload is zeros.
 namespace verbena::platform {
 
+// After a failure, at either end.
+inline constexpr Picoseconds kFlowRetryTime = milliseconds(1);
+
 struct FlowHost {
   driver::Driver& driver;
   chip::NicChip& nic;
@@ -50,7 +53,37 @@ class FlowListener {
   using Reader = std::function<Picoseconds(Ipv4Address from, std::uint32_t bytes)>;
 
   virtual ~FlowListener() = default;
-  virtual TcpPort port() const = 0;
+  TcpPort port() const { return listener_->port(); }
+
+ protected:
+  FlowListener(FlowHost host, Reader reader, const driver::SocketOptions& options)
+      : host_(host), reader_(std::move(reader)), options_(options) {
+    listen({});
+  }
+
+  virtual void accept(driver::SocketPtr socket) = 0;
+
+  FlowHost host_;
+  Reader reader_;
+
+ private:
+  // A reset of the chip ends a listener.
+  void listen(TcpPort at) {
+    listener_.reset();
+    listener_ = driver::OffloadDriver::of(host_.driver)
+                    ->listen(at,
+                             {[this](driver::SocketPtr socket) { accept(std::move(socket)); },
+                              [this](OffloadStatus status) {
+                                if (status != OffloadStatus::kNone) {
+                                  host_.calendar.at<&FlowListener::listen>(
+                                      host_.calendar.now() + kFlowRetryTime, this, port());
+                                }
+                              }},
+                             options_);
+  }
+
+  driver::SocketOptions options_;
+  std::unique_ptr<driver::Listener> listener_;
 };
 
 std::unique_ptr<FlowChannel> open_tcp_channel(FlowHost host, const FlowChannel::Target& target,

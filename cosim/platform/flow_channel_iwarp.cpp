@@ -76,15 +76,8 @@ class IwarpChannel final : public FlowChannel, IwarpEnd {
 
 class IwarpListener final : public FlowListener {
  public:
-  IwarpListener(FlowHost host, Reader reader) : host_(host), reader_(std::move(reader)) {
-    const auto accept = [this](driver::SocketPtr socket) {
-      targets_.emplace_front(*this, std::move(socket)).place = targets_.begin();
-    };
-    listener_ = driver::OffloadDriver::of(host.driver)
-                    ->listen({}, {accept}, MpaConnection::socket_options());
-  }
-
-  TcpPort port() const override { return listener_->port(); }
+  IwarpListener(FlowHost host, Reader reader)
+      : FlowListener(host, std::move(reader), MpaConnection::socket_options()) {}
 
  private:
   struct WriteTarget final : IwarpEnd {
@@ -111,9 +104,11 @@ class IwarpListener final : public FlowListener {
     std::list<WriteTarget>::iterator place;
   };
 
-  FlowHost host_;
-  Reader reader_;
-  std::unique_ptr<driver::Listener> listener_;
+  void accept(driver::SocketPtr socket) override {
+    targets_.emplace_front(*this, std::move(socket));
+    targets_.front().place = targets_.begin();
+  }
+
   std::list<WriteTarget> targets_;
 };
 

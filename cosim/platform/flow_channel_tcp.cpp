@@ -32,22 +32,19 @@ class TcpChannel final : public FlowChannel, Socket::Handler {
 
 class TcpListener final : public FlowListener, Socket::Handler {
  public:
-  TcpListener(FlowHost host, Reader reader) : host_(host), reader_(std::move(reader)) {
-    const auto accept = [this](driver::SocketPtr socket) {
-      socket->accept(*this);
-      Socket* const key = socket.get();
-      sockets_.emplace(key, std::move(socket));
-    };
-    listener_ = driver::OffloadDriver::of(host.driver)->listen({}, {accept});
-  }
-
-  TcpPort port() const override { return listener_->port(); }
+  TcpListener(FlowHost host, Reader reader) : FlowListener(host, std::move(reader), {}) {}
 
  private:
   struct Debt {
     Socket* socket;
     std::uint32_t bytes;
   };
+
+  void accept(driver::SocketPtr socket) override {
+    socket->accept(*this);
+    Socket* const key = socket.get();
+    sockets_.emplace(key, std::move(socket));
+  }
 
   // A slow host pushes back by returning its credits late.
   void received(Socket& socket, wire::ConstBytes data) override {
@@ -74,9 +71,6 @@ class TcpListener final : public FlowListener, Socket::Handler {
     sockets_.erase(&socket);
   }
 
-  FlowHost host_;
-  Reader reader_;
-  std::unique_ptr<driver::Listener> listener_;
   std::unordered_map<Socket*, driver::SocketPtr> sockets_;
   std::deque<Debt> debts_;
 };

@@ -52,12 +52,13 @@ Flows::Flows(Platform& platform, Hosts& hosts)
   for (const formats::Flow& spec : platform.scenario().flows) {
     flows_.push_back({.spec = spec});
   }
-  sockets_ = std::make_unique<SocketFlows>(platform, hosts, [this](std::size_t flow, Picoseconds latency) {
-    const Picoseconds now = platform_.calendar().now();
-    if (now >= measure_from_ && now <= measure_until_) {
-      flows_[flow].latency.add(latency);
-    }
-  });
+  sockets_ =
+      std::make_unique<SocketFlows>(platform, hosts, [this](std::size_t flow, Picoseconds latency) {
+        const Picoseconds now = platform_.calendar().now();
+        if (now >= measure_from_ && now <= measure_until_) {
+          flows_[flow].latency.add(latency);
+        }
+      });
 }
 
 Flows::~Flows() = default;
@@ -105,7 +106,8 @@ std::vector<Place> Flows::enlist_receivers(Flow& flow) {
       flow.lids.push_back(platform_.peek<regs::port::Address>(*port).lid);
       platform_.nic(host).set_sink(receivers_[raw(host)]);
       if (traffic::is_offloaded(flow.spec.profile.transport)) {
-        sockets_->add_receiver(&flow - flows_.data(), *port, flow.lids.back(), receivers_[raw(host)]);
+        sockets_->add_receiver(&flow - flows_.data(), *port, flow.lids.back(),
+                               receivers_[raw(host)]);
       }
       if (flow.group != kNoLid) {
         platform_.nic(host).attach_multicast(flow.group);

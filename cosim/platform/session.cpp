@@ -66,10 +66,13 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
 }
 
 void Session::bring_interfaces_up() {
+  // A driver does not hear when its firmware has set the uplink up.
+  constexpr Picoseconds kUplinkSetupTime = microseconds(50);
   sim::Calendar& calendar = platform_.calendar();
   interfaces_.emplace(platform_, hosts_, flows_, [&calendar] { calendar.stop(); });
   if (!interfaces_->done()) {
     calendar.run_until(kNever);
+    calendar.run_until(now() + kUplinkSetupTime);
     std::ranges::for_each(interfaces_->failures(), options_.warn);
   }
 }

@@ -17,12 +17,14 @@ void SocketFlows::add_receiver(std::size_t flow, PortRef port, Lid lid, chip::Pa
     // No program sees an RDMA write, so none can be slow to take it.
     const Picoseconds taken_at = is_tcp ? sink.take(now, bytes) : now;
     if (const auto tag = tags.find(from); tag != tags.end()) {
-      sink.delivered({tag->second, bytes, std::nullopt, taken_at - link.time_on_wire(bytes), taken_at});
+      sink.delivered(
+          {tag->second, bytes, std::nullopt, taken_at - link.time_on_wire(bytes), taken_at});
     }
     return taken_at;
   };
   const TcpPort listening =
-      listeners_.emplace_back((is_tcp ? listen_for_tcp : listen_for_iwarp)(host_at(port.node), read))
+      listeners_
+          .emplace_back((is_tcp ? listen_for_tcp : listen_for_iwarp)(host_at(port.node), read))
           ->port();
   flows_[flow].receivers[lid] = {Hosts::address_of(port.node), listening, profile.sl};
   flow_at_[{port.node, listening}] = flow;

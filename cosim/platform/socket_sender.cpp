@@ -37,12 +37,14 @@ void SocketSender::wake() {
 void SocketSender::pump() {
   while (!sleeps_ && (message_ || fetch_message())) {
     Stream& stream = *stream_;
-    if (stream.buffered >= send_buffer_ || buffered_ >= std::uint64_t{send_buffer_} * kMostBuffers ||
+    if (stream.buffered >= send_buffer_ ||
+        buffered_ >= std::uint64_t{send_buffer_} * kMostBuffers ||
         (!stream.channel && opening_ == kMostOpening)) {
       return;
     }
     if (!stream.channel) {
-      const auto open = profile_.transport == Transport::kTcp ? open_tcp_channel : open_iwarp_channel;
+      const auto open =
+          profile_.transport == Transport::kTcp ? open_tcp_channel : open_iwarp_channel;
       stream.channel = open(host_, receivers_.at(message_->destination), stream);
       stream.is_opening = true;
       ++opening_;
@@ -81,7 +83,7 @@ void SocketSender::Stream::acknowledged(std::uint32_t bytes) {
 void SocketSender::Stream::failed() {
   is_open = false;
   sim::Calendar& calendar = sender.host_.calendar;
-  calendar.at<&Stream::forget>(calendar.now() + kBeforeReconnecting, this);
+  calendar.at<&Stream::forget>(calendar.now() + kFlowRetryTime, this);
 }
 
 // What it held is lost, and the next message connects again.

@@ -20,9 +20,7 @@ class SocketSender {
   // Of send buffers that are full at once, and of connections that are being opened.
   static constexpr unsigned kMostBuffers = 4;
   static constexpr unsigned kMostOpening = 64;
-  static constexpr Picoseconds kBeforeReconnecting = milliseconds(1);
 
-  // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): it is final
   struct Stream final : FlowChannel::Writer {
     explicit Stream(SocketSender& owner) : sender(owner) {}
 

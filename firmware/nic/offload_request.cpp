@@ -28,8 +28,7 @@ void OffloadRequest::serve() {
 
 void OffloadRequest::refuse() {
   hal_.log("refused a work request that began", cpl::bytes(0, 4).get(bytes_));
-  if (!select_connection() ||
-      tcb::kTState.get(engine_.read_tcb()) == raw(tcb::State::kClosed)) {
+  if (!select_connection() || tcb::kTState.get(engine_.read_tcb()) == raw(tcb::State::kClosed)) {
     return engine_.finish();
   }
   engine_.command(Operation::kAbort);
@@ -144,7 +143,8 @@ void OffloadRequest::apply_options(TcbChanges changes, const cpl::Opt2* opt2,
   changes.set(tcb::kUlpType, places ? tcb::Overlay::kDdp : tcb::Overlay::kPlain);
 
   const bool has_flavours = opt2 != nullptr && opt2->flavours_valid().get(bytes_);
-  const auto congestion = has_flavours ? opt2->congestion().get(bytes_) : Opt2::Congestion::kNewReno;
+  const auto congestion =
+      has_flavours ? opt2->congestion().get(bytes_) : Opt2::Congestion::kNewReno;
   const auto pacing = has_flavours ? opt2->pacing().get(bytes_) : Opt2::Pacing::kNone;
   const auto coalescing = opt2 != nullptr && opt2->coalescing_valid().get(bytes_)
                               ? opt2->coalescing().get(bytes_)

@@ -51,7 +51,8 @@ struct Field {
     return static_cast<std::uint32_t>((std::uint64_t{high} << 32 | low) >> shift()) & largest();
   }
   constexpr Update becomes(std::uint32_t value) const {
-    return {word(), std::uint64_t{largest()} << shift(), std::uint64_t{value & largest()} << shift()};
+    return {word(), std::uint64_t{largest()} << shift(),
+            std::uint64_t{value & largest()} << shift()};
   }
 
   constexpr std::uint32_t get(const Words& tcb) const {

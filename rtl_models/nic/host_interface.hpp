@@ -37,7 +37,7 @@ struct Delivery {
   TrafficTag tag{};
   std::uint32_t bytes = 0;
   std::optional<Picoseconds> latency;  // first byte out of the sender to last byte into the NIC
-  Picoseconds began;    // one packet time on the wire before it `ended`
+  Picoseconds began;                   // one packet time on the wire before it `ended`
   Picoseconds ended;
 };
 

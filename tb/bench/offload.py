@@ -11,11 +11,11 @@ CONNECTIONS = 65_536
 
 def one_connection(transport: str, rounds: int) -> bool:
     met = True
-    for link, mtu, gbps in (("4xQDR", 2048, 32), ("4xEDR", 4096, 100)):
+    for link, gbps in (("4xQDR", 32), ("4xEDR", 100)):
         milliseconds = 3200 // gbps
         runs = [run_verbena(FABRIC, *ONE_CONNECTION, f"flow.f.transport={transport}",
-                            f"fabric.link={link}", f"fabric.mtu={mtu}",
-                            f"run.duration={milliseconds}ms") for _ in range(rounds)]
+                            f"fabric.link={link}", f"run.duration={milliseconds}ms")
+                for _ in range(rounds)]
         goodput = runs[0][0]["flows"]["f"]["goodput_gbps"]
         rate = goodput * milliseconds / 8 / median(seconds for _, seconds in runs)
         met &= show(f"{transport}, {link}: % of the link", f"{100 * goodput / gbps:.1f}",

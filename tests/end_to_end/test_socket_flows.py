@@ -8,10 +8,10 @@ ONE_FLOW = ["flow.f.from=h0", "flow.f.to=h1", "flow.f.message=64KiB", "run.warmu
 BOTH = pytest.mark.parametrize("transport", ["tcp", "iwarp"])
 
 
-def line_rate(transport, gbps=32, mtu=2048):
-    """A datagram has 34 bytes around its payload. In that, IPoIB takes 4, IP and TCP 52 with
+def line_rate(transport, gbps=32):
+    """A datagram has 34 bytes around its 2,048. Of those, IPoIB takes 4, IP and TCP 52 with
     timestamps, and an FPDU of an RDMA write 20."""
-    return gbps * (mtu - 56 - (20 if transport == "iwarp" else 0)) / (mtu + 34)
+    return gbps * (2048 - 56 - (20 if transport == "iwarp" else 0)) / (2048 + 34)
 
 
 def run(verbena, transport, *settings):
@@ -19,13 +19,13 @@ def run(verbena, transport, *settings):
 
 
 @BOTH
-@pytest.mark.parametrize("settings, gbps, mtu", [
-    ([], 32, 2048), (["fabric.link=4xEDR", "fabric.mtu=4096"], 100, 4096),
-    (["flow.f.to=[h1,h2]"], 32, 2048), (["flow.f.connections=8", "flow.f.sl=3"], 32, 2048),
-    (["flow.f.from=[h0,h2]"], 32, 2048), (["firmware.cpu=riscv"], 32, 2048)])
-def test_goodput(verbena, transport, settings, gbps, mtu):
+@pytest.mark.parametrize("settings, gbps", [
+    ([], 32), (["fabric.link=4xEDR"], 100),
+    (["flow.f.to=[h1,h2]"], 32), (["flow.f.connections=8", "flow.f.sl=3"], 32),
+    (["flow.f.from=[h0,h2]"], 32), (["firmware.cpu=riscv"], 32)])
+def test_goodput(verbena, transport, settings, gbps):
     results = run(verbena, transport, *settings)
-    assert results["flows"]["f"]["goodput_gbps"] == approx(line_rate(transport, gbps, mtu), rel=0.01)
+    assert results["flows"]["f"]["goodput_gbps"] == approx(line_rate(transport, gbps), rel=0.01)
     assert results["totals"]["dropped"] == 0
 
 

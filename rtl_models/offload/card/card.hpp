@@ -20,7 +20,6 @@ class Card final : TcpEngine::Owner, Uplink::Client, HostLink::Server, FirmwareW
   // `inbox_changed` is called when firmware may have more or less to do.
   Card(sim::Calendar& calendar, std::unique_ptr<blocks::TcbMemory> tcbs, Uplink& uplink,
        const CardSetup& setup, std::function<void()> inbox_changed);
-  virtual ~Card() = default;
 
   void reset();
   HostLink& host() { return host_; }

@@ -82,9 +82,9 @@ std::optional<DataPlacement::Run> DataPlacement::find(Tid tid, std::uint32_t tag
   using namespace page_pod;
   const auto pod_at = [&](std::uint64_t place) {
     const std::uint64_t start = ((tag >> kColourBits) + place) * kBytes;
-    const wire::ConstBytes pod =
-        start + kBytes <= pods_.size() ? wire::ConstBytes(pods_).subspan(start, kBytes)
-                                       : wire::ConstBytes();
+    const wire::ConstBytes pod = start + kBytes <= pods_.size()
+                                     ? wire::ConstBytes(pods_).subspan(start, kBytes)
+                                     : wire::ConstBytes();
     return !pod.empty() && kValid.get(pod) && kTid.get(pod) == raw(tid) && kTag.get(pod) == tag
                ? pod
                : wire::ConstBytes();

@@ -99,7 +99,8 @@ void FirmwareWindow::write(window::Finish finish) {
 void FirmwareWindow::write(window::Update update) {
   if (tcp_.is_claimed(tid())) {
     hardware_.update(
-        tid(), {update.first_word, std::uint64_t{registers_.mask_high.value} << 32 | registers_.mask_low.value,
+        tid(), {update.first_word,
+                std::uint64_t{registers_.mask_high.value} << 32 | registers_.mask_low.value,
                 std::uint64_t{registers_.value_high.value} << 32 | registers_.value_low.value});
   }
 }

@@ -38,7 +38,11 @@ class FirmwareWindow {
 
   FirmwareWindow(TcpEngine& tcp, HostLink& host, Uplink& uplink, Hardware& hardware,
                  std::function<void()> changed)
-      : tcp_(tcp), host_(host), uplink_(uplink), hardware_(hardware), changed_(std::move(changed)) {}
+      : tcp_(tcp),
+        host_(host),
+        uplink_(uplink),
+        hardware_(hardware),
+        changed_(std::move(changed)) {}
 
   // It takes its place among the host's responses now.
   void raise(Event event);

@@ -18,9 +18,9 @@ using ListenPolicy = cpl::pass_open_req::Policy;
 
 constexpr TcpPort kServicePort{80};
 constexpr std::uint32_t kStid = 7;
+constexpr std::uint32_t kNetwork = 0x0A00'0000;
 
 struct FlatMemory final : HostMemory {
-  virtual ~FlatMemory() = default;
   bool read(std::uint64_t /*address*/, wire::Bytes /*data*/) override { return false; }
   bool write(std::uint64_t address, wire::ConstBytes data, Purpose /*purpose*/) override {
     std::ranges::copy(data, &bytes.at(address));
@@ -32,7 +32,9 @@ struct FlatMemory final : HostMemory {
 // A test in the place of a host's driver. Next hop 0 is the other host.
 struct CplHost {
   CplHost(Star& its_star, std::uint8_t number, std::uint8_t peer)
-      : star(its_star), card(star.platform.nic(star.host(number).node).card()), address{number} {
+      : star(its_star),
+        card(star.platform.nic(star.host(number).node).card()),
+        address{kNetwork + number} {
     card.host().set_response_handler(
         [this](wire::ConstBytes message) { inbox.emplace_back(message.begin(), message.end()); });
     auto setup = cpl::request<cpl::uplink_setup::kBytes>(Cpl::kUplinkSetup, 0);
@@ -150,13 +152,12 @@ struct TwoCards {
     return {cpl::kId.get(established), tid};
   }
 
-  OffloadStatus refusal() {
-    return cpl::open_rpl::kStatus.get(client.next(Cpl::kActOpenRpl));
-  }
+  OffloadStatus refusal() { return cpl::open_rpl::kStatus.get(client.next(Cpl::kActOpenRpl)); }
 
   static CplMessage pattern(std::size_t size) {
     CplMessage data(size);
-    std::ranges::generate(data, std::independent_bits_engine<std::minstd_rand, 8, std::size_t>(size));
+    std::ranges::generate(data,
+                          std::independent_bits_engine<std::minstd_rand, 8, std::size_t>(size));
     return data;
   }
 
@@ -270,7 +271,8 @@ BOOST_FIXTURE_TEST_CASE(a_listener_follows_its_policy, TwoCards) {
 
   client.post(Cpl::kAbortReq, tids.client);
   client.next(Cpl::kAbortRplRss);
-  BOOST_TEST((cpl::abort_rss::kStatus.get(server.next(Cpl::kAbortReqRss)) == OffloadStatus::kReset));
+  BOOST_TEST(
+      (cpl::abort_rss::kStatus.get(server.next(Cpl::kAbortReqRss)) == OffloadStatus::kReset));
 }
 
 BOOST_FIXTURE_TEST_CASE(placed_data_fills_both_buffers_and_the_fin_waits_behind_it, TwoCards) {
@@ -337,8 +339,12 @@ BOOST_FIXTURE_TEST_CASE(a_malformed_request_ends_only_its_connection, TwoCards) 
     };
   };
   const std::vector<std::function<CplMessage(std::uint32_t)>> faults{
-      cut_short(Cpl::kSetTcbField), cut_short(Cpl::kGetTcb), cut_short(Cpl::kCloseConReq),
-      cut_short(Cpl::kAbortReq), cut_short(Cpl::kRxDataAck), cut_short(Cpl{0x7F}),
+      cut_short(Cpl::kSetTcbField),
+      cut_short(Cpl::kGetTcb),
+      cut_short(Cpl::kCloseConReq),
+      cut_short(Cpl::kAbortReq),
+      cut_short(Cpl::kRxDataAck),
+      cut_short(Cpl{0x7F}),
       [](std::uint32_t tid) { return CplHost::opening(Cpl::kPassAcceptRpl, tid); },
       work_request(cpl::wr::Op::kTxData, 30),    // its length says 0
       work_request(cpl::wr::Op::kRdmaInit, 72),  // for no QP
@@ -373,11 +379,12 @@ BOOST_FIXTURE_TEST_CASE(a_full_tcb_memory_refuses_new_connections_and_keeps_the_
   const Tids old = connect();
   // Nobody has these addresses, so the attempts last.
   for (std::uint32_t number = 0; number <= cpl::kTids - 2; ++number) {
-    server.card.host().post(server.open_request(Ipv4Address{1000 + number}, number));
+    server.card.host().post(server.open_request(Ipv4Address{kNetwork + 1000 + number}, number));
   }
   star.run(milliseconds(100));
   BOOST_TEST(server.card.tcp().in_use().size() == cpl::kTids);
-  BOOST_TEST((cpl::open_rpl::kStatus.get(server.next(Cpl::kActOpenRpl)) == OffloadStatus::kTcamFull));
+  BOOST_TEST(
+      (cpl::open_rpl::kStatus.get(server.next(Cpl::kActOpenRpl)) == OffloadStatus::kTcamFull));
   client.post(client.open_request(server.address, ++atid));
   BOOST_TEST((refusal() == OffloadStatus::kReset));
   BOOST_TEST(carries_data(old));
