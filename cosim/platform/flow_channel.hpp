@@ -43,7 +43,7 @@ class FlowChannel {
 
   virtual ~FlowChannel() = default;
   // Once it is open. With `more`, the message goes on.
-  virtual void write(std::uint32_t bytes, bool more) = 0;
+  virtual void send(std::uint32_t bytes, bool more) = 0;
 };
 
 // Accepts a flow's connections at one host.

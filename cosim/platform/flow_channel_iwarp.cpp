@@ -41,7 +41,7 @@ class IwarpChannel final : public FlowChannel, IwarpEnd {
                         MpaConnection::Target{target.address, target.port, {}, target.sl}, offer());
   }
 
-  void write(std::uint32_t bytes, bool /*more*/) override {
+  void send(std::uint32_t bytes, bool /*more*/) override {
     posted_.push_back(bytes);
     queue_pairs_.ring_doorbell(qp_);
   }

@@ -14,7 +14,7 @@ class TcpChannel final : public FlowChannel, Socket::Handler {
         socket_(driver::OffloadDriver::of(host.driver)
                     ->connect(target.address, target.port, *this, {.sl = target.sl})) {}
 
-  void write(std::uint32_t bytes, bool more) override {
+  void send(std::uint32_t bytes, bool more) override {
     static const std::vector<std::uint8_t> zeros(kLargestWrite);
     socket_->send(wire::ConstBytes(zeros).first(bytes), more);
   }

@@ -54,7 +54,7 @@ void SocketSender::pump() {
     stream.buffered += bytes;
     buffered_ += bytes;
     if (stream.is_open) {
-      stream.channel->write(bytes, message_->bytes > 0);
+      stream.channel->send(bytes, message_->bytes > 0);
     }
     if (message_->bytes == 0) {
       message_.reset();
@@ -69,7 +69,7 @@ void SocketSender::Stream::opened() {
   for (std::uint32_t left = buffered; left > 0;) {
     const std::uint32_t bytes = std::min(left, FlowChannel::kLargestWrite);
     left -= bytes;
-    channel->write(bytes, left > 0);
+    channel->send(bytes, left > 0);
   }
   sender.pump();
 }

@@ -33,9 +33,10 @@ def many_connections() -> bool:
     few, _ = run_verbena(FABRIC, *flow)
     many, _ = run_verbena(FABRIC, *flow, f"flow.f.connections={CONNECTIONS // 2}")
     # The messages go round the connections, so this many bytes have used them all.
-    delivered = many["flows"]["f"]["goodput_gbps"] * 1e9 * seconds / 8
+    offered, delivered = (run["flows"]["f"]["goodput_gbps"] * 1e9 * seconds / 8
+                          for run in (few, many))
     met = show("messages delivered", f"{delivered:.0f}", "one on each connection",
-               delivered > few["flows"]["f"]["goodput_gbps"] * 1e9 * seconds / 8 - 100 > CONNECTIONS)
+               delivered > offered - 100 > CONNECTIONS)
     memory = (many["cost"]["peak_rss_bytes"] - few["cost"]["peak_rss_bytes"]) / 1e6
     return show("65,536 connections, both ends: MB", f"{memory:.0f}", "under 100",
                 memory < 100) and met

@@ -57,7 +57,8 @@ def test_traffic_resumes(verbena, transport, fault):
 
 def test_latency_is_that_of_a_packet(verbena):
     light = ["flow.f.message=1000", "flow.f.gap=10us"]
-    tcp, ud = (run(verbena, name, *light)["flows"]["f"]["latency_ns"]["p50"] for name in ("tcp", "ud"))
+    tcp, ud = (run(verbena, name, *light)["flows"]["f"]["latency_ns"]["p50"]
+               for name in ("tcp", "ud"))
     assert tcp == approx(ud + 56 * 8 / 32, rel=0.02)
 
 
