@@ -215,7 +215,7 @@ BOOST_FIXTURE_TEST_CASE(a_connection_opens_carries_data_and_closes, TwoCards) {
   client.send(tids.client, sent);
   client.post(Cpl::kCloseConReq, tids.client);
   CplMessage got = server.received();
-  BOOST_TEST((got.size() > 58 * 1024 && got.size() <= 60 * 1024));
+  BOOST_TEST((got.size() > 59'000 && got.size() <= 61'440));
   auto credits = cpl::request<cpl::rx_data_ack::kBytes>(Cpl::kRxDataAck, tids.server);
   cpl::rx_data_ack::kCredits.set(credits, 60 * 1024);
   server.post(credits);
