@@ -53,7 +53,7 @@ void IpoibUplink::send(LinkAddress to, EtherType type, wire::ConstBytes packet) 
   const wire::Bytes payload(datagram.payload.get(), datagram.payload_bytes);
   std::ranges::fill(payload.first(ipoib::kBytes), 0);
   ipoib::kType.set(payload, type);
-  std::ranges::copy(packet, payload.subspan(ipoib::kBytes).begin());
+  std::copy_n(packet.data(), packet.size(), payload.subspan(ipoib::kBytes).data());
 
   ++waiting_[raw(lane)];
   if (receiver_.bus().rate) {

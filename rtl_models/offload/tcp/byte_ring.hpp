@@ -13,13 +13,14 @@ class ByteRing {
  public:
   void store(std::size_t offset, wire::ConstBytes data) {
     const auto [first, second] = pieces(offset, data.size());
-    std::ranges::copy(data.first(first.size()), first.begin());
-    std::ranges::copy(data.last(second.size()), second.begin());
+    // GCC 12's ranges::copy would move these a byte at a time.
+    std::copy_n(data.data(), first.size(), first.data());
+    std::copy_n(data.last(second.size()).data(), second.size(), second.data());
   }
 
   void load(std::size_t offset, wire::Bytes data) {
     const auto [first, second] = pieces(offset, data.size());
-    std::ranges::copy(second, std::ranges::copy(first, data.begin()).out);
+    std::copy_n(second.data(), second.size(), std::copy_n(first.data(), first.size(), data.data()));
   }
 
   void advance(std::size_t bytes) { start_ += bytes; }
