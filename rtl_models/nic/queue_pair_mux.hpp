@@ -14,7 +14,6 @@ class QueuePairMux final : public QueuePairs {
 
   QueuePairMux(Engine infiniband, Engine iwarp)
       : infiniband_(std::move(infiniband)), iwarp_(std::move(iwarp)) {}
-  virtual ~QueuePairMux() = default;
 
   void create(Qpn qp, QpType type, QueuePairHost& host) override {
     if (type == QpType::kIwarp) {

@@ -51,7 +51,7 @@ class MpaConnection final : Socket::Handler {
   MpaConnection(Driver& driver, Observer& observer, SocketPtr offered);
   MpaConnection(const MpaConnection&) = delete;
   MpaConnection& operator=(const MpaConnection&) = delete;
-  virtual ~MpaConnection();
+  ~MpaConnection();
 
   void set_observer(Observer& observer) { observer_ = &observer; }
   const FourTuple& tuple() const { return socket_->tuple(); }

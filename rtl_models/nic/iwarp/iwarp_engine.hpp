@@ -16,7 +16,6 @@ class IwarpEngine final : public QueuePairs, offload::UpperLayer {
   // It becomes the card's upper layer.
   IwarpEngine(sim::Calendar& calendar, offload::Card& card, std::unique_ptr<blocks::Crc32c> crc,
               Picoseconds bus_latency);
-  virtual ~IwarpEngine() = default;
 
   void create(Qpn qp, QpType type, QueuePairHost& host) override;
   void destroy(Qpn qp) override;
