@@ -122,6 +122,20 @@ def test_rules(up, iwarp, rules, case):
     up(SWITCHES)(rules, case, host="h1")
 
 
+def test_tshark_names_the_cause_of_a_terminate(up, verbena, iwarp):
+    fabric = up(SWITCHES, "--capture", "h1:1", "--out", "out")
+    start(fabric, "rping -s", "h0")
+    client = pinging(fabric)
+    [connection] = fabric.ctl("tcb", "h1")["connections"]
+    fabric.ctl("tcb", "h1", connection["tid"], "INB_WRITE_PERM=0")
+    assert "DISCONNECT" in client.communicate(timeout=60)[0]
+    fabric.close()
+    text = subprocess.run(["tshark", "-r", capture_of(verbena), "-O", "iwarp_ddp_rdmap", "-Y",
+                           "iwarp_rdma.opcode == 7"], check=True, capture_output=True, text=True)
+    assert re.search(r"Layer: RDMA.*Remote Protection Error.*Access rights violation",
+                     text.stdout, re.S)
+
+
 def test_a_reset_chip_serves_again(up, iwarp):
     fabric = up(SWITCHES)
     start(fabric, "rping -s -p 7000", "h0")
