@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/sm/options.hpp"
+
+namespace verbena::qos {
+
+// The files, in OpenSM's formats, that set a subnet manager up.
+struct ManagerFiles {
+  std::optional<TextFile> config;
+  std::optional<TextFile> qos_policy;
+  std::optional<TextFile> partitions;
+};
+
+// A policy turns QoS on whatever `config` says, as OpenSM's -Q does. Throws InputError.
+void read_manager_files(const ManagerFiles& files, sm::Options& options, Warnings& warnings);
+
+}  // namespace verbena::qos

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/sm/policy/partitions.hpp"
+
+namespace verbena::qos {
+
+// Reads OpenSM's partitions.conf. Throws InputError.
+sm::Partitions read_partitions(const TextFile& file, Warnings& warnings);
+
+}  // namespace verbena::qos

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/sm/policy/qos_policy.hpp"
+
+namespace verbena::qos {
+
+// Reads OpenSM's qos-policy.conf. Throws InputError.
+sm::QosPolicy read_policy(const TextFile& file, Warnings& warnings);
+
+}  // namespace verbena::qos
