@@ -115,7 +115,8 @@ std::vector<unsigned> instances_of(const catalog::Block& block, const formats::N
   if (name != "port") {
     // The core's own block answers nobody else.
     const bool of_nic = name == "contexts" || name == "offload";
-    const bool absent = port || name == "cpu" || (node.is_switch() ? of_nic : name == "forwarding");
+    const bool absent = port || name == "cpu" ||
+                        (node.is_switch() ? of_nic : name == "forwarding" || name == "adaptive");
     return absent ? std::vector<unsigned>() : std::vector{0U};
   }
   std::vector<unsigned> instances;

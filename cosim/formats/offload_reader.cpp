@@ -12,10 +12,6 @@
 namespace verbena::formats {
 namespace {
 
-bool truth_of(const Setting& setting) {
-  return setting.choice<bool>({{"true", true}, {"false", false}});
-}
-
 std::set<NodeIndex> impaired_hosts_of(const Setting& setting, const NodeNames* names) {
   std::set<NodeIndex> hosts;
   for (const Setting& item : setting.items()) {
@@ -90,8 +86,8 @@ void read_offload(const Setting* table, const NodeNames& names, Scenario& scenar
   keys.read("delay", offload.impairments.delay, &Setting::time, "0", "1s");
   keys.read("impaired", offload.impaired, impaired_hosts_of, &names);
   keys.read("receive_buffer", offload.receive_buffer, &Setting::bytes, "16KiB", "8MiB");
-  keys.read("markers", offload.markers, truth_of);
-  keys.read("crc", offload.crc, truth_of);
+  keys.read("markers", offload.markers, &Setting::boolean);
+  keys.read("crc", offload.crc, &Setting::boolean);
   const Setting* tap = keys.find("tap");
   keys.finish();
   if (tap != nullptr) {

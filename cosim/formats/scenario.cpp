@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "verbena/cosim/formats/adaptive_reader.hpp"
 #include "verbena/cosim/formats/blocks_reader.hpp"
+#include "verbena/cosim/formats/congestion_reader.hpp"
 #include "verbena/cosim/formats/fault_reader.hpp"
 #include "verbena/cosim/formats/firmware_reader.hpp"
 #include "verbena/cosim/formats/generators.hpp"
@@ -131,12 +133,13 @@ void read_fabric(const Setting* table, Scenario& scenario) {
   }
 }
 
-void read_switch(const Setting* table, Mtu mtu, SwitchSettings& settings) {
+void read_switch(const Setting* table, Scenario& scenario) {
+  SwitchSettings& settings = scenario.switches;
   TableReader keys(table);
   keys.read("latency", settings.latency, &Setting::time, "0", "1ms");
-  keys.read("buffer_per_vl", settings.buffer_per_vl, vl_buffer_of, mtu);
+  keys.read("buffer_per_vl", settings.buffer_per_vl, vl_buffer_of, scenario.fabric.mtu);
   keys.read("shared_buffer", settings.shared_buffer, buffer_of);
-  keys.reserve("adaptive", {"off", "free", "bounded"});
+  read_adaptive(keys, scenario.manager);
   keys.finish();
 }
 
@@ -178,12 +181,6 @@ void read_manager(const Setting* table, const NodeNames& names, Scenario& scenar
   if (host != nullptr) {
     manager.host = manager_host_of(*host, names, scenario.topology);
   }
-}
-
-void read_congestion(const Setting* table) {
-  TableReader keys(table);
-  keys.reserve("control", {"off", "ib", "receiver-driven"});
-  keys.finish();
 }
 
 void read_run(const Setting* table, RunSettings& settings) {
@@ -233,11 +230,11 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   }
   read_fabric(tables.find("fabric"), scenario);
   const NodeNames names(scenario.topology);
-  read_switch(tables.find("switch"), scenario.fabric.mtu, scenario.switches);
   read_nic(tables.find("nic"), scenario.fabric.mtu, scenario.nics);
   read_offload(tables.find("offload"), names, scenario);
   read_manager(tables.find("sm"), names, scenario);
-  read_congestion(tables.find("congestion"));
+  read_switch(tables.find("switch"), scenario);
+  read_congestion(tables.find("congestion"), scenario);
   read_blocks(tables.find("blocks"), names, scenario);
   read_firmware(tables.find("firmware"), names, scenario);
   read_run(tables.find("run"), scenario.run);

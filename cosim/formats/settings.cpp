@@ -76,6 +76,10 @@ std::filesystem::path Setting::path() const {
   return folder / string();
 }
 
+bool Setting::boolean() const {
+  return choice<bool>({{"true", true}, {"false", false}});
+}
+
 std::int64_t Setting::integer(std::int64_t least, std::int64_t most) const {
   const auto value = parse_whole<std::int64_t>(text);
   if (!value || *value < least || *value > most) {

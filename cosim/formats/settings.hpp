@@ -40,6 +40,7 @@ struct Setting {
   // quantities are written as users write them, and messages show them so.
   const std::string& string() const;
   std::filesystem::path path() const;
+  bool boolean() const;
   std::int64_t integer(std::int64_t least, std::int64_t most) const;
   double number(double least, double most) const;
   Picoseconds time(std::string_view least, std::string_view most) const;

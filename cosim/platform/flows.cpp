@@ -176,6 +176,7 @@ void Flows::Receiver::delivered(const chip::Delivery& delivery) {
   }
   Source& source = flows.sources_[raw(delivery.tag)];
   source.bytes_delivered += delivery.bytes;
+  flows.flows_[source.flow].bytes_delivered += delivery.bytes;
   if (source.flow >= bytes_by_flow.size()) {
     bytes_by_flow.resize(source.flow + 1);
   }
@@ -183,6 +184,10 @@ void Flows::Receiver::delivered(const chip::Delivery& delivery) {
   if (delivery.latency) {
     flows.flows_[source.flow].latency.add(*delivery.latency);
   }
+}
+
+std::uint64_t Flows::bytes_delivered(std::size_t flow_index) const {
+  return flows_[flow_index].bytes_delivered;
 }
 
 std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
@@ -205,6 +210,15 @@ std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
   }
   for (const Source& source : sources_) {
     results[source.flow].senders.push_back({source.host, gbps(source.bytes_delivered)});
+  }
+  for (const NodeIndex host : platform_.topology().hosts()) {
+    if (const chip::ReorderCounter* counter = platform_.nic(host).reordering()) {
+      for (const auto& [tag, late] : counter->late_by_tag()) {
+        if (tag != kNoTag) {
+          results[sources_[raw(tag)].flow].reordered += late;
+        }
+      }
+    }
   }
   return results;
 }

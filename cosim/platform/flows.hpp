@@ -32,6 +32,7 @@ class Flows {
     std::vector<Sender> senders;
     std::vector<NodeIndex> absent;  // hosts that it names, but whose port is not active
     report::LatencyHistogram latency;
+    std::uint64_t bytes_delivered = 0;
   };
 
   Flows(Platform& platform, Hosts& hosts);
@@ -47,6 +48,8 @@ class Flows {
   std::span<const Flow> all() const { return flows_; }
   const Flow& flow_of(TrafficTag tag) const { return flows_[sources_[raw(tag)].flow]; }
   std::vector<report::FlowResult> results(Picoseconds duration) const;
+  // In the measured time so far.
+  std::uint64_t bytes_delivered(std::size_t flow_index) const;
   std::optional<PortRef> active_port(NodeIndex host) const;
 
  private:

@@ -74,6 +74,9 @@ void Platform::add_node(const formats::Node& node) {
     made.chip = std::make_unique<chip::NicChip>(
         name.c_str(), context_, straps, blocks,
         chip::HostBus{scenario_.nics.bus_rate, scenario_.nics.bus_latency}, offload_straps(index));
+    if (scenario_.manager.options.adaptive.mode != AdaptiveMode::kOff) {
+      nic(index).count_reordering();
+    }
   }
   made.cpu = cores_.make(index, name + "_cpu");
   made.cpu->bus.bind(made.chip->register_socket);

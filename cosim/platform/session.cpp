@@ -153,6 +153,7 @@ report::Totals Session::totals() const {
     totals.delivered += tally.delivered;
     totals.dropped += tally.dropped;
     totals.data_hops += tally.data_hops;
+    totals.reordered += tally.reordered;
   }
   return totals;
 }

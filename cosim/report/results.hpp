@@ -18,6 +18,7 @@ struct Totals {
   std::uint64_t dropped = 0;
   std::uint64_t in_flight = 0;
   std::uint64_t data_hops = 0;
+  std::uint64_t reordered = 0;
 };
 
 struct HostGoodput {
@@ -31,6 +32,7 @@ struct FlowResult {
   LatencyHistogram latency;
   std::vector<HostGoodput> senders;
   std::vector<HostGoodput> receivers;
+  std::uint64_t reordered = 0;
 };
 
 // One direction of a cable, over the measured time.

@@ -47,6 +47,7 @@ Json hosts_json(const Topology& topology, const std::vector<HostGoodput>& hosts)
 Json flow_json(const Topology& topology, const FlowResult& flow) {
   const LatencyHistogram& latency = flow.latency;
   return {{"goodput_gbps", rounded(flow.goodput_gbps)},
+          {"reordered", flow.reordered},
           {"latency_ns",
            {{"mean", rounded(latency.mean_ns())},
             {"p50", latency.quantile(0.5).in_nanoseconds()},
@@ -120,7 +121,8 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
                 {"delivered", totals.delivered},
                 {"dropped", totals.dropped},
                 {"in_flight", totals.in_flight},
-                {"data_hops", totals.data_hops}});
+                {"data_hops", totals.data_hops},
+                {"reordered", totals.reordered}});
   out << "  \"flows\": {";
   for (const FlowResult& flow : results.flows) {
     out << (&flow == results.flows.data() ? "\n    " : ",\n    ") << text_of(flow.name, -1) << ": "

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "verbena/firmware/wire/adaptive.hpp"
 #include "verbena/firmware/wire/field.hpp"
 #include "verbena/firmware/wire/link.hpp"
 #include "verbena/firmware/wire/port_counter.hpp"

@@ -1,1 +1,1 @@
-verbena_layer(switch_firmware SOURCES switch_firmware.cpp SEES verbena::agents)
+verbena_layer(switch_firmware SOURCES adaptive_agent.cpp switch_firmware.cpp SEES verbena::agents)

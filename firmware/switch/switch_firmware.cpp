@@ -1,6 +1,8 @@
 #include "verbena/firmware/switch/switch_firmware.hpp"
 
 #include "verbena/firmware/regs/forwarding.hpp"
+#include "verbena/firmware/switch/adaptive_agent.hpp"
+#include "verbena/firmware/switch/table_block.hpp"
 
 namespace verbena::firmware {
 namespace {
@@ -19,9 +21,13 @@ MadStatus SwitchFirmware::handle_smp(const SmpRequest& request) {
     case wire::switch_info::kId:
       return switch_info(request);
     case wire::linear_table::kId:
-      return linear_table(request);
+      return access_block(hal(), LinearTable::kPlace, request);
     case wire::multicast_table::kId:
       return multicast_table(request);
+    case wire::adaptive_info::kId:
+    case wire::adaptive_groups::kId:
+    case wire::adaptive_table::kId:
+      return handle_adaptive_smp(hal(), request);
     default:
       return NodeFirmware::handle_smp(request);
   }
@@ -57,21 +63,6 @@ MadStatus SwitchFirmware::switch_info(const SmpRequest& request) {
   kOutboundEnforcementCap.set(data, true);
   kEnhancedPort0.set(data, ports().chip().enhanced_port0);
   return valid ? MadStatus::kOk : MadStatus::kInvalidValue;
-}
-
-MadStatus SwitchFirmware::linear_table(const SmpRequest& request) {
-  using wire::linear_table::kBlockEntries;
-  const std::uint32_t block = request.modifier();
-  if (block >= kLinearEntries / kBlockEntries) {
-    return MadStatus::kInvalidValue;
-  }
-  const std::uint32_t address = LinearTable::kPlace.address() + block * kBlockEntries;
-  if (request.is_set()) {
-    hal().write_bytes(address, request.data());
-  } else {
-    hal().read_bytes(address, request.data());
-  }
-  return MadStatus::kOk;
 }
 
 MadStatus SwitchFirmware::multicast_table(const SmpRequest& request) {

@@ -6,7 +6,7 @@
 
 namespace verbena::firmware {
 
-// Adds the switch's attributes: SwitchInfo and the forwarding tables.
+// Adds the switch's attributes: SwitchInfo, the forwarding tables and adaptive routing.
 class SwitchFirmware : public NodeFirmware {
  public:
   static constexpr NodeType kChip = NodeType::kSwitch;
@@ -21,7 +21,6 @@ class SwitchFirmware : public NodeFirmware {
 
  private:
   wire::MadStatus switch_info(const SmpRequest& request);
-  wire::MadStatus linear_table(const SmpRequest& request);
   wire::MadStatus multicast_table(const SmpRequest& request);
 
   std::array<PortSettings, kMaxPorts + 1> port_settings_;

@@ -1,5 +1,6 @@
 verbena_layer(sm
   SOURCES
+    adaptive_setup.cpp
     agents.cpp
     configuration.cpp
     discovery.cpp
@@ -10,6 +11,7 @@ verbena_layer(sm
     multicast_update.cpp
     port_setup.cpp
     qos_setup.cpp
+    routing/adaptive_groups.cpp
     routing/fat_tree.cpp
     routing/loaded_tables.cpp
     routing/multicast.cpp

@@ -7,6 +7,8 @@
 
 #include "verbena/firmware/wire/ids.hpp"
 #include "verbena/firmware/wire/link.hpp"
+#include "verbena/host/sm/adaptive_options.hpp"
+#include "verbena/host/sm/congestion_options.hpp"
 
 namespace verbena::sm {
 
@@ -53,6 +55,8 @@ struct Options {
   std::optional<std::vector<LoadedTable>> tables;  // in place of computed routes
   std::optional<QosOptions> qos;                   // without it ports keep their own defaults
   VlCount max_operational_vls = VlCount::k15;
+  AdaptiveOptions adaptive;
+  CongestionOptions congestion;
 };
 
 }  // namespace verbena::sm

@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "verbena/host/sm/adaptive_setup.hpp"
 #include "verbena/host/sm/port_setup.hpp"
 #include "verbena/host/sm/qos_setup.hpp"
+#include "verbena/host/sm/routing/adaptive_groups.hpp"
 #include "verbena/host/sm/routing/loaded_tables.hpp"
 #include "verbena/host/sm/routing/multicast.hpp"
 #include "verbena/host/sm/routing/unicast.hpp"
@@ -124,6 +126,9 @@ std::optional<std::string> Sweep::plan() {
     by_lid[number] = groups.ports_of(multicast_lid(number));
   }
   next_->routes = {std::move(unicast.tables), route_multicast(subnet_, by_lid), groups.lids_used()};
+  if (options_.adaptive.mode != AdaptiveMode::kOff) {
+    next_->routes.adaptive = group_exits(subnet_, options_.routing);
+  }
   return std::nullopt;
 }
 
@@ -162,6 +167,10 @@ void Sweep::program_switches() {
       program_switch(agents_, subnet_, node, SwitchTables::of(next_->routes, node),
                      old ? std::optional(SwitchTables::of(previous_->routes, *old)) : std::nullopt,
                      warnings_);
+      if (const AdaptiveTables& tables = next_->routes.adaptive;
+          !tables.empty() && (!old || tables[raw(node)] != previous_->routes.adaptive[raw(*old)])) {
+        program_adaptive(agents_, node, options_.adaptive, tables[raw(node)]);
+      }
     }
   });
 }

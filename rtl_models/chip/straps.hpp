@@ -29,6 +29,7 @@ struct Tally {
   std::uint64_t delivered = 0;
   std::uint64_t dropped = 0;
   std::uint64_t data_hops = 0;
+  std::uint64_t reordered = 0;
 };
 
 }  // namespace verbena::chip

@@ -12,6 +12,7 @@ class OutputLane {
  public:
   bool empty() const { return first_ == nullptr; }
   sim::Packet& front() const { return *first_; }
+  Blocks blocks() const { return Blocks{blocks_}; }
 
   void push(sim::Packet& packet) {
     if (packet.input >= tails_.size()) {
@@ -25,11 +26,13 @@ class OutputLane {
       tail->next = &packet;
     }
     tail = &packet;
+    blocks_ += raw(blocks_for(packet.bytes));
   }
 
   sim::Packet& pop() {
     sim::Packet& packet = *first_;
     first_ = packet.next_input;
+    blocks_ -= raw(blocks_for(packet.bytes));
     if (packet.next == nullptr) {
       tails_[packet.input] = nullptr;
     } else {
@@ -60,6 +63,7 @@ class OutputLane {
   sim::Packet* first_ = nullptr;
   sim::Packet* last_ = nullptr;
   std::vector<sim::Packet*> tails_;  // by input
+  std::uint32_t blocks_ = 0;
 };
 
 }  // namespace verbena::link

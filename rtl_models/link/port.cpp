@@ -60,6 +60,10 @@ void Port::receive(const LinkFrame& frame, Picoseconds head) {
     case LinkFrame::Kind::kFrameStruck:
       schedule_repeat();
       break;
+    case LinkFrame::Kind::kLoad:
+      context_.calendar.at<&Port::load_arrived>(head + time_on_wire(wire::LoadMessage::kBytes),
+                                                this, frame.load);
+      break;
   }
 }
 
@@ -188,6 +192,10 @@ void Port::transmit() {
 // These are so short that what follows is chosen in the same event.
 void Port::send_updates() {
   for (; updates_due_ != 0; updates_due_ &= static_cast<VlMask>(updates_due_ - 1)) {
+    if (updates_due_ == kLoadDue) [[unlikely]] {
+      send_load_messages();
+      continue;
+    }
     LinkFrame frame{.kind = LinkFrame::Kind::kFlowControl,
                     .port = number_,
                     .flow_control = credits_->update(lowest(updates_due_))};

@@ -41,6 +41,7 @@ class PortOwner {
   // The packet is about to be dropped for its P_Key.
   virtual void bad_pkey(Port& port, const sim::Packet& packet) = 0;
   virtual void port_activated(Port& /*port*/) {}
+  virtual void load_heard(Port& /*port*/, const wire::LoadMessage& /*message*/) {}
 
  protected:
   ~PortOwner() = default;
@@ -57,6 +58,8 @@ class alignas(64) Port {
   void receive(const sim::LinkFrame& frame, Picoseconds head);
   // Queues a packet that came from `input`, or refuses it. Its VL is chosen here, unless it is 15.
   void send(sim::Packet& packet, PortNumber input);
+  // It goes between packets, like flow control.
+  void send_load(const wire::LoadMessage& message);
   // Frees the room that a packet took, once its last copy has gone.
   static void release(const sim::BufferHold& hold, sim::PacketPool& pool);
   // A power cycle. The link drops; what is in the input buffer drains as ever.
@@ -78,6 +81,10 @@ class alignas(64) Port {
   Picoseconds time_on_wire(std::uint32_t bytes) const {
     return {static_cast<std::int64_t>(bytes * byte_time_ >> kByteTimeFraction)};
   }
+  // What waits on all data VLs.
+  Blocks queued_blocks() const;
+  // How long that, and what is on the wire, would take with credits to spare.
+  Picoseconds backlog() const;
   bool is_faster_than(const Port& other) const { return byte_time_ < other.byte_time_; }
   // For an end port.
   bool has_lid(Lid lid) const {
@@ -128,6 +135,9 @@ class alignas(64) Port {
  private:
   // Byte times are fixed-point, as those of FDR and of 12x links are no whole picoseconds.
   static constexpr unsigned kByteTimeFraction = 16;
+
+  // VL15 has no flow control, so its bit of `updates_due_` stands for load messages.
+  static constexpr blocks::VlMask kLoadDue = 1U << raw(kManagementVl);
 
   struct Poll {
     sim::LinkOffer offer;
@@ -180,6 +190,10 @@ class alignas(64) Port {
   void check_heads(std::uint32_t generation);
   void expire_head(Vl vl);
 
+  // port_load.cpp
+  void send_load_messages();
+  void load_arrived(wire::LoadMessage message);
+
   // port_partitions.cpp
   bool screen(const sim::Packet& packet);
 
@@ -216,6 +230,7 @@ class alignas(64) Port {
   LinkRate best_rate_;
   Picoseconds waited_;
   std::vector<PKey> pkeys_;
+  std::vector<wire::LoadMessage> load_messages_;
   // These two are made on first use. A counter is its running total plus its offset, modulo 2^64.
   std::unique_ptr<std::array<std::uint64_t, kPortCounters>> counter_offsets_;
   std::unique_ptr<HeadWatch> head_watch_;

@@ -83,6 +83,7 @@ void Port::lose_link(PhysicalState next) {
   registers_.link_control.state = PortState::kDown;
   count(PortCounter::kLinkDowned);
   updates_due_ = 0;
+  load_messages_.clear();
   credits_->restart();
   while (!management_queue_.empty()) {
     refuse(management_queue_.pop(), PortCounter::kInactiveDiscards);

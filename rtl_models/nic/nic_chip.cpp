@@ -192,6 +192,9 @@ void NicChip::packet_arrived(Packet* packet) {
     const bool addressed = packet->dlid == kPermissiveLid || in.has_lid(packet->dlid);
     return addressed ? unwrap(*packet, in.number(), in) : drop(*packet);
   }
+  if (reordering_ && packet->is_data) [[unlikely]] {
+    tally_.reordered += reordering_->is_late(*packet) ? 1 : 0;
+  }
   if (!in.find_pkey(packet->pkey)) {
     in.pkey_violated(*packet);
     drop(*packet);

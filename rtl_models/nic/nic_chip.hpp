@@ -3,6 +3,7 @@
 #include "verbena/rtl_models/chip/chip.hpp"
 #include "verbena/rtl_models/nic/queue_pairs.hpp"
 #include "verbena/rtl_models/nic/receive_engine.hpp"
+#include "verbena/rtl_models/nic/reorder_counter.hpp"
 #include "verbena/rtl_models/nic/send_engine.hpp"
 
 namespace verbena::offload {
@@ -46,6 +47,11 @@ class NicChip final : public Chip {
   const offload::Card* card_in_use() const { return card_.get(); }
   IpoibUplink& ipoib();
 
+  // It costs time, so it is off until this is called.
+  void count_reordering() { reordering_ = std::make_unique<ReorderCounter>(); }
+  // Null if it is off.
+  const ReorderCounter* reordering() const { return reordering_.get(); }
+
  private:
   bool read_registers(std::uint32_t address, wire::Bytes data) const override;
   bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
@@ -66,6 +72,7 @@ class NicChip final : public Chip {
 
   SendEngine sender_;
   ReceiveEngine receiver_;
+  std::unique_ptr<ReorderCounter> reordering_;
   std::unique_ptr<TransportEngine> transport_;  // made on first use
   std::unique_ptr<HostQueues> host_queues_;     // likewise
   Picoseconds bus_latency_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "verbena/firmware/wire/adaptive.hpp"
 #include "verbena/firmware/wire/headers.hpp"
 #include "verbena/rtl_models/sim/packet.hpp"
 
@@ -23,6 +24,7 @@ struct LinkFrame {
     kSignalLost,   // the other end is gone, as of this call
     kSignalFound,  // a cable has been plugged in
     kFrameStruck,  // the other end has lost a frame that credits depend on; not on a real wire
+    kLoad,         // `load`
   };
 
   Kind kind = Kind::kSignalLost;
@@ -30,6 +32,7 @@ struct LinkFrame {
   Packet* packet = nullptr;
   wire::FlowControl flow_control;
   LinkOffer offer;
+  wire::LoadMessage load;
 };
 
 }  // namespace verbena::sim

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "verbena/rtl_models/switch/adaptive_router.hpp"
+#include "verbena/rtl_models/switch/growing_memory.hpp"
+
 namespace verbena::chip {
 namespace {
 
@@ -21,10 +24,23 @@ SwitchChip::SwitchChip(const sc_core::sc_module_name& name, sim::Context& contex
       latency_(latency),
       multicast_table_(factory.mft(port_count())) {}
 
+SwitchChip::~SwitchChip() = default;
+
+AdaptiveRouter& SwitchChip::adaptive() const {
+  if (!adaptive_) {
+    // It starts switched off, so making it changes nothing that can be seen.
+    adaptive_ = std::make_unique<AdaptiveRouter>(context_.calendar, const_cast<SwitchChip&>(*this));
+  }
+  return *adaptive_;
+}
+
 void SwitchChip::reset() {
   Chip::reset();
   forwarding_ = {};
   linear_table_.clear();
+  if (adaptive_) {
+    adaptive_->reset();
+  }
   multicast_table_ = factory_.mft(port_count());
 }
 
@@ -44,7 +60,11 @@ void SwitchChip::route(Packet* packet) {
     return replicate(*packet);
   }
   const bool listed = dlid <= forwarding_.limits.linear_top && raw(dlid) < linear_table_.size();
-  const PortNumber output = listed ? PortNumber{linear_table_[raw(dlid)]} : kNoPort;
+  PortNumber output = listed ? PortNumber{linear_table_[raw(dlid)]} : kNoPort;
+  // MADs keep their order.
+  if (adaptive_ && packet->destination_qp > kGeneralServicesQp) [[unlikely]] {
+    output = adaptive_->choose(dlid, output, input_of(*packet));
+  }
   // Only management may go back the way that it came.
   const bool turns_back =
       output == input_of(*packet) && output != kManagementPort && packet->vl != kManagementVl;
@@ -92,11 +112,18 @@ void SwitchChip::forward(Packet& packet, PortNumber output) {
   const PortNumber input = input_of(packet);
   const bool outruns_input = input != kManagementPort && out.is_faster_than(port(input));
   if (output != kManagementPort && !outruns_input) {
-    return out.send(packet, input);
+    return send(packet, out);
   }
   packet.output = output;
   context_.calendar.at<&SwitchChip::enqueue>(
       packet.tail_at + latency_ - out.time_on_wire(packet.bytes), this, &packet);
+}
+
+void SwitchChip::send(Packet& packet, link::Port& out) {
+  out.send(packet, input_of(packet));
+  if (adaptive_) [[unlikely]] {
+    adaptive_->queue_changed(out.number());
+  }
 }
 
 void SwitchChip::enqueue(Packet* packet) {
@@ -105,7 +132,7 @@ void SwitchChip::enqueue(Packet* packet) {
     // Its tail never came.
     drop(*packet);
   } else if (packet->output != kManagementPort) {
-    out.send(*packet, input_of(*packet));
+    send(*packet, out);
   } else if (packet->dlid == kPermissiveLid || out.has_lid(packet->dlid)) {
     unwrap(*packet, input_of(*packet), out);
   } else {
@@ -122,9 +149,22 @@ void SwitchChip::cannot_relay(Packet& packet, PortCounter reason) {
   drop(packet);
 }
 
-void SwitchChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds /*start*/,
+void SwitchChip::packet_leaving(link::Port& port, Packet& packet, Picoseconds /*start*/,
                                 Picoseconds /*end*/) {
   tally_.data_hops += packet.is_data ? 1 : 0;
+  if (adaptive_) [[unlikely]] {
+    adaptive_->queue_changed(port.number());
+  }
+}
+
+void SwitchChip::load_heard(link::Port& port, const wire::LoadMessage& message) {
+  adaptive().load_heard(port.number(), message);
+}
+
+void SwitchChip::port_activated(link::Port& port) {
+  if (adaptive_) {
+    adaptive_->port_activated(port.number());
+  }
 }
 
 void SwitchChip::send_letter(const Letter& letter) {
@@ -138,25 +178,27 @@ void SwitchChip::send_letter(const Letter& letter) {
 }
 
 bool SwitchChip::read_registers(std::uint32_t address, wire::Bytes data) const {
+  if (constexpr regs::Window kAdaptive = regs::adaptive::kWindow; kAdaptive.holds(address)) {
+    return decode_read(adaptive().registers(), adaptive(), kAdaptive.offset(address), data);
+  }
   return kWindow.holds(address) ? decode_read(forwarding_, *this, kWindow.offset(address), data)
                                 : Chip::read_registers(address, data);
 }
 
 bool SwitchChip::write_registers(std::uint32_t address, wire::ConstBytes data) {
+  if (constexpr regs::Window kAdaptive = regs::adaptive::kWindow; kAdaptive.holds(address)) {
+    return decode_write(adaptive().registers(), adaptive(), kAdaptive.offset(address), data);
+  }
   return kWindow.holds(address) ? decode_write(forwarding_, *this, kWindow.offset(address), data)
                                 : Chip::write_registers(address, data);
 }
 
 void SwitchChip::read(LinearTable /*tag*/, std::uint32_t first, wire::Bytes ports) const {
-  for (std::size_t lid = first; std::uint8_t & port : ports) {
-    port = lid < linear_table_.size() ? linear_table_[lid] : raw(kNoPort);
-    ++lid;
-  }
+  read_growing(linear_table_, first, ports, raw(kNoPort));
 }
 
 void SwitchChip::write(LinearTable /*tag*/, std::uint32_t first, wire::ConstBytes ports) {
-  linear_table_.resize(std::max(linear_table_.size(), first + ports.size()), raw(kNoPort));
-  std::copy(ports.begin(), ports.end(), linear_table_.begin() + first);
+  write_growing(linear_table_, first, ports, raw(kNoPort));
 }
 
 MulticastTable SwitchChip::read(MulticastTable /*tag*/, unsigned index) const {

@@ -8,6 +8,8 @@
 
 namespace verbena::chip {
 
+class AdaptiveRouter;
+
 // A cut-through switch. Packets wait in their input's buffer, queued by output and VL, and the
 // crossbar never blocks.
 class SwitchChip final : public Chip {
@@ -15,6 +17,7 @@ class SwitchChip final : public Chip {
   // `latency` is from head in to head out, unloaded.
   SwitchChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
              blocks::BlockFactory& factory, Picoseconds latency);
+  ~SwitchChip() override;
 
   void reset() override;
 
@@ -31,16 +34,21 @@ class SwitchChip final : public Chip {
   void packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds start,
                       Picoseconds end) override;
   void send_letter(const Letter& letter) override;
+  void load_heard(link::Port& port, const wire::LoadMessage& message) override;
+  void port_activated(link::Port& port) override;
 
   void route(sim::Packet* packet);
   void replicate(sim::Packet& packet);
   void forward(sim::Packet& packet, PortNumber output);
+  void send(sim::Packet& packet, link::Port& out);
   void enqueue(sim::Packet* packet);
   void cannot_relay(sim::Packet& packet, PortCounter reason = PortCounter::kDlidMappingErrors);
+  AdaptiveRouter& adaptive() const;
 
   Picoseconds latency_;
   regs::forwarding::Storage forwarding_;
-  std::vector<std::uint8_t> linear_table_;  // it grows on use
+  std::vector<std::uint8_t> linear_table_;            // it grows on use
+  mutable std::unique_ptr<AdaptiveRouter> adaptive_;  // made on first use
   std::unique_ptr<blocks::Mft> multicast_table_;
 };
 

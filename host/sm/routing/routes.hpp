@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "verbena/firmware/wire/adaptive.hpp"
 #include "verbena/firmware/wire/ids.hpp"
 #include "verbena/host/sm/subnet.hpp"
 
@@ -16,14 +17,24 @@ using PortMask = std::bitset<kMaxPorts + 2>;  // whole 16-port positions
 // Holds only the groups whose trees pass through the switch.
 using MulticastTable = std::map<Lid, PortMask>;
 
-// Both are by NodeIndex, and empty for nodes that are no switch.
+struct AdaptiveTable {
+  SwitchRank rank{};
+  std::vector<PortMask> groups;  // by PortGroup
+  std::vector<PortGroup> by_lid;
+
+  bool operator==(const AdaptiveTable&) const = default;
+};
+
+// These are by NodeIndex, and empty for nodes that are no switch.
 using LinearTables = std::vector<LinearTable>;
 using MulticastTables = std::vector<MulticastTable>;
+using AdaptiveTables = std::vector<AdaptiveTable>;
 
 struct Routes {
   LinearTables unicast;
   MulticastTables multicast;
   unsigned multicast_groups = 0;
+  AdaptiveTables adaptive;  // empty without adaptive routing
 };
 
 constexpr Lid multicast_lid(unsigned group) {

@@ -1,0 +1,53 @@
+#include "verbena/firmware/switch/adaptive_agent.hpp"
+
+#include "verbena/firmware/regs/adaptive.hpp"
+#include "verbena/firmware/switch/table_block.hpp"
+
+namespace verbena::firmware {
+namespace {
+
+namespace adaptive = regs::adaptive;
+
+wire::MadStatus adaptive_info(hal::Hal& hal, const SmpRequest& request) {
+  using namespace wire::adaptive_info;
+  const wire::Bytes data = request.data();
+  const bool valid = !request.is_set() || (kMode.get(data) <= AdaptiveMode::kBounded &&
+                                           kUnloaded.get(data) <= kLoaded.get(data) &&
+                                           kLoaded.get(data) <= kOverloaded.get(data));
+  if (request.is_set() && valid) {
+    hal.write(adaptive::Control{kMode.get(data), kLoadMessages.get(data), kRank.get(data)});
+    hal.write(adaptive::Rising{kLoaded.get(data), kOverloaded.get(data)});
+    hal.write(adaptive::Falling{kUnloaded.get(data)});
+    hal.write(adaptive::Hold{kHoldNanoseconds.get(data)});
+    hal.write(adaptive::Interval{kIntervalNanoseconds.get(data)});
+  }
+
+  const auto control = hal.read<adaptive::Control>();
+  const auto rising = hal.read<adaptive::Rising>();
+  kMode.set(request.answer(), control.mode);
+  kRank.set(data, control.rank);
+  kLoadMessages.set(data, control.load_messages);
+  kUnloaded.set(data, hal.read<adaptive::Falling>().unloaded);
+  kLoaded.set(data, rising.loaded);
+  kOverloaded.set(data, rising.overloaded);
+  kHoldNanoseconds.set(data, hal.read<adaptive::Hold>().nanoseconds);
+  kIntervalNanoseconds.set(data, hal.read<adaptive::Interval>().nanoseconds);
+  return valid ? wire::MadStatus::kOk : wire::MadStatus::kInvalidValue;
+}
+
+}  // namespace
+
+wire::MadStatus handle_adaptive_smp(hal::Hal& hal, const SmpRequest& request) {
+  switch (request.attribute()) {
+    case wire::adaptive_info::kId:
+      return adaptive_info(hal, request);
+    case wire::adaptive_groups::kId:
+      return access_block(hal, adaptive::Groups::kPlace, request);
+    case wire::adaptive_table::kId:
+      return access_block(hal, adaptive::GroupTable::kPlace, request);
+    default:
+      return wire::MadStatus::kUnsupportedAttribute;
+  }
+}
+
+}  // namespace verbena::firmware
