@@ -21,12 +21,15 @@ struct SendQueueSetup {
   Mtu mtu = Mtu::k2048;
   TrafficTag tag{};
   std::uint8_t ack_timeout = kFlowAckTimeout;
+  std::uint8_t pkey_index = 0;
 };
 
 class WorkSource {
  public:
   // The next message, or none if there will be no more. The one before ends at `previous_end`.
   virtual std::optional<SendRequest> next_message(Picoseconds previous_end) = 0;
+  // Sets the SL, the MTU and the P_Key of what goes to `destination`, if its path has its own.
+  virtual void choose_path(Lid /*destination*/, SendQueueSetup& /*setup*/) const {}
 
  protected:
   ~WorkSource() = default;

@@ -67,6 +67,7 @@ void SendEngine::advance(Queue& queue, Picoseconds previous_end) {
       return;
     }
     queue.destination = request->destination;
+    queue.source.choose_path(queue.destination, queue.setup);
     queue.bytes_left = queue.message_bytes = request->bytes;
     if (request->posted_at > context_.calendar.now()) {
       return context_.calendar.at<&SendEngine::fetch>(request->posted_at, this, &queue);
@@ -111,7 +112,7 @@ void SendEngine::stage(Queue* queue) {
   packet.dlid = queue->destination;
   packet.slid = queue->port.registers().address.lid;
   packet.sl = setup.sl;
-  packet.pkey = queue->port.pkey_at(0);
+  packet.pkey = queue->port.pkey_at(setup.pkey_index);
   packet.global = is_multicast(packet.dlid);
   if (packet.global) {
     packet.sgid = {kDefaultSubnetPrefix, queue->port.registers().port_guid.value};

@@ -109,9 +109,11 @@ RcFlow::Connection& RcFlow::connect(Lid destination) {
   const Qpn number{raw(kTrafficQp) + static_cast<std::uint32_t>(
                                          index % (raw(QueuePairs::kFirstQp) - raw(kTrafficQp)))};
   connection.receiver = {.expected = psn};
+  source_.choose_path(destination, setup_);
   connection.qp.open(number, QpType::kRc, connection, setup_.tag);
   connection.qp.modify({.state = QpState::kRts,
                         .port = setup_.port,
+                        .pkey_index = setup_.pkey_index,
                         .mtu = setup_.mtu,
                         .timeout = setup_.ack_timeout,
                         .retries = kRetries,
@@ -141,7 +143,7 @@ bool RcFlow::respond(const sim::Packet& request, link::Port& port, Scheduler& sc
   reply.dlid = request.slid;
   reply.slid = request.dlid;
   reply.sl = request.sl;
-  reply.pkey = port.pkey_at(0);
+  reply.pkey = port.pkey_at(port.find_pkey(request.pkey).value_or(0));
   reply.opcode = wire::Opcode::kRcAcknowledge;
   reply.destination_qp = request.source_qp;
   reply.psn = wrap_psn(sequence.expected - (is_gap ? 0 : 1));
