@@ -135,7 +135,7 @@ BOOST_FIXTURE_TEST_CASE(bad_scenarios_give_line_and_cause, InScratchFolder) {
   refuse("[run]\nduration = '0s'", 4, "from 1ns to 1h");
   refuse("[run]\nseed = true", 4, "not true");
   refuse("[flow]\nfrom = 'h0'", 4, "needs a flow's name");
-  refuse("[flow.a]\ntransport = 'tcp'", 4, "not supported by this version");
+  refuse("[flow.a]\ntransport = 'sctp'", 4, "tcp, iwarp");
   refuse("[flow.a]\npattern = 'multicast'\ntransport = 'uc'", 5, "\"ud\" for multicast");
   refuse("[flow.a]\nload = nan", 4, "a number from 1e-06 to 1");
   refuse("[flow.a]\nload = 0", 4, "a number from 1e-06 to 1");
