@@ -129,7 +129,9 @@ BOOST_FIXTURE_TEST_CASE(bad_scenarios_give_line_and_cause, InScratchFolder) {
   refuse("routes = 'absent'", 3, "absent: cannot be read");
   refuse("[switch]\nbuffer_per_vl = '2KiB'", 4, "at least 2122B");
   refuse("[switch]\nshared_buffer = '65MiB'", 4, "to 64MiB");
-  refuse("[switch]\nadaptive = 'free'", 4, "not supported by this version");
+  refuse("[switch]\nadaptive = 'on'", 4, "off, free, bounded");
+  refuse("[switch]\nload_thresholds = [40, 20, 80]", 4, "three rising numbers");
+  refuse("[switch]\nadaptive = 'free'\n[sm]\nmanager = 'opensm'", 4, "needs the built-in");
   refuse("[sm]\npartitions = 'p'", 4, "not supported by this version");
   refuse("[sm]\nhost = 'h*'", 4, "one host");
   refuse("[run]\nduration = '0s'", 4, "from 1ns to 1h");
