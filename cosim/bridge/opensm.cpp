@@ -12,8 +12,16 @@ namespace {
 constexpr unsigned kErrorsShown = 10;
 constexpr unsigned kFailedSweepsAllowed = 3;
 
+std::filesystem::path write_copy(const std::filesystem::path& path, const std::string& content) {
+  if (!(std::ofstream(path) << content << '\n' << std::flush)) {
+    throw std::runtime_error("cannot write " + path.string());
+  }
+  return path;
+}
+
 // Not the machine's own opensm.conf, so that a scenario means the same everywhere.
 std::vector<std::string> command_line(const formats::ManagerSettings& settings,
+                                      const std::filesystem::path& home,
                                       const std::filesystem::path& log) {
   std::vector<std::string> command{
       "opensm", "-F", settings.config_file.empty() ? "/dev/null" : settings.config_file,
@@ -21,6 +29,14 @@ std::vector<std::string> command_line(const formats::ManagerSettings& settings,
       "-D",     "0x3"};
   if (!settings.engines.empty()) {
     command.insert(command.end(), {"-R", settings.engines});
+  }
+  if (!settings.qos_policy_text.empty()) {
+    command.insert(command.end(),
+                   {"-Q", "-Y", write_copy(home / "qos-policy.conf", settings.qos_policy_text)});
+  }
+  if (!settings.partitions_text.empty()) {
+    command.insert(command.end(),
+                   {"-P", write_copy(home / "partitions.conf", settings.partitions_text)});
   }
   return command;
 }
@@ -33,10 +49,10 @@ std::ifstream open_empty(const std::filesystem::path& path) {
 }  // namespace
 
 OpenSm::OpenSm(const formats::ManagerSettings& settings, const Environment& environment,
-               const std::filesystem::path& log)
+               const std::filesystem::path& home, const std::filesystem::path& log)
     : settings_(settings),
       log_(open_empty(log)),
-      process_(command_line(settings, log), environment, ChildProcess::Role::kService) {}
+      process_(command_line(settings, home, log), environment, ChildProcess::Role::kService) {}
 
 bool OpenSm::subnet_is_up(const Warn& warn) {
   const std::optional<int> status = process_.exit_status();

@@ -14,7 +14,7 @@ class OpenSm {
   using Warn = std::function<void(const std::string&)>;
 
   OpenSm(const formats::ManagerSettings& settings, const Environment& environment,
-         const std::filesystem::path& log);
+         const std::filesystem::path& home, const std::filesystem::path& log);
 
   // Reads on in its log, and passes its errors to `warn`. Throws if it has ended or given up.
   bool subnet_is_up(const Warn& warn);

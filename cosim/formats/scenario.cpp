@@ -16,7 +16,9 @@
 #include "verbena/cosim/formats/topology_reader.hpp"
 #include "verbena/host/input/file_shelf.hpp"
 #include "verbena/host/input/text.hpp"
-#include "verbena/host/qos/opensm_conf.hpp"
+#include "verbena/host/qos/manager_files.hpp"
+#include "verbena/host/sm/policy/partitions.hpp"
+#include "verbena/host/sm/policy/qos_policy.hpp"
 
 namespace verbena::formats {
 namespace {
@@ -151,6 +153,35 @@ void read_nic(const Setting* table, Mtu mtu, NicSettings& settings) {
   keys.finish();
 }
 
+void warn_of_opensm(const sm::QosPolicy& policy, Warnings& warnings) {
+  for (const auto& [cause, origin] : policy.refused_by_opensm) {
+    warn(warnings, origin, cause + ", so OpenSM will drop the whole policy");
+  }
+  if (policy.has_scopes()) {
+    warn(warnings,
+         policy.vlarb_scopes.empty() ? policy.sl2vl_scopes.front().origin
+                                     : policy.vlarb_scopes.front().origin,
+         "OpenSM ignores scopes; \"verbena qos apply\" programs them beside it");
+  }
+}
+
+void read_manager_files(const Setting* config, const Setting* qos_policy, const Setting* partitions,
+                        Scenario& scenario) {
+  ManagerSettings& manager = scenario.manager;
+  const auto read = [](const Setting* setting) {
+    return setting != nullptr ? std::optional(file_of(*setting)) : std::nullopt;
+  };
+  const qos::ManagerFiles files{read(config), read(qos_policy), read(partitions)};
+  qos::read_manager_files(files, manager.options, scenario.warnings);
+  if (manager.kind == Manager::kOpenSm && files.qos_policy) {
+    manager.qos_policy_text = files.qos_policy->content();
+    warn_of_opensm(*manager.options.qos_policy, scenario.warnings);
+  }
+  if (manager.kind == Manager::kOpenSm && files.partitions) {
+    manager.partitions_text = files.partitions->content();
+  }
+}
+
 void read_manager(const Setting* table, const NodeNames& names, Scenario& scenario) {
   ManagerSettings& manager = scenario.manager;
   TableReader keys(table);
@@ -162,8 +193,8 @@ void read_manager(const Setting* table, const NodeNames& names, Scenario& scenar
                                : keys.read("routing", manager.options.routing, routing_of);
   const Setting* config = keys.find("config");
   const Setting* host = keys.find("host");
-  keys.reserve("qos_policy");
-  keys.reserve("partitions");
+  const Setting* qos_policy = keys.find("qos_policy");
+  const Setting* partitions = keys.find("partitions");
   keys.finish();
 
   if (manager.kind != Manager::kBuiltin && manager.options.tables) {
@@ -174,8 +205,8 @@ void read_manager(const Setting* table, const NodeNames& names, Scenario& scenar
   } else if (routing != nullptr && manager.options.routing != sm::Routing::kAuto) {
     warn(scenario.warnings, routing->origin, "sm.routing has no effect with fabric.routes");
   }
+  read_manager_files(config, qos_policy, partitions, scenario);
   if (config != nullptr) {
-    qos::read_opensm_conf(file_of(*config), manager.options, scenario.warnings);
     manager.config_file = config->path();
   }
   if (host != nullptr) {

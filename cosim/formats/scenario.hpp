@@ -71,6 +71,9 @@ struct ManagerSettings {
   // For OpenSM. Each is empty if the user did not say.
   std::string engines;
   std::string config_file;
+  // Contents, since OpenSM cannot read every form that we can, such as CRLF.
+  std::string qos_policy_text;
+  std::string partitions_text;
 };
 
 struct UserFile {

@@ -9,6 +9,12 @@ verbena_layer(sm
     lids.cpp
     link_limits.cpp
     multicast_update.cpp
+    partition_setup.cpp
+    policy/memberships.cpp
+    policy/number_set.cpp
+    policy/port_groups.cpp
+    policy/subnet_policy.cpp
+    policy/subnet_policy_scopes.cpp
     port_setup.cpp
     qos_setup.cpp
     routing/adaptive_groups.cpp

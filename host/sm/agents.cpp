@@ -16,6 +16,8 @@ const char* attribute_name(wire::AttributeId attribute) {
       return "SwitchInfo";
     case raw(wire::port_info::kId):
       return "PortInfo";
+    case raw(wire::pkey_table::kId):
+      return "P_KeyTable";
     case raw(wire::sl2vl_table::kId):
       return "SLtoVLMappingTable";
     case raw(wire::vl_arbitration::kId):

@@ -4,10 +4,19 @@
 
 namespace verbena::sm {
 
-void Configuration::index() {
+void Configuration::index(const Options& options) {
+  policy_.emplace(subnet, options);
   by_guid_ = subnet.end_ports_by_guid();
   end_ports_ = subnet.end_ports();
   std::ranges::sort(end_ports_, {}, [this](PortRef port) { return subnet[port].lid; });
+}
+
+bool Configuration::shows(Lid requester, PortRef end_port) const {
+  if (policy().partitions() == nullptr) {
+    return true;
+  }
+  const auto asking = find(requester);
+  return asking && policy().memberships().acquainted(*asking, end_port);
 }
 
 std::optional<PortRef> Configuration::find(Guid port) const {

@@ -7,6 +7,7 @@
 
 #include "verbena/firmware/wire/sa.hpp"
 #include "verbena/host/sm/election.hpp"
+#include "verbena/host/sm/policy/subnet_policy.hpp"
 #include "verbena/host/sm/routing/routes.hpp"
 #include "verbena/host/sm/subnet.hpp"
 
@@ -17,7 +18,11 @@ namespace verbena::sm {
 class Configuration {
  public:
   // Must follow the assignment of LIDs, and precede the look-ups.
-  void index();
+  void index(const Options& options);
+
+  const SubnetPolicy& policy() const { return *policy_; }
+  // Whether partitions let the port with this LID hear of `end_port`.
+  bool shows(Lid requester, PortRef end_port) const;
 
   // In the order of their LIDs.
   const std::vector<PortRef>& end_ports() const { return end_ports_; }
@@ -33,6 +38,7 @@ class Configuration {
   std::vector<OtherManager> other_managers;
 
  private:
+  std::optional<SubnetPolicy> policy_;
   std::vector<PortRef> end_ports_;
   std::unordered_map<Guid, PortRef> by_guid_;
 };

@@ -80,6 +80,29 @@ const Group* Groups::create(Group group) {
   return &(groups_[*lid] = std::move(group));
 }
 
+void Groups::create_for_partitions(const SubnetPolicy& policy, WarningLog& warnings) {
+  if (policy.partitions() == nullptr) {
+    return;
+  }
+  for (const auto& [key, members] : policy.memberships().members()) {
+    for (const PartitionGroup& wanted : policy.partitions()->by_pkey.at(key).groups) {
+      Group group{.record = Group::default_record(), .well_known = true};
+      const bool is_local = (wanted.mgid.prefix >> kScopeShift & 0xF) == kLinkLocalScope;
+      group.set_limits({wanted.mtu, wanted.rate});
+      member::kMgid.set(group.record, wanted.mgid);
+      member::kPKey.set(group.record, as_full(key));
+      member::kQKey.set(group.record, wanted.qkey);
+      member::kSl.set(group.record, policy.has_qos() ? wanted.sl : Sl{});
+      member::kTrafficClass.set(group.record, wanted.traffic_class);
+      member::kFlowLabel.set(group.record, wanted.flow_label);
+      member::kHopLimit.set(group.record, is_local ? 0 : UINT8_MAX);
+      if (find(wanted.mgid) == nullptr && create(std::move(group)) == nullptr) {
+        warnings.add(wanted.origin.text() + ": the switches have no room for this group");
+      }
+    }
+  }
+}
+
 void Groups::join(Lid group, Guid port, JoinStates states) {
   groups_.at(group).joined[port] |= states;
   changed_.insert(group);
@@ -93,8 +116,8 @@ void Groups::leave(Lid group, Guid port, JoinStates states) {
     left.joined.erase(port);
   }
   changed_.insert(group);
-  const auto is_full = [](const auto& entry) { return (entry.second & kFullStates) != 0; };
-  if (!left.fixed && std::ranges::none_of(left.joined, is_full)) {
+  const auto keeps_it = [](const auto& entry) { return (entry.second & kFullStates) != 0; };
+  if (!left.fixed && !left.well_known && std::ranges::none_of(left.joined, keeps_it)) {
     lids_.erase(member::kMgid.get(left.record));
     groups_.erase(group);
     freed_.insert(group);

@@ -12,6 +12,7 @@
 #include "verbena/host/sm/configuration.hpp"
 #include "verbena/host/sm/link_limits.hpp"
 #include "verbena/host/sm/subnet_manager.hpp"
+#include "verbena/host/sm/warning_log.hpp"
 
 namespace verbena::sm {
 
@@ -29,11 +30,13 @@ struct Group {
   MemberRecord record{};  // what all members share
   std::map<Guid, JoinStates> joined;
   std::optional<MulticastGroup> fixed;  // from add_group: these neither leave nor are dropped
+  bool well_known = false;              // from the partitions file: it lasts without members
 
   // A record for a group of which nothing is asked.
   static MemberRecord default_record();
 
   Lid lid() const { return wire::sa::member_record::kMlid.get(record); }
+  PKey pkey() const { return wire::sa::member_record::kPKey.get(record); }
   LinkLimits limits() const;
   void set_limits(LinkLimits limits);
   std::map<Guid, JoinStates> members() const;
@@ -47,6 +50,8 @@ class Groups {
 
   // Gives the group the lowest free LID, and an MGID if it has none. Null if no LID is left.
   const Group* create(Group group);
+  // Those that the partitions file gives to partitions with members.
+  void create_for_partitions(const SubnetPolicy& policy, WarningLog& warnings);
   void join(Lid group, Guid port, JoinStates states);
   // A group ends when its last full member leaves.
   void leave(Lid group, Guid port, JoinStates states);

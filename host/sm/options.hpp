@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -50,11 +51,16 @@ struct LoadedTable {
   std::vector<Route> routes;
 };
 
+struct Partitions;
+struct QosPolicy;
+
 struct Options {
   Routing routing = Routing::kAuto;
   std::optional<std::vector<LoadedTable>> tables;  // in place of computed routes
   std::optional<QosOptions> qos;                   // without it ports keep their own defaults
   VlCount max_operational_vls = VlCount::k15;
+  std::shared_ptr<const QosPolicy> qos_policy;   // needs `qos`
+  std::shared_ptr<const Partitions> partitions;  // without them P_Key tables stay as they are
   AdaptiveOptions adaptive;
   CongestionOptions congestion;
 };

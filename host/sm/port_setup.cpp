@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "verbena/host/sm/partition_setup.hpp"
 #include "verbena/host/sm/qos_setup.hpp"
 
 namespace verbena::sm {
@@ -71,7 +72,7 @@ void update(Agents& agents, Subnet& subnet, PortRef ref, const AttributeData& in
 }  // namespace
 
 void arm_port(Agents& agents, Subnet& subnet, PortRef port, const Options& options,
-              bool reregister) {
+              const SubnetPolicy& policy, bool reregister) {
   const Port& known = subnet[port];
   AttributeData info = known.info;
   if (known.is_end_port()) {
@@ -87,8 +88,10 @@ void arm_port(Agents& agents, Subnet& subnet, PortRef port, const Options& optio
       agree_on_link(info, partner->info, options.max_operational_vls);
     }
     if (options.qos && has_arbiter(known)) {
-      port_info::kVlHighLimit.set(info,
-                                  qos_of(*options.qos, subnet[port.node], port.port).high_limit);
+      port_info::kVlHighLimit.set(info, policy.arbitration(port).high_limit);
+    }
+    if (options.partitions && !known.is_end_port()) {
+      set_enforcement(info, subnet, port, policy.memberships());
     }
     if (known.state() == PortState::kInit) {
       state = PortState::kArmed;
@@ -96,6 +99,14 @@ void arm_port(Agents& agents, Subnet& subnet, PortRef port, const Options& optio
   }
   if (state != PortState::kNoChange || info != known.info || reregister) {
     update(agents, subnet, port, info, state, reregister);
+  }
+}
+
+void set_high_limit(Agents& agents, Subnet& subnet, PortRef port, std::uint8_t limit) {
+  AttributeData info = subnet[port].info;
+  port_info::kVlHighLimit.set(info, limit);
+  if (info != subnet[port].info) {
+    update(agents, subnet, port, info, PortState::kNoChange);
   }
 }
 

@@ -1,10 +1,11 @@
 #include "verbena/host/sm/qos_setup.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <span>
 #include <vector>
+
+#include "verbena/host/sm/port_setup.hpp"
 
 namespace verbena::sm {
 namespace {
@@ -13,10 +14,8 @@ namespace port_info = wire::port_info;
 namespace sl2vl = wire::sl2vl_table;
 namespace arbitration = wire::vl_arbitration;
 
-// As OpenSM does, a VL that the link lacks loses its upper bits: of four VLs, VL 6 becomes VL 2.
 Vl fold(Vl vl, const Port& port) {
-  const unsigned vls = std::bit_ceil(count_of(port_info::kOperationalVls.get(port.info)));
-  return static_cast<Vl>(raw(vl) & (vls - 1));
+  return fold_vl(vl, port_info::kOperationalVls.get(port.info));
 }
 
 void write_arbitration_table(Agents& agents, const Subnet& subnet, PortRef port,
@@ -43,20 +42,23 @@ void write_arbitration_table(Agents& agents, const Subnet& subnet, PortRef port,
   }
 }
 
-void write_arbitration(Agents& agents, const Subnet& subnet, PortRef port, const PortQos& qos) {
-  using enum arbitration::Block;
-  const AttributeData& info = subnet[port].info;
-  write_arbitration_table(agents, subnet, port, qos.low, port_info::kVlArbitrationLowCap.get(info),
-                          {kLow, kLowUpper});
+void write_low(Agents& agents, const Subnet& subnet, PortRef port, const PortQos& qos) {
+  write_arbitration_table(agents, subnet, port, qos.low,
+                          port_info::kVlArbitrationLowCap.get(subnet[port].info),
+                          {arbitration::Block::kLow, arbitration::Block::kLowUpper});
+}
+
+void write_high(Agents& agents, const Subnet& subnet, PortRef port, const PortQos& qos) {
   write_arbitration_table(agents, subnet, port, qos.high,
-                          port_info::kVlArbitrationHighCap.get(info), {kHigh, kHighUpper});
+                          port_info::kVlArbitrationHighCap.get(subnet[port].info),
+                          {arbitration::Block::kHigh, arbitration::Block::kHighUpper});
 }
 
 // VL 15 stays, because here it means "drop".
-AttributeData mapping_for(const Port& port, const PortQos& qos) {
+AttributeData mapping_for(const Port& port, const Sl2VlTable& table) {
   AttributeData data{};
   for (unsigned sl = 0; sl < kServiceLevels; ++sl) {
-    const Vl vl = qos.sl2vl[sl];
+    const Vl vl = table[sl];
     sl2vl::kVls[sl].set(data, vl == kManagementVl ? vl : fold(vl, port));
   }
   return data;
@@ -103,14 +105,76 @@ void map_all_then_exceptions(Agents& agents, PortRef agent, Mappings mappings) {
   });
 }
 
-}  // namespace
-
-const PortQos& qos_of(const QosOptions& options, const Node& node, PortNumber port) {
-  if (node.is_switch()) {
-    return port == kManagementPort ? options.switch_port0 : options.switch_external;
-  }
-  return node.type == NodeType::kRouter ? options.router : options.adapter;
+bool has_optimized_sl2vl(const Node& node) {
+  return (wire::switch_info::kOptimizedSl2Vl.get(node.switch_info) & 1) != 0;
 }
+
+std::vector<PortRef> ports_to_write(const Subnet& subnet, NodeIndex node) {
+  const Node& known = subnet[node];
+  std::vector<PortRef> found;
+  for (unsigned number = known.has_enhanced_port0() ? 0 : 1; number <= known.port_count();
+       ++number) {
+    const PortRef ref{node, static_cast<PortNumber>(number)};
+    if (!subnet[ref].holds_qos && (subnet[ref].peer || ref.port == kManagementPort)) {
+      found.push_back(ref);
+    }
+  }
+  return found;
+}
+
+void write_vlarb_scopes(Agents& agents, Subnet& subnet, PortRef port, const SubnetPolicy& policy) {
+  const std::vector<const VlarbScope*> scopes = policy.vlarb_scopes(port);
+  if (scopes.empty() || !has_arbiter(subnet[port])) {
+    return;
+  }
+  const auto gives = [&](auto key) {
+    return std::ranges::any_of(scopes,
+                               [&](const VlarbScope* scope) { return (scope->*key).has_value(); });
+  };
+  const PortQos qos = policy.arbitration(port);
+  if (gives(&VlarbScope::low)) {
+    write_low(agents, subnet, port, qos);
+  }
+  if (gives(&VlarbScope::high)) {
+    write_high(agents, subnet, port, qos);
+  }
+  if (gives(&VlarbScope::high_limit)) {
+    set_high_limit(agents, subnet, port, qos.high_limit);
+  }
+}
+
+void write_sl2vl_scopes(Agents& agents, const Subnet& subnet, PortRef output,
+                        const SubnetPolicy& policy) {
+  const Node& node = subnet[output.node];
+  const PortRef agent = node.is_switch() ? PortRef{output.node, kManagementPort} : output;
+  if (!subnet[agent].has_capability(port_info::kHasSlMapping)) {
+    return;
+  }
+  const unsigned inputs = node.is_switch() ? node.port_count() + 1 : 1;
+  Mappings inputs_by_mapping;
+  for (unsigned number = 0; number < inputs; ++number) {
+    const auto input = static_cast<PortNumber>(number);
+    if (const auto scopes = policy.sl2vl_scopes(output, input); !scopes.empty()) {
+      inputs_by_mapping[mapping_for(subnet[output], scopes.back()->table)].push_back(input);
+    }
+  }
+  for (const auto& [mapping, selected] : inputs_by_mapping) {
+    wire::Mad request = set_request(sl2vl::kId, mapping);
+    if (!node.is_switch()) {
+      agents.ask(agent, request);
+    } else if (selected.size() == inputs && has_optimized_sl2vl(node)) {
+      map_each_output(agents, agent, {{mapping, {output.port}}});
+    } else {
+      sl2vl::modifier::kOutput.set(request, output.port);
+      for (const PortNumber input : selected) {
+        sl2vl::modifier::kInput.set(request, input);
+        agents.ask(agent, request);
+      }
+    }
+  }
+}
+
+}  // namespace
 
 bool has_arbiter(const Port& port) {
   return port_info::kVlCap.get(port.info) > VlCount::k1;
@@ -119,21 +183,17 @@ bool has_arbiter(const Port& port) {
 void program_qos(Agents& agents, const Subnet& subnet, NodeIndex node, const QosOptions& options) {
   const Node& known = subnet[node];
   Mappings mappings;
-  for (unsigned number = known.has_enhanced_port0() ? 0 : 1; number <= known.port_count();
-       ++number) {
-    const PortRef ref{node, static_cast<PortNumber>(number)};
+  for (const PortRef ref : ports_to_write(subnet, node)) {
     const Port& port = subnet[ref];
-    if (port.holds_qos || (!port.peer && ref.port != kManagementPort)) {
-      continue;
-    }
     const PortQos& qos = qos_of(options, known, ref.port);
     if (has_arbiter(port)) {
-      write_arbitration(agents, subnet, ref, qos);
+      write_low(agents, subnet, ref, qos);
+      write_high(agents, subnet, ref, qos);
     }
     if (known.is_switch()) {
-      mappings[mapping_for(port, qos)].push_back(ref.port);
+      mappings[mapping_for(port, qos.sl2vl)].push_back(ref.port);
     } else if (port.has_capability(port_info::kHasSlMapping)) {
-      agents.ask(ref, set_request(sl2vl::kId, mapping_for(port, qos)));
+      agents.ask(ref, set_request(sl2vl::kId, mapping_for(port, qos.sl2vl)));
     }
   }
 
@@ -141,12 +201,22 @@ void program_qos(Agents& agents, const Subnet& subnet, NodeIndex node, const Qos
   if (mappings.empty() || !subnet[agent].has_capability(port_info::kHasSlMapping)) {
     return;
   }
-  if ((wire::switch_info::kOptimizedSl2Vl.get(known.switch_info) & 1) == 0) {
+  if (!has_optimized_sl2vl(known)) {
     map_each_pair(agents, agent, mappings, known.port_count());
-  } else if (subnet[agent].holds_qos) {
+  } else if (std::ranges::any_of(known.ports, &Port::holds_qos)) {
     map_each_output(agents, agent, mappings);
   } else {
     map_all_then_exceptions(agents, agent, std::move(mappings));
+  }
+}
+
+void program_scopes(Agents& agents, Subnet& subnet, NodeIndex node, const SubnetPolicy& policy) {
+  if (!policy.may_have_scopes(node)) {
+    return;
+  }
+  for (const PortRef port : ports_to_write(subnet, node)) {
+    write_vlarb_scopes(agents, subnet, port, policy);
+    write_sl2vl_scopes(agents, subnet, port, policy);
   }
 }
 

@@ -21,7 +21,7 @@ wire::Mad sa_request(wire::Method method, wire::AttributeId attribute,
   return request;
 }
 
-wire::Mad join_request(Gid group, Gid port, JoinState state, Mtu mtu) {
+wire::Mad join_request(Gid group, Gid port, JoinState state, Mtu mtu, PKey pkey) {
   wire::Mad request = sa_request(wire::Method::kSet, member::kId,
                                  member::component::kToJoin | member::component::kToCreate |
                                      member::kMtu.components() | member::kRate.components());
@@ -30,7 +30,7 @@ wire::Mad join_request(Gid group, Gid port, JoinState state, Mtu mtu) {
   member::kPortGid.set(record, port);
   member::kJoinState.set(record, state);
   member::kQKey.set(record, kGroupQKey);
-  member::kPKey.set(record, kDefaultPKey);
+  member::kPKey.set(record, pkey);
   member::kMtu.set_exactly(record, mtu);
   member::kRate.set_exactly(record, sa::Rate::k2point5);
   return request;

@@ -15,7 +15,7 @@ wire::Mad sa_request(wire::Method method, wire::AttributeId attribute,
 
 // Joins `group`, and creates it at the lowest rate if need be, so that any port may join. Only the
 // two full states can create a group.
-wire::Mad join_request(Gid group, Gid port, JoinState state, Mtu mtu);
+wire::Mad join_request(Gid group, Gid port, JoinState state, Mtu mtu, PKey pkey = kDefaultPKey);
 // The group's LID, if `response` grants a join.
 std::optional<Lid> joined_lid(wire::ConstBytes response);
 

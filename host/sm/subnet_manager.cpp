@@ -50,7 +50,7 @@ class SubnetManager::State {
       if (bytes.size() < wire::sa::kDataOffset) {
         port_.send(refuse({packet}, wire::sa::kInvalidRequest), from);
       } else {
-        serve({packet}, from);
+        serve({packet, from.lid}, from);
       }
     }
     advance();

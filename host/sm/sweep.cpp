@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "verbena/host/sm/adaptive_setup.hpp"
+#include "verbena/host/sm/partition_setup.hpp"
 #include "verbena/host/sm/port_setup.hpp"
 #include "verbena/host/sm/qos_setup.hpp"
 #include "verbena/host/sm/routing/adaptive_groups.hpp"
@@ -116,10 +117,18 @@ std::optional<std::string> Sweep::plan() {
     return unicast.failure;
   }
   remember_lids(subnet_, mastership_.lids);
-  next_->index();
+  next_->index(options_);
+  // Once is enough for what is odd about the files.
+  for (const std::string& warning : next_->policy().warnings()) {
+    if (previous_ == nullptr ||
+        next_->policy().dropped().has_value() != previous_->policy().dropped().has_value()) {
+      warnings_.add(warning);
+    }
+  }
 
   Groups& groups = mastership_.groups;
   groups.adapt_to(*next_);
+  groups.create_for_partitions(next_->policy(), warnings_);
   groups.take_changed();
   std::vector<MulticastGroup> by_lid(groups.lids_used());
   for (unsigned number = 0; number < by_lid.size(); ++number) {
@@ -157,11 +166,20 @@ void Sweep::recognise_nodes() {
                                      before.ports[port].peer;
       }
     }
+    for (unsigned number = 0; options_.qos_policy && number <= node.port_count(); ++number) {
+      const auto port = static_cast<PortNumber>(number);
+      node.ports[number].holds_qos =
+          node.ports[number].holds_qos && node.port_count() == before.port_count() &&
+          next_->policy().has_same_scopes({ref.node, port}, previous_->policy(), old->node);
+    }
   }
 }
 
 void Sweep::program_switches() {
   for_each_node(&Sweep::arm_ports, [this](NodeIndex node) {
+    if (options_.partitions) {
+      program_partitions(agents_, subnet_, node, next_->policy().memberships(), warnings_);
+    }
     if (subnet_[PortRef{node, kManagementPort}].is_end_port()) {
       const auto old = intact_switches_[raw(node)];
       program_switch(agents_, subnet_, node, SwitchTables::of(next_->routes, node),
@@ -183,13 +201,19 @@ void Sweep::arm_ports() {
                             known.is_end_port() &&
                             known.has_capability(port_info::kHasClientReregistration) &&
                             (previous_ == nullptr || !previous_->find(known.guid));
-    arm_port(agents_, subnet_, port, options_, reregister);
+    arm_port(agents_, subnet_, port, options_, next_->policy(), reregister);
   });
 }
 
 void Sweep::apply_qos() {
-  for_each_node(&Sweep::activate_ports,
+  for_each_node(&Sweep::apply_scopes,
                 [this](NodeIndex node) { program_qos(agents_, subnet_, node, *options_.qos); });
+}
+
+void Sweep::apply_scopes() {
+  for_each_node(&Sweep::activate_ports, [this](NodeIndex node) {
+    program_scopes(agents_, subnet_, node, next_->policy());
+  });
 }
 
 void Sweep::activate_ports() {

@@ -45,6 +45,7 @@ class Sweep {
   void program_switches();
   void arm_ports();
   void apply_qos();
+  void apply_scopes();
   void activate_ports();
   void conclude();
   void finish();

@@ -57,8 +57,13 @@ struct Partitions {
   // In the order of the file, after those that are implied: every port is a limited member of the
   // default partition, and the manager's a full one.
   std::vector<Entry> entries;
+  // Of two partitions with one name, the first.
+  std::map<std::string, PKey, std::less<>> by_name;
 
-  std::optional<PKey> find(std::string_view name) const;
+  std::optional<PKey> find(std::string_view name) const {
+    const auto found = by_name.find(name);
+    return found == by_name.end() ? std::nullopt : std::optional(found->second);
+  }
 };
 
 }  // namespace verbena::sm

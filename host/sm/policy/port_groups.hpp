@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "verbena/host/input/warnings.hpp"
@@ -24,11 +26,14 @@ class PortGroups {
   bool is_across(const GroupList& any_of, PortRef port) const;
   // For rules, where any port of a switch stands for its port 0.
   bool contains_end(const GroupList& any_of, PortRef end_port) const;
+  // The first `port-name` whose node lacks that port.
+  const std::optional<Stated<std::string>>& missing_port() const { return missing_port_; }
 
  private:
   const Subnet& subnet_;
   const QosPolicy& policy_;
   std::vector<std::vector<PortRef>> named_;  // by group: ascending, and less those named by type
+  std::optional<Stated<std::string>> missing_port_;
 };
 
 }  // namespace verbena::sm

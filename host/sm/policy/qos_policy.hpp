@@ -34,7 +34,7 @@ struct PortName {
 };
 
 // The ports that any of its keys name.
-struct PortGroup {
+struct QosGroup {
   Origin origin;
   std::string name;  // empty for one that a line of qos-ulps implies
   std::string use;
@@ -97,7 +97,7 @@ struct MatchRule {
 
 struct QosPolicy {
   std::string file;
-  std::vector<PortGroup> groups;  // of two with one name, as of two levels, the first counts
+  std::vector<QosGroup> groups;  // of two with one name, as of two levels, the first counts
   std::vector<VlarbScope> vlarb_scopes;
   std::vector<Sl2VlScope> sl2vl_scopes;
   std::vector<QosLevel> levels;

@@ -51,6 +51,8 @@ class SubnetPolicy {
  public:
   // `subnet` must outlive it.
   SubnetPolicy(const Subnet& subnet, const Options& options);
+  SubnetPolicy(const SubnetPolicy&) = delete;
+  SubnetPolicy& operator=(const SubnetPolicy&) = delete;
 
   // Of names that match nothing, tables that overflow, and dropped().
   const Warnings& warnings() const { return warnings_; }
@@ -72,6 +74,10 @@ class SubnetPolicy {
   // An end node's one table has the input 0.
   std::vector<const VlarbScope*> vlarb_scopes(PortRef port) const;
   std::vector<const Sl2VlScope*> sl2vl_scopes(PortRef output, PortNumber input) const;
+  // False if no scope selects any port of the node.
+  bool may_have_scopes(NodeIndex node) const;
+  // As the same port of `then` had under the same policy. A new cable or description can alter it.
+  bool has_same_scopes(PortRef port, const SubnetPolicy& earlier, NodeIndex then) const;
 
   // Without QoS, ports keep their own tables and the next two may not be called.
   bool has_qos() const { return qos_.has_value(); }
@@ -81,6 +87,7 @@ class SubnetPolicy {
   const Sl2VlTable& sl2vl(PortRef output, PortNumber input) const;
 
  private:
+  std::optional<Stated<std::string>> find_unusable_ipoib() const;
   void index_scopes();
   void choose_pkey(const PathRequest& request, PathService& service) const;
   const PortQos& options_of(PortRef port) const;
@@ -97,6 +104,8 @@ class SubnetPolicy {
   std::vector<std::vector<const VlarbScope*>> vlarb_by_node_;
   std::vector<std::vector<const Sl2VlScope*>> sl2vl_by_node_;
 };
+
+const PortQos& qos_of(const QosOptions& options, const Node& node, PortNumber port);
 
 // As in OpenSM, a VL that the link lacks loses its upper bits: of four VLs, VL6 becomes VL2. In an
 // SL-to-VL table VL15 is not folded, since it means "drop".

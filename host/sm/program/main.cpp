@@ -3,7 +3,7 @@
 #include <iostream>
 #include <optional>
 
-#include "verbena/host/qos/opensm_conf.hpp"
+#include "verbena/host/qos/manager_files.hpp"
 #include "verbena/host/sm/program/umad_port.hpp"
 #include "verbena/host/sm/subnet_manager.hpp"
 
@@ -16,6 +16,8 @@ struct Arguments {
   bool once = false;
   std::string routing = "auto";
   std::optional<std::string> config;
+  std::optional<std::string> qos_policy;
+  std::optional<std::string> partitions;
   std::string adapter;
   unsigned port = 0;
 };
@@ -54,11 +56,14 @@ void print(const SweepReport& report) {
 
 Options options_from(const Arguments& arguments) {
   Options options{.routing = engines().at(arguments.routing)};
-  if (arguments.config) {
-    Warnings warnings;
-    qos::read_opensm_conf(TextFile::read(*arguments.config), options, warnings);
-    print_warnings(warnings);
-  }
+  const auto read = [](const std::optional<std::string>& path) {
+    return path ? std::optional(TextFile::read(*path)) : std::nullopt;
+  };
+  Warnings warnings;
+  qos::read_manager_files(
+      {read(arguments.config), read(arguments.qos_policy), read(arguments.partitions)}, options,
+      warnings);
+  print_warnings(warnings);
   return options;
 }
 
@@ -98,6 +103,9 @@ ExitStatus run(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--config", arguments.config, "An opensm.conf, for its QoS options")
       ->type_name("FILE");
+  app.add_option("--qos-policy", arguments.qos_policy, "A QoS policy; it turns QoS on")
+      ->type_name("FILE");
+  app.add_option("--partitions", arguments.partitions, "A partitions file")->type_name("FILE");
   app.add_option("--ca", arguments.adapter, "The adapter to use, as ibstat names it")
       ->type_name("NAME");
   app.add_option("--port", arguments.port, "Its port; by default the first that is up")

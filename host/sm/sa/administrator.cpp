@@ -14,16 +14,17 @@ namespace sa = wire::sa;
 using wire::MadStatus;
 using wire::Method;
 
-void describe_class(Answer& answer) {
+void describe_class(bool has_qos, Answer& answer) {
   namespace info = sa::class_port_info;
   constexpr std::uint32_t kAboutASecond = 18;
+  constexpr std::uint32_t kHasQos = 1U << 1;
   std::array<std::uint8_t, info::kBytes> record{};
   info::kBaseVersion.set(record, 1);
   info::kClassVersion.set(record, sa::kClassVersion);
   info::kCapabilityMask.set(record, info::kHasUdMulticast | info::kMatchesCapabilityBits);
   info::kCapabilityMask2.set(record, info::kHasExtendedSpeeds | info::kMatchesCapability2Bits |
                                          info::kHasSendOnlyFullMembers | info::kHasWidth2x |
-                                         info::kHasHdr);
+                                         info::kHasHdr | (has_qos ? kHasQos : 0));
   info::kResponseTime.set(record, kAboutASecond);
   answer.add(record);
 }
@@ -42,7 +43,7 @@ std::vector<std::uint8_t> administer(const Configuration& configuration, Groups&
   } else if (!reads && method != Method::kSet && method != Method::kDelete) {
     answer.fail(MadStatus::kUnsupportedMethod);
   } else if (attribute == sa::class_port_info::kId && method == Method::kGet) {
-    describe_class(answer);
+    describe_class(configuration.policy().has_qos(), answer);
   } else if (attribute == sa::member_record::kId && method == Method::kSet) {
     join_group(configuration, groups, query, answer);
   } else if (attribute == sa::member_record::kId && method == Method::kDelete) {

@@ -21,8 +21,14 @@ constexpr ComponentMask kPlainComponents =
 constexpr Gid kIpoibBroadcast{0xFF12'401B'FFFF'0000, Guid{0xFFFF'FFFF}};
 constexpr LinkLimits kIpoibLimits{Mtu::k2048, Rate::k10};
 
-bool allows_default_partition(const Query& query) {
-  return !query.has(component::kPKey) || is_default_partition(member::kPKey.get(query.record()));
+PKey pkey_wanted(const Query& query, PKey otherwise) {
+  return as_full(query.given(member::kPKey, component::kPKey).value_or(otherwise));
+}
+
+// Of the port itself, and of whoever asks on its behalf.
+bool is_admitted(const Configuration& configuration, const Query& query, PortRef port, PKey key) {
+  return configuration.policy().memberships().entry(port, key) &&
+         configuration.shows(query.requester, port);
 }
 
 bool describes(const Query& query, const Matcher& plain, const Group& group) {
@@ -30,8 +36,8 @@ bool describes(const Query& query, const Matcher& plain, const Group& group) {
     const auto value = field.value.get(group.record);
     return query.select(field, value) == value;
   };
-  return plain.matches(group.record) && allows_default_partition(query) && allows(member::kMtu) &&
-         allows(member::kRate) && allows(member::kLifetime);
+  return plain.matches(group.record) && pkey_wanted(query, group.pkey()) == group.pkey() &&
+         allows(member::kMtu) && allows(member::kRate) && allows(member::kLifetime);
 }
 
 Matcher plain_matcher(const Query& query) {
@@ -60,12 +66,13 @@ std::optional<Group> design_group(const Subnet& subnet, const Query& query, Gid 
   const auto mtu = choose(member::kMtu, everywhere.mtu, creator.mtu);
   const auto rate = choose(member::kRate, everywhere.rate, creator.rate);
   const auto lifetime = query.select(member::kLifetime, kPacketLifetime);
-  if (!mtu || !rate || !lifetime || !allows_default_partition(query)) {
+  if (!mtu || !rate || !lifetime) {
     return std::nullopt;
   }
   Group group{Group::default_record()};
   group.set_limits({*mtu, *rate});
   member::kMgid.set(group.record, mgid);
+  member::kPKey.set(group.record, pkey_wanted(query, kDefaultPKey));
   member::kLifetime.set_exactly(group.record, *lifetime);
   query.echo(member::kQKey, component::kQKey, group.record);
   query.echo(member::kTrafficClass, component::kTrafficClass, group.record);
@@ -77,13 +84,15 @@ std::optional<Group> design_group(const Subnet& subnet, const Query& query, Gid 
 }
 
 // Null once it has failed the answer.
-const Group* create_group(const Subnet& subnet, Groups& groups, const Query& query, Gid mgid,
-                          LinkLimits creator, Answer& answer) {
+const Group* create_group(const Configuration& configuration, Groups& groups, const Query& query,
+                          Gid mgid, LinkLimits creator, Answer& answer) {
   const bool may_create = (raw(member::kJoinState.get(query.record())) & kFullStates) != 0;
-  std::optional<Group> design = design_group(subnet, query, mgid, creator);
+  std::optional<Group> design = design_group(configuration.subnet, query, mgid, creator);
+  // A partitions file says itself which partitions have a broadcast group.
+  const bool is_implied = mgid == kIpoibBroadcast && configuration.policy().partitions() == nullptr;
   if (!may_create || !design || (mgid != Gid{} && !mgid.is_multicast())) {
     answer.fail(sa::kInvalidRequest);
-  } else if (mgid != kIpoibBroadcast && !query.has(component::kToCreate)) {
+  } else if (!is_implied && !query.has(component::kToCreate)) {
     answer.fail(sa::kInsufficientComponents);
   } else if (const Group* group = groups.create(std::move(*design))) {
     return group;
@@ -108,8 +117,12 @@ void join_group(const Configuration& configuration, Groups& groups, const Query&
   const LinkLimits limits = LinkLimits::of(configuration.subnet, *port);
   const Gid mgid = query.has(component::kMgid) ? member::kMgid.get(query.record()) : Gid{};
   const Group* group = groups.find(mgid);
+  if (!is_admitted(configuration, query, *port,
+                   group != nullptr ? group->pkey() : pkey_wanted(query, kDefaultPKey))) {
+    return answer.fail(sa::kInvalidRequest);
+  }
   if (group == nullptr) {
-    group = create_group(configuration.subnet, groups, query, mgid, limits, answer);
+    group = create_group(configuration, groups, query, mgid, limits, answer);
   } else if (states == 0 || !describes(query, plain_matcher(query), *group) ||
              !limits.covers(group->limits())) {
     answer.fail(sa::kInvalidRequest);
@@ -145,8 +158,10 @@ void find_members(const Configuration& configuration, const Groups& groups, cons
       query.components() & (component::kPortGid | component::kJoinState);
   const Matcher group_matcher = plain_matcher(query);
   const Matcher member_matcher(kLayout, query.record(), of_member);
+  const auto asking = configuration.find(query.requester);
   for (const auto& [lid, group] : groups.all()) {
-    if (answer.failed() || !describes(query, group_matcher, group)) {
+    if (answer.failed() || !describes(query, group_matcher, group) ||
+        (asking && !configuration.policy().memberships().entry(*asking, group.pkey()))) {
       continue;
     }
     if (of_member == 0 && sa::kSmKey.get(query.mad) == 0) {

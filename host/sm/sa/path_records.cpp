@@ -25,25 +25,38 @@ struct End {
   Lid lid(unsigned offset) const { return static_cast<Lid>(raw(first_lid) + offset % lids); }
 };
 
-// The partition and service level that a path is given.
-struct Service {
+// What a path is given, in one direction.
+struct Grant {
+  LinkLimits limits;
+  std::uint8_t lifetime = kPacketLifetime;
   PKey pkey = kDefaultPKey;
   Sl sl{};
+  std::optional<std::uint8_t> traffic_class;
 };
 
-std::optional<Service> service_for(const Query& query, Service offered = {}) {
-  if ((query.has(path::component::kPKey) &&
-       !is_default_partition(path::kPKey.get(query.record()))) ||
-      (query.has(path::component::kSl) && path::kSl.get(query.record()) != offered.sl)) {
-    return std::nullopt;
+// A level may name a rate of which the port has never heard. OpenSM then takes the next lower.
+Rate known_to(const Port& port, Rate rate) {
+  namespace info = wire::port_info;
+  const std::uint32_t more =
+      port.has_capability(info::kHasCapabilityMask2) ? info::kCapabilityMask2.get(port.info) : 0;
+  if (rate == Rate::k28 && (more & info::kHasWidth2x) == 0) {
+    return port.has_capability(info::kHasExtendedSpeeds) ? Rate::k25 : Rate::k20;
   }
-  return offered;
+  return rate == Rate::k50 && (more & (info::kHasWidth2x | info::kHasHdr)) == 0 ? Rate::k40 : rate;
 }
 
 // Follows the tables as a packet would. Nothing if it would not arrive.
 std::optional<LinkLimits> trace(const Configuration& configuration, PortRef from, PortRef to,
-                                Lid dlid) {
+                                Lid dlid, Sl sl) {
   const Subnet& subnet = configuration.subnet;
+  const SubnetPolicy& policy = configuration.policy();
+  const auto drops = [&](PortRef exit, PortNumber entry) {
+    return policy.has_qos() && exit.port != kManagementPort &&
+           policy.sl2vl(exit, entry)[raw(sl)] == kManagementVl;
+  };
+  if (from == to && drops(from, kManagementPort)) {
+    return std::nullopt;
+  }
   LinkLimits limits = LinkLimits::of(subnet, from);
   PortRef at = from;
   for (std::size_t hops = 0; at != to; ++hops) {
@@ -60,7 +73,8 @@ std::optional<LinkLimits> trace(const Configuration& configuration, PortRef from
     if (exit == to) {
       break;
     }
-    if (!subnet[exit].peer || subnet[exit].state() != PortState::kActive) {
+    if (!subnet[exit].peer || subnet[exit].state() != PortState::kActive ||
+        drops(exit, hops == 0 ? kManagementPort : at.port)) {
       return std::nullopt;
     }
     at = *subnet[exit].peer;
@@ -87,13 +101,17 @@ class PathSearch {
   }
 
   void to_group(const Group& group) {
-    const auto service = service_for(query_, {kDefaultPKey, member::kSl.get(group.record)});
-    if (!service ||
+    const Grant granted{
+        .limits = group.limits(), .pkey = group.pkey(), .sl = member::kSl.get(group.record)};
+    if (as_full(query_.given(path::kPKey, path::component::kPKey).value_or(granted.pkey)) !=
+            granted.pkey ||
+        query_.given(path::kSl, path::component::kSl).value_or(granted.sl) != granted.sl ||
         (query_.has(path::component::kDlid) && path::kDlid.get(query_.record()) != group.lid())) {
       return;
     }
     for (const End& from : sources()) {
-      if (auto record = describe(group.limits(), kPacketLifetime, *service)) {
+      if (auto record = describe(granted);
+          record && configuration_.policy().memberships().entry(from.port, granted.pkey)) {
         path::kSgid.set(*record, configuration_.gid_of(from.port));
         path::kSlid.set(*record, from.first_lid);
         path::kDgid.set(*record, member::kMgid.get(group.record));
@@ -129,6 +147,9 @@ class PathSearch {
     } else if (const auto port = configuration_.find(gid)) {
       found.push_back(whole(*port));
     }
+    std::erase_if(found, [this](const End& end) {
+      return !configuration_.shows(query_.requester, end.port);
+    });
     return found;
   }
 
@@ -161,36 +182,64 @@ class PathSearch {
     }
   }
 
-  std::optional<PathRecord> route(PortRef from, Lid slid, PortRef to, Lid dlid) const {
-    const auto service = service_for(query_);
-    auto there = trace(configuration_, from, to, dlid);
-    const auto back = trace(configuration_, to, from, slid);
-    const bool must_reverse =
-        query_.has(path::component::kReversible) && path::kReversible.get(query_.record());
-    if (!service || !there || (must_reverse && !back)) {
+  std::optional<Grant> grant(PortRef from, PortRef to, Lid dlid) const {
+    namespace component = path::component;
+    const PathService service = configuration_.policy().service(
+        {from, to, query_.given(path::kServiceId, component::kServiceId),
+         query_.given(path::kQosClass, component::kQosClass),
+         query_.given(path::kPKey, component::kPKey), query_.given(path::kSl, component::kSl)});
+    const auto limits =
+        service.refusal ? std::nullopt : trace(configuration_, from, to, dlid, service.sl);
+    if (!limits) {
       return std::nullopt;
     }
-    if (must_reverse) {
-      there->narrow_to(*back);
+    Grant granted{.limits = *limits, .pkey = service.pkey, .sl = service.sl};
+    if (const QosLevel* level = service.level) {
+      granted.limits.narrow_to(
+          {level->mtu_limit.value_or(limits->mtu), level->rate_limit.value_or(limits->rate)});
+      granted.lifetime = level->packet_life.value_or(granted.lifetime);
+      granted.traffic_class = level->traffic_class;
     }
-    auto record = describe(*there, from == to ? 0 : kPacketLifetime, *service);
+    if (from == to) {
+      granted.lifetime = 0;
+    }
+    return granted;
+  }
+
+  std::optional<PathRecord> route(PortRef from, Lid slid, PortRef to, Lid dlid) const {
+    auto there = grant(from, to, dlid);
+    const auto back = grant(to, from, slid);
+    const bool must_reverse =
+        query_.has(path::component::kReversible) && path::kReversible.get(query_.record());
+    if (!there || (must_reverse && !back)) {
+      return std::nullopt;
+    }
+    // Only the links of the way back count, not its level: a connection has one level.
+    const auto links_back = back ? trace(configuration_, to, from, slid, back->sl) : std::nullopt;
+    if (must_reverse && links_back) {
+      there->limits.narrow_to(*links_back);
+    }
+    there->limits.rate = known_to(configuration_.subnet[from], there->limits.rate);
+    if (back) {
+      there->limits.rate = known_to(configuration_.subnet[to], there->limits.rate);
+    }
+    auto record = describe(*there);
     if (record) {
       const LinkLimits chosen{path::kMtu.value.get(*record), path::kRate.value.get(*record)};
       path::kSgid.set(*record, configuration_.gid_of(from));
       path::kDgid.set(*record, configuration_.gid_of(to));
       path::kSlid.set(*record, slid);
       path::kDlid.set(*record, dlid);
-      path::kReversible.set(*record, back && back->covers(chosen));
+      path::kReversible.set(*record, links_back && links_back->covers(chosen));
     }
     return record;
   }
 
   // All but the addresses, if the query's selectors can be met.
-  std::optional<PathRecord> describe(LinkLimits limits, std::uint8_t longest_life,
-                                     Service service) const {
-    const auto mtu = query_.select(path::kMtu, limits.mtu);
-    const auto rate = query_.select(path::kRate, limits.rate);
-    const auto lifetime = query_.select(path::kLifetime, longest_life);
+  std::optional<PathRecord> describe(const Grant& granted) const {
+    const auto mtu = query_.select(path::kMtu, granted.limits.mtu);
+    const auto rate = query_.select(path::kRate, granted.limits.rate);
+    const auto lifetime = query_.select(path::kLifetime, granted.lifetime);
     if (!mtu || !rate || !lifetime) {
       return std::nullopt;
     }
@@ -198,12 +247,15 @@ class PathSearch {
     path::kMtu.set_exactly(record, *mtu);
     path::kRate.set_exactly(record, *rate);
     path::kLifetime.set_exactly(record, *lifetime);
-    path::kPKey.set(record, service.pkey);
-    path::kSl.set(record, service.sl);
+    path::kPKey.set(record, granted.pkey);
+    path::kSl.set(record, granted.sl);
     query_.echo(path::kServiceId, path::component::kServiceId, record);
     query_.echo(path::kFlowLabel, path::component::kFlowLabel, record);
     query_.echo(path::kHopLimit, path::component::kHopLimit, record);
     query_.echo(path::kTrafficClass, path::component::kTrafficClass, record);
+    if (granted.traffic_class) {
+      path::kTrafficClass.set(record, *granted.traffic_class);
+    }
     return record;
   }
 

@@ -113,9 +113,4 @@ std::vector<std::uint8_t> Answer::response() && {
   return std::move(bytes_);
 }
 
-bool is_default_partition(PKey key) {
-  constexpr std::uint16_t kFullMembership = 0x8000;
-  return (raw(key) | kFullMembership) == raw(kDefaultPKey);
-}
-
 }  // namespace verbena::sm

@@ -18,11 +18,17 @@ using Record = std::array<std::uint8_t, wire::sa::kDataBytes>;
 
 struct Query {
   wire::Mad mad{};
+  Lid requester = kNoLid;
 
   wire::Method method() const { return wire::mad::kMethod.get(mad); }
   wire::ConstBytes record() const { return wire::sa::data(mad); }
   ComponentMask components() const { return wire::sa::kComponentMask.get(mad); }
   bool has(ComponentMask all_of) const { return (components() & all_of) == all_of; }
+
+  template <class Value>
+  std::optional<Value> given(wire::Field<Value> field, ComponentMask component) const {
+    return has(component) ? std::optional(field.get(record())) : std::nullopt;
+  }
 
   // Copies `field` into a record, if the query gives it.
   template <class Value>
@@ -77,8 +83,5 @@ class Answer {
   std::size_t record_bytes_ = 0;
   wire::MadStatus status_ = wire::MadStatus::kOk;
 };
-
-// Membership, full or limited, does not matter.
-bool is_default_partition(PKey key);
 
 }  // namespace verbena::sm

@@ -185,7 +185,7 @@ void find_subnet_records(const Configuration& configuration, const SmInfo& self,
                   }
                 }};
   const auto search = [&](PortRef end_port) {
-    if (!answer.failed()) {
+    if (!answer.failed() && configuration.shows(query.requester, end_port)) {
       source.end_port = end_port;
       kind.make(source);
     }
