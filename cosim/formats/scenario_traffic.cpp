@@ -7,6 +7,7 @@
 
 #include "verbena/host/input/text.hpp"
 #include "verbena/host/input/warnings.hpp"
+#include "verbena/host/sm/policy/pkeys.hpp"
 
 namespace verbena::formats {
 namespace {
@@ -43,6 +44,32 @@ std::vector<std::uint32_t> message_sizes(const Setting& setting) {
     sizes.push_back(item.bytes("1B", "2GiB"));
   }
   return sizes;
+}
+
+// TOML's integers end at 2^63, so the larger ones are strings.
+std::uint64_t wide_number(const Setting& setting, std::uint64_t most) {
+  const std::string digits = text::lower_case(text::trim(setting.text));
+  const auto value =
+      digits.starts_with("0x") ? text::parse_hex(digits) : text::parse_decimal(digits);
+  if (!value || *value > most) {
+    setting.reject(fmt::format("a whole number from 0 to {:#x}", most));
+  }
+  return *value;
+}
+
+void read_query_keys(TableReader& keys, traffic::Profile& profile, Warnings& warnings) {
+  const Setting* service_id = keys.find("service_id");
+  const Setting* qos_class = keys.find("qos_class");
+  const Setting* pkey = keys.find("pkey");
+  profile.query = read_path_query(service_id, qos_class, pkey);
+  if (pkey != nullptr && traffic::is_offloaded(profile.transport)) {
+    pkey->fail("cannot be set for TCP or iWARP, which use the first partition of a host's table");
+  }
+  for (const Setting* key : {service_id, qos_class}) {
+    if (key != nullptr && profile.pattern == Pattern::kMulticast) {
+      warn(warnings, key->origin, key->key + " has no effect on multicast, which asks for no path");
+    }
+  }
 }
 
 // In the user's order, each once. Without the setting, every host.
@@ -95,7 +122,9 @@ Flow read_flow(const Setting& table, const NodeNames& names, Scenario& scenario)
       keys.read("shift", profile.shift, &Setting::integer, -kMaxShift, kMaxShift);
   const Setting* transport = keys.read("transport", profile.transport, transport_of);
   keys.read("ack_timeout", profile.ack_timeout, &Setting::integer, 1, 31);
-  keys.read("sl", profile.sl, &Setting::integer, 0, kServiceLevels - 1);
+  profile.sl_is_given =
+      keys.read("sl", profile.sl, &Setting::integer, 0, kServiceLevels - 1) != nullptr;
+  read_query_keys(keys, profile, scenario.warnings);
   keys.read("message", profile.message_bytes, message_sizes);
   keys.read("load", profile.load, &Setting::number, kLeastLoad, 1.0);
   keys.read("gap", profile.gap, &Setting::time, "0", "1h");
@@ -148,6 +177,25 @@ Sink read_sink(const Setting& table, const NodeNames& names, const Topology& top
 }
 
 }  // namespace
+
+traffic::PathQuery read_path_query(const Setting* service_id, const Setting* qos_class,
+                                   const Setting* pkey) {
+  constexpr std::uint64_t kLastQosClass = 0xFFF;
+  traffic::PathQuery query;
+  if (service_id != nullptr) {
+    query.service_id = wide_number(*service_id, UINT64_MAX);
+  }
+  if (qos_class != nullptr) {
+    query.qos_class = static_cast<std::uint16_t>(wide_number(*qos_class, kLastQosClass));
+  }
+  if (pkey != nullptr) {
+    query.pkey = sm::as_full(static_cast<PKey>(wide_number(*pkey, UINT16_MAX)));
+    if (sm::partition_of(*query.pkey) == PKey{}) {
+      pkey->reject("a P_Key whose low 15 bits are not all 0");
+    }
+  }
+  return query;
+}
 
 void read_flows(const Setting* flows, const NodeNames& names, Scenario& scenario) {
   std::vector<unsigned> flows_from(scenario.topology.nodes.size());

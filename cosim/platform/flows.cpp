@@ -83,10 +83,20 @@ void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
     }
   }
   for (std::size_t index = 0; index < flows_.size(); ++index) {
-    const Random random = seed.fork(stream_key(flows_[index].spec.name));
-    plan(flows_[index], random);
-    launch(index, random);
+    Flow& flow = flows_[index];
+    plan(flow);
+    flow.sls = {flow.spec.profile.sl};
+    launch(index);
   }
+}
+
+Random Flows::random_of(const Flow& flow) const {
+  return Random(platform_.scenario().run.seed).fork(stream_key(flow.spec.name));
+}
+
+std::vector<Place> Flows::partners(const Flow& flow) const {
+  return traffic::choose_partners(flow.spec.profile, places_of_senders(flow.spec),
+                                  flow.spec.to.size(), random_of(flow));
 }
 
 std::optional<PortRef> Flows::active_port(NodeIndex host) const {
@@ -104,6 +114,7 @@ std::vector<Place> Flows::enlist_receivers(Flow& flow) {
     if (const auto port = active_port(host)) {
       present.emplace_back(flow.lids.size());
       flow.lids.push_back(platform_.peek<regs::port::Address>(*port).lid);
+      flow.host_at[flow.lids.back()] = host;
       platform_.nic(host).set_sink(receivers_[raw(host)]);
       if (traffic::is_offloaded(flow.spec.profile.transport)) {
         sockets_->add_receiver(&flow - flows_.data(), *port, flow.lids.back(),
@@ -120,14 +131,12 @@ std::vector<Place> Flows::enlist_receivers(Flow& flow) {
   return present;
 }
 
-void Flows::plan(Flow& flow, Random random) {
+void Flows::plan(Flow& flow) {
   const formats::Flow& spec = flow.spec;
   const std::vector<Place> present = enlist_receivers(flow);
   const std::vector<Place> own_places = places_of_senders(spec);
   const bool paired = traffic::has_fixed_partner(spec.profile.pattern);
-  const std::vector<Place> partners =
-      paired ? traffic::choose_partners(spec.profile, own_places, spec.to.size(), random)
-             : std::vector<Place>(own_places.size());
+  const std::vector<Place> chosen = paired ? partners(flow) : std::vector<Place>();
   for (std::size_t i = 0; i < spec.from.size(); ++i) {
     const auto port = active_port(spec.from[i]);
     if (!port) {
@@ -138,7 +147,7 @@ void Flows::plan(Flow& flow, Random random) {
     }
     traffic::Destinations to{flow.lids, own_places[i] ? present[*own_places[i]] : Place{}};
     if (paired) {
-      const Place partner = partners[i] ? present[*partners[i]] : Place{};
+      const Place partner = chosen[i] ? present[*chosen[i]] : Place{};
       to = {partner ? to.lids.subspan(*partner, 1) : std::span<const Lid>()};
     } else if (spec.profile.pattern == Pattern::kMulticast && to.size() > 0) {
       to = {{&flow.group, flow.group == kNoLid ? 0U : 1U}};
@@ -149,23 +158,35 @@ void Flows::plan(Flow& flow, Random random) {
   }
 }
 
-void Flows::launch(std::size_t flow_index, Random random) {
+void Flows::launch(std::size_t flow_index) {
   const Flow& flow = flows_[flow_index];
   const traffic::Profile& profile = flow.spec.profile;
   const Mtu mtu = platform_.scenario().fabric.mtu;
-  for (const auto& [port, destinations] : flow.senders) {
+  const Random random = random_of(flow);
+  for (const Sender& sender : flow.senders) {
+    const PortRef port = sender.port;
+    traffic::Application::PathFinder path_to;
     const auto link = platform_.peek<regs::port::PhyStatus>(port);
     const auto tag = static_cast<TrafficTag>(sources_.size());
-    Source& source = sources_.emplace_back(
-        flow_index, port.node,
-        traffic::Application(profile, destinations, LinkRate{link.width, link.speed}.data_rate(),
-                             mtu, random.fork(raw(port.node))));
+    Source& source =
+        sources_.emplace_back(flow_index, port.node,
+                              traffic::Application(profile, sender.reachable,
+                                                   LinkRate{link.width, link.speed}.data_rate(),
+                                                   mtu, random.fork(raw(port.node)), path_to));
     if (traffic::is_offloaded(profile.transport)) {
       sockets_->add_sender(flow_index, port.node, tag, source);
     } else {
       platform_.nic(port.node).add_send_queue(
           {port.port, profile.transport, profile.sl, mtu, tag, profile.ack_timeout}, source);
     }
+  }
+}
+
+void Flows::Source::choose_path(Lid destination, chip::SendQueueSetup& setup) const {
+  if (const auto path = application.path_to(destination)) {
+    setup.sl = path->sl;
+    setup.mtu = path->mtu;
+    setup.pkey_index = path->pkey_index;
   }
 }
 

@@ -45,7 +45,11 @@ void SocketSender::pump() {
     if (!stream.channel) {
       const auto open =
           profile_.transport == Transport::kTcp ? open_tcp_channel : open_iwarp_channel;
-      stream.channel = open(host_, receivers_.at(message_->destination), stream);
+      FlowChannel::Target target = receivers_.at(message_->destination);
+      chip::SendQueueSetup path{.sl = target.sl};
+      source_.choose_path(message_->destination, path);
+      target.sl = path.sl;
+      stream.channel = open(host_, target, stream);
       stream.is_opening = true;
       ++opening_;
     }

@@ -35,10 +35,13 @@ std::optional<SendRequest> Application::next_message(Picoseconds previous_end) {
   const auto& sizes = profile_.message_bytes;
   SendRequest request{.destination = destinations_[next_destination()],
                       .bytes = sizes[sizes.size() > 1 ? random_.below(sizes.size()) : 0]};
+  if (path_to_) {
+    path_ = path_to_(request.destination);
+  }
 
   // The schedule does not wait for the fabric, so a sender that was held up catches up.
   if (profile_.load < 1) {
-    const Picoseconds period = share_of_link(request);
+    const Picoseconds period = share_of_link(request, profile_.load);
     if (messages_ == 0) {
       // Senders start out of step, as real ones do.
       due_at_ = previous_end + Picoseconds{static_cast<std::int64_t>(random_.below(period.count))};
@@ -47,6 +50,12 @@ std::optional<SendRequest> Application::next_message(Picoseconds previous_end) {
   }
   if (profile_.gap > Picoseconds{} && messages_ > 0) {
     request.posted_at = std::max(request.posted_at, previous_end + profile_.gap);
+  }
+  request.posted_at = std::max(request.posted_at, limited_until_);
+  if (path_.rate_share < 1) {
+    limited_until_ = std::min(
+        std::max(request.posted_at, previous_end) + share_of_link(request, path_.rate_share),
+        kNever);
   }
   ++messages_;
   return request;
@@ -70,17 +79,17 @@ std::size_t Application::next_destination() {
   return shuffled(step, count, shuffle_key_);
 }
 
-// The time that the message takes on the wire, stretched by the load.
-Picoseconds Application::share_of_link(const SendRequest& request) const {
+// The time that the message takes on the wire, stretched to that share of it.
+Picoseconds Application::share_of_link(const SendRequest& request, double share) const {
   const auto on_wire = [&](std::uint32_t payload) -> std::uint64_t {
     return wire::packet_bytes(payload, profile_.transport == Transport::kUd,
                               is_multicast(request.destination));
   };
-  const std::uint32_t mtu = bytes_of(mtu_);
+  const std::uint32_t mtu = bytes_of(path_.mtu);
   const std::uint32_t full_packets = (std::max(request.bytes, 1U) - 1) / mtu;
   const std::uint64_t bytes =
       full_packets * on_wire(mtu) + on_wire(request.bytes - full_packets * mtu);
-  const double stretched = static_cast<double>(link_.time_for(bytes).count) / profile_.load;
+  const double stretched = static_cast<double>(link_.time_for(bytes).count) / share;
   return {static_cast<std::int64_t>(std::min(stretched, static_cast<double>(kNever.count) / 2))};
 }
 

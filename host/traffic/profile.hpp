@@ -7,6 +7,7 @@
 #include "verbena/firmware/wire/ids.hpp"
 #include "verbena/firmware/wire/units.hpp"
 #include "verbena/firmware/wire/work_request.hpp"
+#include "verbena/host/traffic/path.hpp"
 
 namespace verbena::traffic {
 
@@ -31,6 +32,8 @@ struct Profile {
   Transport transport = Transport::kUc;
   std::uint8_t ack_timeout = kFlowAckTimeout;
   Sl sl{};
+  bool sl_is_given = false;  // then it overrides a path's
+  PathQuery query;
   std::vector<std::uint32_t> message_bytes;  // one is drawn for each message
   double load = 1;                           // share of the sender's link, headers included
   Picoseconds gap;                           // idle time after each message

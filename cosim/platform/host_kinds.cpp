@@ -1,0 +1,103 @@
+#include "verbena/cosim/platform/host_kinds.hpp"
+
+#include <map>
+
+#include "verbena/cosim/platform/manager_port.hpp"
+#include "verbena/host/input/text.hpp"
+
+namespace verbena::platform {
+namespace {
+
+struct HostTraits {
+  LinkWidth width;
+  LaneSpeed speed;
+  std::vector<PKey> pkeys;
+  std::vector<bool> in_groups;
+
+  bool operator<(const HostTraits& other) const {
+    return std::tie(width, speed, pkeys, in_groups) <
+           std::tie(other.width, other.speed, other.pkeys, other.in_groups);
+  }
+};
+
+HostTraits traits_of(const Platform& platform, const sm::SubnetPolicy& policy, PortRef port) {
+  const auto link = platform.peek<regs::port::PhyStatus>(port);
+  HostTraits traits{link.width, link.speed};
+  for (unsigned index = 0; index < regs::port::Pkey::kCount; ++index) {
+    traits.pkeys.push_back(platform.port(port).pkey_at(index));
+  }
+  traits.in_groups = groups_of_rules(policy, in_outline(port));
+  return traits;
+}
+
+bool chooses_sls(std::string_view engine) {
+  return engine == "lash" || engine == "torus-2QoS" || engine == "dfsssp" || engine == "nue";
+}
+
+}  // namespace
+
+sm::Subnet outline_subnet(const formats::Scenario& scenario) {
+  sm::Subnet subnet;
+  for (const formats::Node& node : scenario.topology.nodes) {
+    sm::Node& added = subnet[subnet.add(node.type, node.guid, node.port_count())];
+    added.description = node.description;
+    for (unsigned number = 0; number <= node.port_count(); ++number) {
+      const formats::Port& port = node.ports[number];
+      if (port.peer) {
+        added.ports[number].peer = in_outline(*port.peer);
+      }
+      if (node.is_switch() ? number == 0 : port.peer.has_value()) {
+        added.ports[number].guid = port.guid;
+      }
+    }
+  }
+  subnet.manager = in_outline(manager_port(scenario));
+  return subnet;
+}
+
+std::vector<bool> groups_of_rules(const sm::SubnetPolicy& policy, sm::PortRef end_port) {
+  std::vector<bool> has_port;
+  for (const sm::MatchRule& rule : policy.policy().rules) {
+    for (const sm::GroupList* groups : {&rule.sources, &rule.destinations}) {
+      has_port.push_back(policy.groups().contains_end(*groups, end_port));
+    }
+  }
+  return has_port;
+}
+
+sm::PathRequest request_of(const sm::SubnetPolicy& policy, const traffic::Profile& profile,
+                           sm::PortRef from, sm::PortRef to) {
+  const traffic::PathQuery& query = profile.query;
+  sm::PathRequest request{from, to, query.service_id, query.qos_class, query.pkey};
+  if (const auto table = policy.memberships().table(from);
+      traffic::is_offloaded(profile.transport) && !table.empty()) {
+    request.pkey = sm::as_full(table.front());
+  }
+  return request;
+}
+
+bool policy_is_known(const formats::ManagerSettings& manager) {
+  return manager.kind == formats::Manager::kBuiltin || manager.options.qos_policy ||
+         (manager.kind == formats::Manager::kOpenSm && manager.config_file.empty());
+}
+
+std::shared_ptr<const HostKinds> sort_into_kinds(const Platform& platform, const Flows& flows) {
+  const formats::ManagerSettings& manager = platform.scenario().manager;
+  if (!policy_is_known(manager) ||
+      std::ranges::any_of(text::split(manager.engines, ','), chooses_sls)) {
+    return nullptr;
+  }
+  const sm::Subnet subnet = outline_subnet(platform.scenario());
+  const sm::SubnetPolicy policy(subnet, manager.options);
+  const auto kinds = std::make_shared<HostKinds>();
+  std::map<HostTraits, NodeIndex> first_with;
+  for (const formats::Node& node : platform.topology().nodes) {
+    const auto index = static_cast<NodeIndex>(kinds->size());
+    const auto port = node.is_switch() ? std::nullopt : flows.active_port(index);
+    kinds->push_back(
+        port ? first_with.emplace(traits_of(platform, policy, *port), index).first->second : index);
+  }
+  return kinds;
+}
+
+}  // namespace verbena::platform
