@@ -4,5 +4,6 @@ verbena_layer(platform
           flow_channel_tcp.cpp flows.cpp group_joins.cpp hosts.cpp interface_joins.cpp
           manager_port.cpp platform.cpp port_meter.cpp register_names.cpp rtl_blocks.cpp
           session.cpp socket_flows.cpp socket_sender.cpp
+          flows_reach.cpp host_kinds.cpp path_queries.cpp
   SEES verbena::report verbena::switch verbena::nic verbena::offload verbena::cpu verbena::riscv verbena::driver
   USES verbena::switch_firmware verbena::nic_firmware fmt::fmt PkgConfig::pcap PkgConfig::umad)

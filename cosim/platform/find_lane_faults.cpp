@@ -78,7 +78,9 @@ Findings find_lane_faults(const Platform& platform, const Flows& flows,
                           std::span<const report::PortResult> ports) {
   std::map<Sl, std::set<std::string>> flows_by_sl;
   for (const Flows::Flow& flow : flows.all()) {
-    flows_by_sl[flow.spec.profile.sl].insert(flow.spec.name);
+    for (const Sl sl : flow.sls) {
+      flows_by_sl[sl].insert(flow.spec.name);
+    }
   }
   std::map<std::string, Victims> starved;
   std::map<std::string, Victims> discarded;

@@ -119,7 +119,7 @@ FailuresByOutcome trace_flow(const Platform& platform, Tracer& tracer, const Flo
   // Senders on one switch that send to all receivers share their routes.
   std::map<NodeIndex, std::vector<PortRef>> by_switch;
   std::vector<std::optional<PortRef>> sender_at(flow.lids.size());
-  for (const auto& [port, destinations] : flow.senders) {
+  for (const auto& [port, destinations, reachable] : flow.senders) {
     if (traffic::has_fixed_partner(flow.spec.profile.pattern)) {
       trace(port, destinations[0], 1);
       continue;

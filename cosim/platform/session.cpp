@@ -62,6 +62,7 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
     std::ranges::for_each(sweep.warnings, options_.warn);
     results_.subnet = {manager_->host(), sweep.routing, sweep.mads, now()};
     bring_interfaces_up();
+    ask_for_paths();
   }
 }
 
@@ -74,6 +75,15 @@ void Session::bring_interfaces_up() {
     calendar.run_until(kNever);
     calendar.run_until(now() + kUplinkSetupTime);
     std::ranges::for_each(interfaces_->failures(), options_.warn);
+  }
+}
+
+void Session::ask_for_paths() {
+  sim::Calendar& calendar = platform_.calendar();
+  paths_.emplace(platform_, hosts_, flows_, [&calendar] { calendar.stop(); });
+  if (!paths_->done() && !has_failed()) {
+    calendar.run_until(kNever);
+    std::ranges::for_each(paths_->failures(), options_.warn);
   }
 }
 
@@ -171,6 +181,7 @@ report::Results Session::finish() {
   std::ranges::for_each(traces_, &FirmwareTrace::finish);
   for (const Findings& findings :
        {find_deadlock(platform_, results_.ports), find_route_faults(platform_, flows_),
+        flows_.path_findings(),
         find_lane_faults(platform_, flows_, results_.ports)}) {
     results_.findings.insert(results_.findings.end(), findings.begin(), findings.end());
   }

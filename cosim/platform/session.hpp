@@ -14,6 +14,7 @@
 #include "verbena/cosim/platform/debug_port.hpp"
 #include "verbena/cosim/platform/faults.hpp"
 #include "verbena/cosim/platform/group_joins.hpp"
+#include "verbena/cosim/platform/path_queries.hpp"
 #include "verbena/cosim/platform/port_meter.hpp"
 
 namespace verbena::platform {
@@ -46,6 +47,7 @@ class Session {
 
   Platform& platform() { return platform_; }
   Hosts& hosts() { return hosts_; }
+  const Flows& flows() const { return flows_; }
   Faults& faults() { return faults_; }
   const RunOptions& options() const { return options_; }
   Picoseconds now() { return platform_.calendar().now(); }
@@ -77,6 +79,7 @@ class Session {
 
  private:
   void bring_interfaces_up();
+  void ask_for_paths();
   void simulate_until(Picoseconds limit);
 
   RunOptions options_;
@@ -89,6 +92,7 @@ class Session {
   Flows flows_{platform_, hosts_};
   std::optional<BuiltinManager> manager_;
   std::optional<InterfaceJoins> interfaces_;  // under the built-in manager
+  std::optional<PathQueries> paths_;          // likewise
   std::optional<GroupJoins> joins_;
   std::optional<PortMeter> meter_;
   Picoseconds measure_from_ = kNever;
