@@ -114,9 +114,9 @@ std::vector<unsigned> instances_of(const catalog::Block& block, const formats::N
   const std::string_view name = block.name;
   if (name != "port") {
     // The core's own block answers nobody else.
-    const bool of_nic = name == "contexts" || name == "offload";
-    const bool absent = port || name == "cpu" ||
-                        (node.is_switch() ? of_nic : name == "forwarding" || name == "adaptive");
+    const bool of_nic = name == "contexts" || name == "offload" || name == "pacing";
+    const bool of_switch = name == "forwarding" || name == "adaptive" || name == "marking";
+    const bool absent = port || name == "cpu" || (node.is_switch() ? of_nic : of_switch);
     return absent ? std::vector<unsigned>() : std::vector{0U};
   }
   std::vector<unsigned> instances;

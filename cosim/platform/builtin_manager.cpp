@@ -16,15 +16,20 @@ BuiltinManager::BuiltinManager(Platform& platform, Hosts& hosts)
        {MadClass::kDirectedRoute, MadClass::kLidRouted, MadClass::kSubnetAdministration}) {
     add_agent(mad_class);
   }
+  if (platform.scenario().manager.options.congestion.enabled == true) {
+    add_agent(MadClass::kCongestion);
+  }
 }
 
 void BuiltinManager::add_agent(MadClass mad_class) {
   const bool is_sa = mad_class == MadClass::kSubnetAdministration;
+  const bool is_congestion = mad_class == MadClass::kCongestion;
+  const std::uint8_t version = is_congestion ? wire::congestion::kClassVersion : 1;
   const driver::AgentSpec spec{
       .port = port_.port,
       .mad_class = mad_class,
-      .class_version = is_sa ? std::uint8_t{wire::sa::kClassVersion} : std::uint8_t{1},
-      .methods = std::bitset<128>().set(),
+      .class_version = is_sa ? std::uint8_t{wire::sa::kClassVersion} : version,
+      .methods = is_congestion ? std::bitset<128>() : std::bitset<128>().set(),
       .rmpp = is_sa};
   const auto pass_on = [this](const driver::Arrival& arrival) {
     if (!arrival.timed_out) {

@@ -8,45 +8,52 @@ using namespace wire::port_info;
 
 MKey::Verdict MKey::check(const wire::Mad& smp, Picoseconds now) {
   expire_lease(now);
-  if (key_ == 0 || wire::smp::kMKey.get(smp) == key_) {
+  if (fields_.key == 0 || wire::smp::kMKey.get(smp) == fields_.key) {
     lease_ends_ = kNever;
     return Verdict::kAllow;
   }
-  if (wire::mad::kMethod.get(smp) == wire::Method::kGet && protection_ < 2) {
-    return protection_ == 0 ? Verdict::kAllow : Verdict::kAllowButHideKey;
+  if (wire::mad::kMethod.get(smp) == wire::Method::kGet && fields_.protection < kRefuseGets) {
+    return fields_.protection == 0 ? Verdict::kAllow : Verdict::kAllowButHideKey;
   }
-  if (violations_ < UINT16_MAX) {
-    ++violations_;
+  if (fields_.violations < UINT16_MAX) {
+    ++fields_.violations;
   }
-  if (lease_ends_ == kNever && lease_s_ != 0) {
-    lease_ends_ = now + milliseconds(1000) * lease_s_;
+  if (lease_ends_ == kNever && fields_.lease_s != 0) {
+    lease_ends_ = now + milliseconds(1000) * fields_.lease_s;
   }
   return Verdict::kViolation;
 }
 
-void MKey::set(wire::ConstBytes port_info) {
-  key_ = kMKey.get(port_info);
-  lease_s_ = static_cast<std::uint16_t>(kMKeyLeasePeriod.get(port_info));
-  protection_ = static_cast<std::uint8_t>(kMKeyProtectBits.get(port_info));
+void MKey::set(const Fields& fields) {
+  const std::uint16_t violations = fields.violations == 0 ? 0 : fields_.violations;
+  fields_ = {fields.key, fields.lease_s, violations, fields.protection};
   lease_ends_ = kNever;
-  if (kMKeyViolations.get(port_info) == 0) {
-    violations_ = 0;
-  }
+}
+
+MKey::Fields MKey::get(Picoseconds now) {
+  expire_lease(now);
+  return fields_;
+}
+
+void MKey::set(wire::ConstBytes port_info) {
+  set({kMKey.get(port_info), static_cast<std::uint16_t>(kMKeyLeasePeriod.get(port_info)),
+       static_cast<std::uint16_t>(kMKeyViolations.get(port_info)),
+       static_cast<std::uint8_t>(kMKeyProtectBits.get(port_info))});
 }
 
 void MKey::get(wire::Bytes port_info, Picoseconds now) {
-  expire_lease(now);
-  kMKey.set(port_info, key_);
-  kMKeyLeasePeriod.set(port_info, lease_s_);
-  kMKeyProtectBits.set(port_info, protection_);
-  kMKeyViolations.set(port_info, violations_);
+  const Fields fields = get(now);
+  kMKey.set(port_info, fields.key);
+  kMKeyLeasePeriod.set(port_info, fields.lease_s);
+  kMKeyProtectBits.set(port_info, fields.protection);
+  kMKeyViolations.set(port_info, fields.violations);
 }
 
 // A manager that has been silent for the lease is taken for dead, and the next may read the key.
 // Only an SMP can tell, so this needs no timer.
 void MKey::expire_lease(Picoseconds now) {
   if (now >= lease_ends_) {
-    protection_ = 0;
+    fields_.protection = 0;
     lease_ends_ = kNever;
   }
 }

@@ -12,9 +12,20 @@ class MKey {
  public:
   enum class Verdict : std::uint8_t { kAllow, kAllowButHideKey, kViolation };
 
+  static constexpr std::uint8_t kRefuseGets = 2;
+
+  struct Fields {
+    std::uint64_t key = 0;
+    std::uint16_t lease_s = 0;
+    std::uint16_t violations = 0;  // a Set can only clear it
+    std::uint8_t protection = 0;   // 1 hides the key from a Get without it; 2 and 3 refuse that Get
+  };
+
   // Judges a Get or Set. A violation is counted, and starts the lease.
   Verdict check(const wire::Mad& smp, Picoseconds now);
 
+  void set(const Fields& fields);
+  Fields get(Picoseconds now);
   // The M_Key fields of PortInfo.
   void set(wire::ConstBytes port_info);
   void get(wire::Bytes port_info, Picoseconds now);
@@ -22,11 +33,8 @@ class MKey {
  private:
   void expire_lease(Picoseconds now);
 
-  std::uint64_t key_ = 0;
+  Fields fields_;
   Picoseconds lease_ends_ = kNever;
-  std::uint16_t lease_s_ = 0;
-  std::uint16_t violations_ = 0;
-  std::uint8_t protection_ = 0;  // 1 hides the key from a Get without it; 2 and 3 refuse that Get
 };
 
 }  // namespace verbena::firmware

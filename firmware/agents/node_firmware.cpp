@@ -29,6 +29,9 @@ void NodeFirmware::interrupt() {
   if (causes.offload) {
     serve_offload();
   }
+  if (causes.pacing) {
+    serve_limiter();
+  }
   serve_mailbox();
   catch_up();
 }
@@ -70,6 +73,10 @@ MadStatus NodeFirmware::handle_smp(const SmpRequest& request) {
   return subnet_agent_.handle(request);
 }
 
+MadStatus NodeFirmware::handle_congestion(const CongestionRequest& request) {
+  return congestion_agent_.handle(request);
+}
+
 bool NodeFirmware::route(Envelope& envelope, bool starts_here) {
   NextHop hop{.kind = starts_here ? NextHop::Kind::kToLid : NextHop::Kind::kHere,
               .lid = envelope.peer.lid};
@@ -93,19 +100,23 @@ void NodeFirmware::deliver(Envelope& envelope) {
   const MadClass mad_class = mad::kClass.get(request);
   const Method method = mad::kMethod.get(request);
   const bool is_smp = is_subnet_management(mad_class);
-  const bool has_agent = is_smp || mad_class == MadClass::kPerformance;
+  const bool is_congestion = mad_class == MadClass::kCongestion;
+  const bool has_agent = is_smp || is_congestion || mad_class == MadClass::kPerformance;
   if (is_smp != (envelope.peer.qp == kSubnetManagementQp)) {
     hal_.log("discarded a MAD that came on the wrong QP for class", raw(mad_class));
   } else if (is_smp && method == Method::kTrapRepress) {
     traps_.repress(request);
   } else if (!has_agent || (method != Method::kGet && method != Method::kSet)) {
     unclaimed(envelope);
-  } else if (mad::kBaseVersion.get(request) != 1 || mad::kClassVersion.get(request) != 1) {
+  } else if (mad::kBaseVersion.get(request) != 1 ||
+             mad::kClassVersion.get(request) != (is_congestion ? congestion::kClassVersion : 1U)) {
     respond(envelope, MadStatus::kBadVersion);
   } else if (is_smp) {
     answer_smp(envelope);
-  } else {
+  } else if (!is_congestion) {
     respond(envelope, PerformanceAgent(hal_, ports_).handle(envelope.mad, envelope.port));
+  } else if (congestion_agent_.admits(request)) {
+    respond(envelope, handle_congestion({envelope.mad, ports_.end_port_of(envelope.port)}));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "verbena/firmware/agents/congestion_agent.hpp"
 #include "verbena/firmware/agents/mailbox.hpp"
 #include "verbena/firmware/agents/performance_agent.hpp"
 #include "verbena/firmware/agents/ports.hpp"
@@ -25,6 +26,7 @@ class NodeFirmware : public hal::Firmware {
         mailbox_(hal),
         ports_(hal, all_ports, end_ports),
         subnet_agent_(hal, ports_),
+        congestion_agent_(hal, ports_),
         traps_(hal, mailbox_, ports_) {}
   ~NodeFirmware() = default;
 
@@ -32,6 +34,8 @@ class NodeFirmware : public hal::Firmware {
   virtual wire::MadStatus handle_smp(const SmpRequest& request);
   // The same for a command of the host's driver, which no SMP can stand in for.
   virtual wire::MadStatus handle_command(const SmpRequest& request);
+  // The same for the congestion control class.
+  virtual wire::MadStatus handle_congestion(const CongestionRequest& request);
   // A MAD for this node that no agent of the firmware wants. It goes to the host.
   virtual void unclaimed(const Envelope& envelope);
   // A link came up or went down.
@@ -40,6 +44,8 @@ class NodeFirmware : public hal::Firmware {
   virtual void identity_changed() {}
   // The `offload` block's inbox is not empty.
   virtual void serve_offload() {}
+  // A limiter of the `pacing` block waits.
+  virtual void serve_limiter() {}
 
   hal::Hal& hal() { return hal_; }
   Mailbox& mailbox() { return mailbox_; }
@@ -65,6 +71,7 @@ class NodeFirmware : public hal::Firmware {
   Mailbox mailbox_;
   Ports ports_;
   SubnetAgent subnet_agent_;
+  CongestionAgent congestion_agent_;
   Traps traps_;
   Picoseconds timer_ = kNever;
 };

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "verbena/firmware/agents/node_firmware.hpp"
+#include "verbena/firmware/nic/limiter.hpp"
 
 namespace verbena::firmware {
 
@@ -18,7 +19,12 @@ class NicFirmware : public NodeFirmware {
 
  protected:
   wire::MadStatus handle_command(const SmpRequest& request) override;
+  wire::MadStatus handle_congestion(const CongestionRequest& request) override;
   void serve_offload() override;
+  void serve_limiter() override;
+
+  // Sets the rate of one path. Override it to try an algorithm of your own.
+  virtual void decide_rate(const RateEvent& event, Limiter& limiter);
 
  private:
   std::array<PortSettings, kMaxAdapterPorts + 1> port_settings_;

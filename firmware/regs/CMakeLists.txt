@@ -1,6 +1,6 @@
 verbena_layer(regs SEES verbena::wire)
 
-set(blocks node mailbox contexts offload cpu forwarding adaptive port)
+set(blocks node mailbox contexts offload marking cpu pacing forwarding adaptive port)
 set(root ${PROJECT_BINARY_DIR}/generated/regs)
 set(header_folder ${root}/verbena/firmware/regs)
 set(package ${PROJECT_BINARY_DIR}/rtl/verbena_regs_pkg.sv)

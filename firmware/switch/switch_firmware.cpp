@@ -33,6 +33,19 @@ MadStatus SwitchFirmware::handle_smp(const SmpRequest& request) {
   }
 }
 
+MadStatus SwitchFirmware::handle_congestion(const CongestionRequest& request) {
+  switch (request.attribute()) {
+    case wire::congestion::switch_setting::kId:
+      return marking_agent_.switch_setting(request);
+    case wire::congestion::port_setting::kId:
+      return marking_agent_.port_setting(request);
+    case wire::congestion::event_log::kId:
+      return marking_agent_.event_log(request);
+    default:
+      return NodeFirmware::handle_congestion(request);
+  }
+}
+
 void SwitchFirmware::port_states_changed() {
   port_state_change_ = true;
   traps().link_state_changed();

@@ -3,10 +3,11 @@
 #include <array>
 
 #include "verbena/firmware/agents/node_firmware.hpp"
+#include "verbena/firmware/switch/marking_agent.hpp"
 
 namespace verbena::firmware {
 
-// Adds the switch's attributes: SwitchInfo, the forwarding tables and adaptive routing.
+// Adds the switch's attributes: SwitchInfo, the forwarding tables, adaptive routing and marking.
 class SwitchFirmware : public NodeFirmware {
  public:
   static constexpr NodeType kChip = NodeType::kSwitch;
@@ -16,6 +17,7 @@ class SwitchFirmware : public NodeFirmware {
 
  protected:
   wire::MadStatus handle_smp(const SmpRequest& request) override;
+  wire::MadStatus handle_congestion(const CongestionRequest& request) override;
   void port_states_changed() override;
   void identity_changed() override { port_state_change_ = true; }
 
@@ -25,6 +27,7 @@ class SwitchFirmware : public NodeFirmware {
 
   std::array<PortSettings, kMaxPorts + 1> port_settings_;
   std::array<EndPortSettings, 1> port0_settings_;
+  MarkingAgent marking_agent_{hal(), ports()};
   std::uint32_t life_time_ = 0;
   bool port_state_change_ = false;
 };

@@ -76,7 +76,8 @@ enum class Opcode : std::uint8_t {
   kUcSendMiddle = 0x21,
   kUcSendLast = 0x22,
   kUcSendOnly = 0x24,
-  kUdSendOnly = 0x64
+  kUdSendOnly = 0x64,
+  kCnp = 0x80  // a congestion notification
 };
 
 constexpr Opcode opcode_of(Service service, Operation operation) {

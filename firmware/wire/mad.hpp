@@ -28,6 +28,7 @@ enum class MadClass : std::uint8_t {
   kSubnetAdministration = 0x03,
   kPerformance = 0x04,
   kCommunication = 0x07,
+  kCongestion = 0x21,
   kDirectedRoute = 0x81
 };
 

@@ -13,6 +13,7 @@
 
 #include "verbena/host/input/spelling.hpp"
 #include "verbena/host/input/text.hpp"
+#include "verbena/host/qos/conf_option.hpp"
 
 namespace verbena::qos {
 namespace {
@@ -24,35 +25,6 @@ constexpr std::size_t kMaxArbitrationEntries = 64;
 constexpr std::string_view kEveryPort = "qos_";
 constexpr std::array<std::string_view, 5> kPrefixes{kEveryPort, "qos_ca_", "qos_sw0_", "qos_swe_",
                                                     "qos_rtr_"};
-
-struct Option {
-  std::string_view key;
-  std::string_view value;
-  Origin origin;
-
-  [[noreturn]] void fail(const std::string& cause) const {
-    throw InputError(origin, fmt::format("{}: {}", key, cause));
-  }
-
-  unsigned number(std::string_view digits, const char* what, unsigned most) const {
-    const auto parsed = text::parse_c_number(digits);
-    if (!parsed || *parsed > most) {
-      fail(fmt::format("{} must be from 0 to {}, not {}", what, most, text::quote(digits)));
-    }
-    return static_cast<unsigned>(*parsed);
-  }
-
-  std::vector<std::string_view> list(std::size_t most) const {
-    auto items = text::split(value, ',');
-    if (items.size() > 1 && items.back().empty()) {
-      items.pop_back();
-    }
-    if (items.size() > most) {
-      fail(fmt::format("has {} entries, and the table holds {}", items.size(), most));
-    }
-    return items;
-  }
-};
 
 // The options of one prefix; each is empty unless the file sets it.
 struct PortOptions {
@@ -66,22 +38,11 @@ struct PortOptions {
   bool any() const { return max_vls || high_limit || high || low || sl2vl; }
 };
 
-Option parse_option(std::string_view line, const Origin& origin) {
-  text::Scanner scanner(line.substr(0, line.find('#')));
-  const std::string_view key = scanner.word();
-  std::string_view value = scanner.rest();
-  if (value.size() >= 2 && value.front() == value.back() &&
-      (value.front() == '"' || value.front() == '\'')) {
-    value = value.substr(1, value.size() - 2);
-  }
-  return {key, value, origin};
-}
-
-bool is_unset(const Option& option) {
+bool is_unset(const ConfOption& option) {
   return option.value == "(null)" || option.value == "-1";
 }
 
-std::optional<ArbitrationTable> parse_arbitration(const Option& option) {
+std::optional<ArbitrationTable> parse_arbitration(const ConfOption& option) {
   if (is_unset(option)) {
     return std::nullopt;
   }
@@ -97,7 +58,7 @@ std::optional<ArbitrationTable> parse_arbitration(const Option& option) {
   return table;
 }
 
-std::optional<Sl2Vl> parse_sl2vl(const Option& option, Warnings& warnings) {
+std::optional<Sl2Vl> parse_sl2vl(const ConfOption& option, Warnings& warnings) {
   if (is_unset(option)) {
     return std::nullopt;
   }
@@ -114,7 +75,7 @@ std::optional<Sl2Vl> parse_sl2vl(const Option& option, Warnings& warnings) {
 }
 
 // False if `name` is not an option of a port.
-bool set_port_option(PortOptions& port, std::string_view name, const Option& option,
+bool set_port_option(PortOptions& port, std::string_view name, const ConfOption& option,
                      Warnings& warnings) {
   if (name == "max_vls") {
     const unsigned count =
@@ -138,7 +99,7 @@ bool set_port_option(PortOptions& port, std::string_view name, const Option& opt
   return true;
 }
 
-void warn_of_unknown(const Option& option, Warnings& warnings) {
+void warn_of_unknown(const ConfOption& option, Warnings& warnings) {
   std::vector<std::string> keys{"qos", "qos_policy_file"};
   for (const std::string_view prefix : kPrefixes) {
     for (const char* name : {"max_vls", "high_limit", "vlarb_high", "vlarb_low", "sl2vl"}) {
@@ -173,12 +134,9 @@ class ConfReader {
  public:
   ConfReader(sm::Options& options, Warnings& warnings) : options_(options), warnings_(warnings) {}
 
-  void read(const Option& option) {
+  void read(const ConfOption& option) {
     if (option.key == "qos") {
-      if (option.value != "TRUE" && option.value != "FALSE") {
-        option.fail("must be TRUE or FALSE, in capitals, not " + text::quote(option.value));
-      }
-      enabled_ = option.value == "TRUE";
+      enabled_ = option.boolean();
     } else if (option.key == "max_op_vls") {
       const auto code = text::parse_c_number(option.value).value_or(0);
       if (code < raw(VlCount::k1) || code > raw(VlCount::k15)) {
@@ -202,7 +160,7 @@ class ConfReader {
   }
 
  private:
-  void read_port_option(const Option& option) {
+  void read_port_option(const ConfOption& option) {
     for (const std::string_view prefix : kPrefixes) {
       PortOptions& port = ports_[prefix];
       if (option.key.starts_with(prefix) &&
@@ -250,7 +208,7 @@ class ConfReader {
 void read_opensm_conf(const TextFile& file, sm::Options& options, Warnings& warnings) {
   ConfReader reader(options, warnings);
   for (const TextFile::Line& line : file.lines()) {
-    reader.read(parse_option(line.text, file.origin(line)));
+    reader.read(ConfOption::parse(line.text, file.origin(line)));
   }
   reader.finish();
 }

@@ -118,7 +118,8 @@ InterruptStatus Chip::read(InterruptStatus /*tag*/) const {
           .link = link_events_ != decltype(link_events_){},
           .identity = identity_events_.value != 0,
           .bad_pkey = registers_.bad_pkey.valid,
-          .offload = has_offload_work()};
+          .offload = has_offload_work(),
+          .pacing = has_pacing_work()};
 }
 
 LinkEvents Chip::read(LinkEvents /*tag*/, unsigned word) const {

@@ -68,6 +68,7 @@ class Chip : public sc_core::sc_module,
   // Firmware has sent this to a LID or out of a port.
   virtual void send_letter(const Letter& letter) = 0;
   virtual bool has_offload_work() const { return false; }
+  virtual bool has_pacing_work() const { return false; }
 
   void update_interrupt();
   bool has_port(unsigned number) const { return number <= port_count(); }

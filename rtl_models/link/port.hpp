@@ -110,6 +110,7 @@ class alignas(64) Port {
 
   // For reports.
   std::span<const OutputLane> lanes() const { return lanes_; }
+  std::uint64_t marked_packets() const { return registers_.xmit_marked.value; }
   Blocks buffer_capacity(Vl vl) const { return credits_->capacity(vl); }
   Blocks credits(Vl vl) const { return credits_->credits(vl); }
 

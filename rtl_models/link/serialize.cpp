@@ -97,6 +97,7 @@ std::vector<std::uint8_t> serialize(const sim::Packet& packet) {
   bth::kOpcode.set(header, packet.opcode);
   bth::kPadBytes.set(header, -std::uint32_t{packet.payload_bytes} % 4);
   bth::kPKey.set(header, packet.pkey);
+  bth::kCongestion.set(header, packet.marks);
   bth::kDestinationQp.set(header, packet.destination_qp);
   bth::kSolicited.set(header, packet.solicited);
   bth::kAckRequest.set(header, packet.ack_request);

@@ -1,5 +1,8 @@
 verbena_layer(nic
   SOURCES ipoib_uplink.cpp nic_chip.cpp receive_engine.cpp send_engine.cpp
+          congestion/limiters.cpp
+          congestion/pacer.cpp
+          congestion/source_meters.cpp
           host/host_queues.cpp
           host/regions.cpp
           host/rings.cpp

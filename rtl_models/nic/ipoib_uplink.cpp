@@ -67,8 +67,7 @@ void IpoibUplink::send(LinkAddress to, EtherType type, wire::ConstBytes packet) 
 
 void IpoibUplink::stage(sim::Packet* packet) {
   if (port_ == nullptr) {
-    packet_gone(*packet, context_.calendar.now());
-    context_.packets.give_back(*packet);
+    release(packet);
   } else if (port_->has_lid(packet->dlid)) {
     ++tally_.sent;
     packet->is_data = true;
@@ -78,6 +77,22 @@ void IpoibUplink::stage(sim::Packet* packet) {
     packet_gone(*packet, packet->tail_at);
     packet->input = raw(port_->number());
     context_.calendar.at<&IpoibUplink::deliver>(packet->tail_at, this, packet);
+  } else {
+    // A lane is one send queue, so nothing passes a packet that is held.
+    Picoseconds& held_until = held_until_[packet->input - first_input_];
+    held_until = std::max(held_until, sender_.book_pace(*port_, *packet).value_or(Picoseconds{}));
+    if (const Picoseconds now = context_.calendar.now(); held_until + sim::kCycle > now) {
+      context_.calendar.at<&IpoibUplink::release>(std::max(held_until, now), this, packet);
+    } else {
+      release(packet);
+    }
+  }
+}
+
+void IpoibUplink::release(sim::Packet* packet) {
+  if (port_ == nullptr) {
+    packet_gone(*packet, context_.calendar.now());
+    context_.packets.give_back(*packet);
   } else {
     packet->staged = true;
     port_->send(*packet, PortNumber{});

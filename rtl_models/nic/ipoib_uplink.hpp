@@ -40,6 +40,7 @@ class IpoibUplink final : public offload::Uplink {
   static constexpr unsigned kMostWaiting = 4096;
 
   void stage(sim::Packet* packet);
+  void release(sim::Packet* packet);
   void make_room(Lane lane);
   void deliver(sim::Packet* packet);
   bool admits(const sim::Packet& packet) const;
@@ -53,6 +54,7 @@ class IpoibUplink final : public offload::Uplink {
   offload::UplinkSetup setup_;
   link::Port* port_ = nullptr;  // until firmware has set it up
   std::array<unsigned, kLanes> waiting_{};
+  std::array<Picoseconds, kLanes> held_until_{};  // by congestion control
   std::uint32_t psn_ = 0;
   Picoseconds loop_free_at_;  // for packets to itself
   Observer observer_;

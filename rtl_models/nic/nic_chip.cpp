@@ -1,5 +1,6 @@
 #include "verbena/rtl_models/nic/nic_chip.hpp"
 
+#include "verbena/rtl_models/nic/congestion/pacer.hpp"
 #include "verbena/rtl_models/nic/host/host_queues.hpp"
 #include "verbena/rtl_models/nic/ipoib_uplink.hpp"
 #include "verbena/rtl_models/nic/iwarp/iwarp_engine.hpp"
@@ -34,6 +35,14 @@ IwarpEngine& NicChip::iwarp() {
         std::make_unique<IwarpEngine>(context_.calendar, card(), factory_.crc32c(), bus_latency_);
   }
   return *iwarp_;
+}
+
+Pacer& NicChip::pacer() {
+  if (!pacer_) {
+    pacer_ = std::make_unique<Pacer>(context_, *this, sender_, [this] { update_interrupt(); });
+    sender_.set_pacer(*pacer_);
+  }
+  return *pacer_;
 }
 
 QueuePairs& NicChip::queue_pairs() {
@@ -79,7 +88,15 @@ bool NicChip::has_offload_work() const {
   return card_ && card_->window().has_work();
 }
 
+bool NicChip::has_pacing_work() const {
+  return pacer_ && pacer_->has_work();
+}
+
 bool NicChip::read_registers(std::uint32_t address, wire::Bytes data) const {
+  if (constexpr regs::Window kPacing = regs::pacing::kWindow; kPacing.holds(address)) {
+    // It starts switched off, so making it changes nothing that can be seen.
+    return const_cast<NicChip*>(this)->pacer().read_registers(kPacing.offset(address), data);
+  }
   if (constexpr regs::Window kOffload = regs::offload::kWindow; kOffload.holds(address)) {
     // An unused card has no state, so making it changes nothing that can be seen.
     return const_cast<NicChip*>(this)->card().window().read_registers(kOffload.offset(address),
@@ -95,6 +112,9 @@ bool NicChip::read_registers(std::uint32_t address, wire::Bytes data) const {
 }
 
 bool NicChip::write_registers(std::uint32_t address, wire::ConstBytes data) {
+  if (constexpr regs::Window kPacing = regs::pacing::kWindow; kPacing.holds(address)) {
+    return pacer().write_registers(kPacing.offset(address), data);
+  }
   if (constexpr regs::Window kOffload = regs::offload::kWindow; kOffload.holds(address)) {
     return card().window().write_registers(kOffload.offset(address), data);
   }
@@ -113,6 +133,9 @@ void NicChip::port_activated(link::Port& port) {
 void NicChip::reset() {
   Chip::reset();
   receiver_.reset();
+  if (pacer_) {
+    pacer_->reset();
+  }
   if (card_) {
     card_->reset();
   }
@@ -147,7 +170,9 @@ void NicChip::add_send_queue(const SendQueueSetup& setup, WorkSource& source) {
 
 void NicChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds start,
                              Picoseconds end) {
-  if (packet.staged) {
+  if (packet.opcode == wire::Opcode::kCnp) {
+    pacer_->notice_gone(packet);
+  } else if (packet.staged) {
     packet.staged = false;
     packet.is_data = true;
     packet.sent_at = start;
@@ -163,7 +188,9 @@ void NicChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds s
 }
 
 void NicChip::packet_refused(link::Port& port, Packet& packet) {
-  if (packet.staged) {
+  if (packet.staged && packet.opcode == wire::Opcode::kCnp) {
+    pacer_->notice_gone(packet);
+  } else if (packet.staged) {
     ++tally_.sent;
     ++tally_.dropped;
     if (packet.origin != nullptr) {
@@ -197,7 +224,15 @@ void NicChip::packet_arrived(Packet* packet) {
   }
   if (!in.find_pkey(packet->pkey)) {
     in.pkey_violated(*packet);
-    drop(*packet);
+    return drop(*packet);
+  }
+  if (pacer_) [[unlikely]] {
+    pacer_->packet_arrived(*packet, in);
+  } else {
+    packet->marks = 0;  // or its ACK would answer them
+  }
+  if (packet->opcode == wire::Opcode::kCnp) {
+    retire(*packet);
   } else if (packet->origin != nullptr && packet->tag == kNoTag) {
     transport().receive(*packet);
   } else if (IpoibUplink::owns(*packet)) {

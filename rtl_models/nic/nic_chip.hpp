@@ -16,6 +16,7 @@ namespace verbena::chip {
 class HostQueues;
 class IpoibUplink;
 class IwarpEngine;
+class Pacer;
 class QueuePairMux;
 class TransportEngine;
 
@@ -62,6 +63,7 @@ class NicChip final : public Chip {
   void port_activated(link::Port& port) override;
   void send_letter(const Letter& letter) override;
   bool has_offload_work() const override;
+  bool has_pacing_work() const override;
 
   void packet_arrived(sim::Packet* packet);
   void flow_packet_arrived(sim::Packet& packet, link::Port& port);
@@ -69,11 +71,13 @@ class NicChip final : public Chip {
   void deliver(sim::Packet& packet, Picoseconds time);
   TransportEngine& transport();
   IwarpEngine& iwarp();
+  Pacer& pacer();
 
   SendEngine sender_;
   ReceiveEngine receiver_;
   std::unique_ptr<ReorderCounter> reordering_;
   std::unique_ptr<TransportEngine> transport_;  // made on first use
+  std::unique_ptr<Pacer> pacer_;                // likewise
   std::unique_ptr<HostQueues> host_queues_;     // likewise
   Picoseconds bus_latency_;
   OffloadStraps offload_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "verbena/rtl_models/nic/congestion/pacer.hpp"
+
 namespace verbena::chip {
 namespace {
 
@@ -86,6 +88,10 @@ Picoseconds SendEngine::book_bus(std::uint32_t bytes) {
   return start;
 }
 
+std::optional<Picoseconds> SendEngine::book_pace(const link::Port& port, sim::Packet& packet) {
+  return pacer_ != nullptr ? pacer_->book(port, packet) : std::nullopt;
+}
+
 void SendEngine::fetch(Queue* queue) {
   if (bus_.rate) {
     const Picoseconds start = book_bus(std::min(queue->bytes_left, bytes_of(queue->setup.mtu)));
@@ -126,7 +132,15 @@ void SendEngine::stage(Queue* queue) {
   packet.qkey = kTrafficQKey;
   packet.psn = queue->psn++ & wire::bth::kPsnMask;
   packet.set_payload_size(size);
-  queue->port.send(packet, PortNumber{});
+  if (const auto start = book_pace(queue->port, packet); start > context_.calendar.now()) {
+    context_.calendar.at<&SendEngine::release>(*start, this, &packet);
+  } else {
+    queue->port.send(packet, PortNumber{});
+  }
+}
+
+void SendEngine::release(sim::Packet* packet) {
+  queues_[packet->input - 1]->port.send(*packet, PortNumber{});
 }
 
 }  // namespace verbena::chip

@@ -8,6 +8,8 @@
 
 namespace verbena::chip {
 
+class Pacer;
+
 // Cuts each send queue's messages into packets. A queue keeps one packet waiting at its port, so
 // queues share a VL round robin and none blocks another.
 class SendEngine {
@@ -20,6 +22,10 @@ class SendEngine {
   std::uint16_t reserve_inputs(unsigned count);
   // When a packet with this payload may start.
   Picoseconds book_bus(std::uint32_t bytes);
+
+  // When congestion control lets this packet go to its port. None if it sets no limit.
+  std::optional<Picoseconds> book_pace(const link::Port& port, sim::Packet& packet);
+  void set_pacer(Pacer& pacer) { pacer_ = &pacer; }
 
   // A packet that it made is out of the way at `end`.
   void packet_gone(const sim::Packet& packet, Picoseconds end);
@@ -43,9 +49,11 @@ class SendEngine {
   void advance(Queue& queue, Picoseconds previous_end);
   void fetch(Queue* queue);
   void stage(Queue* queue);
+  void release(sim::Packet* packet);
 
   sim::Context& context_;
   HostBus bus_;
+  Pacer* pacer_ = nullptr;
   Picoseconds bus_free_at_;
   std::vector<std::unique_ptr<Queue>> queues_;  // by input; null for those reserved
 };

@@ -58,8 +58,9 @@ struct alignas(64) PacketCore {
   std::uint16_t payload_bytes = 0;
   wire::Opcode opcode = wire::Opcode::kUdSendOnly;
   wire::Syndrome syndrome{};
-  bool ack_request = false;
-  bool solicited = false;
+  bool ack_request : 1 = false;
+  bool solicited : 1 = false;
+  std::uint8_t marks = 0;                   // FECN and the others of wire/congestion.hpp
   bool staged = false;                      // it waits in the NIC that made it
   PortNumber output{};                      // while a switch holds it back
   std::shared_ptr<std::uint8_t[]> payload;  // null when nobody looks: zeros

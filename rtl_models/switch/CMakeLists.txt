@@ -1,1 +1,1 @@
-verbena_layer(switch SOURCES adaptive_router.cpp switch_chip.cpp SEES verbena::chip)
+verbena_layer(switch SOURCES adaptive_router.cpp marker.cpp switch_chip.cpp SEES verbena::chip)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "verbena/rtl_models/switch/growing_memory.hpp"
+#include "verbena/rtl_models/chip/growing_memory.hpp"
 
 namespace verbena::chip {
 

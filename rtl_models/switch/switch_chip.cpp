@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "verbena/rtl_models/chip/growing_memory.hpp"
 #include "verbena/rtl_models/switch/adaptive_router.hpp"
-#include "verbena/rtl_models/switch/growing_memory.hpp"
+#include "verbena/rtl_models/switch/marker.hpp"
 
 namespace verbena::chip {
 namespace {
@@ -22,6 +23,7 @@ SwitchChip::SwitchChip(const sc_core::sc_module_name& name, sim::Context& contex
                        const Straps& straps, blocks::BlockFactory& factory, Picoseconds latency)
     : Chip(name, context, straps, factory),
       latency_(latency),
+      buffer_per_vl_(straps.buffer.per_vl),
       multicast_table_(factory.mft(port_count())) {}
 
 SwitchChip::~SwitchChip() = default;
@@ -34,10 +36,18 @@ AdaptiveRouter& SwitchChip::adaptive() const {
   return *adaptive_;
 }
 
+Marker& SwitchChip::marker() const {
+  if (!marker_) {
+    marker_ = std::make_unique<Marker>(port_count(), buffer_per_vl_);
+  }
+  return *marker_;
+}
+
 void SwitchChip::reset() {
   Chip::reset();
   forwarding_ = {};
   linear_table_.clear();
+  marker_.reset();
   if (adaptive_) {
     adaptive_->reset();
   }
@@ -149,9 +159,12 @@ void SwitchChip::cannot_relay(Packet& packet, PortCounter reason) {
   drop(packet);
 }
 
-void SwitchChip::packet_leaving(link::Port& port, Packet& packet, Picoseconds /*start*/,
+void SwitchChip::packet_leaving(link::Port& port, Packet& packet, Picoseconds start,
                                 Picoseconds /*end*/) {
   tally_.data_hops += packet.is_data ? 1 : 0;
+  if (marker_) [[unlikely]] {
+    marker_->packet_leaving(port, packet, start);
+  }
   if (adaptive_) [[unlikely]] {
     adaptive_->queue_changed(port.number());
   }
@@ -181,6 +194,9 @@ bool SwitchChip::read_registers(std::uint32_t address, wire::Bytes data) const {
   if (constexpr regs::Window kAdaptive = regs::adaptive::kWindow; kAdaptive.holds(address)) {
     return decode_read(adaptive().registers(), adaptive(), kAdaptive.offset(address), data);
   }
+  if (constexpr regs::Window kMarking = regs::marking::kWindow; kMarking.holds(address)) {
+    return marker().read_registers(kMarking.offset(address), data);
+  }
   return kWindow.holds(address) ? decode_read(forwarding_, *this, kWindow.offset(address), data)
                                 : Chip::read_registers(address, data);
 }
@@ -188,6 +204,9 @@ bool SwitchChip::read_registers(std::uint32_t address, wire::Bytes data) const {
 bool SwitchChip::write_registers(std::uint32_t address, wire::ConstBytes data) {
   if (constexpr regs::Window kAdaptive = regs::adaptive::kWindow; kAdaptive.holds(address)) {
     return decode_write(adaptive().registers(), adaptive(), kAdaptive.offset(address), data);
+  }
+  if (constexpr regs::Window kMarking = regs::marking::kWindow; kMarking.holds(address)) {
+    return marker().write_registers(kMarking.offset(address), data);
   }
   return kWindow.holds(address) ? decode_write(forwarding_, *this, kWindow.offset(address), data)
                                 : Chip::write_registers(address, data);

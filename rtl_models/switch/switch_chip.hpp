@@ -9,6 +9,7 @@
 namespace verbena::chip {
 
 class AdaptiveRouter;
+class Marker;
 
 // A cut-through switch. Packets wait in their input's buffer, queued by output and VL, and the
 // crossbar never blocks.
@@ -44,11 +45,14 @@ class SwitchChip final : public Chip {
   void enqueue(sim::Packet* packet);
   void cannot_relay(sim::Packet& packet, PortCounter reason = PortCounter::kDlidMappingErrors);
   AdaptiveRouter& adaptive() const;
+  Marker& marker() const;
 
   Picoseconds latency_;
+  Blocks buffer_per_vl_;
   regs::forwarding::Storage forwarding_;
   std::vector<std::uint8_t> linear_table_;            // it grows on use
   mutable std::unique_ptr<AdaptiveRouter> adaptive_;  // made on first use
+  mutable std::unique_ptr<Marker> marker_;            // likewise
   std::unique_ptr<blocks::Mft> multicast_table_;
 };
 

@@ -1,5 +1,7 @@
 #include "verbena/rtl_models/nic/transport/queue_pair.hpp"
 
+#include "verbena/firmware/wire/congestion.hpp"
+
 namespace verbena::chip {
 namespace {
 
@@ -34,6 +36,7 @@ void QueuePair::modify(const QpContext& context) {
   turn.sl = context.path.sl;
   if (to == kReset) {
     owes_established_ = owes_last_work_ = owes_drained_ = owes_fatal_ = false;
+    response_marks_ = 0;
     requester_.reset();
     responder_.reset();
     return;
@@ -165,6 +168,9 @@ Packet& QueuePair::new_packet(wire::Operation operation, std::uint32_t psn,
   packet.source_qp = number_;
   packet.destination_qp = context_.peer;
   packet.psn = psn;
+  if (wire::is_response(packet.opcode)) {
+    packet.marks = std::exchange(response_marks_, 0);
+  }
   packet.global = to.global;
   if (to.global) {
     // There is one subnet, so a peer's prefix is ours.
@@ -198,6 +204,7 @@ bool QueuePair::receive(const Packet& packet, link::Port& port) {
     host_->raise(AsyncEvent::kCommunicationEstablished);
   }
   if (!wire::is_response(packet.opcode)) {
+    response_marks_ |= wire::congestion::echo(packet.marks);
     return responder_->receive(packet);
   }
   const bool used = requester_.receive(packet);

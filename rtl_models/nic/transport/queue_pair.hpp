@@ -76,6 +76,7 @@ class QueuePair {
   bool owes_drained_ = false;
   bool owes_fatal_ = false;
   bool responder_first_ = false;
+  std::uint8_t response_marks_ = 0;  // BECN, if the next response owes one
   Requester requester_{*this};
   std::unique_ptr<Responder> responder_;  // a flow has none
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "verbena/firmware/wire/congestion.hpp"
+
 namespace verbena::chip {
 namespace {
 
@@ -149,6 +151,7 @@ bool RcFlow::respond(const sim::Packet& request, link::Port& port, Scheduler& sc
   reply.psn = wrap_psn(sequence.expected - (is_gap ? 0 : 1));
   reply.syndrome = is_gap ? wire::Syndrome::kSequenceError : wire::Syndrome::kAck;
   reply.immediate_or_msn = sequence.messages;
+  reply.marks = wire::congestion::echo(request.marks);
   reply.set_payload_size(0);
   scheduler.send_ack(port, reply);
   return is_new;

@@ -57,6 +57,9 @@ void Scheduler::serve(Lane* lane) {
     served->packet_left();
     wake(*served);
   }
+  if (!lane->released.empty()) {
+    return start(*lane, lane->released.pop());
+  }
   while (!lane->ready.empty()) {
     QueuePair& qp = *lane->ready.front();
     lane->ready.pop_front();
@@ -67,21 +70,37 @@ void Scheduler::serve(Lane* lane) {
       // Each datagram has an SL of its own, and the last is the best guess at the next.
       qp.turn.sl = packet->sl;
       qp.turn.waiting = true;
-      lane->served = &qp;
-      lane->waiting_for_bus = packet;
-      const Picoseconds start = sender_.book_bus(packet->payload_bytes);
-      return start > context_.calendar.now()
-                 ? context_.calendar.at<&Scheduler::stage>(start, this, lane)
-                 : stage(lane);
+      packet->input = lane->input;
+      const auto allowed = sender_.book_pace(port(lane->port), *packet);
+      if (!allowed || *allowed <= context_.calendar.now()) {
+        return start(*lane, *packet);
+      }
+      // The QP waits with its packet, and the lane goes on with the others.
+      context_.calendar.at<&Scheduler::release>(*allowed, this, packet);
     }
   }
   lane->busy = false;
 }
 
+void Scheduler::start(Lane& lane, Packet& packet) {
+  lane.served = packet.origin;
+  lane.waiting_for_bus = &packet;
+  const Picoseconds time = sender_.book_bus(packet.payload_bytes);
+  return time > context_.calendar.now() ? context_.calendar.at<&Scheduler::stage>(time, this, &lane)
+                                        : stage(&lane);
+}
+
+void Scheduler::release(Packet* packet) {
+  Lane& lane = lane_of(*packet);
+  lane.released.push(*packet);
+  if (!std::exchange(lane.busy, true)) {
+    serve(&lane);
+  }
+}
+
 void Scheduler::stage(Lane* lane) {
   Packet& packet = *lane->waiting_for_bus;
   link::Port& out = port(lane->port);
-  packet.input = lane->input;
   const bool to_itself = out.has_lid(packet.dlid);
   if (to_itself || (is_multicast(packet.dlid) && loopback_.has_members(packet.dlid))) {
     Packet& local = to_itself ? packet : context_.packets.take() = packet;

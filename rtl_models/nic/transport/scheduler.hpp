@@ -53,10 +53,13 @@ class Scheduler {
     sim::Packet* waiting_for_bus = nullptr;
     QueuePair* served = nullptr;  // the QP whose packet is on its way out
     Ring<QueuePair*> ready;
+    sim::PacketQueue released;  // by congestion control
   };
 
   Lane& open_lane(const QueuePair& qp);
   void serve(Lane* lane);
+  void start(Lane& lane, sim::Packet& packet);
+  void release(sim::Packet* packet);
   void stage(Lane* lane);
   void serve_at(Lane& lane, Picoseconds time);
   Lane& lane_of(const sim::Packet& packet);

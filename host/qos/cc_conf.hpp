@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/sm/congestion_options.hpp"
+
+// The congestion options of opensm.conf.
+namespace verbena::qos {
+
+// With "congestion_control TRUE", the file's cc_* options replace those in `options`. Throws
+// InputError.
+void read_cc_options(const TextFile& file, sm::CongestionOptions& options, Warnings& warnings);
+
+// The lines that tell OpenSM the same, whatever comes before them.
+std::string cc_options_text(const sm::CongestionOptions& options);
+
+}  // namespace verbena::qos
