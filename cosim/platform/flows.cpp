@@ -85,7 +85,14 @@ void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
   for (std::size_t index = 0; index < flows_.size(); ++index) {
     Flow& flow = flows_[index];
     plan(flow);
-    flow.sls = {flow.spec.profile.sl};
+    if (flow.paths) {
+      keep_to_paths(flow);
+    } else {
+      flow.sls = {flow.spec.profile.sl};
+    }
+    if (flow.group != kNoLid) {
+      keep_to_partition(flow);
+    }
     launch(index);
   }
 }
@@ -166,6 +173,9 @@ void Flows::launch(std::size_t flow_index) {
   for (const Sender& sender : flow.senders) {
     const PortRef port = sender.port;
     traffic::Application::PathFinder path_to;
+    if (flow.paths || profile.query.pkey) {
+      path_to = [this, &flow, port](Lid lid) { return path(flow, port, lid); };
+    }
     const auto link = platform_.peek<regs::port::PhyStatus>(port);
     const auto tag = static_cast<TrafficTag>(sources_.size());
     Source& source =

@@ -1,12 +1,17 @@
 #include "verbena/cosim/platform/group_joins.hpp"
 
 #include "verbena/firmware/wire/smp_attributes.hpp"
+#include "verbena/host/driver/cm/local_port.hpp"
 #include "verbena/host/sm/sa_client.hpp"
 
 namespace verbena::platform {
 
 GroupJoins::GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows)
-    : platform_(platform), hosts_(hosts), flows_(flows), interfaces_(platform, hosts, flows) {
+    : platform_(platform),
+      hosts_(hosts),
+      flows_(flows),
+      interfaces_(platform, hosts, flows),
+      paths_(platform, hosts, flows) {
   for (std::size_t index = 0; index < flows.all().size(); ++index) {
     const formats::Flow& spec = flows.all()[index].spec;
     if (spec.profile.pattern != traffic::Pattern::kMulticast) {
@@ -26,6 +31,7 @@ GroupJoins::GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows)
 
 std::vector<std::string> GroupJoins::failures() const {
   std::vector<std::string> all = interfaces_.failures();
+  std::ranges::copy(paths_.failures(), std::back_inserter(all));
   all.insert(all.end(), failures_.begin(), failures_.end());
   return all;
 }
@@ -52,11 +58,13 @@ void GroupJoins::send() {
                        {wire::port_info::kGidPrefix.get(state.info),
                         wire::node_info::kPortGuid.get(state.node_info)},
                        receives ? JoinState::kFullMember : JoinState::kSendOnlyNonMember,
-                       platform_.scenario().fabric.mtu);
+                       platform_.scenario().fabric.mtu,
+                       flows_.all()[flow].spec.profile.query.pkey.value_or(kDefaultPKey));
   wire::mad::kTransactionId.set(request, joins_.size());
   driver.mads.send(agent->second, request,
                    {wire::port_info::kSmLid.get(state.info), kGeneralServicesQp,
-                    wire::port_info::kSmSl.get(state.info)},
+                    wire::port_info::kSmSl.get(state.info),
+                    driver::cm::LocalPort(driver).index_of(kDefaultPKey)},
                    kPatience);
 }
 

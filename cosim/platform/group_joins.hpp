@@ -8,16 +8,18 @@
 #include "verbena/cosim/platform/flows.hpp"
 #include "verbena/cosim/platform/hosts.hpp"
 #include "verbena/cosim/platform/interface_joins.hpp"
+#include "verbena/cosim/platform/path_queries.hpp"
 
 namespace verbena::platform {
 
 // Has the hosts of multicast flows join their groups at the subnet administrator, one after the
-// other. Their agents stay, so it must last as long as the platform runs.
+// other, while the other flows get ready. Their agents stay, so it must last as long as the
+// platform runs.
 class GroupJoins {
  public:
   GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows);
 
-  bool done() const { return joins_.empty() && interfaces_.done(); }
+  bool done() const { return joins_.empty() && interfaces_.done() && paths_.done(); }
   std::vector<std::string> failures() const;
 
  private:
@@ -35,6 +37,7 @@ class GroupJoins {
   Hosts& hosts_;
   Flows& flows_;
   InterfaceJoins interfaces_;
+  PathQueries paths_;
   std::deque<Join> joins_;
   std::map<NodeIndex, driver::AgentId> agents_;
   std::vector<std::string> failures_;
