@@ -58,6 +58,37 @@ struct CtlArguments {
   std::vector<std::string> words;  // as the simulator takes them, or "script" and a file
 };
 
+// Its input is a fabric, or else a policy.
+struct QosArguments : InputArguments {
+  std::optional<std::string> topology;
+  std::optional<std::string> policy;
+  std::optional<std::string> partitions;
+  std::optional<std::string> config;
+};
+
+struct QosCheckArguments : QosArguments {
+  bool strict = false;
+};
+
+struct QosExplainArguments : QosArguments {
+  std::string source;
+  std::string destination;
+  std::optional<std::string> service_id;
+  std::optional<std::string> qos_class;
+  std::optional<std::string> pkey;
+  std::optional<unsigned> sl;
+  bool json = false;
+};
+
+struct QosApplyArguments : QosArguments {
+  std::string adapter;
+  unsigned port = 0;
+  bool dry_run = false;
+};
+
+ExitStatus qos_check(const QosCheckArguments& arguments);
+ExitStatus qos_explain(const QosExplainArguments& arguments);
+ExitStatus qos_apply(const QosApplyArguments& arguments);
 ExitStatus up(const UpArguments& arguments);
 [[noreturn]] void exec(const ExecArguments& arguments);
 ExitStatus ctl(const CtlArguments& arguments);

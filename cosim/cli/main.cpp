@@ -11,11 +11,10 @@ namespace {
 using namespace std::string_view_literals;
 using Words = std::vector<std::string>;
 
-void add_input(CLI::App& command, InputArguments& arguments) {
-  command
-      .add_option("INPUT", arguments.input,
-                  "A scenario (.toml), a topology file, or a generator such as star:hosts=8")
-      ->required();
+void add_input(CLI::App& command, InputArguments& arguments,
+               const char* about =
+                   "A scenario (.toml), a topology file, or a generator such as star:hosts=8") {
+  command.add_option("INPUT", arguments.input, about)->required();
   command.add_option("--set", arguments.overrides, "Sets a scenario key")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
@@ -41,8 +40,7 @@ void add_output_options(CLI::App& command, RunArguments& arguments) {
       ->needs(gdb);
 }
 
-void add_run_options(CLI::App& command, RunArguments& arguments) {
-  add_input(command, arguments);
+void add_manager(CLI::App& command, InputArguments& arguments) {
   command
       .add_option_function<std::string>(
           "--sm",
@@ -51,6 +49,11 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
           },
           "The subnet manager")
       ->check(CLI::IsMember({"builtin", "opensm", "none"}));
+}
+
+void add_run_options(CLI::App& command, RunArguments& arguments) {
+  add_input(command, arguments);
+  add_manager(command, arguments);
   add_output_options(command, arguments);
 }
 
@@ -202,6 +205,70 @@ void add_topo(CLI::App& app, ExitStatus& status) {
   });
 }
 
+void add_partitions(CLI::App& command, QosArguments& arguments) {
+  command.add_option("--partitions", arguments.partitions, "A partitions.conf")->type_name("FILE");
+}
+
+void add_qos_input(CLI::App& command, QosArguments& arguments, const char* about) {
+  add_input(command, arguments, about);
+  add_manager(command, arguments);
+  CLI::Option* topology =
+      command.add_option("--topology", arguments.topology, "The fabric, if INPUT is a policy")
+          ->type_name("FILE|GENERATOR");
+  command.add_option("--policy", arguments.policy, "The policy, if INPUT is a fabric")
+      ->type_name("FILE")
+      ->excludes(topology);
+  add_partitions(command, arguments);
+  command.add_option("--config", arguments.config, "An opensm.conf")->type_name("FILE");
+}
+
+void add_qos_check(CLI::App& qos, ExitStatus& status) {
+  const auto arguments = std::make_shared<QosCheckArguments>();
+  CLI::App& command = *qos.add_subcommand("check", "Finds errors and likely mistakes");
+  add_qos_input(command, *arguments, "A policy, or a scenario (.toml)");
+  command.add_flag("--strict", arguments->strict, "Fails on warnings too");
+  command.callback([arguments, &status] { status = qos_check(*arguments); });
+}
+
+void add_qos_explain(CLI::App& qos, ExitStatus& status) {
+  const auto arguments = std::make_shared<QosExplainArguments>();
+  CLI::App& command =
+      *qos.add_subcommand("explain", "Shows a path's rule and level, and each hop's VL and share");
+  add_qos_input(command, *arguments, "A scenario (.toml), a topology file or a generator");
+  command.add_option("SOURCE", arguments->source, "A host")->required();
+  command.add_option("DESTINATION", arguments->destination, "Another")->required();
+  command.add_option("--service-id", arguments->service_id, "Of the path query")->type_name("ID");
+  command.add_option("--qos-class", arguments->qos_class, "Likewise")->type_name("CLASS");
+  command.add_option("--pkey", arguments->pkey, "Likewise")->type_name("PKEY");
+  command.add_option("--sl", arguments->sl, "For a sender that sets its own")
+      ->check(CLI::Range(0U, 15U));
+  command.add_flag("--json", arguments->json, "Prints the answer as JSON");
+  command.footer("Without the options of a query, it explains each flow between the two hosts.");
+  command.callback([arguments, &status] { status = qos_explain(*arguments); });
+}
+
+void add_qos_apply(CLI::App& qos, ExitStatus& status) {
+  const auto arguments = std::make_shared<QosApplyArguments>();
+  CLI::App& command = *qos.add_subcommand(
+      "apply", "Programs a policy's scopes on this host's subnet, beside its manager");
+  command.add_option("POLICY", arguments->input, "A qos-policy.conf")->required();
+  add_partitions(command, *arguments);
+  command.add_option("--ca", arguments->adapter, "The adapter to use, as ibstat names it")
+      ->type_name("NAME");
+  command.add_option("--port", arguments->port, "Its port; by default the first that is up")
+      ->check(CLI::Range(0U, 254U));
+  command.add_flag("--dry-run", arguments->dry_run, "Lists each scope's ports, and writes nothing");
+  command.callback([arguments, &status] { status = qos_apply(*arguments); });
+}
+
+void add_qos(CLI::App& app, ExitStatus& status) {
+  CLI::App& qos = *app.add_subcommand("qos", "Works with QoS policy files");
+  qos.require_subcommand(1);
+  add_qos_check(qos, status);
+  add_qos_explain(qos, status);
+  add_qos_apply(qos, status);
+}
+
 ExitStatus dispatch(int argc, char** argv) {
   CLI::App app("A virtual platform for InfiniBand fabrics.", "verbena");
   app.set_version_flag("--version", "verbena " VERBENA_VERSION);
@@ -218,6 +285,7 @@ ExitStatus dispatch(int argc, char** argv) {
   add_ctl(app, status);
   add_replay(app, status);
   add_topo(app, status);
+  add_qos(app, status);
   try {
     app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::ParseError& error) {

@@ -2,16 +2,15 @@
 #include "verbena/cosim/cli/load_input.hpp"
 #include "verbena/cosim/cli/outputs.hpp"
 #include "verbena/cosim/cli/progress_bar.hpp"
+#include "verbena/cosim/cli/under_opensm.hpp"
 #include "verbena/cosim/report/summary.hpp"
 
 namespace verbena::cli {
-namespace {
 
-// OpenSM stays for the traffic only if there are faults for it to mend.
-void run_under_opensm(platform::Session& session, const RunArguments& arguments) {
+void run_under_opensm(platform::Session& session, const std::optional<std::string>& log_folder) {
   const live::FabricFolder folder(live::FabricFolder::private_name());
   live::Server server(folder.path());
-  live::LiveFabric fabric(session, folder, server, arguments.out);
+  live::LiveFabric fabric(session, folder, server, log_folder);
   const auto stop_if_asked = [&] {
     if (fabric.take_stop_signal()) {
       throw std::runtime_error("stopped by a signal");
@@ -29,13 +28,15 @@ void run_under_opensm(platform::Session& session, const RunArguments& arguments)
   }
 }
 
+namespace {
+
 report::Results simulate(const formats::Scenario& scenario, const RunArguments& arguments,
                          platform::RunOptions options) {
   ProgressBar bar;
   options.progress = [&bar](double share_done) { bar.show(share_done); };
   platform::Session session(scenario, options);
   if (scenario.manager.kind == formats::Manager::kOpenSm && !session.has_failed()) {
-    run_under_opensm(session, arguments);
+    run_under_opensm(session, arguments.out);
   }
   if (!session.traffic_started()) {
     session.run_traffic();
