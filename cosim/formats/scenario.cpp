@@ -17,7 +17,6 @@
 #include "verbena/host/input/file_shelf.hpp"
 #include "verbena/host/input/text.hpp"
 #include "verbena/host/qos/manager_files.hpp"
-#include "verbena/host/sm/policy/partitions.hpp"
 #include "verbena/host/sm/policy/qos_policy.hpp"
 
 namespace verbena::formats {

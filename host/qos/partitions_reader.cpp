@@ -20,7 +20,8 @@ using MemberKind = sm::PartitionMember::Kind;
 constexpr std::size_t kMaxWideEntries = 4096;  // each costs as much as the subnet is large
 constexpr unsigned kMgidScopeShift = 48;
 constexpr unsigned kMgidPKeyShift = 16;
-constexpr Gid kBroadcastWithoutPKey{0xFF12'401B'0000'0000, Guid{0xFFFF'FFFF}};
+constexpr std::uint64_t kScopeAndPKey = 0x000F'0000'FFFF'0000;
+constexpr Gid kBlankBroadcast{0xFF10'401B'0000'0000, Guid{0xFFFF'FFFF}};
 
 // "NAME" or "NAME=VALUE".
 Statement assignment_of(std::string_view item, const Origin& origin) {
@@ -134,7 +135,8 @@ class PartitionsReader {
  private:
   void define(const std::string& name, PKey key, const Origin& origin) {
     const std::string given = name.empty() ? fmt::format("{:04x}", raw(key)) : name;
-    const auto [partition, is_new] = partitions_.by_pkey.try_emplace(key, origin, given);
+    const auto [partition, is_new] =
+        partitions_.by_pkey.try_emplace(key, sm::Partition{origin, given});
     if (is_new) {
       partitions_.by_name.emplace(given, key);
     }
@@ -176,7 +178,7 @@ class PartitionsReader {
     partitions_.by_pkey.at(key_).sl = flags_.group.sl;
     if (flags_.ipoib) {
       // As in OpenSM, the broadcast group's scope is always the link.
-      add_group({.group = flags_.group}, kBroadcastWithoutPKey, origin);
+      add_group({.group = flags_.group}, kBlankBroadcast, origin);
     }
   }
 
@@ -259,12 +261,21 @@ class PartitionsReader {
     for (const std::uint64_t scope : flags.scopes.empty() ? std::set{kLinkLocal} : flags.scopes) {
       group.mgid = {(mgid.prefix & ~(0xFULL << kMgidScopeShift)) | scope << kMgidScopeShift,
                     mgid.guid};
-      partitions_.by_pkey.at(key_).groups.push_back(group);
+      const Gid broadcast{(group.mgid.prefix & kScopeAndPKey) | kBlankBroadcast.prefix,
+                          kBlankBroadcast.guid};
+      if (is_ip(mgid) && group.mgid != broadcast && !mgids_.contains(broadcast)) {
+        warn(warnings_, origin,
+             "this IP group is not created, since its partition has no broadcast group of its "
+             "scope yet; the flag ipoib makes one");
+      } else if (mgids_.insert(group.mgid).second) {
+        partitions_.by_pkey.at(key_).groups.push_back(group);
+      }
     }
   }
 
   sm::Partitions partitions_;
   Warnings& warnings_;
+  std::set<Gid> mgids_;
   // Of the latest definition.
   bool open_ = false;
   PKey key_{};

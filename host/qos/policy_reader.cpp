@@ -6,24 +6,17 @@
 #include <map>
 #include <utility>
 
-#include "verbena/host/input/spelling.hpp"
 #include "verbena/host/input/text.hpp"
 #include "verbena/host/qos/policy_blocks.hpp"
+#include "verbena/host/qos/policy_keys.hpp"
+#include "verbena/host/qos/policy_names.hpp"
 #include "verbena/host/qos/ulp_rules.hpp"
 
 namespace verbena::qos {
 namespace {
 
-using Ranges = std::vector<sm::NumberSet::Range>;
-
 constexpr std::size_t kMaxPolicyBlocks = 16'384;  // of each kind
-constexpr std::size_t kScopeTableEntries = 64;
 constexpr unsigned kOpenSmScopePorts = 128;
-
-template <class Item>
-void append_all(std::vector<Item>& all, const std::vector<Item>& more) {
-  all.insert(all.end(), more.begin(), more.end());
-}
 
 template <class Block>
 Block& begin_block(std::vector<Block>& blocks, const Statement& opening) {
@@ -33,49 +26,6 @@ Block& begin_block(std::vector<Block>& blocks, const Statement& opening) {
   }
   return blocks.emplace_back(Block{.origin = opening.origin});
 }
-
-// Groups or levels. As in OpenSM, case does not matter and the first of a name counts.
-class NameIndex {
- public:
-  explicit NameIndex(const char* kind) : kind_(kind) {}
-
-  void define(const Statement& statement, const Name& name, std::size_t index, Warnings& warnings) {
-    const auto [known, is_new] = known_.try_emplace(text::lower_case(name.compared), index,
-                                                    name.shown, statement.origin.line);
-    if (!is_new) {
-      warn(warnings, statement.origin,
-           fmt::format("line {} already has the {} {}, so this one has no effect",
-                       known->second.line, kind_, text::quote(name.shown)));
-    }
-  }
-
-  std::optional<std::size_t> find(const std::string& compared) const {
-    const auto known = known_.find(text::lower_case(compared));
-    return known == known_.end() ? std::nullopt : std::optional(known->second.index);
-  }
-
-  std::size_t at(const Statement& statement, const Name& name) const {
-    if (const auto index = find(name.compared)) {
-      return *index;
-    }
-    std::vector<std::string_view> names;
-    for (const auto& [compared, known] : known_) {
-      names.emplace_back(known.shown);
-    }
-    statement.fail(fmt::format("there is no {} {}{}", kind_, text::quote(name.shown),
-                               text::suggestion(name.shown, names)));
-  }
-
- private:
-  struct Known {
-    std::size_t index;
-    std::string shown;
-    std::size_t line;
-  };
-
-  const char* kind_;
-  std::map<std::string, Known> known_;
-};
 
 class PolicyReader {
  public:
@@ -120,14 +70,6 @@ class PolicyReader {
                 refuse(line, "\"use\" is empty");
               }
             }};
-  }
-
-  static Entry numbers(std::string_view key, Ranges& into, std::uint64_t most) {
-    return {key, kRepeated, [&into, most](Line line) { append_all(into, line.ranges(most)); }};
-  }
-
-  static Entry pkeys(Ranges& into) {
-    return {"pkey", kRepeated, [&into](Line line) { append_all(into, line.pkey_ranges()); }};
   }
 
   // A block may name one that comes later, so the lists are filled in at the end.
@@ -234,38 +176,16 @@ class PolicyReader {
                             list("sl2vl-tables", "sl2vl-scope", &PolicyReader::read_sl2vl_scope)});
   }
 
-  static Entry weights(std::string_view key,
-                       std::optional<std::vector<sm::ArbitrationEntry>>& into) {
-    return {key, kRepeated, [&into](Line line) {
-              auto& table = into ? *into : into.emplace();
-              for (const std::string_view item : line.items()) {
-                const auto parts = text::split(item, ':');
-                if (parts.size() != 2) {
-                  line.fail("expected VL:WEIGHT, not " + text::quote(item));
-                }
-                if (table.size() == kScopeTableEntries) {
-                  line.fail(fmt::format("the table holds only {} entries", table.size()));
-                }
-                table.push_back({static_cast<Vl>(line.number(parts[0], 0, kMaxDataVls - 1)),
-                                 static_cast<std::uint8_t>(line.number(parts[1], 0, UINT8_MAX))});
-              }
-            }};
-  }
-
-  template <class Value>
-  static PolicyBlocks::Read number(std::optional<Value>& into, unsigned least, unsigned most) {
-    return [&into, least, most](Line line) { into = static_cast<Value>(line.number(least, most)); };
-  }
-
   void read_vlarb_scope(Line opening) {
     using Scope = sm::VlarbScope;
     Scope& scope = begin_block(policy_.vlarb_scopes, opening);
     const std::size_t links_before = links_.size();
-    blocks_.read(&opening, {groups("group", policy_.vlarb_scopes, {&Scope::groups}),
-                            groups("across", policy_.vlarb_scopes, {&Scope::across}),
-                            weights("vlarb-high", scope.high),
-                            weights("vlarb-low", scope.low),
-                            {"vl-high-limit", kRepeated, number(scope.high_limit, 0, UINT8_MAX)}});
+    blocks_.read(&opening,
+                 {groups("group", policy_.vlarb_scopes, {&Scope::groups}),
+                  groups("across", policy_.vlarb_scopes, {&Scope::across}),
+                  weights_key("vlarb-high", scope.high),
+                  weights_key("vlarb-low", scope.low),
+                  {"vl-high-limit", kRepeated, number_into(scope.high_limit, 0, UINT8_MAX)}});
     if (links_.size() == links_before) {
       opening.fail("has neither group nor across");
     }
@@ -330,7 +250,7 @@ class PolicyReader {
     Ranges keys;
     Ranges path_bits;
     const auto rate = [&](Line line) {
-      number(level.rate_limit, raw(Rate::k2point5), raw(Rate::k1200))(line);
+      number_into(level.rate_limit, raw(Rate::k2point5), raw(Rate::k1200))(line);
       if (level.rate_limit > Rate::k600) {
         refuse(line, "OpenSM 3.3.23 knows no rate above 600 Gb/s");
       }
@@ -341,17 +261,18 @@ class PolicyReader {
         line.fail("an earlier level has this number");
       }
     };
-    blocks_.read(&opening,
-                 {{"name", kOnce, [&](Line l) { level.name = define(level_names_, l, index); }},
-                  use(level.use),
-                  {"sl", kRequired, [&](Line line) { level.sl = sl_of(line); }},
-                  {"mtu-limit", kOnce, number(level.mtu_limit, raw(Mtu::k256), raw(Mtu::k4096))},
-                  {"rate-limit", kOnce, rate},
-                  {"packet-life", kOnce, number(level.packet_life, 0, 63)},
-                  pkeys(keys),
-                  numbers("path-bits", path_bits, UINT8_MAX),
-                  of_2007("class", number(level.traffic_class, 0, UINT8_MAX)),
-                  of_2007("sn", serial)});
+    blocks_.read(
+        &opening,
+        {{"name", kOnce, [&](Line l) { level.name = define(level_names_, l, index); }},
+         use(level.use),
+         {"sl", kRequired, [&](Line line) { level.sl = sl_of(line); }},
+         {"mtu-limit", kOnce, number_into(level.mtu_limit, raw(Mtu::k256), raw(Mtu::k4096))},
+         {"rate-limit", kOnce, rate},
+         {"packet-life", kOnce, number_into(level.packet_life, 0, 63)},
+         pkeys_key(keys),
+         numbers_key("path-bits", path_bits, UINT8_MAX),
+         of_2007("class", number_into(level.traffic_class, 0, UINT8_MAX)),
+         of_2007("sn", serial)});
     if (level.name.empty()) {
       if (!level.serial_number) {
         opening.fail("has no name");
@@ -389,9 +310,9 @@ class PolicyReader {
     blocks_.read(&opening, {use(rule.use),
                             groups("source", policy_.rules, {&sm::MatchRule::sources}),
                             groups("destination", policy_.rules, {&sm::MatchRule::destinations}),
-                            numbers("service-id", service_ids, UINT64_MAX),
-                            numbers("qos-class", classes, kLastQosClass),
-                            pkeys(keys),
+                            numbers_key("service-id", service_ids, UINT64_MAX),
+                            numbers_key("qos-class", classes, kLastQosClass),
+                            pkeys_key(keys),
                             {"qos-level-name", kOnce, level},
                             of_2007("qos-level-sn", level)});
     if (levels != 1) {

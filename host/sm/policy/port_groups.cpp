@@ -21,7 +21,8 @@ class GroupResolver {
     const auto order = [&](NodeIndex node) { return __builtin_bswap64(raw(subnet[node].guid)); };
     for (std::uint32_t index = 0; index < subnet.nodes.size(); ++index) {
       const NodeIndex node{index};
-      Described& known = described_.try_emplace(subnet[node].description, node).first->second;
+      Described& known =
+          described_.try_emplace(subnet[node].description, Described{node}).first->second;
       known.node = std::ranges::min(known.node, node, {}, order);
       ++known.count;
     }

@@ -132,7 +132,7 @@ BOOST_FIXTURE_TEST_CASE(bad_scenarios_give_line_and_cause, InScratchFolder) {
   refuse("[switch]\nadaptive = 'on'", 4, "off, free, bounded");
   refuse("[switch]\nload_thresholds = [40, 20, 80]", 4, "three rising numbers");
   refuse("[switch]\nadaptive = 'free'\n[sm]\nmanager = 'opensm'", 4, "needs the built-in");
-  refuse("[sm]\npartitions = 'p'", 4, "not supported by this version");
+  refuse("[sm]\npartitions = 'p'", 4, "p: cannot be read");
   refuse("[sm]\nhost = 'h*'", 4, "one host");
   refuse("[run]\nduration = '0s'", 4, "from 1ns to 1h");
   refuse("[run]\nseed = true", 4, "not true");

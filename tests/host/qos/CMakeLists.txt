@@ -1,1 +1,1 @@
-verbena_test(qos SOURCES opensm_conf_test.cpp USES verbena::qos)
+verbena_test(qos SOURCES opensm_conf_test.cpp policy_test.cpp USES verbena::qos)
