@@ -5,4 +5,4 @@ verbena_layer(live
           recording_format.cpp replay.cpp
           programs.cpp server.cpp signals.cpp subnet_watch.cpp tap_device.cpp tcb_control.cpp tcp_endpoint.cpp
   SEES verbena::platform verbena::bridge
-  USES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::isal)
+  USES verbena::qos fmt::fmt nlohmann_json::nlohmann_json PkgConfig::isal)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "verbena/host/input/text.hpp"
+#include "verbena/host/qos/cc_conf.hpp"
 
 namespace verbena::live {
 namespace {
@@ -19,14 +20,24 @@ std::filesystem::path write_copy(const std::filesystem::path& path, const std::s
   return path;
 }
 
-// Not the machine's own opensm.conf, so that a scenario means the same everywhere.
+// Not the machine's own opensm.conf, so that a scenario means the same everywhere. Congestion
+// control has no flags, so its options follow the user's in a copy.
+std::string config_for(const formats::ManagerSettings& settings,
+                       const std::filesystem::path& home) {
+  const std::string& own = settings.config_file;
+  const sm::CongestionOptions& congestion = settings.options.congestion;
+  if (!congestion.enabled.has_value()) {
+    return own.empty() ? "/dev/null" : own;
+  }
+  const std::string first = own.empty() ? "" : TextFile::read(own).content();
+  return write_copy(home / "opensm.conf", first + '\n' + qos::cc_options_text(congestion));
+}
+
 std::vector<std::string> command_line(const formats::ManagerSettings& settings,
                                       const std::filesystem::path& home,
                                       const std::filesystem::path& log) {
-  std::vector<std::string> command{
-      "opensm", "-F", settings.config_file.empty() ? "/dev/null" : settings.config_file,
-      "-f",     log,  "-d2",
-      "-D",     "0x3"};
+  std::vector<std::string> command{"opensm", "-F", config_for(settings, home), "-f", log, "-d2",
+                                   "-D",     "0x3"};
   if (!settings.engines.empty()) {
     command.insert(command.end(), {"-R", settings.engines});
   }

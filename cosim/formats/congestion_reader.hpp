@@ -5,7 +5,7 @@
 
 namespace verbena::formats {
 
-// The [congestion] table. The manager's settings must have been read.
+// The [congestion] table. It comes before the manager's, whose opensm.conf may refine it.
 void read_congestion(const Setting* table, Scenario& scenario);
 
 }  // namespace verbena::formats

@@ -262,9 +262,9 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   const NodeNames names(scenario.topology);
   read_nic(tables.find("nic"), scenario.fabric.mtu, scenario.nics);
   read_offload(tables.find("offload"), names, scenario);
+  read_congestion(tables.find("congestion"), scenario);
   read_manager(tables.find("sm"), names, scenario);
   read_switch(tables.find("switch"), scenario);
-  read_congestion(tables.find("congestion"), scenario);
   read_blocks(tables.find("blocks"), names, scenario);
   read_firmware(tables.find("firmware"), names, scenario);
   read_run(tables.find("run"), scenario.run);

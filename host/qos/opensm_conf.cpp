@@ -13,6 +13,7 @@
 
 #include "verbena/host/input/spelling.hpp"
 #include "verbena/host/input/text.hpp"
+#include "verbena/host/qos/cc_conf.hpp"
 #include "verbena/host/qos/conf_option.hpp"
 
 namespace verbena::qos {
@@ -211,6 +212,7 @@ void read_opensm_conf(const TextFile& file, sm::Options& options, Warnings& warn
     reader.read(ConfOption::parse(line.text, file.origin(line)));
   }
   reader.finish();
+  read_cc_options(file, options.congestion, warnings);
 }
 
 }  // namespace verbena::qos

@@ -6,8 +6,8 @@
 
 namespace verbena::qos {
 
-// Sets `options.qos` and `options.max_operational_vls` as OpenSM would from this opensm.conf, and
-// passes over its other options. Throws InputError.
+// Sets `options.qos`, `options.max_operational_vls` and `options.congestion` as OpenSM would from
+// this opensm.conf, and passes over its other options. Throws InputError.
 void read_opensm_conf(const TextFile& file, sm::Options& options, Warnings& warnings);
 
 }  // namespace verbena::qos

@@ -3,6 +3,8 @@ verbena_layer(sm
     adaptive_setup.cpp
     agents.cpp
     configuration.cpp
+    congestion_options.cpp
+    congestion_setup.cpp
     discovery.cpp
     election.cpp
     groups.cpp

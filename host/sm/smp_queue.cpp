@@ -15,7 +15,6 @@ std::uint32_t transaction_of(const wire::Mad& packet) {
 }
 
 void address(wire::Mad& packet, const DirectedRoute& route) {
-  mad::kBaseVersion.set(packet, 1);
   mad::kClass.set(packet, wire::MadClass::kDirectedRoute);
   mad::kClassVersion.set(packet, 1);
   smp::kDrSlid.set(packet, kPermissiveLid);
@@ -39,16 +38,20 @@ void SmpQueue::submit(DirectedRoute route, const wire::Mad& request, Handler han
   backlog_.push_back({std::move(route), request, std::move(handler)});
 }
 
+void SmpQueue::submit_to(Lid lid, const wire::Mad& request, Handler handler) {
+  backlog_.push_back({{}, request, std::move(handler), lid});
+}
+
 void SmpQueue::receive(const wire::Mad& mad) {
   // A busy agent is asked again when the request times out.
-  if (mad::kClass.get(mad) != wire::MadClass::kDirectedRoute ||
-      mad::kMethod.get(mad) != wire::Method::kGetResponse ||
+  if (mad::kMethod.get(mad) != wire::Method::kGetResponse ||
       mad::kStatus.get(mad) == wire::MadStatus::kBusy) {
     return;
   }
   const std::uint32_t transaction = transaction_of(mad);
   for (std::size_t slot = 0; slot < outstanding_.size(); ++slot) {
-    if (transaction_of(outstanding_[slot].mad) == transaction) {
+    if (transaction_of(outstanding_[slot].mad) == transaction &&
+        mad::kClass.get(outstanding_[slot].mad) == mad::kClass.get(mad)) {
       settle(slot, &mad);
       advance();
       return;
@@ -71,7 +74,9 @@ void SmpQueue::wake() {
       transmit(request);
       ++slot;
     } else {
-      silent_.insert(request.route);
+      if (!request.lid) {
+        silent_.insert(request.route);
+      }
       settle(slot, nullptr);
     }
   }
@@ -119,11 +124,14 @@ bool SmpQueue::take_step() {
 }
 
 void SmpQueue::start(Request request) {
-  if (silent_.contains(request.route)) {
+  if (!request.lid && silent_.contains(request.route)) {
     request.handler(nullptr);
     return;
   }
-  address(request.mad, request.route);
+  mad::kBaseVersion.set(request.mad, 1);
+  if (!request.lid) {
+    address(request.mad, request.route);
+  }
   // Retries keep the id, so that a late response to any attempt counts.
   mad::kTransactionId.set(request.mad, ++last_transaction_);
   transmit(outstanding_.emplace_back(std::move(request)));
@@ -133,7 +141,8 @@ void SmpQueue::transmit(Request& request) {
   ++request.attempts;
   ++sent_;
   request.deadline = port_.now() + kTimeout;
-  port_.send(request.mad, {});
+  port_.send(request.mad,
+             request.lid ? wire::MadAddress{*request.lid, kGeneralServicesQp} : wire::MadAddress{});
 }
 
 void SmpQueue::settle(std::size_t slot, const wire::Mad* response) {

@@ -38,6 +38,8 @@ class SmpQueue {
   // For a stage's `produce` and for handlers. `request` holds the method, attribute, modifier and
   // data; the queue fills in the rest.
   void submit(DirectedRoute route, const wire::Mad& request, Handler handler);
+  // The same for a general service, by LID. `request` also holds its class and version.
+  void submit_to(Lid lid, const wire::Mad& request, Handler handler);
 
   void receive(const wire::Mad& mad);
   void wake();
@@ -56,6 +58,7 @@ class SmpQueue {
     DirectedRoute route;
     wire::Mad mad;
     Handler handler;
+    std::optional<Lid> lid;  // in place of the route
     unsigned attempts = 0;
     Picoseconds deadline;
   };

@@ -45,6 +45,8 @@ class SubnetManager::State {
     const Method method = mad::kMethod.get(packet);
     if (wire::is_subnet_management(mad_class) && bytes.size() >= packet.size()) {
       receive_smp(packet, from);
+    } else if (mad_class == wire::MadClass::kCongestion) {
+      queue_.receive(packet);
     } else if (mad_class == wire::MadClass::kSubnetAdministration && !wire::is_response(method) &&
                method != Method::kSend && method != Method::kTrap) {
       if (bytes.size() < wire::sa::kDataOffset) {

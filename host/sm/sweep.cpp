@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "verbena/host/sm/adaptive_setup.hpp"
+#include "verbena/host/sm/congestion_setup.hpp"
 #include "verbena/host/sm/partition_setup.hpp"
 #include "verbena/host/sm/port_setup.hpp"
 #include "verbena/host/sm/qos_setup.hpp"
@@ -217,7 +218,14 @@ void Sweep::apply_scopes() {
 }
 
 void Sweep::activate_ports() {
-  for_each_port(&Sweep::conclude, [this](PortRef port) { activate_port(agents_, subnet_, port); });
+  for_each_port(options_.congestion.enabled == true ? &Sweep::apply_congestion : &Sweep::conclude,
+                [this](PortRef port) { activate_port(agents_, subnet_, port); });
+}
+
+void Sweep::apply_congestion() {
+  for_each_node(&Sweep::conclude, [this](NodeIndex node) {
+    program_congestion(queue_, subnet_, node, options_.congestion, warnings_);
+  });
 }
 
 void Sweep::conclude() {

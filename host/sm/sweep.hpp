@@ -47,6 +47,7 @@ class Sweep {
   void apply_qos();
   void apply_scopes();
   void activate_ports();
+  void apply_congestion();
   void conclude();
   void finish();
 

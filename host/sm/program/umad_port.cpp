@@ -10,6 +10,7 @@
 #include <climits>
 #include <system_error>
 
+#include "verbena/firmware/wire/congestion.hpp"
 #include "verbena/firmware/wire/sa.hpp"
 #include "verbena/host/sm/smp_queue.hpp"
 
@@ -74,6 +75,10 @@ std::map<MadClass, int> register_agents(int device) {
   }
   agents[MadClass::kSubnetAdministration] =
       register_agent(device, MadClass::kSubnetAdministration, {kGet, kSet, kGetTable, kDelete});
+  agents[MadClass::kCongestion] =
+      checked(umad_register(device, raw(MadClass::kCongestion), wire::congestion::kClassVersion, 0,
+                            nullptr),
+              "cannot register for congestion control MADs");
   return agents;
 }
 
@@ -107,7 +112,8 @@ void UmadPort::send(wire::ConstBytes mad, const wire::MadAddress& to) {
   umad_set_pkey(buffer.data(), to.pkey_index);
   umad_get_mad_addr(buffer.data())->path_bits = to.path_bits;
 
-  const bool is_table = !is_smp && wire::rmpp::kActive.get(mad);
+  const bool is_table =
+      mad_class == MadClass::kSubnetAdministration && wire::rmpp::kActive.get(mad);
   const int timeout_ms = wire::is_response(wire::mad::kMethod.get(mad)) ? 0 : kRequestTimeoutMs;
   errno = 0;
   const int result = umad_send(
