@@ -142,7 +142,8 @@ void SmpQueue::transmit(Request& request) {
   ++sent_;
   request.deadline = port_.now() + kTimeout;
   port_.send(request.mad,
-             request.lid ? wire::MadAddress{*request.lid, kGeneralServicesQp} : wire::MadAddress{});
+             request.lid ? wire::MadAddress{*request.lid, kGeneralServicesQp, Sl{}, pkey_index_}
+                         : wire::MadAddress{});
 }
 
 void SmpQueue::settle(std::size_t slot, const wire::Mad* response) {

@@ -40,6 +40,8 @@ class SmpQueue {
   void submit(DirectedRoute route, const wire::Mad& request, Handler handler);
   // The same for a general service, by LID. `request` also holds its class and version.
   void submit_to(Lid lid, const wire::Mad& request, Handler handler);
+  // For those: where the default partition is in our own port's table.
+  void set_pkey_index(std::uint16_t index) { pkey_index_ = index; }
 
   void receive(const wire::Mad& mad);
   void wake();
@@ -71,6 +73,7 @@ class SmpQueue {
   void ask_for_wake();
 
   MadPort& port_;
+  std::uint16_t pkey_index_ = 0;
   std::optional<Stage> stage_;
   std::size_t next_step_ = 0;
   std::deque<Request> backlog_;

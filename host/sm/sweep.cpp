@@ -1,5 +1,6 @@
 #include "verbena/host/sm/sweep.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "verbena/host/sm/adaptive_setup.hpp"
@@ -223,6 +224,9 @@ void Sweep::activate_ports() {
 }
 
 void Sweep::apply_congestion() {
+  const auto keys = next_->policy().memberships().table(subnet_.manager);
+  queue_.set_pkey_index(static_cast<std::uint16_t>(
+      std::ranges::find(keys, kDefaultPartition, partition_of) - keys.begin()));
   for_each_node(&Sweep::conclude, [this](NodeIndex node) {
     program_congestion(queue_, subnet_, node, options_.congestion, warnings_);
   });

@@ -142,6 +142,12 @@ def test_a_host_outside_a_partition_cannot_reach_its_members(verbena, up, manage
     assert "data transfers complete" in finish(receiver)
 
 
+def test_congestion_control_is_set_through_the_default_partition(verbena):
+    done = verbena("run", "star:hosts=3", "--set=congestion.control=ib", "--set=sm.partitions="
+                   + verbena.write("partitions", "Default : ALL=full ; Own=5, indx0 : SELF=full ;"))
+    assert done.stderr == ""
+
+
 def test_verbena_sm_takes_both_files(verbena, up):
     fabric = up("star:hosts=4", "--sm", "none")
     program = verbena.program.with_name("verbena-sm")
