@@ -13,12 +13,29 @@ struct HostTraits {
   LaneSpeed speed;
   std::vector<PKey> pkeys;
   std::vector<bool> in_groups;
+  std::vector<bool> in_scopes;
 
   bool operator<(const HostTraits& other) const {
-    return std::tie(width, speed, pkeys, in_groups) <
-           std::tie(other.width, other.speed, other.pkeys, other.in_groups);
+    return std::tie(width, speed, pkeys, in_groups, in_scopes) <
+           std::tie(other.width, other.speed, other.pkeys, other.in_groups, other.in_scopes);
   }
 };
+
+// A scope may map an SL to VL15 at either end of one host's cable, and so deny that host its paths.
+std::vector<bool> part_in_scopes(const sm::SubnetPolicy& policy, sm::PortRef own,
+                                 sm::PortRef peer) {
+  const sm::PortGroups& groups = policy.groups();
+  std::vector<bool> parts;
+  for (const sm::Sl2VlScope& scope : policy.policy().sl2vl_scopes) {
+    for (const sm::PortRef port : {own, peer}) {
+      parts.insert(parts.end(),
+                   {groups.contains(scope.groups, port), groups.is_across(scope.across_from, port),
+                    groups.is_across(scope.across_to, port), scope.from.contains(raw(port.port)),
+                    scope.to.contains(raw(port.port))});
+    }
+  }
+  return parts;
+}
 
 HostTraits traits_of(const Platform& platform, const sm::SubnetPolicy& policy, PortRef port) {
   const auto link = platform.peek<regs::port::PhyStatus>(port);
@@ -27,6 +44,8 @@ HostTraits traits_of(const Platform& platform, const sm::SubnetPolicy& policy, P
     traits.pkeys.push_back(platform.port(port).pkey_at(index));
   }
   traits.in_groups = groups_of_rules(policy, in_outline(port));
+  traits.in_scopes =
+      part_in_scopes(policy, in_outline(port), in_outline(*platform.topology()[port].peer));
   return traits;
 }
 

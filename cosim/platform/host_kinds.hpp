@@ -20,7 +20,8 @@ std::vector<bool> groups_of_rules(const sm::SubnetPolicy& policy, sm::PortRef en
 sm::PathRequest request_of(const sm::SubnetPolicy& policy, const traffic::Profile& profile,
                            sm::PortRef from, sm::PortRef to);
 
-// Hosts are of one kind if they have the same link rate and P_Key table, and match the same rules.
+// Hosts are of one kind if they have the same link rate and P_Key table, and the same part in
+// each rule and SL2VL scope.
 // Null if more than that may decide a path: a policy that only OpenSM reads, or its routing engine.
 std::shared_ptr<const HostKinds> sort_into_kinds(const Platform& platform, const Flows& flows);
 

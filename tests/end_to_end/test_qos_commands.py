@@ -177,8 +177,9 @@ class Tables:
 
 def test_apply_beside_opensm(verbena, up):
     verbena.write("policy", policy(
-        groups=[dict(name="G", node_type="SELF")],
-        vlarb=[dict(across="G", vlarb_low="0:11, 1:22", vl_high_limit=5)],
+        groups=[dict(name="G", node_type="SELF"), ("H", "h1")],
+        vlarb=[dict(across="G", vlarb_low="0:11, 1:22", vl_high_limit=5),
+               dict(across="H", vlarb_low="0:33")],
         sl2vl=[dict(across_to="G", sl2vl_table=sl2vl_table(3, 2, 1))]))
     fabric = up(STAR, "--sm", "none")
     apply = verbena.program, "qos", "apply", "policy"
@@ -191,19 +192,32 @@ def test_apply_beside_opensm(verbena, up):
     assert "1 port" in fabric(*apply, host="h3")
     applied = tables()
     assert {key for key in before if before[key] != applied[key]} == {
-        ("vlarb", 1), ("sl2vl", 1), ("limit", 1)}
+        ("vlarb", 1), ("sl2vl", 1), ("limit", 1), ("vlarb", 2)}
     assert "|0xB |0x16|" in applied["vlarb", 1] and "| 3| 2| 1| 0|" in applied["sl2vl", 1]
     assert applied["limit", 1] == "5"
 
-    def after(action, words, times=1):
+    def after(action, words):
         count = log.read_text().count(words)
         action()
-        eventually(lambda: log.read_text().count(words) >= count + times)
+        eventually(lambda: log.read_text().count(words) > count)
         return tables()
 
     assert after(lambda: None, "LIGHT SWEEP COMPLETE") == applied
     assert after(lambda: opensm.send_signal(signal.SIGHUP), "SUBNET UP") == applied | {("limit", 1): "0"}
+    for action in ("down", "up"):
+        sweeps = log.read_text().count("SUBNET UP")
+        fabric.ctl("link", action, "sw0:2")
+        eventually(lambda: log.read_text().count("SUBNET UP") > sweeps)
+    eventually(lambda: tables() == applied | {("limit", 1): "0", ("vlarb", 2): before["vlarb", 2]})
     opensm.terminate()
     opensm.wait()
     fabric.opensm("-Q", "-Y", "policy", host="h0")
     assert tables() == before
+
+
+def test_apply_fails_if_a_node_is_silent(verbena, up):
+    verbena.write("policy", policy(groups=H0, vlarb=[dict(group="G", vlarb_low="0:11")]))
+    fabric = up(STAR, "--set", "sm.host=h1")
+    fabric.ctl("errors", "h0:1", "--mads", 1, "--attribute", "0x18")
+    said = fabric(verbena.program, "qos", "apply", "policy", host="h2", status=1)
+    assert re.search('"h0".* stopped answering', said) and "are programmed" not in said

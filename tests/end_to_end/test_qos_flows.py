@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from support.live import tshark
-from support.qos_files import flows, policy
+from support.qos_files import flows, policy, sl2vl_table
 
 MANAGERS = ["builtin", "opensm"]
 HEADERS = ["infiniband.lrh.sl", "infiniband.bth.p_key", "infiniband.lrh.pktlen"]
@@ -100,6 +100,15 @@ def test_hosts_of_a_kind_share_their_answers(verbena):
     assert "6 pairs of hosts, such as h1 to h5" in text
     [capture] = (verbena.folder / "out").glob("*.pcap")
     assert 0 < len(tshark(capture, "infiniband.pathrecord.dlid")) < 100
+
+
+def test_a_scope_that_drops_an_sl_sets_a_host_apart(verbena):
+    text = policy(groups=[("Deaf", "h50")],
+                  sl2vl=[dict(across_to="Deaf", sl2vl_table=sl2vl_table(0, 15))], default=dict(sl=1))
+    results = verbena.run("fat-tree:radix=16", "sm.qos_policy=" + verbena.write("policy", text),
+                          "run.duration=10us", "run.warmup=0")
+    [text] = unreachable(results)
+    assert "127 pairs of hosts, such as h0 to h50" in text and results["totals"]["dropped"] == 0
 
 
 def test_without_a_policy_nobody_asks(verbena):
