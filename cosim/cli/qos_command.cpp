@@ -3,6 +3,7 @@
 
 #include "verbena/cosim/cli/load_input.hpp"
 #include "verbena/cosim/cli/under_opensm.hpp"
+#include "verbena/cosim/formats/generators.hpp"
 #include "verbena/cosim/formats/scenario_traffic.hpp"
 #include "verbena/cosim/qos/apply.hpp"
 #include "verbena/cosim/qos/check.hpp"
@@ -50,6 +51,7 @@ formats::Scenario read_qos_scenario(const QosArguments& arguments) {
 
 bool names_a_fabric(const QosArguments& arguments) {
   return arguments.topology || arguments.policy || !arguments.overrides.empty() ||
+         formats::looks_like_generator(arguments.input) ||
          text::lower_case(arguments.input).ends_with(".toml");
 }
 

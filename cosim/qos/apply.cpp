@@ -30,6 +30,20 @@ sm::Subnet as_its_manager_sees(sm::Subnet subnet) {
   return subnet;
 }
 
+std::set<std::size_t> lines_that_select(const sm::SubnetPolicy& policy, const sm::Node& node,
+                                        sm::PortRef port) {
+  std::set<std::size_t> lines;
+  for (const sm::VlarbScope* scope : policy.vlarb_scopes(port)) {
+    lines.insert(scope->origin.line);
+  }
+  for (unsigned input = 0; input <= (node.is_switch() ? node.port_count() : 0); ++input) {
+    for (const sm::Sl2VlScope* scope : policy.sl2vl_scopes(port, static_cast<PortNumber>(input))) {
+      lines.insert(scope->origin.line);
+    }
+  }
+  return lines;
+}
+
 std::vector<Applied::Scope> selections(const sm::Subnet& subnet, const sm::SubnetPolicy& policy) {
   std::map<std::size_t, std::pair<Origin, std::set<sm::PortRef>>> by_line;
   const auto list = [&](const auto& scopes) {
@@ -47,14 +61,8 @@ std::vector<Applied::Scope> selections(const sm::Subnet& subnet, const sm::Subne
       if (number != 0 && !subnet[port].peer) {
         continue;
       }
-      const auto add = [&](const auto& scopes) {
-        for (const auto* scope : scopes) {
-          by_line[scope->origin.line].second.insert(port);
-        }
-      };
-      add(policy.vlarb_scopes(port));
-      for (unsigned input = 0; input <= (node.is_switch() ? node.port_count() : 0); ++input) {
-        add(policy.sl2vl_scopes(port, static_cast<PortNumber>(input)));
+      for (const std::size_t line : lines_that_select(policy, node, port)) {
+        by_line[line].second.insert(port);
       }
     }
   }

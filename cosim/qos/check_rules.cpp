@@ -76,7 +76,7 @@ void check_partitions(Checked& checked) {
     }
   }
   for (const sm::MatchRule& rule : checked.policy.rules) {
-    if (lacks_all(rule.pkeys) && !(rule.is_ipoib && checked.on_subnet != nullptr)) {
+    if (lacks_all(rule.pkeys) && (!rule.is_ipoib || checked.on_subnet == nullptr)) {
       remark(rule.origin, rule.is_ipoib,
              rule.is_ipoib ? "OpenSM drops the whole policy" : "no path matches this rule");
     }

@@ -118,6 +118,7 @@ class Explainer {
     const sm::PathRequest request = platform::request_of(
         policy_, profile, platform::in_outline(from), platform::in_outline(to));
     const sm::PathService service = policy_.service(request);
+    told_.query.pkey = request.pkey;
     if (service.level != nullptr) {
       told_.level = {service.level->origin, service.level->name};
     }

@@ -70,7 +70,8 @@ def test_both_tell_what_is_wrong_with_a_table(verbena, keys, mistake):
      "at h0:1, this scope overlaps the one at line 9, and its vl-high-limit wins"),
     (dict(default=dict(sn=1)), "OpenSM")])
 def test_check_warns(verbena, keys, mistake):
-    said = verbena("qos", "check", verbena.write("policy", policy(**keys)), "--topology", STAR).stdout
+    verbena.write("policy", policy(**keys))
+    said = verbena("qos", "check", "policy", "--topology", STAR).stdout
     assert re.search(r"^policy:\d+: warning: .*" + re.escape(mistake), said, re.MULTILINE), said
 
 
@@ -89,7 +90,8 @@ def test_check_finds_errors(verbena):
         verbena.write("policy", text)
         assert effect in verbena("qos", "check", "policy").stdout
         for fabric in ([], ["--topology", STAR]):
-            said = verbena("qos", "check", "policy", "--partitions", "parts", *fabric, status=1).stdout
+            said = verbena("qos", "check", "policy", "--partitions", "parts", *fabric,
+                           status=1).stdout
             assert re.search(r"^policy:\d+: error: .*" + effect, said, re.MULTILINE), said
     verbena.write("policy", "qos-levels\nqos-level\nname: DEFAULT\nsl: 16\n")
     assert verbena("qos", "check", "policy", status=2).stderr.startswith("policy:4: ")
@@ -132,7 +134,8 @@ def test_explain_says_whether_weights_matter(verbena, other, verdict):
 
 
 def test_explain_knows_that_opensm_ignores_scopes(verbena):
-    [told] = explain(verbena, policy(**mapped(0, 4)), "h1", "h0", "--qos-class", 1, "--sm", "opensm")
+    [told] = explain(verbena, policy(**mapped(0, 4)), "h1", "h0", "--qos-class", 1,
+                     "--sm", "opensm")
     assert [hop["vl"] for hop in told["hops"]] == [1, 1] and "ignores" in told["notes"][0]
 
 
@@ -150,8 +153,8 @@ def test_explained_shares_are_the_simulated_ones(verbena, seed):
         levels=[dict(name=f"L{sl}", sl=sl, mtu_limit=draw.randint(2, 4)) for sl in (1, 2, 3)],
         rules=[dict(qos_class=sl, qos_level_name=f"L{sl}") for sl in (1, 2, 3)])
     settings = flows(**{f"f{sl}": (f"h{sl + 1}", "h0", f"qos_class={sl}") for sl in range(4)})
-    results = verbena.run(STAR, "sm.qos_policy=" + verbena.write("policy", text), "run.duration=5ms",
-                          *settings)
+    results = verbena.run(STAR, "sm.qos_policy=" + verbena.write("policy", text),
+                          "run.duration=5ms", *settings)
     for sl in range(4):
         [told] = explain(verbena, text, f"h{sl + 1}", "h0", settings=settings)
         mtu, hop = told["path"]["mtu"], told["hops"][-1]
@@ -170,9 +173,11 @@ class Tables:
         return self.fabric("smpquery", "-D", what, "0,1", port, host="h2")
 
     def __call__(self):
-        return {(what, port): self.query(what, port) for what in ("vlarb", "sl2vl") for port in (1, 2)
-                } | {("limit", port): fields(self.query("portinfo", port))["VLHighLimit"]
-                     for port in (1, 2)}
+        shown = {}
+        for port in (1, 2):
+            shown |= {(what, port): self.query(what, port) for what in ("vlarb", "sl2vl")}
+            shown["limit", port] = fields(self.query("portinfo", port))["VLHighLimit"]
+        return shown
 
 
 def test_apply_beside_opensm(verbena, up):
@@ -203,12 +208,13 @@ def test_apply_beside_opensm(verbena, up):
         return tables()
 
     assert after(lambda: None, "LIGHT SWEEP COMPLETE") == applied
-    assert after(lambda: opensm.send_signal(signal.SIGHUP), "SUBNET UP") == applied | {("limit", 1): "0"}
+    applied["limit", 1] = "0"
+    assert after(lambda: opensm.send_signal(signal.SIGHUP), "SUBNET UP") == applied
     for action in ("down", "up"):
         sweeps = log.read_text().count("SUBNET UP")
         fabric.ctl("link", action, "sw0:2")
         eventually(lambda: log.read_text().count("SUBNET UP") > sweeps)
-    eventually(lambda: tables() == applied | {("limit", 1): "0", ("vlarb", 2): before["vlarb", 2]})
+    eventually(lambda: tables() == applied | {("vlarb", 2): before["vlarb", 2]})
     opensm.terminate()
     opensm.wait()
     fabric.opensm("-Q", "-Y", "policy", host="h0")

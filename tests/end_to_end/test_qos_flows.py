@@ -37,8 +37,8 @@ def test_the_example(verbena, examples):
     assert results["totals"]["dropped"] == 0
 
 
-@pytest.mark.parametrize("manager, transport",
-                         [("builtin", "uc"), ("builtin", "ud"), ("builtin", "rc"), ("opensm", "rc")])
+@pytest.mark.parametrize("manager, transport", [
+    ("builtin", "uc"), ("builtin", "ud"), ("builtin", "rc"), ("opensm", "rc")])
 def test_each_receiver_gets_the_sl_mtu_and_pkey_of_its_path(verbena, manager, transport):
     text = policy(groups=[("Far", "h3")],
                   levels=[dict(name="Small", sl=3, mtu_limit=3, pkey=0x11)],
@@ -67,11 +67,12 @@ def test_a_rate_limit_paces_the_sender(verbena, manager):
     text = policy(levels=[dict(name="Slow", sl=1, rate_limit=3)],
                   rules=[dict(qos_class=1, qos_level_name="Slow")])
     results = verbena.run(
-        "star:hosts=6", f"sm.manager={manager}", "sm.qos_policy=" + verbena.write("policy", text),
+        "star:hosts=8", f"sm.manager={manager}", "sm.qos_policy=" + verbena.write("policy", text),
         "run.duration=1ms",
         *flows(uc=("h0", "h1", "qos_class=1"), rc=("h2", "h3", "qos_class=1", "transport=rc"),
-               free=("h4", "h5")))
-    assert goodput(results) == approx({"uc": 31.6 / 4, "rc": 31.6 / 4, "free": 31.6}, rel=0.01)
+               free=("h4", "h5"), tcp=("h6", "h7", "qos_class=1", "transport=tcp")))
+    assert goodput(results) == approx(
+        {"uc": 31.6 / 4, "rc": 31.6 / 4, "tcp": 31.6 / 4, "free": 31.6}, rel=0.01)
 
 
 @pytest.mark.parametrize("manager", MANAGERS)
@@ -92,10 +93,10 @@ def test_hosts_of_a_kind_share_their_answers(verbena):
     text = policy(groups=[("Quiet", "h5", "h70", "h99"), ("Loud", "h1", "h2")],
                   levels=[dict(name="None", sl=1, pkey=0x11)],
                   rules=[dict(source="Loud", destination="Quiet", qos_level_name="None")])
+    verbena.write("parts", TENANTS.replace("limited", "full"))
     results = verbena.run(
         "fat-tree:radix=16", "sm.qos_policy=" + verbena.write("policy", text), "run.duration=10us",
-        "run.warmup=0", "sm.partitions=" + verbena.write("parts", TENANTS.replace("limited", "full")),
-        options=["--capture", "h0:1"])
+        "run.warmup=0", "sm.partitions=parts", options=["--capture", "h0:1"])
     [text] = unreachable(results)
     assert "6 pairs of hosts, such as h1 to h5" in text
     [capture] = (verbena.folder / "out").glob("*.pcap")
@@ -103,8 +104,8 @@ def test_hosts_of_a_kind_share_their_answers(verbena):
 
 
 def test_a_scope_that_drops_an_sl_sets_a_host_apart(verbena):
-    text = policy(groups=[("Deaf", "h50")],
-                  sl2vl=[dict(across_to="Deaf", sl2vl_table=sl2vl_table(0, 15))], default=dict(sl=1))
+    text = policy(groups=[("Deaf", "h50")], default=dict(sl=1),
+                  sl2vl=[dict(across_to="Deaf", sl2vl_table=sl2vl_table(0, 15))])
     results = verbena.run("fat-tree:radix=16", "sm.qos_policy=" + verbena.write("policy", text),
                           "run.duration=10us", "run.warmup=0")
     [text] = unreachable(results)

@@ -17,7 +17,8 @@ def policy(groups=(), vlarb=(), sl2vl=(), levels=(), rules=(), default=None):
     groups = [group if isinstance(group, dict)
               else dict(name=group[0], port_name=", ".join(f"{host}/P1" for host in group[1:]))
               for group in groups]
-    scopes = section("vlarb-tables", "vlarb-scope", vlarb) + section("sl2vl-tables", "sl2vl-scope", sl2vl)
+    scopes = [*section("vlarb-tables", "vlarb-scope", vlarb),
+              *section("sl2vl-tables", "sl2vl-scope", sl2vl)]
     levels = [{"name": "DEFAULT", "sl": 0, **(default or {})}, *levels]
     return "\n".join([*section("port-groups", "port-group", groups),
                       *([block("qos-setup", *scopes)] if scopes else []),
