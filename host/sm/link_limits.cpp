@@ -15,11 +15,12 @@ constexpr std::array<double, raw(Rate::k1200) + 1> kSpeeds{
     112, 168, 25,  100, 200, 300, 28, 50, 400, 600, 800, 1200};
 
 template <class Fits>
-std::optional<Rate> fastest_that(Fits fits) {
+std::optional<Rate> fastest_that(BitRate (*measure)(Rate), Fits fits) {
   std::optional<Rate> best;
   for (unsigned code = raw(Rate::k2point5); code < kSpeeds.size(); ++code) {
-    if (fits(kSpeeds[code]) && (!best || kSpeeds[code] > kSpeeds[raw(*best)])) {
-      best = static_cast<Rate>(code);
+    const auto rate = static_cast<Rate>(code);
+    if (fits(measure(rate)) && (!best || measure(rate) > measure(*best))) {
+      best = rate;
     }
   }
   return best;
@@ -54,8 +55,12 @@ BitRate speed_of(Rate rate) {
   return {raw(rate) < kSpeeds.size() ? kSpeeds[raw(rate)] : 0};
 }
 
+BitRate data_rate_of(Rate rate) {
+  return {speed_of(rate).gigabits_per_second * (rate <= Rate::k120 ? 0.8 : 1)};
+}
+
 std::optional<Rate> rate_below(Rate rate) {
-  return fastest_that([&](double speed) { return BitRate{speed} < speed_of(rate); });
+  return fastest_that(data_rate_of, [&](BitRate speed) { return speed < data_rate_of(rate); });
 }
 
 // A field that the port leaves blank, as a switch's port 0 may, sets no limit.
@@ -70,7 +75,9 @@ LinkLimits LinkLimits::of(const Subnet& subnet, PortRef port) {
     }
   }
   const double link = lanes(known) * lane_speed(known, node.is_switch() ? node.ports[0] : known);
-  limits.rate = fastest_that([link](double speed) { return speed <= link; }).value_or(limits.rate);
+  limits.rate = fastest_that(speed_of, [link](BitRate speed) {
+                  return speed <= BitRate{link};
+                }).value_or(limits.rate);
   return limits;
 }
 
@@ -88,11 +95,11 @@ LinkLimits LinkLimits::of(const Subnet& subnet) {
 
 void LinkLimits::narrow_to(LinkLimits other) {
   mtu = std::min(mtu, other.mtu);
-  rate = std::ranges::min(rate, other.rate, {}, speed_of);
+  rate = std::ranges::min(rate, other.rate, {}, data_rate_of);
 }
 
 bool LinkLimits::covers(LinkLimits other) const {
-  return mtu >= other.mtu && speed_of(rate) >= speed_of(other.rate);
+  return mtu >= other.mtu && data_rate_of(rate) >= data_rate_of(other.rate);
 }
 
 }  // namespace verbena::sm

@@ -11,6 +11,8 @@ using wire::sa::Rate;
 
 // The nominal one; 0 for a code that names no rate.
 BitRate speed_of(Rate rate);
+// What rates are ordered by. Those up to QDR are named before 8b/10b coding, so 120 is below 100.
+BitRate data_rate_of(Rate rate);
 // The fastest of those that are slower.
 std::optional<Rate> rate_below(Rate rate);
 

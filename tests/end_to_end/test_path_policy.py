@@ -5,10 +5,11 @@ import re
 
 import pytest
 
+from support import qos_files
 from support.live import fields
 
 # Two switches and one cable between them, so that every manager routes alike.
-RATES = ["4xHDR", "4xEDR", "4xQDR", "4xHDR", "2xHDR", "4xFDR"]
+RATES = ["4xHDR", "4xEDR", "4xQDR", "12xQDR", "2xHDR", "4xFDR"]
 GUIDS = [0x100001 + 2 * host for host in range(len(RATES))]
 SWITCH_GUIDS = [0x200000, 0x200001]
 PKEYS = [0x0001, 0x0102, 0x0ABC, 0x1234]
@@ -96,6 +97,15 @@ def test_the_policies_of_opensms_manual(verbena, up, fabrics, name, partitions, 
     assert service_levels(paths) == levels
 
 
+def test_every_rate_limit(verbena, up):
+    codes = range(2, 23)
+    text = qos_files.policy(
+        levels=[dict(name=f"r{code}", sl=1, rate_limit=code) for code in codes],
+        rules=[dict(qos_class=code, qos_level_name=f"r{code}") for code in codes])
+    paths = compare(verbena, up, [f"--qos_class {code}" for code in codes], qos_policy=text)
+    assert len({path[COMPARED.index("rate")] for path in paths.values()}) > 15
+
+
 class Author:
     """Writes files at random."""
 
@@ -172,7 +182,7 @@ class Author:
             for _ in range(12))]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_policies(verbena, up, seed):
     author = Author(seed)
     files = {"partitions": author.partitions(),

@@ -81,11 +81,11 @@ def test_a_scope_changes_exactly_the_ports_that_it_names(verbena, up):
 
 def test_traffic_follows_a_scope(verbena):
     text = policy({"sink": "port-guid: 0x100001", "all": "node-type: ALL"},
-                  ["group: all\nvlarb-high: 0:0\nvlarb-low: 1:64,2:64",
-                   "across: sink\nvlarb-low: 1:192,2:64"])
-    flows = [f"flow.{name}.{key}={value}" for name, source, sink, sl in
-             (("a", "h2", "h0", 1), ("b", "h3", "h0", 2), ("c", "h4", "h1", 1), ("d", "h5", "h1", 2))
-             for key, value in (("from", source), ("to", sink), ("sl", sl))]
+                  ["group: all\nvlarb-high: 0:0\nvlarb-low: 0:64,1:64,2:64",
+                   "across: sink\nvlarb-low: 0:64,1:192,2:64"])
+    flows = [f"flow.{name}.{key}={value}" for name, source, sink in
+             (("a", "h2", "h0"), ("b", "h3", "h0"), ("c", "h4", "h1"), ("d", "h5", "h1"))
+             for key, value in (("from", source), ("to", sink))]
     text = text.replace("default : 0", "default : 1\nany, source-port-guid 0x100007,0x10000b : 2")
     results = verbena.run("star:hosts=6", f"sm.qos_policy={verbena.write('policy', text)}", *flows,
                           "run.duration=2ms")

@@ -46,7 +46,7 @@ std::optional<Mtu> Query::select(const sa::SelectedField<Mtu>& field, Mtu limit)
 }
 
 std::optional<Rate> Query::select(const sa::SelectedField<Rate>& field, Rate limit) const {
-  const auto rate = select_by(*this, field, limit, speed_of, rate_below);
+  const auto rate = select_by(*this, field, limit, data_rate_of, rate_below);
   return rate && speed_of(*rate) > BitRate{} ? rate : std::nullopt;
 }
 
