@@ -270,7 +270,8 @@ BOOST_FIXTURE_TEST_CASE(a_path_is_as_narrow_as_its_narrowest_link, Cold) {
   BOOST_CHECK(select(path::kRate, kLessThan, sa::Rate::k56) == sa::Rate::k50);
   BOOST_CHECK(select(path::kRate, kExactly, sa::Rate::k28) == sa::Rate::k28);
   BOOST_CHECK(!select(path::kRate, kGreaterThan, sa::Rate::k56));
-  BOOST_CHECK(!select(path::kRate, kExactly, sa::Rate::k60));
+  BOOST_CHECK(!select(path::kRate, kExactly, sa::Rate::k80));
+  BOOST_CHECK(select(path::kRate, kLessThan, sa::Rate::k50) == sa::Rate::k60);  // it carries 48
 }
 
 BOOST_FIXTURE_TEST_CASE(a_range_of_lids_gives_a_path_for_each_pair, Cold) {
