@@ -15,7 +15,8 @@ bool take_limiter(hal::Hal& hal, RateEvent& event, Limiter& limiter) {
     return false;
   }
   const auto path = hal.read<Path>();
-  event = {.port = path.port,
+  event = {.now = hal.now(),
+           .port = path.port,
            .destination = path.dlid,
            .sl = path.sl,
            .line_mbps = hal.read<LineRate>().value,

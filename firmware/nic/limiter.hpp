@@ -12,6 +12,7 @@ namespace verbena::firmware {
 
 // All that has happened to one path since the algorithm last saw it.
 struct RateEvent {
+  Picoseconds now;
   PortNumber port{};
   Lid destination{};  // none if the port limits each SL as a whole
   Sl sl{};

@@ -27,7 +27,7 @@ CongestionOptions CongestionOptions::defaults(CongestionScheme scheme) {
                    .threshold = 8},
       .level_map = UINT16_MAX,
       .table = default_control_table()};
-  options.levels.fill({.timer = 100, .increase = 1});
+  options.levels.fill({.timer = 50, .increase = 1});
   if (scheme == CongestionScheme::kReceiverDriven) {
     options.choose_receiver_driven();
   }

@@ -77,15 +77,8 @@ void IpoibUplink::stage(sim::Packet* packet) {
     packet_gone(*packet, packet->tail_at);
     packet->input = raw(port_->number());
     context_.calendar.at<&IpoibUplink::deliver>(packet->tail_at, this, packet);
-  } else {
-    // A lane is one send queue, so nothing passes a packet that is held.
-    Picoseconds& held_until = held_until_[packet->input - first_input_];
-    held_until = std::max(held_until, sender_.book_pace(*port_, *packet).value_or(Picoseconds{}));
-    if (const Picoseconds now = context_.calendar.now(); held_until + sim::kCycle > now) {
-      context_.calendar.at<&IpoibUplink::release>(std::max(held_until, now), this, packet);
-    } else {
-      release(packet);
-    }
+  } else if (!sender_.hold(*port_, *packet, [this](sim::Packet& ready) { release(&ready); })) {
+    release(packet);
   }
 }
 

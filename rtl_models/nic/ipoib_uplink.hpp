@@ -54,7 +54,6 @@ class IpoibUplink final : public offload::Uplink {
   offload::UplinkSetup setup_;
   link::Port* port_ = nullptr;  // until firmware has set it up
   std::array<unsigned, kLanes> waiting_{};
-  std::array<Picoseconds, kLanes> held_until_{};  // by congestion control
   std::uint32_t psn_ = 0;
   Picoseconds loop_free_at_;  // for packets to itself
   Observer observer_;

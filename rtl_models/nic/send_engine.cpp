@@ -88,8 +88,9 @@ Picoseconds SendEngine::book_bus(std::uint32_t bytes) {
   return start;
 }
 
-std::optional<Picoseconds> SendEngine::book_pace(const link::Port& port, sim::Packet& packet) {
-  return pacer_ != nullptr ? pacer_->book(port, packet) : std::nullopt;
+bool SendEngine::ask_pacer(const link::Port& port, sim::Packet& packet,
+                           const std::function<void(sim::Packet&)>& release) {
+  return pacer_->hold(port, packet, release);
 }
 
 void SendEngine::fetch(Queue* queue) {
@@ -132,15 +133,10 @@ void SendEngine::stage(Queue* queue) {
   packet.qkey = kTrafficQKey;
   packet.psn = queue->psn++ & wire::bth::kPsnMask;
   packet.set_payload_size(size);
-  if (const auto start = book_pace(queue->port, packet); start > context_.calendar.now()) {
-    context_.calendar.at<&SendEngine::release>(*start, this, &packet);
-  } else {
-    queue->port.send(packet, PortNumber{});
+  const auto send = [queue](sim::Packet& ready) { queue->port.send(ready, PortNumber{}); };
+  if (!hold(queue->port, packet, send)) {
+    send(packet);
   }
-}
-
-void SendEngine::release(sim::Packet* packet) {
-  queues_[packet->input - 1]->port.send(*packet, PortNumber{});
 }
 
 }  // namespace verbena::chip

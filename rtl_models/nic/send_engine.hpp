@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -23,8 +24,11 @@ class SendEngine {
   // When a packet with this payload may start.
   Picoseconds book_bus(std::uint32_t bytes);
 
-  // When congestion control lets this packet go to its port. None if it sets no limit.
-  std::optional<Picoseconds> book_pace(const link::Port& port, sim::Packet& packet);
+  // True if congestion control keeps this packet from its port, and will give it to `release`.
+  template <class Release>
+  bool hold(const link::Port& port, sim::Packet& packet, Release release) {
+    return pacer_ != nullptr && ask_pacer(port, packet, release);
+  }
   void set_pacer(Pacer& pacer) { pacer_ = &pacer; }
 
   // A packet that it made is out of the way at `end`.
@@ -49,7 +53,8 @@ class SendEngine {
   void advance(Queue& queue, Picoseconds previous_end);
   void fetch(Queue* queue);
   void stage(Queue* queue);
-  void release(sim::Packet* packet);
+  bool ask_pacer(const link::Port& port, sim::Packet& packet,
+                 const std::function<void(sim::Packet&)>& release);
 
   sim::Context& context_;
   HostBus bus_;

@@ -1,6 +1,7 @@
 #include "verbena/rtl_models/nic/congestion/limiters.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace verbena::chip {
@@ -15,7 +16,6 @@ Limiters::Limiter* Limiters::find_or_open(Path path) {
   if (limiter == nullptr && limiters_.size() < kCapacity) {
     limiter = &limiters_[path.encode()];
     limiter->context = {.path = path, .event = {.opened = true}};
-    limiter->last_due = calendar_.now();
     call_firmware(*limiter);
   }
   return limiter;
@@ -41,19 +41,57 @@ void Limiters::notice_arrived(Path path, wire::congestion::Verdict verdict,
   }
 }
 
-std::optional<Picoseconds> Limiters::book(Path path, Picoseconds on_wire) {
+Picoseconds Limiters::period_of(const Limiter& limiter) {
   constexpr std::int64_t kGapUnits = 1024;
-  Limiter* limiter = find(path.encode());
-  if (limiter == nullptr) {
-    return std::nullopt;
-  }
-  const auto [gap, burst] = limiter->context.pace;
+  const std::uint32_t gap = limiter.context.pace.gap;
+  return {gap == 0 ? 0 : limiter.last_on_wire.count * (kGapUnits + gap) / kGapUnits};
+}
+
+bool Limiters::take_turn(Limiter& limiter, Picoseconds on_wire) {
   const Picoseconds now = calendar_.now();
-  const Picoseconds period{limiter->last_on_wire.count * (kGapUnits + gap) / kGapUnits};
-  limiter->last_due = gap == 0 ? now : std::max(limiter->last_due + period, now - period * burst);
-  limiter->last_on_wire = on_wire;
-  limiter->last_start = std::max({limiter->last_start, limiter->last_due, now});
-  return limiter->last_start;
+  const Picoseconds due = limiter.last_due + period_of(limiter);
+  if (due > now) {
+    return false;
+  }
+  limiter.last_on_wire = on_wire;
+  if (const auto [gap, burst] = limiter.context.pace; gap != 0) {
+    // The cycle of slack keeps rounding to clock edges from slowing the path.
+    limiter.last_due = std::max(due, now - period_of(limiter) * burst - sim::kCycle);
+  }
+  return true;
+}
+
+bool Limiters::hold(Path path, sim::Packet& packet, Picoseconds on_wire, const Release& release) {
+  Limiter* limiter = find(path.encode());
+  if (limiter == nullptr || (limiter->held.empty() && take_turn(*limiter, on_wire))) {
+    return false;
+  }
+  limiter->held.push_back({&packet, on_wire, release});
+  watch_held(*limiter);
+  return true;
+}
+
+// A new gap holds at once, also for the packet that is waiting.
+void Limiters::watch_held(Limiter& limiter) {
+  const Picoseconds due = std::max(limiter.last_due + period_of(limiter), calendar_.now());
+  if (!limiter.held.empty() && due < limiter.release_at) {
+    limiter.release_at = due;
+    calendar_.at<&Limiters::release_due>(due, this, limiter.context.path.encode());
+  }
+}
+
+void Limiters::release_due(Key key) {
+  Limiter* limiter = find(key);
+  if (limiter == nullptr || calendar_.now() < limiter->release_at) {
+    return;
+  }
+  limiter->release_at = kNever;
+  if (!limiter->held.empty() && take_turn(*limiter, limiter->held.front().on_wire)) {
+    const Held first = std::move(limiter->held.front());
+    limiter->held.pop_front();
+    first.release(*first.packet);
+  }
+  watch_held(*limiter);
 }
 
 std::optional<Limiters::Context> Limiters::take() {
@@ -75,6 +113,7 @@ void Limiters::store(const Context& context, std::optional<Picoseconds> alarm) {
   }
   limiter->context.pace = context.pace;
   limiter->context.state = context.state;
+  watch_held(*limiter);
   if (alarm) {
     limiter->alarm = calendar_.now() + *alarm;
     watch_alarm(*limiter);
@@ -82,23 +121,34 @@ void Limiters::store(const Context& context, std::optional<Picoseconds> alarm) {
 }
 
 void Limiters::close(Path path) {
-  Limiter* limiter = find(path.encode());
-  if (limiter != nullptr && limiter->context.event.valid) {
+  const auto closed = limiters_.extract(path.encode());
+  if (!closed) {
+    return;
+  }
+  if (const Context& old = closed.mapped().context; old.event.valid) {
     // What came meanwhile is for a new one.
-    Context& context = limiter->context;
-    context = {.path = path, .event = context.event, .receive_mbps = context.receive_mbps};
+    Context& context = limiters_[path.encode()].context;
+    context = {.path = path, .event = old.event, .receive_mbps = old.receive_mbps};
     context.event.opened = true;
     context.event.alarm = false;
-    limiter->alarm = kNever;
-  } else {
-    limiters_.erase(path.encode());
+  }
+  for (const Held& held : closed.mapped().held) {
+    held.release(*held.packet);
   }
 }
 
 void Limiters::close_all(PortNumber port) {
-  const auto is_of_port = [port](Key key) { return Path::decode(key).port == port; };
-  std::erase_if(limiters_, [&](const auto& entry) { return is_of_port(entry.first); });
-  std::erase_if(waiting_, is_of_port);
+  std::erase_if(waiting_, [port](Key key) { return Path::decode(key).port == port; });
+  std::set<Key> keys;
+  for (auto& [key, limiter] : limiters_) {
+    if (limiter.context.path.port == port) {
+      limiter.context.event = {};
+      keys.insert(key);
+    }
+  }
+  for (const Key key : keys) {
+    close(Path::decode(key));
+  }
   work_changed_();
 }
 

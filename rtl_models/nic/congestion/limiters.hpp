@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <functional>
+#include <list>
 #include <optional>
 #include <unordered_map>
 
@@ -17,6 +18,7 @@ namespace verbena::chip {
 class Limiters {
  public:
   using Path = regs::pacing::Path;
+  using Release = std::function<void(sim::Packet&)>;
   using State = std::array<std::uint8_t, regs::pacing::State::kPlace.size>;
 
   // What firmware sees of one.
@@ -37,8 +39,9 @@ class Limiters {
   void open(Path path) { find_or_open(path); }
   void notice_arrived(Path path, wire::congestion::Verdict verdict, std::uint32_t receive_mbps,
                       bool becn);
-  // When a packet that takes `on_wire` may start. None if its path has no limiter.
-  std::optional<Picoseconds> book(Path path, Picoseconds on_wire);
+  bool is_open(Path path) const { return limiters_.contains(path.encode()); }
+  // False if the packet may go now. Otherwise it goes to `release` in its turn.
+  bool hold(Path path, sim::Packet& packet, Picoseconds on_wire, const Release& release);
 
   std::optional<Context> take();
   void store(const Context& context, std::optional<Picoseconds> alarm);
@@ -50,12 +53,19 @@ class Limiters {
 
   using Key = std::uint32_t;
 
+  struct Held {
+    sim::Packet* packet;
+    Picoseconds on_wire;
+    Release release;
+  };
+
   struct Limiter {
     Context context;
+    std::list<Held> held;
     // The last packet's place in the schedule, which lags behind its start in a burst.
-    Picoseconds last_due;
-    Picoseconds last_start;
+    Picoseconds last_due{-kNever.count};
     Picoseconds last_on_wire;
+    Picoseconds release_at = kNever;  // of the event that will look at `held`
     Picoseconds alarm = kNever;
     Picoseconds check_at = kNever;  // of the event that will look at the alarm
   };
@@ -63,6 +73,10 @@ class Limiters {
   Limiter* find(Key key);
   Limiter* find_or_open(Path path);
   void call_firmware(Limiter& limiter);
+  static Picoseconds period_of(const Limiter& limiter);
+  bool take_turn(Limiter& limiter, Picoseconds on_wire);
+  void watch_held(Limiter& limiter);
+  void release_due(Key key);
   void watch_alarm(Limiter& limiter);
   void check_alarm(Key key);
 

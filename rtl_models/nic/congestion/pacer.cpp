@@ -33,20 +33,19 @@ Limiters::Path Pacer::path_to(PortNumber port, Lid dlid, Sl sl) const {
   return {controls_[raw(port)].by_sl ? kNoLid : dlid, sl, port};
 }
 
-std::optional<Picoseconds> Pacer::book(const link::Port& port, sim::Packet& packet) {
+bool Pacer::hold(const link::Port& port, sim::Packet& packet, const Limiters::Release& release) {
   const pacing::Control& control = controls_[raw(port.number())];
   if (port.has_lid(packet.dlid)) {
-    return std::nullopt;
+    return false;
   }
   const Limiters::Path path = path_to(port.number(), packet.dlid, packet.sl);
   if (control.enable && (control.open_on_send >> raw(packet.sl) & 1) != 0) {
     limiters_.open(path);
   }
-  const auto start = limiters_.book(path, port.time_on_wire(packet.bytes));
-  if (start && control.receiver_driven) {
+  if (control.receiver_driven && limiters_.is_open(path)) {
     packet.marks |= congestion::kLimited;
   }
-  return start;
+  return limiters_.hold(path, packet, port.time_on_wire(packet.bytes), release);
 }
 
 void Pacer::packet_arrived(sim::Packet& packet, const link::Port& port) {

@@ -19,8 +19,8 @@ class Pacer {
   void reset();
   bool has_work() const { return limiters_.has_work(); }
 
-  // When this data packet may go to its port. None if nothing limits it.
-  std::optional<Picoseconds> book(const link::Port& port, sim::Packet& packet);
+  // False if this data packet may go to its port now. Otherwise it goes to `release` in its turn.
+  bool hold(const link::Port& port, sim::Packet& packet, const Limiters::Release& release);
   // It leaves FECN on the packet only if the packet's own ACK is to carry the answer.
   void packet_arrived(sim::Packet& packet, const link::Port& port);
   // One of its CNPs no longer waits at a port.

@@ -71,12 +71,10 @@ void Scheduler::serve(Lane* lane) {
       qp.turn.sl = packet->sl;
       qp.turn.waiting = true;
       packet->input = lane->input;
-      const auto allowed = sender_.book_pace(port(lane->port), *packet);
-      if (!allowed || *allowed <= context_.calendar.now()) {
+      // A QP that is held waits with its packet, and the lane goes on with the others.
+      if (!sender_.hold(port(lane->port), *packet, [this](Packet& ready) { release(&ready); })) {
         return start(*lane, *packet);
       }
-      // The QP waits with its packet, and the lane goes on with the others.
-      context_.calendar.at<&Scheduler::release>(*allowed, this, packet);
     }
   }
   lane->busy = false;
@@ -94,7 +92,7 @@ void Scheduler::release(Packet* packet) {
   Lane& lane = lane_of(*packet);
   lane.released.push(*packet);
   if (!std::exchange(lane.busy, true)) {
-    serve(&lane);
+    serve_at(lane, context_.calendar.now());
   }
 }
 
