@@ -8,6 +8,7 @@ using wire::congestion::Verdict;
 // The target rises by 0.39 Gb/s on a link of 32.
 constexpr std::uint32_t kStepsInLineRate = 82;
 constexpr std::uint32_t kCalmBeforeRise = 3;
+constexpr std::uint32_t kTicksInPeriod = 8;
 constexpr std::uint32_t kSlowestShare = 1024;
 // Traffic to many destinations comes to each in bunches, and one path's pause holds up the rest.
 constexpr std::uint8_t kBurst = 8;
@@ -42,7 +43,11 @@ void follow_table(PacingAgent settings, const RateEvent& event, Limiter& limiter
 void follow_receiver(const RateEvent& event, Limiter& limiter) {
   std::uint32_t& rate = limiter.state[0];
   std::uint32_t& target = limiter.state[1];
-  std::uint32_t& calm = limiter.state[2];  // notices in a row that said "not congested"
+  std::uint32_t& calm = limiter.state[2];  // periods in a row that were not congested
+  const std::uint32_t now = wire::congestion::ticks_at(event.now);
+  const std::uint32_t periods =
+      std::clamp<std::uint32_t>((now - limiter.state[3]) / kTicksInPeriod, 1, kCalmBeforeRise);
+  limiter.state[3] = now;
   const std::uint32_t line = event.line_mbps;
   if (event.opened) {
     rate = target = line;
@@ -57,7 +62,9 @@ void follow_receiver(const RateEvent& event, Limiter& limiter) {
       calm = 0;
       break;
     case Verdict::kClear:
-      if (++calm >= kCalmBeforeRise) {
+      // A path with less than a packet a period would otherwise hardly ever rise, and starve.
+      calm += periods;
+      if (calm >= kCalmBeforeRise) {
         target = std::min(target + line / kStepsInLineRate, line);
       }
       rate = (rate + target + 1) / 2;
