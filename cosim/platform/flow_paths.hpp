@@ -30,6 +30,10 @@ class FlowPaths {
     }
   }
 
+  void note_silence() { met_silence_ = true; }
+  // Some path may be missing only because its query got no answer.
+  bool met_silence() const { return met_silence_; }
+
   // Null if there is none.
   const traffic::Path* find(formats::NodeIndex from, formats::NodeIndex to) const {
     const auto found = paths_.find(key(from, to));
@@ -43,6 +47,7 @@ class FlowPaths {
 
   std::shared_ptr<const HostKinds> kinds_;
   std::unordered_map<std::uint64_t, traffic::Path> paths_;
+  bool met_silence_ = false;
 };
 
 }  // namespace verbena::platform

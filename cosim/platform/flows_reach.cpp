@@ -87,7 +87,9 @@ void Flows::keep_to_paths(Flow& flow) {
   if (left_out.count > 0) {
     path_findings_.push_back(left_out.finding(
         platform_.topology(), flow.spec,
-        "the subnet administrator grants no path, and `verbena qos explain` tells why"));
+        flow.paths->met_silence()
+            ? "the subnet administrator did not answer all path queries, which travel on SL0"
+            : "the subnet administrator grants no path, and `verbena qos explain` tells why"));
   }
 }
 

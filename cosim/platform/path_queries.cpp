@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <map>
+#include <set>
 
 #include "verbena/cosim/platform/host_kinds.hpp"
 #include "verbena/cosim/report/wording.hpp"
@@ -107,12 +108,13 @@ class PathQueries::State {
   }
 
   bool done() const { return answered_ == askers_.size(); }
-  std::size_t unanswered() const { return timed_out_; }
+  std::size_t unheard_hosts() const { return unheard_.size(); }
 
  private:
+  // In this order, a window's queries come from different hosts.
   struct Question {
-    NodeIndex from;
     NodeIndex to;
+    NodeIndex from;
     bool over_ipoib;
     traffic::PathQuery query;
 
@@ -130,11 +132,16 @@ class PathQueries::State {
     }
     const FlowPaths& paths = flows_.paths(index).emplace(shares ? kinds_ : nullptr);
     for (const auto& [from, to] : pairs_to_ask(flows_, flow, paths)) {
-      askers_[{from, to, traffic::is_offloaded(profile.transport), profile.query}].push_back(index);
+      askers_[{to, from, traffic::is_offloaded(profile.transport), profile.query}].push_back(index);
     }
   }
 
+  // A host that has waited in vain once asks no more.
   void ask_next() {
+    for (; next_ != askers_.end() && unheard_.contains(next_->first.from); ++next_) {
+      give_up(*next_);
+      ++answered_;
+    }
     if (next_ != askers_.end()) {
       const Askers::value_type& entry = *next_++;
       hosts_.driver(entry.first.from).state.when_known([this, &entry] { ask(entry); });
@@ -144,7 +151,7 @@ class PathQueries::State {
   void ask(const Askers::value_type& entry) {
     namespace part = path_record::component;
     constexpr Picoseconds kPatience = milliseconds(8'000);
-    const auto& [from, to, over_ipoib, query] = entry.first;
+    const auto& [to, from, over_ipoib, query] = entry.first;
     driver::cm::LocalPort& port = ports_.try_emplace(from, hosts_.driver(from)).first->second;
     driver::cm::Path record{};
     wire::sa::ComponentMask given = part::kSgid | part::kDgid | part::kPathCount;
@@ -165,14 +172,22 @@ class PathQueries::State {
                 [this, &entry](int error, wire::ConstBytes answer) {
                   if (error == 0) {
                     grant(entry, answer);
+                  } else if (error == ETIMEDOUT) {
+                    give_up(entry);
                   }
-                  timed_out_ += error == ETIMEDOUT ? 1 : 0;
                   ++answered_;
                   ask_next();
                   if (done() && finished_) {
                     finished_();
                   }
                 });
+  }
+
+  void give_up(const Askers::value_type& entry) {
+    unheard_.insert(entry.first.from);
+    for (const std::size_t flow : entry.second) {
+      flows_.paths(flow)->note_silence();
+    }
   }
 
   void grant(const Askers::value_type& entry, wire::ConstBytes record) {
@@ -209,7 +224,7 @@ class PathQueries::State {
   Askers askers_;
   Askers::const_iterator next_;
   std::size_t answered_ = 0;
-  std::size_t timed_out_ = 0;
+  std::set<NodeIndex> unheard_;
 };
 
 PathQueries::PathQueries(const Platform& platform, Hosts& hosts, Flows& flows,
@@ -223,11 +238,11 @@ bool PathQueries::done() const {
 }
 
 std::vector<std::string> PathQueries::failures() const {
-  if (state_->unanswered() == 0) {
+  if (state_->unheard_hosts() == 0) {
     return {};
   }
-  return {"the subnet administrator did not answer " +
-          report::counted(state_->unanswered(), "path query", "path queries")};
+  return {"the subnet administrator did not answer the path queries of " +
+          report::counted(state_->unheard_hosts(), "host")};
 }
 
 }  // namespace verbena::platform

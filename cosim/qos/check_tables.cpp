@@ -12,7 +12,7 @@
 namespace verbena::qos_tools {
 namespace {
 
-// Those that levels, partitions and flows put traffic on.
+// Those that levels, partitions and flows put traffic on, and that of path queries.
 std::set<Sl> sls_in_use(const Checked& checked) {
   std::set<Sl> sls;
   for (const sm::QosLevel& level : checked.policy.levels) {
@@ -24,9 +24,7 @@ std::set<Sl> sls_in_use(const Checked& checked) {
       sls.insert(partition.sl);
     }
   }
-  if (sls.empty()) {
-    sls.insert(Sl{});
-  }
+  sls.insert(Sl{});
   for (const formats::Flow& flow : checked.scenario.flows) {
     if (flow.profile.sl_is_given) {
       sls.insert(flow.profile.sl);

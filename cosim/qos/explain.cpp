@@ -98,7 +98,8 @@ class Explainer {
       note(fmt::format("There is no path: {}.", why_no_path(*service.refusal)));
       return told_;
     } else {
-      note("The subnet administrator grants no path.");
+      note(probe.paths->met_silence() ? "The path query, which travels on SL0, got no answer."
+                                      : "The subnet administrator grants no path.");
       path.sl = service.sl;
     }
     if (told_.path && service.level != nullptr && path.sl != service.sl) {

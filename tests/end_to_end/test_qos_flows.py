@@ -112,6 +112,14 @@ def test_a_scope_that_drops_an_sl_sets_a_host_apart(verbena):
     assert "127 pairs of hosts, such as h0 to h50" in text and results["totals"]["dropped"] == 0
 
 
+def test_queries_that_starve_are_told_from_refusals(verbena):
+    verbena.write("policy", policy(groups=[dict(name="All", node_type="ALL")], default=dict(sl=1),
+                                   vlarb=[dict(group="All", vlarb_high="0:0", vlarb_low="1:64")]))
+    [text] = unreachable(verbena.run("star:hosts=8", "sm.qos_policy=policy"))
+    assert "49 pairs of hosts" in text and "did not answer" in text
+    assert "VL0 has weight 0" in verbena("qos", "check", "policy").stdout
+
+
 def test_without_a_policy_nobody_asks(verbena):
     verbena.run("star:hosts=3", options=["--capture", "h1:1"])
     [capture] = (verbena.folder / "out").glob("*.pcap")
