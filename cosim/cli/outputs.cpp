@@ -10,7 +10,9 @@
 #include "verbena/cosim/debug/gdb_server.hpp"
 #include "verbena/cosim/formats/node_names.hpp"
 #include "verbena/cosim/report/output_file.hpp"
+#include "verbena/cosim/report/report_html.hpp"
 #include "verbena/cosim/report/results_json.hpp"
+#include "verbena/cosim/report/series_csv.hpp"
 #include "verbena/host/input/text.hpp"
 
 namespace verbena::cli {
@@ -107,11 +109,18 @@ platform::RunOptions prepare_outputs(const RunArguments& arguments,
 
 void save_results(const RunArguments& arguments, const formats::Scenario& scenario,
                   const report::Results& results) {
-  if (arguments.out) {
-    report::write_whole_file(fs::path(*arguments.out) / "results.json", [&](std::ostream& out) {
-      report::write_results_json(scenario, results, out);
-    });
+  if (!arguments.out) {
+    return;
   }
+  const fs::path folder = *arguments.out;
+  report::write_whole_file(folder / "results.json", [&](std::ostream& out) {
+    report::write_results_json(scenario, results, out);
+  });
+  report::write_whole_file(folder / "timeseries.csv",
+                           [&](std::ostream& out) { report::write_series_csv(results, out); });
+  report::write_whole_file(folder / "report.html", [&](std::ostream& out) {
+    report::write_report_html(scenario, results, out);
+  });
 }
 
 }  // namespace verbena::cli

@@ -22,11 +22,13 @@ struct Victims {
   report::Finding finding(const Platform& platform, const char* kind, std::string_view cause,
                           std::string_view effect) const {
     return {.kind = kind,
-            .text = fmt::format("At {}, {}, so {} {} {}.",
+            .text = fmt::format("At {}, {}, so {} {}.",
                                 report::listed(port_names(platform.topology(), ports)), cause,
-                                flows.size() == 1 ? "flow" : "flows",
-                                report::listed({flows.begin(), flows.end()}), effect),
-            .ports = ports};
+                                flows.empty() ? "the traffic that waits there, which is no flow's,"
+                                              : report::flows_named({flows.begin(), flows.end()}),
+                                effect),
+            .ports = ports,
+            .flows = {flows.begin(), flows.end()}};
   }
 };
 

@@ -165,7 +165,8 @@ report::Finding describe(const Platform& platform, Tracer& tracer, const Flows::
     return {.kind = "routing-loop",
             .text = fmt::format("The forwarding tables loop for {} goes round {}.", route,
                                 fmt::join(port_names(topology, ports), " -> ")),
-            .ports = ports};
+            .ports = ports,
+            .flows = {flow.spec.name}};
   }
   const PortRef end = ports.front();
   std::string where = fmt::format("{}, which does not lead there", topology.port_name(end));
@@ -175,7 +176,8 @@ report::Finding describe(const Platform& platform, Tracer& tracer, const Flows::
   }
   return {.kind = "unreachable",
           .text = fmt::format("Packets are lost for {} ends at {}.", route, where),
-          .ports = ports};
+          .ports = ports,
+          .flows = {flow.spec.name}};
 }
 
 report::Finding describe_absent(const formats::Topology& topology, const Flows::Flow& flow) {
@@ -187,7 +189,8 @@ report::Finding describe_absent(const formats::Topology& topology, const Flows::
   return {.kind = "unreachable",
           .text = fmt::format("Flow {} leaves out {} that the subnet manager cannot reach: {}.",
                               flow.spec.name, report::counted(names.size(), "host"),
-                              report::listed(names))};
+                              report::listed(names)),
+          .flows = {flow.spec.name}};
 }
 
 }  // namespace

@@ -10,6 +10,8 @@
 // Each looks at the platform as a run left it, and says why a result looks as it does.
 namespace verbena::platform {
 
+class CongestionWatch;
+
 using Findings = std::vector<report::Finding>;
 
 // deadlock: rings of full buffers that wait for each other.
@@ -22,6 +24,16 @@ Findings find_lane_faults(const Platform& platform, const Flows& flows,
 
 // unreachable and routing-loop: pairs of hosts that the forwarding tables do not join.
 Findings find_route_faults(const Platform& platform, const Flows& flows);
+
+// congestion-root: ports that get more than they can pass on.
+// victim-flow: flows that wait on the way to such a port, and are not going there.
+// `results` has the ports, the flows and the other findings.
+Findings find_congestion(const Platform& platform, const CongestionWatch& watch,
+                         const report::Results& results);
+
+// reordering: flows whose transport suffers from the packets that came late.
+Findings find_reordering(const formats::Scenario& scenario,
+                         std::span<const report::FlowResult> flows);
 
 inline std::vector<std::string> port_names(const formats::Topology& topology,
                                            std::span<const PortRef> ports) {

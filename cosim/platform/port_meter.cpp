@@ -19,9 +19,12 @@ PortMeter::PortMeter(Platform& platform)
 }
 
 PortMeter::Reading PortMeter::read(PortRef port) const {
-  Reading reading{port, platform_.peek<XmitPackets>(port).value,
-                  platform_.peek<XmitWords>(port).value, platform_.peek<XmitDiscards>(port).value,
-                  platform_.peek<XmitWait>(port).value};
+  Reading reading{port,
+                  platform_.peek<XmitPackets>(port).value,
+                  platform_.peek<XmitWords>(port).value,
+                  platform_.peek<XmitDiscards>(port).value,
+                  platform_.peek<XmitWait>(port).value,
+                  platform_.port(port).marked_packets()};
   for (const link::OutputLane& lane : platform_.port(port).lanes()) {
     reading.vl_bytes.push_back(lane.bytes_sent);
   }
@@ -41,6 +44,7 @@ std::vector<report::PortResult> PortMeter::read() const {
     result.packets = last.packets - first.packets;
     result.bytes = (last.words - first.words) * 4 + result.packets * wire::kVcrcBytes;
     result.discards = last.discards - first.discards;
+    result.marked = last.marked - first.marked;
     // Counters take a packet whole as it starts, so the last one may reach past the end.
     result.utilisation =
         std::min(result.rate.data_rate().time_for(result.bytes).in_nanoseconds() / elapsed_ns, 1.0);

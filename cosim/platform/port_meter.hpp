@@ -21,6 +21,7 @@ class PortMeter {
     std::uint64_t words;
     std::uint64_t discards;
     std::uint64_t wait_cycles;
+    std::uint64_t marked;
     std::vector<std::uint64_t> vl_bytes;
   };
 

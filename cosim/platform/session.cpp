@@ -6,6 +6,7 @@
 
 #include "verbena/cosim/platform/findings.hpp"
 #include "verbena/cosim/platform/firmware_trace.hpp"
+#include "verbena/cosim/platform/meters.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
 
 namespace verbena::platform {
@@ -104,11 +105,27 @@ Picoseconds Session::start_traffic(Picoseconds duration) {
 }
 
 void Session::run_until(Picoseconds limit) {
-  if (!meter_ && limit >= measure_from_ && !has_failed()) {
+  if (!meters_ && limit >= measure_from_ && !has_failed()) {
     if (now() < measure_from_) {
       simulate_until(measure_from_);
     }
-    meter_.emplace(platform_);
+    meters_ = std::make_unique<Meters>(platform_, flows_, measure_from_, measure_until_);
+  }
+  // The meters add no event, so an idle fabric sleeps on and a recording is as it was. They read
+  // between clock edges, where a pause cannot be taken for an event that stopped the calendar.
+  constexpr Picoseconds kHalfCycle{sim::kCycle.count / 2};
+  while (meters_ && !has_failed()) {
+    const Picoseconds pause = sim::edge_before(meters_->next_due()) + kHalfCycle;
+    if (pause >= std::min(limit, measure_until_)) {
+      break;
+    }
+    if (now() < pause) {
+      simulate_until(pause);
+    }
+    if (now() < pause) {
+      return;
+    }
+    meters_->take_reading();
   }
   if (!has_failed()) {
     simulate_until(limit);
@@ -170,10 +187,11 @@ report::Totals Session::totals() const {
 
 report::Results Session::finish() {
   results_.duration = std::clamp(now(), measure_from_, measure_until_) - measure_from_;
-  if (results_.duration > Picoseconds{}) {
-    results_.ports = meter_->read();
-  }
   results_.flows = flows_.results(results_.duration);
+  const bool measured = results_.duration > Picoseconds{};
+  if (measured) {
+    meters_->fill(results_);
+  }
   results_.totals = totals();
   results_.cost.traffic_cpu_s = cpu_seconds() - results_.cost.setup_cpu_s;
 
@@ -181,12 +199,15 @@ report::Results Session::finish() {
   std::ranges::for_each(traces_, &FirmwareTrace::finish);
   for (const Findings& findings :
        {find_deadlock(platform_, results_.ports), find_route_faults(platform_, flows_),
-        flows_.path_findings(),
-        find_lane_faults(platform_, flows_, results_.ports)}) {
+        flows_.path_findings(), find_lane_faults(platform_, flows_, results_.ports),
+        find_reordering(platform_.scenario(), results_.flows)}) {
     results_.findings.insert(results_.findings.end(), findings.begin(), findings.end());
   }
   if (has_failed()) {
     results_.findings = {*platform_.failure()};
+  } else if (measured) {
+    std::ranges::move(find_congestion(platform_, meters_->congestion(), results_),
+                      std::back_inserter(results_.findings));
   }
   results_.cost.rtl_cycles = platform_.blocks().cycles();
   results_.cost.instructions = platform_.instructions();

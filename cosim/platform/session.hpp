@@ -15,11 +15,11 @@
 #include "verbena/cosim/platform/faults.hpp"
 #include "verbena/cosim/platform/group_joins.hpp"
 #include "verbena/cosim/platform/path_queries.hpp"
-#include "verbena/cosim/platform/port_meter.hpp"
 
 namespace verbena::platform {
 
 class FirmwareTrace;
+class Meters;
 
 struct CaptureRequest {
   formats::PortRef port;
@@ -94,7 +94,7 @@ class Session {
   std::optional<InterfaceJoins> interfaces_;  // under the built-in manager
   std::optional<PathQueries> paths_;          // likewise
   std::optional<GroupJoins> joins_;
-  std::optional<PortMeter> meter_;
+  std::unique_ptr<Meters> meters_;  // from the start of the measured time
   Picoseconds measure_from_ = kNever;
   Picoseconds measure_until_ = kNever;
   report::Results results_;

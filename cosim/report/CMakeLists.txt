@@ -1,4 +1,19 @@
+# Pages work offline, so the program carries their scripts and style.
+find_file(VERBENA_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
+          DOC "Chart.js 3, from Debian's libjs-chart.js")
+foreach(asset ${VERBENA_CHART_JS} page/page.css page/page.js page/fabric_layout.js
+              page/fabric_picture.js page/report.html page/report.js)
+  cmake_path(GET asset FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${asset} ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${asset})
+endforeach()
+set(assets ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cpp)
+configure_file(page_assets.cpp.in ${assets} @ONLY)
+set_source_files_properties(${assets} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 verbena_layer(report
-  SOURCES latency_histogram.cpp output_file.cpp quoting.cpp results_json.cpp summary.cpp wording.cpp
+  SOURCES html_page.cpp latency_histogram.cpp output_file.cpp quoting.cpp report_html.cpp
+          results_json.cpp series_csv.cpp summary.cpp wording.cpp ${assets}
   SEES verbena::formats
   USES fmt::fmt nlohmann_json::nlohmann_json)

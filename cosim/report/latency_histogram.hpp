@@ -15,6 +15,7 @@ class LatencyHistogram {
   std::uint64_t count() const { return count_; }
   // Each is 0 while it is empty.
   double mean_ns() const { return count_ == 0 ? 0 : sum_ns_ / static_cast<double>(count_); }
+  double sum_ns() const { return sum_ns_; }
   Picoseconds max() const { return max_; }
   Picoseconds quantile(double share) const;
 

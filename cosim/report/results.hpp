@@ -26,6 +26,17 @@ struct HostGoodput {
   double gbps = 0;
 };
 
+// What one flow delivered in one bin of the time series.
+struct FlowBin {
+  double goodput_gbps = 0;
+  std::optional<double> mean_latency_ns;  // none if no packet came
+};
+
+struct TimeSeries {
+  std::vector<Picoseconds> ends;            // of the bins, from the start of the measured time
+  std::vector<std::vector<FlowBin>> flows;  // by flow, then by bin
+};
+
 struct FlowResult {
   std::string name;
   double goodput_gbps = 0;
@@ -42,9 +53,26 @@ struct PortResult {
   std::uint64_t packets = 0;
   std::uint64_t bytes = 0;
   std::uint64_t discards = 0;
+  std::uint64_t marked = 0;
   double utilisation = 0;
   double stalled = 0;
   std::vector<std::uint64_t> vl_bytes;
+};
+
+struct LaneShare {
+  Vl vl{};
+  unsigned high_weight = 0;  // summed over the table's entries
+  unsigned low_weight = 0;
+  double measured = 0;
+  double by_weights = 0;  // if each of the port's VLs in use always had a packet ready
+};
+
+// How one port divided its bytes among the VLs that had traffic.
+struct PortShares {
+  formats::PortRef port;
+  unsigned high_limit = 0;
+  std::size_t ports_alike = 0;  // others whose measured shares are about the same
+  std::vector<LaneShare> lanes;
 };
 
 struct Finding {
@@ -52,6 +80,7 @@ struct Finding {
   std::string text;
   bool fails_run = false;
   std::vector<formats::PortRef> ports;
+  std::vector<std::string> flows;
 };
 
 struct SubnetResult {
@@ -75,6 +104,8 @@ struct Results {
   Totals totals;
   std::vector<FlowResult> flows;
   std::vector<PortResult> ports;
+  TimeSeries series;
+  std::vector<PortShares> vl_shares;  // of a few busy ports
   std::vector<Finding> findings;
   Cost cost;
 

@@ -68,6 +68,7 @@ Json port_json(const Topology& topology, const PortResult& port) {
           {"xmit_packets", port.packets},
           {"xmit_bytes", port.bytes},
           {"xmit_discards", port.discards},
+          {"xmit_marked", port.marked},
           {"utilisation", rounded(port.utilisation)},
           {"stalled", rounded(port.stalled)},
           {"vl_bytes", port.vl_bytes}};
@@ -78,7 +79,8 @@ Json finding_json(const Topology& topology, const Finding& finding) {
   for (const formats::PortRef port : finding.ports) {
     ports.push_back(topology.port_name(port));
   }
-  return {{"kind", finding.kind}, {"text", finding.text}, {"ports", ports}};
+  return {
+      {"kind", finding.kind}, {"text", finding.text}, {"ports", ports}, {"flows", finding.flows}};
 }
 
 // The long lists are written an element a line, so that they are never in memory as a whole.

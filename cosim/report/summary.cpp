@@ -66,6 +66,21 @@ std::string packet_totals(const Totals& totals) {
                      with_commas(totals.in_flight));
 }
 
+std::string run_setting(const formats::Scenario& scenario, const Results& results) {
+  const Topology& topology = scenario.topology;
+  const SubnetResult& subnet = results.subnet;
+  std::string text = summarise(topology);
+  if (subnet.manager) {
+    text += line("Subnet", fmt::format("up after {} and {} from {}, {} routing",
+                                       readable(subnet.up_after), counted(subnet.mads, "MAD"),
+                                       topology[*subnet.manager].name, subnet.routing));
+  }
+  text +=
+      line("Measured", fmt::format("{} after a warm-up of {}, seed {}", readable(results.duration),
+                                   readable(scenario.run.warmup), scenario.run.seed));
+  return text;
+}
+
 }  // namespace
 
 std::vector<std::pair<LinkRate, std::size_t>> count_link_rates(const Topology& topology) {
@@ -100,18 +115,13 @@ std::string summarise(const Topology& topology) {
          line("Links", fmt::format("{}", fmt::join(rates, ", ")));
 }
 
+std::string summarise_run(const formats::Scenario& scenario, const Results& results) {
+  return run_setting(scenario, results) + line("Packets", packet_totals(results.totals));
+}
+
 std::string summarise(const formats::Scenario& scenario, const Results& results) {
   const Topology& topology = scenario.topology;
-  const SubnetResult& subnet = results.subnet;
-  std::string text = summarise(topology);
-  if (subnet.manager) {
-    text += line("Subnet", fmt::format("up after {} and {} from {}, {} routing",
-                                       readable(subnet.up_after), counted(subnet.mads, "MAD"),
-                                       topology[*subnet.manager].name, subnet.routing));
-  }
-  text +=
-      line("Measured", fmt::format("{} after a warm-up of {}, seed {}", readable(results.duration),
-                                   readable(scenario.run.warmup), scenario.run.seed));
+  std::string text = run_setting(scenario, results);
   text +=
       '\n' + (results.flows.empty() ? "The scenario has no flows.\n" : flow_table(results.flows));
   text += '\n' + line("Packets", packet_totals(results.totals));

@@ -13,6 +13,8 @@ namespace verbena::report {
 
 std::string summarise(const formats::Topology& topology);
 std::string summarise(const formats::Scenario& scenario, const Results& results);
+// Only the lines on the fabric, the subnet, the measured time and the packets.
+std::string summarise_run(const formats::Scenario& scenario, const Results& results);
 
 // How many links run at each rate, the commonest first.
 std::vector<std::pair<LinkRate, std::size_t>> count_link_rates(const formats::Topology& topology);

@@ -28,6 +28,10 @@ std::string readable(Picoseconds time) {
   return fmt::format("{:.4g} s", value);
 }
 
+std::string percent(double share) {
+  return share > 0 && share < 0.01 ? "under 1%" : fmt::format("{:.0f}%", share * 100);
+}
+
 std::string listed(const std::vector<std::string>& names) {
   constexpr std::size_t kMostNames = 5;
   if (names.size() <= 1) {
@@ -37,6 +41,10 @@ std::string listed(const std::vector<std::string>& names) {
   return fmt::format(
       "{} and {}", fmt::join(names.begin(), names.begin() + static_cast<long>(first), ", "),
       names.size() <= kMostNames ? names.back() : with_commas(names.size() - first) + " more");
+}
+
+std::string flows_named(const std::vector<std::string>& names) {
+  return (names.size() == 1 ? "flow " : "flows ") + listed(names);
 }
 
 }  // namespace verbena::report

@@ -15,7 +15,11 @@ std::string counted(std::uint64_t count, std::string_view noun, std::string_view
 std::string with_commas(std::uint64_t count);
 // "640 ns", "1.25 ms".
 std::string readable(Picoseconds time);
+// "67%" for 0.667.
+std::string percent(double share);
 // "a, b and c", or "a, b, c, d and 7 more".
 std::string listed(const std::vector<std::string>& names);
+// "flow a", or "flows a and b".
+std::string flows_named(const std::vector<std::string>& names);
 
 }  // namespace verbena::report

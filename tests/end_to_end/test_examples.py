@@ -30,7 +30,9 @@ def test_incast(verbena, examples):
 def test_parking_lot(verbena, examples):
     results = verbena.run(examples / "parking-lot.toml")
     assert goodput(results) == approx({"victim": 5.27, "far": 10.53, "near": 21.07}, rel=0.03)
-    assert results["findings"] == []
+    assert [(finding["kind"], finding["ports"], finding["flows"])
+            for finding in results["findings"]] == [("congestion-root", ["B:2"], ["far", "near"]),
+                                                    ("victim-flow", ["B:2"], ["victim"])]
 
 
 def test_multicast(verbena, examples):
@@ -47,8 +49,8 @@ def test_vl_weights(verbena, examples):
 def test_vl_high_limit(verbena, examples):
     results = verbena.run(examples / "vl-high-limit.toml")
     assert goodput(results) == approx({"sl0": 31.6 * 8 / 9, "sl1": 31.6 / 9, "sl2": 0}, rel=0.01)
-    [finding] = results["findings"]
-    assert finding["kind"] == "starved-vl"
+    finding, root = results["findings"]
+    assert (finding["kind"], root["kind"]) == ("starved-vl", "congestion-root")
     assert "VL2 has weight 0" in finding["text"] and "flow sl2" in finding["text"]
 
 
@@ -62,7 +64,8 @@ def test_credit_loop(verbena, examples):
 @pytest.mark.parametrize("routing", ["auto", "up-down"])
 def test_credit_loop_is_avoided(verbena, examples, routing):
     results = verbena.run(examples / "credit-loop.toml", f"sm.routing={routing}")
-    assert results["findings"] == []
+    assert {finding["kind"] for finding in results["findings"]} <= {"congestion-root",
+                                                                    "victim-flow"}
     assert min(per_host(results, "around", "senders")) > 1
 
 

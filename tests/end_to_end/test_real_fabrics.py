@@ -6,7 +6,8 @@ LONG = ["run.duration=3ms"]
 
 
 def assert_lossless(results):
-    assert results["findings"] == []
+    # Uniform traffic overloads their slow and oversubscribed links.
+    assert {finding["kind"] for finding in results["findings"]} <= {"congestion-root"}
     assert results["totals"]["dropped"] == 0
     flow = results["flows"]["uniform"]
     assert len(flow["senders"]) == results["fabric"]["hosts"]

@@ -1,0 +1,146 @@
+// The data of report.html. page/report.js draws it.
+
+#include "verbena/cosim/report/report_html.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "verbena/cosim/report/html_page.hpp"
+#include "verbena/cosim/report/page_assets.hpp"
+#include "verbena/cosim/report/summary.hpp"
+
+namespace verbena::report {
+namespace {
+
+using PageData = nlohmann::json;
+
+constexpr std::array kQuantiles{0.001, 0.01, 0.02, 0.05, 0.1,  0.15, 0.2,   0.25,  0.3, 0.35,
+                                0.4,   0.45, 0.5,  0.55, 0.6,  0.65, 0.7,   0.75,  0.8, 0.85,
+                                0.9,   0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999, 1.0};
+
+// Digits that no chart can show would only swell the page.
+double to_thousandths(double value) {
+  return std::round(value * 1e3) / 1e3;
+}
+
+PageData port_data(formats::PortRef port) {
+  return {raw(port.node), raw(port.port)};
+}
+
+PageData nodes_data(const formats::Topology& topology) {
+  PageData nodes = PageData::array();
+  for (const formats::Node& node : topology.nodes) {
+    const char* role = node.aggregation_node ? "inner" : "host";
+    nodes.push_back(PageData::array({node.name, node.is_switch() ? "switch" : role}));
+  }
+  return nodes;
+}
+
+// A run that ended before its measured time still shows its cables.
+PageData ports_data(const formats::Topology& topology, const Results& results) {
+  PageData ports = PageData::array();
+  const auto add = [&](const PortResult& port) {
+    const formats::PortRef peer = topology[port.port].peer.value();
+    ports.push_back({raw(port.port.node), raw(port.port.port), raw(peer.node), raw(peer.port),
+                     formats::to_string(port.rate), to_thousandths(port.utilisation),
+                     to_thousandths(port.stalled), port.discards});
+  };
+  std::ranges::for_each(results.ports, add);
+  if (results.ports.empty()) {
+    for (const formats::PortRef end : topology.links()) {
+      add({.port = end, .rate = topology.link_rate(end)});
+      add({.port = topology[end].peer.value(), .rate = topology.link_rate(end)});
+    }
+  }
+  return ports;
+}
+
+PageData flows_data(const Results& results) {
+  PageData flows = PageData::array();
+  for (std::size_t index = 0; const FlowResult& flow : results.flows) {
+    PageData data{{"name", flow.name},
+                  {"goodput", to_thousandths(flow.goodput_gbps)},
+                  {"senders", flow.senders.size()},
+                  {"reordered", flow.reordered},
+                  {"series", PageData::array()},
+                  {"latency", PageData::array()}};
+    if (!flow.senders.empty()) {
+      const auto [least, most] = std::ranges::minmax(flow.senders, {}, &HostGoodput::gbps);
+      data["range"] = {to_thousandths(least.gbps), to_thousandths(most.gbps)};
+    }
+    if (index < results.series.flows.size()) {
+      for (const FlowBin& bin : results.series.flows[index++]) {
+        data["series"].push_back(to_thousandths(bin.goodput_gbps));
+      }
+    }
+    if (flow.latency.count() > 0) {
+      for (const double share : kQuantiles) {
+        const Picoseconds time = share < 1 ? flow.latency.quantile(share) : flow.latency.max();
+        data["latency"].push_back(time.in_nanoseconds());
+      }
+    }
+    flows.push_back(std::move(data));
+  }
+  return flows;
+}
+
+PageData findings_data(const Results& results) {
+  PageData findings = PageData::array();
+  for (const Finding& finding : results.findings) {
+    PageData ports = PageData::array();
+    std::ranges::transform(finding.ports, std::back_inserter(ports), port_data);
+    findings.push_back({{"kind", finding.kind},
+                        {"text", finding.text},
+                        {"fails", finding.fails_run},
+                        {"ports", ports},
+                        {"flows", finding.flows}});
+  }
+  return findings;
+}
+
+PageData shares_data(const Results& results) {
+  PageData ports = PageData::array();
+  for (const PortShares& port : results.vl_shares) {
+    PageData lanes = PageData::array();
+    for (const LaneShare& lane : port.lanes) {
+      lanes.push_back({{"vl", raw(lane.vl)},
+                       {"high", lane.high_weight},
+                       {"low", lane.low_weight},
+                       {"measured", to_thousandths(lane.measured)},
+                       {"byWeights", to_thousandths(lane.by_weights)}});
+    }
+    ports.push_back({{"port", port_data(port.port)},
+                     {"highLimit", port.high_limit},
+                     {"alike", port.ports_alike},
+                     {"lanes", lanes}});
+  }
+  return ports;
+}
+
+}  // namespace
+
+void write_report_html(const formats::Scenario& scenario, const Results& results,
+                       std::ostream& out) {
+  PageData bin_ends = PageData::array();
+  for (const Picoseconds end : results.series.ends) {
+    bin_ends.push_back(end.in_nanoseconds());
+  }
+  PageData data;
+  data["title"] = std::filesystem::path(scenario.input).filename().string();
+  data["summary"] = summarise_run(scenario, results);
+  data["findings"] = findings_data(results);
+  data["nodes"] = nodes_data(scenario.topology);
+  data["ports"] = ports_data(scenario.topology, results);
+  data["flows"] = flows_data(results);
+  data["binEnds"] = bin_ends;
+  data["quantiles"] = kQuantiles;
+  data["shares"] = shares_data(results);
+  // Descriptions in dumps are not always UTF-8.
+  const std::string json = data.dump(-1, ' ', false, PageData::error_handler_t::replace);
+  write_html_page({assets::kReportBody, assets::kReportScript, json}, out);
+}
+
+}  // namespace verbena::report

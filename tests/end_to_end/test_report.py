@@ -1,0 +1,136 @@
+"""report.html, as Chromium shows it, and timeseries.csv."""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import urllib.parse
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+PICTURES = ["Load: time spent sending", "Credit stalls: time spent waiting with data"]
+THROUGHPUT = "Throughput over time"
+LATENCY = "Latency distribution"
+
+
+def open_report(verbena):
+    """What the page shows. It must say nothing on the console."""
+    probe = Path(__file__).with_name("report_probe.js").read_text()
+    page = verbena.folder / "alone.html"
+    page.write_text((verbena.folder / "out" / "report.html").read_text()
+                    + f"<script>{{{probe}}}</script>")
+    done = subprocess.run(
+        ["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+         "--disable-background-networking", "--disable-component-update", "--disable-sync",
+         "--host-resolver-rules=MAP * ~NOTFOUND", *["--no-sandbox"] * (os.geteuid() == 0),
+         f"--user-data-dir={verbena.folder / 'profile'}", "--window-size=1320,1000",
+         "--enable-logging=stderr", "--dump-dom", page.as_uri()],
+        capture_output=True, text=True, errors="replace", timeout=300, check=True)
+    console = [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
+    assert len(console) == 1 and '"probe ' in console[0], done.stderr[-3000:]
+    seen = json.loads(urllib.parse.unquote(re.search(r"probe (\S+) end", console[0])[1]))
+    assert seen["loaded"] == 0 and seen["injected"] == 0
+    return seen
+
+
+def series(verbena):
+    with open(verbena.folder / "out" / "timeseries.csv", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def length_ns(row):
+    return float(row["end_ns"]) - float(row["start_ns"])
+
+
+def mean_goodput(rows):
+    return sum(float(row["goodput_gbps"]) * length_ns(row) for row in rows) / sum(
+        map(length_ns, rows))
+
+
+def test_charts_show_the_results(verbena, examples):
+    results = verbena.run(examples / "vl-weights.toml", "flow.sl2.load=0.1")
+    seen = open_report(verbena)
+    assert seen["headings"][0] == "Findings"
+    assert seen["findings"] == [finding["text"] for finding in results["findings"]] != []
+    assert list(seen["colours"]) == [*PICTURES, THROUGHPUT, LATENCY, "sw0:1 to h0"]
+    assert min(seen["colours"].values()) > 10
+
+    for name, flow in results["flows"].items():
+        rates = [point["y"] for point in seen["charts"][THROUGHPUT][name]]
+        assert sum(rates) / len(rates) == approx(flow["goodput_gbps"], abs=0.01)
+        quantiles = {point["y"]: point["x"] for point in seen["charts"][LATENCY][name]}
+        assert [quantiles[share] for share in (0.5, 0.99, 1)] == [
+            flow["latency_ns"][key] for key in ("p50", "p99", "max")]
+    # VL2 leaves most of its half, and the others divide that by their weights.
+    assert seen["charts"]["sw0:1 to h0"] == {
+        "By weights": approx([1 / 6, 2 / 6, 3 / 6], abs=0.002),
+        "Measured": approx([0.3, 0.6, 0.1], abs=0.005)}
+
+    assert {"h0", "h1", "h2", "h3"} <= set(seen["tips"])
+    assert seen["captionsAfterClick"][:2] == ["Out of sw0", "Into sw0"]
+    assert list(seen["chartsAfterClick"][THROUGHPUT]) == ["sl1", "sl2"]
+
+
+def test_users_names_stay_text(verbena):
+    switch = "</script><img/src=x/onerror=alert(1)>"
+    flow = "=1+1,\"<i>\" <!--<script> \u2028&amp;"
+    hosts = "".join(f'Hca 1 "h{i}"\n[1] "{switch}"[{i + 1}]\n\n' for i in range(3))
+    verbena.write("star.net", f'Switch 3 "{switch}"\n\n{hosts}')
+    name = verbena.write("<i>.toml", f"[fabric]\ntopology = 'star.net'\n[flow.{json.dumps(flow)}]\n"
+                                     "from = ['h1', 'h2']\nto = 'h0'\n")
+    verbena.run(name)
+    seen = open_report(verbena)
+    assert seen["title"].startswith("<i>.toml")
+    assert switch in seen["findings"][0] and flow in seen["findings"][0]
+    assert f"{switch}:1" in seen["buttons"] and list(seen["charts"][THROUGHPUT]) == [flow]
+    assert {row["flow"] for row in series(verbena)} == {"'" + flow}
+
+
+def test_2000_hosts(verbena):
+    verbena.run("fat-tree:radix=20,levels=3", "run.warmup=0us", "run.duration=8us")
+    assert (verbena.folder / "out" / "report.html").stat().st_size < 1_000_000
+    seen = open_report(verbena)
+    assert len(seen["colours"]) == 5 and min(seen["colours"].values()) > 10
+    assert len(seen["buttons"]) <= 20
+    assert any(re.match(r"h\d+:1 to leaf\d+:\d+, 4xQDR\nsending \d+%", tip) for tip in seen["tips"])
+
+
+def test_a_fabric_without_flows(verbena):
+    verbena("up", "ring:switches=5,hosts=2", "--out", "out", "--", "true")
+    assert list(open_report(verbena)["colours"]) == PICTURES
+    assert series(verbena) == []
+
+
+@pytest.mark.parametrize("duration_ns", [700, 5_001, 333_333, 20_000_000])
+def test_bins_are_few_and_add_up(verbena, examples, duration_ns):
+    results = verbena.run(examples / "parking-lot.toml", f"run.duration={duration_ns}ns")
+    for name, flow in results["flows"].items():
+        rows = [row for row in series(verbena) if row["flow"] == name]
+        assert 1 <= len(rows) <= 101
+        assert [row["start_ns"] for row in rows] == ["0", *(row["end_ns"] for row in rows[:-1])]
+        assert float(rows[-1]["end_ns"]) == duration_ns
+        assert mean_goodput(rows) == approx(flow["goodput_gbps"], abs=1e-5)
+
+
+def test_a_fault_shows_at_its_time(verbena):
+    verbena.run("star:hosts=3", "flow.a.from=h1", "flow.a.to=h2", "run.warmup=0us",
+                "fault.f.kind=link-down", "fault.f.where=h2:1", "fault.f.at=400us",
+                "run.duration=1ms")
+    rows = series(verbena)
+    assert [float(row["goodput_gbps"]) for row in rows[1:40]] == approx([31.6] * 39, rel=0.06)
+    assert [float(row["mean_latency_ns"]) for row in rows[:40]] == approx([639] * 40, abs=1.5)
+    assert {(row["goodput_gbps"], row["mean_latency_ns"]) for row in rows[41:]} == {
+        ("0.000000", "")}
+
+
+def test_a_live_fabric_merges_its_bins(verbena, up):
+    fabric = up("star:hosts=2", "--out", "out", "--set", "flow.a.from=h0", "--set", "flow.a.to=h1")
+    fabric.ctl("pause")
+    fabric.ctl("step", "10ms")
+    fabric.close()
+    rows = series(verbena)
+    assert 100 <= len(rows) <= 200 and len({length_ns(row) for row in rows[:-1]}) == 1
+    assert [float(row["goodput_gbps"]) for row in rows] == approx([31.6] * len(rows), rel=0.03)
