@@ -75,7 +75,7 @@ class PolicyReader {
   // A block may name one that comes later, so the lists are filled in at the end.
   template <class Block>
   Entry groups(std::string_view key, std::vector<Block>& blocks,
-               std::vector<sm::GroupList Block::*> lists) {
+               const std::vector<sm::GroupList Block::*>& lists) {
     return {key, PolicyBlocks::Kind::kRepeated,
             [this, &blocks, lists, index = blocks.size() - 1](Line line) {
               links_.emplace_back([this, &blocks, lists, index, &line] {
@@ -155,15 +155,15 @@ class PolicyReader {
 
   static void read_node_types(Line line, sm::QosGroup& group) {
     using enum NodeType;
-    static const std::map<std::string, std::set<NodeType>> kTypes{
+    static const std::map<std::string, std::set<NodeType>> by_name{
         {"ca", {kAdapter}},
         {"switch", {kSwitch}},
         {"router", {kRouter}},
         {"all", {kAdapter, kSwitch, kRouter}},
         {"self", {}}};
     for (const std::string_view item : line.items()) {
-      const auto types = kTypes.find(text::lower_case(item));
-      if (types == kTypes.end()) {
+      const auto types = by_name.find(text::lower_case(item));
+      if (types == by_name.end()) {
         line.fail("expected CA, SWITCH, ROUTER, ALL or SELF, not " + text::quote(item));
       }
       group.node_types.insert(types->second.begin(), types->second.end());

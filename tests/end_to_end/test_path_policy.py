@@ -116,8 +116,8 @@ class Author:
         return self.random.sample(list(items), self.random.randint(1, min(most, len(items))))
 
     def numbers(self, values):
-        return ", ".join(self.random.choice([f"{value:#x}", f"{value}", f"{value:#x} - {value + 2}"])
-                         for value in self.some(values))
+        return ", ".join(self.random.choice([f"{n:#x}", f"{n}", f"{n:#x} - {n + 2}"])
+                         for n in self.some(values))
 
     def block(self, kind, *required, optional=(), most=3):
         lines = [*required, *(self.some(optional, most) if optional else ())]
@@ -126,7 +126,8 @@ class Author:
 
     def partitions(self):
         pick = self.random.choice
-        text = f"Default=0x7fff, ipoib, sl={pick([0, 3])}: {pick(['ALL', 'ALL=full'])}, SELF=full;\n"
+        text = (f"Default=0x7fff, ipoib, sl={pick([0, 3])}: "
+                f"{pick(['ALL', 'ALL=full'])}, SELF=full;\n")
         first = pick(PKEYS)  # saquery asks through index 0, so the manager must be a member
         for index, pkey in enumerate(PKEYS + self.some(PKEYS, 1)):
             flags = self.some(["ipoib", f"sl={index}", "defmember=full", "mtu=3", "rate=6",
@@ -136,7 +137,8 @@ class Author:
             if pkey == first:
                 flags += pick([[], ["indx0"], ["indx0"]])
                 members.append("SELF=full")
-            group = pick(["", f"mgid=ff12:401b::{index + 1},sl=1\n", f"mgid=ff15::{index},scope=5\n"])
+            group = pick(["", f"mgid=ff12:401b::{index + 1},sl=1\n",
+                          f"mgid=ff15::{index},scope=5\n"])
             text += f"P{pkey}={pkey:#x}, {', '.join(flags)} :\n{group} {', '.join(members)} ;\n"
         return text
 

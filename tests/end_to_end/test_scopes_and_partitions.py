@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from support.live import eventually, fields, tshark
+from support.qos_files import block
 from support.rdma_cm import finish, once_admitted, pair, start
 
 TREE = "fat-tree:radix=4"
@@ -14,13 +15,10 @@ DEFAULT = "qos-ulps\ndefault : 0\nend-qos-ulps\n"
 
 
 def policy(groups, vlarb=(), sl2vl=()):
-    def blocks(outer, kind, bodies):
-        inner = "".join(f"{kind}\n{body}\nend-{kind}\n" for body in bodies)
-        return f"{outer}\n{inner}end-{outer}\n"
-
-    return (blocks("port-groups", "port-group", [f"name: {n}\n{keys}" for n, keys in groups.items()])
-            + "qos-setup\n" + blocks("vlarb-tables", "vlarb-scope", vlarb)
-            + blocks("sl2vl-tables", "sl2vl-scope", sl2vl) + "end-qos-setup\n" + DEFAULT)
+    named = (block("port-group", f"name: {name}", keys) for name, keys in groups.items())
+    setup = (block(f"{kind}-tables", *(block(f"{kind}-scope", keys) for keys in scopes))
+             for kind, scopes in (("vlarb", vlarb), ("sl2vl", sl2vl)))
+    return "\n".join([block("port-groups", *named), block("qos-setup", *setup), DEFAULT])
 
 
 def all_on(vl):
@@ -70,7 +68,7 @@ def test_a_scope_changes_exactly_the_ports_that_it_names(verbena, up):
 
     # A scope on an input comes and goes with that input's cable, though the output stays up.
     scoped.ctl("link", "down", "sw0:3")
-    eventually(lambda: re.search(r"in  3, out  2: \| 3", scoped("smpquery", "-D", "sl2vl", "0,1", 2)))
+    eventually(lambda: "in  3, out  2: | 3" in scoped("smpquery", "-D", "sl2vl", "0,1", 2))
     scoped.ctl("link", "up", "sw0:3")
     eventually(lambda: "Active" in scoped("smpquery", "-D", "portinfo", "0,1", 3))
     assert tables(scoped) == after
@@ -151,7 +149,8 @@ def test_congestion_control_is_set_through_the_default_partition(verbena):
 def test_verbena_sm_takes_both_files(verbena, up):
     fabric = up("star:hosts=4", "--sm", "none")
     program = verbena.program.with_name("verbena-sm")
-    text = policy({"all": "node-type: ALL", "none": "port-guid: 7"}, ["group: all\nvl-high-limit: 6"])
+    text = policy({"all": "node-type: ALL", "none": "port-guid: 7"},
+                  ["group: all\nvl-high-limit: 6"])
     said = fabric(program, "--once", "--qos-policy", verbena.write("policy", text),
                   "--partitions", verbena.write("partitions", "Red=5 : ALL=full ;"))
     assert "SUBNET UP" in said and "policy:8: no port has the GUID 0x7" in said

@@ -29,12 +29,8 @@ void SubnetPolicy::index_scopes() {
     note(vlarb_by_node_, scope, scope.across, true);
   }
   for (const Sl2VlScope& scope : policy_->sl2vl_scopes) {
-    if (scope.groups.empty()) {
-      note(sl2vl_by_node_, scope, scope.across_to.empty() ? scope.across_from : scope.across_to,
-           true);
-    } else {
-      note(sl2vl_by_node_, scope, scope.groups, false);
-    }
+    const GroupList& across = scope.across_to.empty() ? scope.across_from : scope.across_to;
+    note(sl2vl_by_node_, scope, scope.groups.empty() ? across : scope.groups, scope.groups.empty());
   }
 }
 
