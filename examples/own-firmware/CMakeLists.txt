@@ -5,5 +5,6 @@ project(OwnFirmware LANGUAGES CXX)
 
 find_package(Verbena 0.1 REQUIRED)
 
-# Makes my_switch.so and my_switch.elf.
+# Each makes NAME.so and NAME.elf.
 verbena_firmware(my_switch SOURCES my_switch.cpp OPTIONS -Wall -Wextra)
+verbena_firmware(my_nic SOURCES my_nic.cpp OPTIONS -Wall -Wextra)

@@ -122,7 +122,7 @@ inline constexpr std::uint32_t kReceiverDriven = 1U << 31;
 
 namespace port_setting {
 inline constexpr AttributeId kId{0x15};
-inline constexpr unsigned kBlockEntries = 32;
+inline constexpr unsigned kBlockEntries = 48;  // as ibccquery counts
 inline constexpr unsigned kEntryBytes = 4;
 inline constexpr Field<bool> kValid{0, 1};
 inline constexpr Field<bool> kIsStarvation{1, 1};

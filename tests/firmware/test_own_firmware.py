@@ -72,6 +72,21 @@ def test_the_example_answers_its_attribute(up, built, kind):
 
 
 @both_ways
+def test_the_example_decides_rates(verbena, examples, built, kind):
+    # Without a table, the supplied algorithm slows nobody.
+    no_table = verbena.write("opensm.conf", "congestion_control TRUE\ncc_cct (null)\n")
+
+    def rates(*settings):
+        flows = verbena.run(examples / "parking-lot.toml", "congestion.control=ib",
+                            f"sm.config={no_table}", *settings)["flows"]
+        return [flow["goodput_gbps"] for flow in flows.values()]
+
+    assert rates()[0] < 6
+    victim, far, near = rates(f"firmware.nic={built}/own-firmware/my_nic.{kind}")
+    assert victim > 15 and far + near > 27
+
+
+@both_ways
 @pytest.mark.parametrize("fault, cause", [
     ("trap", "firmware trapped on"), ("jump", "firmware trapped on"),
     ("assertion", "the assertion 'one + one == 3'"),
