@@ -66,9 +66,7 @@ void IpoibUplink::send(LinkAddress to, EtherType type, wire::ConstBytes packet) 
 }
 
 void IpoibUplink::stage(sim::Packet* packet) {
-  if (port_ == nullptr) {
-    release(packet);
-  } else if (port_->has_lid(packet->dlid)) {
+  if (port_ != nullptr && port_->has_lid(packet->dlid)) {
     ++tally_.sent;
     packet->is_data = true;
     packet->sent_at = context_.calendar.now();
@@ -77,7 +75,8 @@ void IpoibUplink::stage(sim::Packet* packet) {
     packet_gone(*packet, packet->tail_at);
     packet->input = raw(port_->number());
     context_.calendar.at<&IpoibUplink::deliver>(packet->tail_at, this, packet);
-  } else if (!sender_.hold(*port_, *packet, [this](sim::Packet& ready) { release(&ready); })) {
+  } else if (port_ == nullptr ||
+             !sender_.hold(*port_, *packet, [this](sim::Packet& ready) { release(&ready); })) {
     release(packet);
   }
 }
