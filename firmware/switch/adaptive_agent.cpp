@@ -35,6 +35,14 @@ wire::MadStatus adaptive_info(hal::Hal& hal, const SmpRequest& request) {
   return valid ? wire::MadStatus::kOk : wire::MadStatus::kInvalidValue;
 }
 
+wire::MadStatus access_block(hal::Hal& hal, const regs::Place& table, const SmpRequest& request) {
+  if (request.modifier() >= table.size / wire::smp::kDataBytes) {
+    return wire::MadStatus::kInvalidValue;
+  }
+  transfer_block(hal, table, request.modifier(), request);
+  return wire::MadStatus::kOk;
+}
+
 }  // namespace
 
 wire::MadStatus handle_adaptive_smp(hal::Hal& hal, const SmpRequest& request) {

@@ -21,7 +21,7 @@ MadStatus SwitchFirmware::handle_smp(const SmpRequest& request) {
     case wire::switch_info::kId:
       return switch_info(request);
     case wire::linear_table::kId:
-      return access_block(hal(), LinearTable::kPlace, request);
+      return linear_table(request);
     case wire::multicast_table::kId:
       return multicast_table(request);
     case wire::adaptive_info::kId:
@@ -76,6 +76,16 @@ MadStatus SwitchFirmware::switch_info(const SmpRequest& request) {
   kOutboundEnforcementCap.set(data, true);
   kEnhancedPort0.set(data, ports().chip().enhanced_port0);
   return valid ? MadStatus::kOk : MadStatus::kInvalidValue;
+}
+
+MadStatus SwitchFirmware::linear_table(const SmpRequest& request) {
+  using wire::linear_table::kBlockEntries;
+  const std::uint32_t block = request.modifier();
+  if (block >= kLinearEntries / kBlockEntries) {
+    return MadStatus::kInvalidValue;
+  }
+  transfer_block(hal(), LinearTable::kPlace, block, request);
+  return MadStatus::kOk;
 }
 
 MadStatus SwitchFirmware::multicast_table(const SmpRequest& request) {

@@ -23,6 +23,7 @@ class SwitchFirmware : public NodeFirmware {
 
  private:
   wire::MadStatus switch_info(const SmpRequest& request);
+  wire::MadStatus linear_table(const SmpRequest& request);
   wire::MadStatus multicast_table(const SmpRequest& request);
 
   std::array<PortSettings, kMaxPorts + 1> port_settings_;

@@ -5,20 +5,15 @@
 
 namespace verbena::firmware {
 
-// For an attribute that is a table's memory as it is, with the block in the modifier.
-inline wire::MadStatus access_block(hal::Hal& hal, const regs::Place& table,
-                                    const SmpRequest& request) {
-  const std::uint32_t block = request.modifier();
-  if (block >= table.size / wire::smp::kDataBytes) {
-    return wire::MadStatus::kInvalidValue;
-  }
+// For an attribute that is a block of a table's memory, as it is.
+inline void transfer_block(hal::Hal& hal, const regs::Place& table, std::uint32_t block,
+                           const SmpRequest& request) {
   const std::uint32_t address = table.address() + block * wire::smp::kDataBytes;
   if (request.is_set()) {
     hal.write_bytes(address, request.data());
   } else {
     hal.read_bytes(address, request.data());
   }
-  return wire::MadStatus::kOk;
 }
 
 }  // namespace verbena::firmware

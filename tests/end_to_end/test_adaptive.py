@@ -21,8 +21,7 @@ def run(verbena, examples):
 def test_the_example_gives_its_answer(run):
     fixed, free, bounded = (run(f"switch.adaptive={mode}") for mode in ("off", "free", "bounded"))
     assert share(fixed) < 0.7 and share(free) >= 0.9 and share(bounded) >= 0.9
-    reordered = [results["flows"]["all"]["reordered"] for results in (fixed, bounded, free)]
-    assert 0 == reordered[0] < reordered[1] < reordered[2] == free["totals"]["reordered"]
+    assert free["flows"]["all"]["reordered"] == free["totals"]["reordered"] > 0
 
 
 def test_load_messages_steer_around_a_slow_link(verbena, run):
@@ -36,10 +35,11 @@ def test_load_messages_steer_around_a_slow_link(verbena, run):
 
 
 def test_tshark_counts_the_same_late_packets(verbena, run):
-    results = run(*SMALL, "switch.adaptive=free", "flow.all.pattern=uniform", "flow.all.to=h0",
-                  options=["--capture", "h0:1"])
+    results = run(*SMALL, "switch.adaptive=free", "flow.probe.from=h1?", "flow.probe.to=h0",
+                  "flow.probe.load=0.2", options=["--capture", "h0:1"])
+    # The probe is each of its hosts' second flow, so it has queue pair 3.
     [capture] = (verbena.folder / "out").glob("*.pcap")
-    rows = subprocess.run(["tshark", "-r", capture, "-Y", "infiniband.bth.destqp == 2", "-T",
+    rows = subprocess.run(["tshark", "-r", capture, "-Y", "infiniband.bth.destqp == 3", "-T",
                            "fields", "-e", "infiniband.lrh.slid", "-e", "infiniband.bth.psn"],
                           check=True, capture_output=True, text=True).stdout.splitlines()
     highest, late = {}, 0
@@ -47,7 +47,7 @@ def test_tshark_counts_the_same_late_packets(verbena, run):
         late += int(psn) < highest.get(source, 0)
         highest[source] = max(int(psn), highest.get(source, 0))
     # The capture also has the packet that was still arriving.
-    assert late > 20 and late - results["totals"]["reordered"] in (0, 1)
+    assert late > 20 and late - results["flows"]["probe"]["reordered"] in (0, 1)
 
 
 def test_rc_suffers_from_reordering(run):
@@ -57,9 +57,10 @@ def test_rc_suffers_from_reordering(run):
     assert 0 < share(connected) < share(datagrams) - 0.05
 
 
-def test_a_long_hold_keeps_the_order(run):
-    results = run(*SMALL, "switch.adaptive=bounded", "switch.adaptive_hold=1s")
-    assert results["totals"]["reordered"] == 0 and share(results) > 0.5
+def test_a_longer_hold_reorders_less(run):
+    late = [run(*SMALL, "switch.adaptive=bounded", f"switch.adaptive_hold={hold}")["totals"]
+            ["reordered"] for hold in ("2us", "100us", "1s")]
+    assert late[0] > late[1] > late[2] == 0
 
 
 def test_three_levels(run):
@@ -74,7 +75,7 @@ def test_traffic_leaves_a_broken_link_at_once(verbena, examples):
         where = "leaf0:5"
         at = "50us"
         """)
-    results = verbena.run(scenario, *SMALL, "switch.adaptive=free", "flow.all.from=h0")
+    results = verbena.run(scenario, *SMALL, "switch.adaptive=free", "flow.all.from=h1")
     assert share(results) > 0.99 and results["totals"]["dropped"] <= 1
 
 

@@ -66,7 +66,8 @@ def test_odd_names_stay_text(verbena):
     (verbena.folder / "odd.net").write_bytes(text.encode("latin-1"))
     results = verbena.run("odd.net", options=["--capture", "../b:1"])
     assert "../b" in [host["host"] for host in results["flows"]["uniform"]["senders"]]
-    assert sorted(os.listdir(verbena.folder / "out")) == ["---b-1.pcap", "results.json"]
+    assert sorted(os.listdir(verbena.folder / "out")) == ["---b-1.pcap", "report.html",
+                                                          "results.json", "timeseries.csv"]
 
 
 def test_progress_goes_only_to_a_terminal(verbena):

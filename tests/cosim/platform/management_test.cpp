@@ -387,7 +387,7 @@ BOOST_AUTO_TEST_CASE(the_catalog_says_which_registers_answer) {
   Star star;
   for (const regs::catalog::Block& block : regs::catalog::kBlocks) {
     const std::string_view name = block.name;
-    const NodeIndex node = name == "contexts" || name == "offload"
+    const NodeIndex node = name == "contexts" || name == "offload" || name == "pacing"
                                ? star.platform.topology().hosts().front()
                                : star.hub(0).node;
     for (const regs::catalog::Register& entry : block.registers) {
