@@ -20,7 +20,8 @@ constexpr std::size_t kMostVictimsTold = 5;
 constexpr unsigned kLeastLooks = 3;
 constexpr double kLeastPressing = 0.25;
 constexpr Picoseconds kShortestPressing = microseconds(40);
-constexpr double kLeastMarked = 0.01;
+constexpr double kLeastMarked = 0.0005;  // standard control needs few marks, and fewer when fast
+constexpr std::uint64_t kLeastMarks = 8;
 constexpr double kLeastBusyWhileMarking = 0.75;
 constexpr double kLeastWaiting = 0.1;
 
@@ -76,7 +77,7 @@ class CongestionFinder {
       const RootPort root{&port, &seen->second, share_of(seen->second.pressing),
                           static_cast<double>(port.marked) / static_cast<double>(port.packets)};
       if ((root.pressing >= kLeastPressing && root.seen->pressing >= kShortestPressing) ||
-          (root.marked >= kLeastMarked &&
+          (root.marked >= kLeastMarked && port.marked >= kLeastMarks &&
            port.utilisation + port.stalled >= kLeastBusyWhileMarking)) {
         roots_.push_back(root);
         root_ports_.insert(port.port);
@@ -214,8 +215,8 @@ class CongestionFinder {
         "of the time. {}It got {:.2f} Gb/s.",
         flow.name, report::listed(port_names(topology_, roots)), packets,
         victim.blocked ? "waited for credits" : "queued with that traffic",
-        roots.size() == 1 ? "at" : "at ports such as", topology_.port_name(where),
-        percent(victim.waiting),
+        roots.size() == 1 && victim.senders == 1 ? "at" : "at ports such as",
+        topology_.port_name(where), percent(victim.waiting),
         victim.blocked ? "" : "Congestion control kept the back pressure from stopping it. ",
         flow.goodput_gbps);
     return finding;

@@ -7,6 +7,8 @@ namespace {
 
 // A port that waits for less of its time loses nothing worth telling.
 constexpr double kLeastStall = 0.02;
+// A shared buffer returns credits in bursts, during which a port that is held up does not wait.
+constexpr Picoseconds kLongestBurst = microseconds(200);
 
 }  // namespace
 
@@ -17,7 +19,7 @@ WaitSnapshot::WaitSnapshot(Platform& platform) : platform_(platform) {
     for (unsigned number = 1; number <= nodes[node].port_count(); ++number) {
       const PortRef ref{NodeIndex{node}, static_cast<PortNumber>(number)};
       const link::Port& port = platform.port(ref);
-      ports_.push_back({&port, ref, platform.calendar().now(),
+      ports_.push_back({&port, ref, platform.calendar().now(), kNever,
                         port.read(regs::port::XmitWait{}).value, port.marked_packets()});
     }
   }
@@ -58,6 +60,8 @@ void WaitSnapshot::add_lanes(PortWatch& watch) {
       static_cast<double>(waited - watch.wait_cycles) * sim::kCycle.in_nanoseconds() >
       kLeastStall * (now - watch.seen_at).in_nanoseconds();
   const bool marks = watch.port->marked_packets() > watch.marked_packets;
+  watch.stalled_at = stalls ? now : watch.stalled_at;
+  const bool stalled_lately = watch.stalled_at <= now && now - watch.stalled_at < kLongestBurst;
   watch.seen_at = now;
   watch.wait_cycles = waited;
   watch.marked_packets = watch.port->marked_packets();
@@ -67,7 +71,7 @@ void WaitSnapshot::add_lanes(PortWatch& watch) {
   const std::uint32_t size = raw(platform_.scenario().switches.buffer_per_vl);
   for (std::uint32_t lane = watch.first_lane; lane < lanes_.size(); ++lane) {
     lanes_[lane].marks = marks;
-    if (stalls || watch.lane_count > 1) {
+    if (stalled_lately || watch.lane_count > 1) {
       buffers_[lane].full_at = stalls ? size / 3 : size * 3 / 4;
     }
   }

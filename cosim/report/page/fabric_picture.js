@@ -136,19 +136,22 @@ class FabricPicture {
     pen.globalAlpha = 1;
   }
 
-  // A row has names only if most of them fit.
+  // A row has names if most of them fit, or else their numbers if those tell them apart.
   drawBoxes(pen) {
     for (const row of this.fabric.rows) {
       const fits = (text) => pen.measureText(text).width <= row[0].area.width - 2;
       const named = row[0].area.width > 60 ||
           row.filter((node) => fits(node.name)).length > row.length * 0.9;
+      const numberOf = (node) => node.name.match(/(?<!\d)\d*$/)[0];
+      const numbers = new Set(row.map(numberOf));
+      const numbered = numbers.size === row.length && [...numbers].every(fits);
       for (const node of row) {
         const {x, y, width, height} = node.area;
         const isSwitch = node.role === "switch";
         pen.fillStyle = node === this.view.focus ? "#009e73" : isSwitch ? "#616e7c" : "#e9edf1";
         pen.fillRect(x, y, width, height);
-        if (named) {
-          let label = shortened(node.name, 40);
+        if (named || numbered) {
+          let label = named ? shortened(node.name, 40) : numberOf(node);
           while (label.length > 2 && !fits(label)) {
             label = shortened(label, label.length - 1);
           }

@@ -95,7 +95,7 @@ function flowCharts() {
   const throughput = lineChart(
       "Throughput over time",
       axis("Measured time", {type: "linear", min: 0, max: data.binEnds.at(-1), ticks}),
-      axis("Goodput, Gb/s", {beginAtZero: true, grace: "5%"}),
+      {},
       ({x, y}) => `${y} Gb/s at ${readable(x)}`);
   const latency = lineChart(
       "Latency distribution",
@@ -115,6 +115,11 @@ function flowCharts() {
     const times = flows.flatMap((flow) => flow.latency);
     Object.assign(latency.options.scales.x, times.length === 0 ? {min: 100, max: 1000}
         : {min: Math.min(...times) / 2, max: Math.max(...times) * 2});
+    // A small flow beside a large one would lie on the axis.
+    const rates = flows.map((flow) => flow.goodput).filter((rate) => rate > 0);
+    throughput.options.scales.y = axis("Goodput, Gb/s", Math.max(...rates) > 50 * Math.min(...rates)
+        ? {type: "logarithmic", afterBuildTicks: roundLogTicks, ticks: {callback: withCommas}}
+        : {type: "linear", beginAtZero: true, grace: "5%"});
     throughput.update();
     latency.update();
   };
