@@ -33,6 +33,7 @@ std::uint64_t peak_rss_bytes() {
 
 Session::Session(const formats::Scenario& scenario, RunOptions options)
     : options_(std::move(options)), platform_(scenario, options_.rtl) {
+  options_.attach_modules(platform_);
   for (const auto& [port, file] : options_.captures) {
     platform_.tap(port, captures_.emplace_back(file, platform_.calendar()));
   }

@@ -26,8 +26,10 @@ struct CaptureRequest {
   std::filesystem::path file;
 };
 
-// None of these changes a result.
+// None of these but the first changes a result.
 struct RunOptions {
+  // Called while SystemC still elaborates, for Platform::attach().
+  std::function<void(Platform&)> attach_modules = [](Platform&) {};
   std::vector<CaptureRequest> captures;
   std::optional<std::filesystem::path> tap_capture;
   std::map<formats::NodeIndex, std::filesystem::path> traces;  // without an extension
