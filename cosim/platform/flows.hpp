@@ -90,6 +90,11 @@ class Flows {
       return sink ? sink->take(time, bytes) : time;
     }
     void delivered(const chip::Delivery& delivery) override;
+    void prefetch(TrafficTag tag) const override {
+      sim::prefetch(&sink);
+      sim::prefetch(bytes_by_flow.data());
+      sim::prefetch(&flows.sources_[raw(tag)].bytes_delivered);
+    }
 
     Flows& flows;
     std::vector<std::uint64_t> bytes_by_flow;

@@ -18,9 +18,19 @@ namespace verbena::chip {
 // path of MADs to and from a host. A switch's host is on port 0.
 class Chip : public sc_core::sc_module,
              public sim::RegisterBank,
-             protected link::PortOwner,
              protected sim::LinkReceiver,
-             private Mailbox::Owner {
+             private Mailbox::Owner,
+             protected link::PortOwner {
+  // What each packet touches lies next to the PortOwner's table of functions.
+ protected:
+  sim::Context& context_;
+
+ private:
+  std::vector<link::Port> ports_;  // by number; never resized, as events point into it
+
+ protected:
+  Tally tally_;
+
  public:
   using MadHandler = std::function<void(const Letter&)>;
 
@@ -71,7 +81,7 @@ class Chip : public sc_core::sc_module,
   virtual bool has_pacing_work() const { return false; }
 
   void update_interrupt();
-  bool has_port(unsigned number) const { return number <= port_count(); }
+  bool has_port(unsigned number) const { return number < ports_.size(); }
   // The packet that carries a letter from an end port.
   sim::Packet& wrap(const Letter& letter, const link::Port& end_port);
   // Gives firmware a packet for QP0 or QP1 that came in on `input`.
@@ -80,10 +90,10 @@ class Chip : public sc_core::sc_module,
   void retire(sim::Packet& packet);
   void drop(sim::Packet& packet);
 
-  sim::Context& context_;
+  void prefetch_common() const { sim::prefetch(static_cast<const PortOwner&>(*this), tally_); }
+
   blocks::BlockFactory& factory_;
   Mailbox mailbox_{*this};
-  Tally tally_;
 
  private:
   tlm::tlm_sync_enum nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
@@ -96,7 +106,6 @@ class Chip : public sc_core::sc_module,
   void dispatch(const Letter& letter);
   link::Port& end_port_of(PortNumber number);
 
-  std::vector<link::Port> ports_;  // by number; never resized, as events point into it
   regs::node::Storage registers_;
   std::array<std::uint32_t, regs::node::LinkEvents::kCount> link_events_{};
   regs::node::IdentityEvents identity_events_;

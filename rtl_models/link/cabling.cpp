@@ -63,6 +63,10 @@ void Cabling::tap(End end, LinkTap& tap) {
   connectors_[raw(end.chip)].taps.emplace_back(end.port, &tap);
   if (near.peer != nullptr) {
     near.tapped = near.peer->jacks[raw(near.peer_port)].tapped = true;
+    if (sc_core::sc_start_of_simulation_invoked()) {
+      signal(end, sim::LinkFrame::Kind::kNoDirect);
+      signal({near.peer->chip, near.peer_port}, sim::LinkFrame::Kind::kNoDirect);
+    }
   }
 }
 
@@ -89,6 +93,9 @@ tlm::tlm_sync_enum Cabling::Connector::nb_transport_fw(sim::LinkFrame& frame, tl
     const Picoseconds start = sim::time_after(delay);
     show(frame, frame.port, LinkTap::Direction::kOut, start);
     jack.peer->show(frame, jack.peer_port, LinkTap::Direction::kIn, start + jack.delay);
+  }
+  if (jack.tapped || !calls_directly || !jack.peer->calls_directly) {
+    frame.direct = nullptr;
   }
   frame.port = jack.peer_port;
   sc_core::sc_time arrival = delay + sim::to_sc_time(jack.delay);

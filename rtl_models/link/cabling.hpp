@@ -37,6 +37,8 @@ class Cabling : public sc_core::sc_module {
 
   // Only during elaboration.
   ChipId attach(sim::LinkSocket& chip, unsigned port_count);
+  // The chip's ports are link::Ports. Two such may call each other directly, while nobody watches.
+  void allow_direct_calls(ChipId chip) { connectors_.at(raw(chip)).calls_directly = true; }
   // A cable that is there from the start.
   void connect(End a, End b, Picoseconds delay);
   // These also tell both ports. `plug` throws std::invalid_argument unless it gets two free ones.
@@ -65,6 +67,7 @@ class Cabling : public sc_core::sc_module {
     bool is_tapped(PortNumber port) const;
 
     ChipId chip;
+    bool calls_directly = false;
     std::vector<Jack> jacks;  // by port
     std::vector<std::pair<PortNumber, LinkTap*>> taps;
     sim::CableSocket socket;

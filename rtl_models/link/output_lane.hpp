@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <vector>
+#include <memory>
 
 #include "verbena/rtl_models/sim/packet.hpp"
 
@@ -15,28 +16,33 @@ class OutputLane {
   Blocks blocks() const { return Blocks{blocks_}; }
 
   void push(sim::Packet& packet) {
-    if (packet.input >= tails_.size()) {
-      tails_.resize(packet.input + 1U);
-    }
-    sim::Packet*& tail = tails_[packet.input];
     packet.next = nullptr;
+    blocks_ += raw(blocks_for(packet.bytes));
+    if (empty()) {
+      lone_ = true;
+      return join_round(packet);
+    }
+    if (lone_) {
+      lone_ = false;
+      tail_of(first_->input) = first_;
+    }
+    sim::Packet*& tail = tail_of(packet.input);
     if (tail == nullptr) {
       join_round(packet);
     } else {
       tail->next = &packet;
     }
     tail = &packet;
-    blocks_ += raw(blocks_for(packet.bytes));
   }
 
   sim::Packet& pop() {
     sim::Packet& packet = *first_;
     first_ = packet.next_input;
     blocks_ -= raw(blocks_for(packet.bytes));
-    if (packet.next == nullptr) {
-      tails_[packet.input] = nullptr;
-    } else {
+    if (packet.next != nullptr) {
       join_round(*packet.next);
+    } else if (!lone_) {
+      tails_[packet.input] = nullptr;
     }
     return packet;
   }
@@ -45,14 +51,52 @@ class OutputLane {
   void for_each(Visitor visit) const {
     for (const sim::Packet* head = first_; head != nullptr; head = head->next_input) {
       for (const sim::Packet* packet = head; packet != nullptr; packet = packet->next) {
+        sim::prefetch(head->next_input);
         visit(*packet);
       }
+    }
+  }
+
+  void prefetch_for_push(sim::PrefetchStep step, unsigned input) const {
+    if (!empty() && input < inputs_) {
+      if (step == 0) {
+        sim::prefetch(&tails_[input]);
+        sim::prefetch(last_);
+      } else if (tails_[input] != nullptr) {
+        sim::prefetch(tails_[input]);
+      }
+    }
+  }
+
+  // It must not be empty.
+  void prefetch_for_pop(sim::PrefetchStep step) const {
+    if (step == 0) {
+      sim::prefetch(first_);
+    } else if (first_->next != nullptr) {
+      sim::prefetch(first_->next);
+      sim::prefetch(last_);
+    } else if (!lone_) {
+      sim::prefetch(&tails_[first_->input]);
     }
   }
 
   std::uint64_t bytes_sent = 0;
 
  private:
+  sim::Packet*& tail_of(unsigned input) {
+    if (input >= inputs_) [[unlikely]] {
+      grow(input + 1);
+    }
+    return tails_[input];
+  }
+
+  [[gnu::noinline]] void grow(std::uint32_t inputs) {
+    auto longer = std::make_unique<sim::Packet*[]>(inputs);
+    std::copy_n(tails_.get(), std::size_t{inputs_}, longer.get());
+    tails_ = std::move(longer);
+    inputs_ = inputs & INT32_MAX;
+  }
+
   void join_round(sim::Packet& head) {
     head.next_input = nullptr;
     (first_ == nullptr ? first_ : last_->next_input) = &head;
@@ -62,7 +106,9 @@ class OutputLane {
   // The heads of the inputs' queues, in the order of their turns.
   sim::Packet* first_ = nullptr;
   sim::Packet* last_ = nullptr;
-  std::vector<sim::Packet*> tails_;  // by input
+  std::unique_ptr<sim::Packet*[]> tails_;  // by input
+  std::uint32_t inputs_ : 31 = 0;
+  bool lone_ : 1 = false;  // it has had one packet since it was empty, which tails_ does not know
   std::uint32_t blocks_ = 0;
 };
 

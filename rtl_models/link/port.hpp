@@ -9,6 +9,9 @@
 
 #include "verbena/firmware/regs/port.hpp"
 #include "verbena/rtl_models/blocks/block_factory.hpp"
+#include "verbena/rtl_models/blocks/credit_control/credit_control_model.hpp"
+#include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_model.hpp"
+#include "verbena/rtl_models/link/block_slot.hpp"
 #include "verbena/rtl_models/link/noise.hpp"
 #include "verbena/rtl_models/link/output_lane.hpp"
 #include "verbena/rtl_models/sim/context.hpp"
@@ -42,6 +45,8 @@ class PortOwner {
   virtual void bad_pkey(Port& port, const sim::Packet& packet) = 0;
   virtual void port_activated(Port& /*port*/) {}
   virtual void load_heard(Port& /*port*/, const wire::LoadMessage& /*message*/) {}
+  // For packet_leaving(), from step 0, when the packet's first cache line is there.
+  virtual void prefetch_leaving(sim::PrefetchStep /*step*/, const sim::Packet& /*packet*/) const {}
 
  protected:
   ~PortOwner() = default;
@@ -79,7 +84,7 @@ class alignas(64) Port {
   PortState state() const { return registers_.link_control.state; }
   bool link_up() const { return registers_.phy_status.state == PhysicalState::kLinkUp; }
   Picoseconds time_on_wire(std::uint32_t bytes) const {
-    return {static_cast<std::int64_t>(bytes * byte_time_ >> kByteTimeFraction)};
+    return {static_cast<std::int64_t>(std::uint64_t{bytes} * byte_time_ >> kByteTimeFraction)};
   }
   // What waits on all data VLs.
   Blocks queued_blocks() const;
@@ -97,7 +102,12 @@ class alignas(64) Port {
   std::uint8_t path_bits_of(Lid lid) const {
     return static_cast<std::uint8_t>(has_lid(lid) ? raw(lid) & path_mask() : 0);
   }
-  PKey pkey_at(unsigned index) const { return index < pkeys_.size() ? pkeys_[index] : PKey{}; }
+  PKey pkey_at(unsigned index) const {
+    if (index == 0) {
+      return first_pkey_;
+    }
+    return index < pkeys_.size() ? pkeys_[index] : PKey{};
+  }
   // The first entry of the partition table that admits a packet with this key.
   std::optional<unsigned> find_pkey(PKey key) const;
   // Counts and reports a packet that an end port drops because find_pkey() found nothing.
@@ -108,8 +118,24 @@ class alignas(64) Port {
   regs::port::Storage& registers() { return registers_; }
   const regs::port::Storage& registers() const { return registers_; }
 
-  // For reports.
-  std::span<const OutputLane> lanes() const { return lanes_; }
+  // For what only asks about the port, and for send().
+  void prefetch_state() const { sim::prefetch(this); }
+  void prefetch_for_send(sim::PrefetchStep step, unsigned input) const {
+    if (step == 0) {
+      return prefetch_all();
+    }
+    if (step == 1 && !sending_ && peer_ != nullptr) {
+      peer_->prefetch_for_arrival();
+    }
+    if (lane_count_ == 1) {
+      first_lane_.prefetch_for_push(step - 1, input);
+    }
+  }
+
+  // For reports. By VL, up to the highest that was used.
+  std::span<const OutputLane> lanes() const {
+    return {lane_count_ > 1 ? many_lanes_.data() : &first_lane_, lane_count_};
+  }
   std::uint64_t marked_packets() const { return registers_.xmit_marked.value; }
   Blocks buffer_capacity(Vl vl) const { return credits_->capacity(vl); }
   Blocks credits(Vl vl) const { return credits_->credits(vl); }
@@ -163,7 +189,20 @@ class alignas(64) Port {
   blocks::VlMask operational_vls() const {
     return static_cast<blocks::VlMask>((1U << count_of(registers_.link_control.vls)) - 1);
   }
+  OutputLane& lane_of(Vl vl) { return lane_count_ > 1 ? many_lanes_[raw(vl)] : first_lane_; }
+  void add_lanes_up_to(Vl vl);
+  void prefetch_all() const { sim::prefetch_lines<kBusyLines>(this); }
+  void prefetch_for_arrival() const {
+    sim::prefetch(this);
+    sim::prefetch(&wire_free_at_);
+    sim::prefetch(&registers_.rcv_packets);
+  }
+  void prefetch_for_next(sim::PrefetchStep step) const;
+  void prefetch_for_limit(sim::PrefetchStep step, wire::FlowControl update) const;
+  bool calls_peer() const { return peer_ != nullptr && !peer_->noisy_; }
   void receive_packet(sim::Packet& packet, Picoseconds head);
+  void receive_update(Vl vl, std::uint16_t fctbs, std::uint16_t fccl, Picoseconds head);
+  bool can_spare_credit_until(Vl vl, Picoseconds time) const;
   void limit_arrived(wire::FlowControl update);
   void request_update(blocks::VlMask vls);
   void transmit();
@@ -205,29 +244,42 @@ class alignas(64) Port {
   void poll_arrived(Poll poll);
   void lose_link(PhysicalState next);
 
-  // What each packet touches comes first, in as few cache lines as it can.
-  sim::Context& context_;
-  PortOwner& owner_;
-  std::unique_ptr<blocks::CreditControl> credits_;
-  std::unique_ptr<NoiseSource> noise_;
-  std::uint64_t byte_time_ = 0;
-  Picoseconds wire_free_at_;
+  // What each packet touches fills the first cache lines, which the blank lines mark.
+  static constexpr std::size_t kBusyLines = 5;
+
+  BlockSlot<blocks::CreditControl, blocks::CreditControlModel> credits_;
+  std::uint32_t byte_time_ = 0;
   regs::port::Policy policy_;
   blocks::VlMask queued_ = 0;
   blocks::VlMask updates_due_ = 0;
-  blocks::VlMask stalled_ = 0;
-  std::uint16_t training_attempt_ = 0;
   PortNumber number_;
   bool sending_ = false;
-  bool watch_wanted_ = false;  // heads have a lifetime, and its timer is not running
-  bool repeat_scheduled_ = false;
-  std::unique_ptr<blocks::VlArbiter> arbiter_;
-  std::vector<OutputLane> lanes_;  // by VL, up to the highest that was used
-  Picoseconds waiting_since_ = kNever;
+  bool noisy_ = false;
+  bool has_management_ = false;  // its queue is not empty
+
+  sim::Context& context_;
+  PortOwner& owner_;
+  Port* peer_ = nullptr;  // if it takes direct calls
+  Picoseconds wire_free_at_;
+  std::uint32_t wire_picoseconds_ = 0;  // to the peer
+  std::uint32_t limits_under_way_ = 0;
   sim::BufferHold leaving_;  // of the packet on the wire
-  sim::PacketQueue management_queue_;
+
+  BlockSlot<blocks::VlArbiter, blocks::VlArbiterModel> arbiter_;
+
+  OutputLane first_lane_;  // while it is the only one
+  Picoseconds waiting_since_ = kNever;
+  blocks::VlMask stalled_ = 0;
+  PKey first_pkey_{};
+  std::uint8_t lane_count_ = 0;
+  bool watch_wanted_ = false;  // heads have a lifetime, and its timer is not running
   regs::port::Storage registers_;
 
+  std::vector<OutputLane> many_lanes_;
+  sim::PacketQueue management_queue_;
+  std::unique_ptr<NoiseSource> noise_;
+  std::uint16_t training_attempt_ = 0;
+  bool repeat_scheduled_ = false;
   LinkRate best_rate_;
   Picoseconds waited_;
   std::vector<PKey> pkeys_;

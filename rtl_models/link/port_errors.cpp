@@ -9,6 +9,7 @@ using sim::LinkFrame;
 void Port::set_noise(const Noise& noise, std::uint64_t seed) {
   const bool clean = noise.bit_error_rate == 0 && noise.mad_loss == 0;
   noise_ = clean ? nullptr : std::make_unique<NoiseSource>(noise, seed);
+  noisy_ = !clean;
 }
 
 bool Port::lost_to_noise(const LinkFrame& frame) {

@@ -41,13 +41,13 @@ void Port::watch_heads() {
   if (!head_watch_) {
     head_watch_ = std::make_unique<HeadWatch>();
   }
-  for (std::size_t vl = 0; vl < lanes_.size(); ++vl) {
+  for (std::size_t vl = 0; vl < lane_count_; ++vl) {
     HeadWatch::Lane& seen = head_watch_->lanes[vl];
-    if (seen.bytes_sent != lanes_[vl].bytes_sent) {
-      seen.bytes_sent = lanes_[vl].bytes_sent;
+    if (seen.bytes_sent != lanes()[vl].bytes_sent) {
+      seen.bytes_sent = lanes()[vl].bytes_sent;
       seen.expired_in_a_row = 0;
     }
-    seen.waiting = !lanes_[vl].empty();
+    seen.waiting = !lanes()[vl].empty();
   }
   watch_wanted_ = false;
   context_.calendar.at<&Port::check_heads>(
@@ -59,13 +59,13 @@ void Port::check_heads(std::uint32_t generation) {
   if (generation != head_watch_->generation) {
     return;
   }
-  for (std::size_t index = 0; index < lanes_.size(); ++index) {
+  for (std::size_t index = 0; index < lane_count_; ++index) {
     const auto vl = static_cast<Vl>(index);
     const HeadWatch::Lane& seen = head_watch_->lanes[index];
     if (seen.stalled_until <= context_.calendar.now()) {
       stalled_ &= static_cast<VlMask>(~mask_of(vl));
     }
-    if (seen.waiting && seen.bytes_sent == lanes_[index].bytes_sent) {
+    if (seen.waiting && seen.bytes_sent == lane_of(vl).bytes_sent) {
       expire_head(vl);
     }
   }
@@ -91,7 +91,7 @@ void Port::expire_head(Vl vl) {
     seen.stalled_until = context_.calendar.now() + lifetime(policy_) * kStallLifetimes;
     stalled_ |= mask_of(vl);
   }
-  OutputLane& lane = lanes_[raw(vl)];
+  OutputLane& lane = lane_of(vl);
   do {
     sim::Packet& packet = lane.pop();
     if (lane.empty()) {

@@ -8,7 +8,7 @@ namespace verbena::link {
 
 Blocks Port::queued_blocks() const {
   std::uint32_t blocks = 0;
-  for (const OutputLane& lane : lanes_) {
+  for (const OutputLane& lane : lanes()) {
     blocks += raw(lane.blocks());
   }
   return Blocks{blocks};

@@ -20,9 +20,10 @@ bool same_partition(PKey entry, PKey key) {
 }  // namespace
 
 std::optional<unsigned> Port::find_pkey(PKey key) const {
-  for (unsigned index = 0; index < pkeys_.size(); ++index) {
+  for (unsigned index = 0; index == 0 || index < pkeys_.size(); ++index) {
     // Two limited members may not talk.
-    if (same_partition(pkeys_[index], key) && (is_full(pkeys_[index]) || is_full(key))) {
+    if (const PKey entry = pkey_at(index);
+        same_partition(entry, key) && (is_full(entry) || is_full(key))) {
       return index;
     }
   }

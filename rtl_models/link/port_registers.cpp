@@ -10,10 +10,10 @@ using namespace regs::port;
 
 Port::Port(sim::Context& context, PortOwner& owner, PortNumber number, const PortStraps& straps,
            blocks::BufferSizes buffer, blocks::BlockFactory& factory)
-    : context_(context),
-      owner_(owner),
-      credits_(factory.credit_control(number, buffer)),
+    : credits_(factory.credit_control(number, buffer)),
       number_(number),
+      context_(context),
+      owner_(owner),
       arbiter_(factory.vl_arbiter(number)),
       best_rate_(straps.best_rate) {
   // A port can do all that is narrower or slower, so a link runs at the lower of its two ends.
@@ -31,8 +31,9 @@ Port::Port(sim::Context& context, PortOwner& owner, PortNumber number, const Por
 void Port::reset(blocks::BlockFactory& factory) {
   write(PhyCommand{.poll = false});
   write(Policy{});
-  arbiter_ = factory.vl_arbiter(number_);
+  arbiter_ = decltype(arbiter_)(factory.vl_arbiter(number_));
   pkeys_.clear();
+  first_pkey_ = {};
   registers_.boot_address = {};
   registers_.phy_control = {};
   registers_.phy_status = {};
@@ -102,6 +103,7 @@ void Port::write(Pkey entry, unsigned index) {
   if (entry.key != pkey_at(index)) {
     pkeys_.resize(std::max<std::size_t>(pkeys_.size(), index + 1));
     pkeys_[index] = entry.key;
+    first_pkey_ = pkeys_.front();
   }
 }
 

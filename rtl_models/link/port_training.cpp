@@ -57,7 +57,8 @@ void Port::poll() {
 void Port::send_offer(LinkFrame::Kind kind) {
   LinkFrame frame{.kind = kind,
                   .port = number_,
-                  .offer = {registers_.phy_control.widths, registers_.phy_control.speeds}};
+                  .offer = {registers_.phy_control.widths, registers_.phy_control.speeds},
+                  .direct = this};
   owner_.put_on_wire(frame, context_.calendar.now());
 }
 
@@ -71,7 +72,7 @@ void Port::poll_arrived(Poll poll) {
   }
   registers_.phy_status = {PhysicalState::kLinkUp, rate->width, rate->speed};
   byte_time_ =
-      static_cast<std::uint64_t>(rate->data_rate().time_for(1U << kByteTimeFraction).count);
+      static_cast<std::uint32_t>(rate->data_rate().time_for(1U << kByteTimeFraction).count);
   if (!poll.is_reply) {
     send_offer(LinkFrame::Kind::kPollReply);
   }
@@ -88,6 +89,7 @@ void Port::lose_link(PhysicalState next) {
   while (!management_queue_.empty()) {
     refuse(management_queue_.pop(), PortCounter::kInactiveDiscards);
   }
+  has_management_ = false;
   discard_queued_data();
   owner_.link_changed(*this);
   start_polling();

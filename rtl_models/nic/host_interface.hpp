@@ -49,6 +49,8 @@ class PayloadSink {
   // When the host will have taken these bytes, if they are offered at `time`. Calls are in order.
   virtual Picoseconds take(Picoseconds time, std::uint32_t bytes) = 0;
   virtual void delivered(const Delivery& delivery) = 0;
+  // Such a delivery is likely soon.
+  virtual void prefetch(TrafficTag /*tag*/) const {}
 
  protected:
   ~PayloadSink() = default;

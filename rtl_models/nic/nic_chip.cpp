@@ -15,8 +15,8 @@ using sim::Packet;
 NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
                  blocks::BlockFactory& factory, const HostBus& bus, OffloadStraps offload)
     : Chip(name, context, straps, factory),
-      sender_(context, bus),
       receiver_(bus),
+      sender_(context, bus),
       bus_latency_(bus.latency),
       offload_(std::move(offload)) {}
 
@@ -178,7 +178,7 @@ void NicChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds s
     packet.sent_at = start;
     ++tally_.sent;
     if (packet.origin != nullptr) {
-      transport_->scheduler().packet_gone(packet, end);
+      Scheduler::packet_gone(context_.calendar, packet, end);
     } else if (IpoibUplink::owns(packet)) {
       ipoib_->packet_gone(packet, sim::edge_before(start));
     } else {
@@ -206,7 +206,37 @@ void NicChip::packet_refused(link::Port& port, Packet& packet) {
 }
 
 void NicChip::packet_arriving(Packet& packet, Picoseconds /*head*/) {
-  context_.calendar.at<&NicChip::packet_arrived>(packet.tail_at, this, &packet);
+  context_.calendar.at<&NicChip::packet_arrived, &NicChip::prefetch_for_arrival>(packet.tail_at,
+                                                                                 this, &packet);
+}
+
+void NicChip::prefetch_for_arrival(sim::PrefetchStep step, const Packet* packet) const {
+  if (step == 0) {
+    packet->prefetch_core();
+    prefetch_common();
+    return sim::prefetch(reordering_, receiver_.bus());
+  }
+  port(static_cast<PortNumber>(packet->input)).prefetch_for_send(step - 1, 0);
+  if (packet->opcode == wire::Opcode::kRcAcknowledge && packet->origin != nullptr) {
+    return packet->origin->prefetch_for_response(step - 1);
+  }
+  if (packet->tag == kNoTag || !packet->is_data) {
+    return;
+  }
+  receiver_.prefetch(step - 1, packet->tag);
+  if (packet->origin != nullptr && step == 1 && transport_) {
+    packet->origin->prefetch_context();
+    sim::prefetch(&transport_->scheduler());
+  }
+}
+
+void NicChip::prefetch_leaving(sim::PrefetchStep step, const Packet& packet) const {
+  if (step == 0) {
+    sim::prefetch(&packet.origin);
+    prefetch_common();
+  } else if (packet.staged && packet.origin != nullptr) {
+    sim::prefetch(&packet.origin->turn);
+  }
 }
 
 void NicChip::packet_arrived(Packet* packet) {

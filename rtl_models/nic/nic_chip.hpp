@@ -65,6 +65,8 @@ class NicChip final : public Chip {
   bool has_offload_work() const override;
   bool has_pacing_work() const override;
 
+  void prefetch_leaving(sim::PrefetchStep step, const sim::Packet& packet) const override;
+  void prefetch_for_arrival(sim::PrefetchStep step, const sim::Packet* packet) const;
   void packet_arrived(sim::Packet* packet);
   void flow_packet_arrived(sim::Packet& packet, link::Port& port);
   void payload_taken(sim::Packet* packet);
@@ -73,12 +75,12 @@ class NicChip final : public Chip {
   IwarpEngine& iwarp();
   Pacer& pacer();
 
-  SendEngine sender_;
-  ReceiveEngine receiver_;
   std::unique_ptr<ReorderCounter> reordering_;
   std::unique_ptr<TransportEngine> transport_;  // made on first use
   std::unique_ptr<Pacer> pacer_;                // likewise
-  std::unique_ptr<HostQueues> host_queues_;     // likewise
+  ReceiveEngine receiver_;
+  SendEngine sender_;
+  std::unique_ptr<HostQueues> host_queues_;  // made on first use
   Picoseconds bus_latency_;
   OffloadStraps offload_;
   std::unique_ptr<IpoibUplink> ipoib_;  // these too are made on first use

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "verbena/firmware/wire/verbs.hpp"
+#include "verbena/rtl_models/sim/prefetch.hpp"
 
 // Where the NIC's host interface meets its transports, InfiniBand's and iWARP.
 namespace verbena::chip {
@@ -89,6 +90,8 @@ class QueuePairHost {
   }
 
   virtual void raise(AsyncEvent event) = 0;
+  // For next_send() and send_done().
+  virtual void prefetch(sim::PrefetchStep /*step*/) const {}
 
  protected:
   ~QueuePairHost() = default;

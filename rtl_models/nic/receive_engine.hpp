@@ -23,6 +23,14 @@ class ReceiveEngine {
   // When bytes that are ready at `time` will have crossed it.
   Picoseconds book_bus(Picoseconds time, std::uint32_t bytes);
 
+  void prefetch(sim::PrefetchStep step, TrafficTag tag) const {
+    if (sink_ != nullptr && step == 0) {
+      sim::prefetch(sink_);
+    } else if (sink_ != nullptr && step == 1) {
+      sink_->prefetch(tag);
+    }
+  }
+
   bool is_addressed(const sim::Packet& packet, const link::Port& port) const;
   // For UC and UD.
   bool accepts(const sim::Packet& packet);
@@ -33,9 +41,9 @@ class ReceiveEngine {
  private:
   bool in_sequence(const sim::Packet& packet);
 
+  PayloadSink* sink_ = nullptr;
   HostBus bus_;
   Picoseconds bus_free_at_;
-  PayloadSink* sink_ = nullptr;
   std::set<Lid> groups_;
   // The next PSN, by source LID and QP. An entry lives only in the middle of a UC message.
   std::unordered_map<std::uint64_t, std::uint32_t> expected_psn_;

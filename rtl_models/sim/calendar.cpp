@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <exception>
+#include <span>
 #include <stdexcept>
 #include <utility>
 
@@ -63,7 +64,7 @@ class Calendar::Process : public sc_core::sc_module {
   std::exception_ptr error_;
 };
 
-Calendar::Calendar() : slots_(kSlots), process_(std::make_unique<Process>("calendar", *this)) {
+Calendar::Calendar() : process_(std::make_unique<Process>("calendar", *this)) {
   if (sc_core::sc_get_time_resolution() != sc_core::sc_time(1, sc_core::SC_PS)) {
     throw std::logic_error("Verbena needs SystemC's default time resolution of 1 ps");
   }
@@ -82,10 +83,12 @@ Picoseconds Calendar::time_outside() const {
   return std::max(kCycle * cycle_, kernel_time());
 }
 
-void Calendar::add_slowly(std::int64_t cycle, const Event& event) {
+void Calendar::add_slowly(std::int64_t cycle, const Action* action, void* object,
+                          std::uint64_t argument) {
+  const Event event{action, object, argument};
   cycle = std::max(cycle, (now().count + kCycle.count - 1) / kCycle.count);
   if (cycle - cycle_ < kSlots) {
-    append(cycle, event);
+    append(cycle) = event;
   } else {
     far_events_.push({cycle, far_order_++, event});
   }
@@ -94,18 +97,21 @@ void Calendar::add_slowly(std::int64_t cycle, const Event& event) {
   }
 }
 
-Calendar::Chunk* Calendar::extend(std::size_t slot) {
+void Calendar::extend(std::size_t slot) {
   Chunk* chunk = free_chunks_;
   if (chunk == nullptr) {
     chunk = chunks_.emplace_back(std::make_unique<Chunk>()).get();
   }
   free_chunks_ = std::exchange(chunk->next, nullptr);
-  chunk->size = 0;
-  auto& [first, last] = slots_[slot];
-  (last == nullptr ? first : last->next) = chunk;
+  if (prefetching_ && free_chunks_ != nullptr) {
+    prefetch_all(*free_chunks_);
+  }
+  auto& [first, end] = slots_[slot];
+  // A full chunk ends where its events do.
+  (end == nullptr ? first : reinterpret_cast<Chunk*>(end)[-1].next) = chunk;
+  end = chunk->events.data();
   occupied_[slot / 64] |= std::uint64_t{1} << slot % 64;
   occupied_words_ |= std::uint64_t{1} << slot / 64;
-  return last = chunk;
 }
 
 Picoseconds Calendar::next_event_time() const {
@@ -125,8 +131,21 @@ Picoseconds Calendar::next_event_time() const {
 void Calendar::advance_to(std::int64_t cycle) {
   cycle_ = cycle;
   while (!far_events_.empty() && far_events_.top().cycle - cycle_ < kSlots) {
-    append(far_events_.top().cycle, far_events_.top().event);
+    append(far_events_.top().cycle) = far_events_.top().event;
     far_events_.pop();
+  }
+}
+
+void Calendar::prefetch_events(const Chunk& chunk, const Event* end) const {
+  const Chunk* next =
+      chunk.next != nullptr ? chunk.next : slots_[(cycle_ + 1) & (kSlots - 1)].first;
+  if (next != nullptr) {
+    prefetch_all(*next);
+  }
+  for (PrefetchStep step = 0; step < kPrefetchSteps; ++step) {
+    for (const Event& event : std::span(chunk.events.data(), end)) {
+      event.action->prefetch[step](event.object, event.argument);
+    }
   }
 }
 
@@ -135,14 +154,17 @@ void Calendar::fire_current_slot() {
   const auto index = static_cast<std::size_t>(cycle_ & (kSlots - 1));
   Slot& slot = slots_[index];
   while (Chunk* chunk = slot.first) {
-    for (unsigned i = 0; i < chunk->size; ++i) {
-      const Event& event = chunk->events[i];
-      event.call(event.object, event.argument);
+    const Event* event = chunk->events.data();
+    if (prefetching_ && slot.end_in(*chunk) - event > 2) {
+      prefetch_events(*chunk, slot.end_in(*chunk));
+    }
+    for (; event != slot.end_in(*chunk); ++event) {
+      event->action->handle(event->object, event->argument);
     }
     slot.first = std::exchange(chunk->next, free_chunks_);
     free_chunks_ = chunk;
   }
-  slot.last = nullptr;
+  slot.end = nullptr;
   occupied_[index / 64] &= ~(std::uint64_t{1} << index % 64);
   if (occupied_[index / 64] == 0) {
     occupied_words_ &= ~(std::uint64_t{1} << index / 64);

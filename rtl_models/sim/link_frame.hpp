@@ -25,6 +25,7 @@ struct LinkFrame {
     kSignalFound,  // a cable has been plugged in
     kFrameStruck,  // the other end has lost a frame that credits depend on; not on a real wire
     kLoad,         // `load`
+    kNoDirect,     // withdraws `direct`; not on a real wire
   };
 
   Kind kind = Kind::kSignalLost;
@@ -33,6 +34,9 @@ struct LinkFrame {
   wire::FlowControl flow_control;
   LinkOffer offer;
   wire::LoadMessage load;
+  // In a poll or its reply, like TLM's DMI: a port that takes packets and credits by direct calls,
+  // until the signal is lost or the offer is withdrawn.
+  link::Port* direct = nullptr;
 };
 
 }  // namespace verbena::sim

@@ -8,6 +8,7 @@
 #include "verbena/firmware/wire/sa.hpp"
 #include "verbena/firmware/wire/units.hpp"
 #include "verbena/firmware/wire/work_request.hpp"
+#include "verbena/rtl_models/sim/prefetch.hpp"
 
 namespace verbena::chip {
 class QueuePair;
@@ -77,6 +78,11 @@ struct Packet : PacketCore {
   std::uint32_t rkey = 0;
   std::uint32_t dma_length = 0;
 
+  void prefetch_core() const {
+    prefetch(&next);
+    prefetch(&sent_at);
+  }
+
   bool is_datagram() const { return wire::service_of(opcode) == wire::Service::kUd; }
   // LRH to ICRC, in 4-byte words.
   std::uint32_t words() const { return bytes / 4U; }
@@ -127,6 +133,9 @@ class PacketPool {
     Packet& packet = *free_;
     free_ = packet.next;
     packet.next = nullptr;
+    if (free_ != nullptr) {
+      free_->prefetch_core();
+    }
     return packet;
   }
 

@@ -55,7 +55,26 @@ void SwitchChip::reset() {
 }
 
 void SwitchChip::packet_arriving(Packet& packet, Picoseconds head) {
-  context_.calendar.at<&SwitchChip::route>(head + latency_, this, &packet);
+  context_.calendar.at<&SwitchChip::route, &SwitchChip::prefetch_for_route>(head + latency_, this,
+                                                                            &packet);
+}
+
+void SwitchChip::prefetch_for_route(sim::PrefetchStep step, const Packet* packet) const {
+  if (step == 0) {
+    sim::prefetch(packet);
+    prefetch_common();
+    return sim::prefetch(latency_, marker_);
+  }
+  if (raw(packet->dlid) >= linear_table_.size()) {
+    return;
+  }
+  const std::uint8_t& output = linear_table_[raw(packet->dlid)];
+  if (step == 1) {
+    sim::prefetch(&output);
+    port(input_of(*packet)).prefetch_state();
+  } else if (has_port(output)) {
+    port(PortNumber{output}).prefetch_for_send(step - 2, packet->input);
+  }
 }
 
 void SwitchChip::route(Packet* packet) {

@@ -38,6 +38,7 @@ class SwitchChip final : public Chip {
   void load_heard(link::Port& port, const wire::LoadMessage& message) override;
   void port_activated(link::Port& port) override;
 
+  void prefetch_for_route(sim::PrefetchStep step, const sim::Packet* packet) const;
   void route(sim::Packet* packet);
   void replicate(sim::Packet& packet);
   void forward(sim::Packet& packet, PortNumber output);

@@ -18,7 +18,8 @@ class QueuePair {
   struct Turn {
     bool waiting = false;
     Sl sl{};
-    Picoseconds last_end;  // of its latest packet on the wire
+    Picoseconds last_end;             // of its latest packet on the wire
+    Scheduler::Lane* lane = nullptr;  // of that packet
   };
 
   explicit QueuePair(Scheduler& scheduler) : scheduler_(scheduler) {}
@@ -38,6 +39,27 @@ class QueuePair {
   void packet_left();
   // False if the packet is dropped.
   bool receive(const sim::Packet& packet, link::Port& port);
+
+  void prefetch_context() const {
+    // A flow's connection keeps its receiving end just before.
+    sim::prefetch(reinterpret_cast<const char*>(this) - sizeof(Sequence));
+    sim::prefetch(turn, context_);
+  }
+  void prefetch_for_request(sim::PrefetchStep step) const {
+    if (step == 1) {
+      requester_.prefetch_next();
+    }
+    prefetch_with_host(step);
+  }
+  void prefetch_for_response(sim::PrefetchStep step) const {
+    if (step == 1) {
+      requester_.prefetch_oldest();
+      sim::prefetch(&scheduler_);
+    }
+    if (step <= 1) {
+      prefetch_with_host(step);
+    }
+  }
 
   // For its two halves.
   sim::Packet& new_packet(wire::Operation operation, std::uint32_t psn, const AddressVector& to);
@@ -59,6 +81,14 @@ class QueuePair {
   Turn turn;
 
  private:
+  void prefetch_with_host(sim::PrefetchStep step) const {
+    if (step == 0) {
+      prefetch_context();
+      sim::prefetch(requester_, responder_);
+    } else if (host_ != nullptr) {
+      host_->prefetch(step - 1);
+    }
+  }
   void attend_soon();
   void attend();
   bool admits(const sim::Packet& packet, link::Port& port) const;

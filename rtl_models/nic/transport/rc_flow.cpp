@@ -12,7 +12,7 @@ constexpr std::uint8_t kRetries = 7;
 }  // namespace
 
 // It stands in for the host of a QP that only sends, and has no memory.
-class RcFlow::Connection final : public IdleQueuePairHost {
+class alignas(sim::kCacheLine) RcFlow::Connection final : public IdleQueuePairHost {
  public:
   Connection(RcFlow& owner, std::size_t place) : flow(owner), index(place), qp(owner.scheduler_) {}
 
@@ -22,6 +22,19 @@ class RcFlow::Connection final : public IdleQueuePairHost {
   void send_done(const SendWork& /*work*/, WorkStatus /*status*/) override {
     --outstanding;
     flow.release_if_idle(*this);
+  }
+  void prefetch(sim::PrefetchStep step) const override {
+    constexpr std::size_t kSourceLines = 4;
+    if (step == 0) {
+      sim::prefetch_all(flow);
+    } else {
+      sim::prefetch_lines<kSourceLines>(&flow.source_);
+      if (flow.freed_ != nullptr) {
+        sim::prefetch_all(*flow.freed_);
+      }
+      sim::prefetch(flow.peers_.data());
+      sim::prefetch(flow.connections_.data());
+    }
   }
 
   RcFlow& flow;
@@ -92,6 +105,7 @@ std::optional<SendWork> RcFlow::follow_on(Connection& connection) {
 void RcFlow::release_if_idle(Connection& connection) {
   if (connection.outstanding == 0 && current_ != &connection) {
     peers_[connection.index] = kNoLid;
+    freed_ = &connection;
   }
 }
 

@@ -38,6 +38,7 @@ class RcFlow {
   WorkSource& source_;
   std::optional<SendRequest> message_;  // drawn, and not yet fetched by a connection
   Connection* current_ = nullptr;       // the one that has the flow's turn
+  const Connection* freed_ = nullptr;   // the latest, and so the likeliest to be used next
   bool paused_ = false;                 // until its port is active
   std::vector<std::unique_ptr<Connection>> connections_;
   std::vector<Lid> peers_;  // of each connection; kNoLid if it is free

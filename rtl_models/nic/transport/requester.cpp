@@ -74,7 +74,7 @@ bool Requester::fetch() {
   work->defect = defect_of(*work);
   const Psn first = unused_;
   unused_ += qp_.type() == QpType::kUd ? 1 : packets_for(work->length, qp_.mtu());
-  work_.push_back({std::move(*work), first, unused_});
+  work_.push_back({first, unused_, std::move(*work)});
   return true;
 }
 

@@ -22,6 +22,9 @@ class Requester {
   // The first PSN that no work has been given.
   std::uint32_t unused_psn() const { return wrap_psn(unused_); }
 
+  void prefetch_oldest() const { work_.prefetch_front(); }
+  void prefetch_next() const { work_.prefetch_back(); }
+
   sim::Packet* next_packet();
   // False if the response is of no use.
   bool receive(const sim::Packet& response);
@@ -32,9 +35,9 @@ class Requester {
   using Psn = std::uint64_t;
 
   struct Request {
-    SendWork work;
     Psn first = 0;
     Psn end = 0;
+    SendWork work;
 
     bool is_read() const { return work.opcode == WorkOpcode::kRead; }
     // Reads and atomics end with a response of their own, which no ACK can replace.

@@ -11,7 +11,7 @@ using sim::Packet;
 Scheduler::Scheduler(sim::Context& context, Chip& chip, Tally& tally, SendEngine& sender,
                      Loopback& loopback)
     : context_(context),
-      chip_(chip),
+      ports_(&chip.port(kManagementPort)),
       tally_(tally),
       sender_(sender),
       loopback_(loopback),
@@ -31,23 +31,40 @@ void Scheduler::wake_first(QueuePair& qp) {
 
 Scheduler::Lane& Scheduler::open_lane(const QueuePair& qp) {
   const PortNumber port = qp.context().port;
-  const auto found = std::ranges::find_if(
-      lanes_, [&](const auto& lane) { return lane->port == port && lane->sl == qp.turn.sl; });
-  Lane& lane = found != lanes_.end() ? **found
-                                     : *lanes_.emplace_back(std::make_unique<Lane>(
-                                           Lane{port, qp.turn.sl, sender_.reserve_inputs(1)}));
+  const auto fits = [&](const auto& lane) { return lane->port == port && lane->sl == qp.turn.sl; };
+  if (latest_lane_ == nullptr || !fits(latest_lane_)) {
+    const auto found = std::ranges::find_if(lanes_, fits);
+    latest_lane_ = found != lanes_.end() ? found->get()
+                                         : lanes_
+                                               .emplace_back(std::make_unique<Lane>(Lane{
+                                                   port, qp.turn.sl, sender_.reserve_inputs(1)}))
+                                               .get();
+  }
+  Lane& lane = *latest_lane_;
   if (!std::exchange(lane.busy, true)) {
     serve_at(lane, context_.calendar.now());
   }
   return lane;
 }
 
-Scheduler::Lane& Scheduler::lane_of(const Packet& packet) {
-  return **std::ranges::find(lanes_, packet.input, &Lane::input);
+void Scheduler::serve_at(Lane& lane, Picoseconds time) {
+  context_.calendar.at<&Scheduler::serve, &Scheduler::prefetch_for_serve>(
+      std::max(time, context_.calendar.now()), this, &lane);
 }
 
-void Scheduler::serve_at(Lane& lane, Picoseconds time) {
-  context_.calendar.at<&Scheduler::serve>(std::max(time, context_.calendar.now()), this, &lane);
+void Scheduler::prefetch_for_serve(sim::PrefetchStep step, const Lane* lane) const {
+  if (step == 0) {
+    sim::prefetch(this);
+    return sim::prefetch(lane->port, lane->released);
+  }
+  if (step == 1) {
+    sim::prefetch_all(sender_);
+    lane->ready.prefetch_back();
+  }
+  port(lane->port).prefetch_for_send(step - 1, lane->input);
+  if (lane->served != nullptr) {
+    lane->served->prefetch_for_request(step - 1);
+  }
 }
 
 void Scheduler::serve(Lane* lane) {
@@ -70,6 +87,7 @@ void Scheduler::serve(Lane* lane) {
       // Each datagram has an SL of its own, and the last is the best guess at the next.
       qp.turn.sl = packet->sl;
       qp.turn.waiting = true;
+      qp.turn.lane = lane;
       packet->input = lane->input;
       // A QP that is held waits with its packet, and the lane goes on with the others.
       if (!sender_.hold(port(lane->port), *packet, [this](Packet& ready) { release(&ready); })) {
@@ -89,7 +107,7 @@ void Scheduler::start(Lane& lane, Packet& packet) {
 }
 
 void Scheduler::release(Packet* packet) {
-  Lane& lane = lane_of(*packet);
+  Lane& lane = *packet->origin->turn.lane;
   lane.released.push(*packet);
   if (!std::exchange(lane.busy, true)) {
     serve_at(lane, context_.calendar.now());
@@ -130,9 +148,11 @@ void Scheduler::send_ack(link::Port& port, Packet& packet) {
 }
 
 // The port picks its next VL on the last edge before `end`, and this lane must be in the running.
-void Scheduler::packet_gone(const Packet& packet, Picoseconds end) {
-  packet.origin->turn.last_end = end;
-  serve_at(lane_of(packet), sim::edge_before(end) - sim::kCycle);
+void Scheduler::packet_gone(sim::Calendar& calendar, const Packet& packet, Picoseconds end) {
+  QueuePair& qp = *packet.origin;
+  qp.turn.last_end = end;
+  calendar.at<&Scheduler::serve, &Scheduler::prefetch_for_serve>(
+      std::max(sim::edge_before(end) - sim::kCycle, calendar.now()), &qp.scheduler(), qp.turn.lane);
 }
 
 // A refused packet takes its time too, or a QP whose packets are all refused would spin.
@@ -140,7 +160,7 @@ void Scheduler::packet_refused(const link::Port& port, const Packet& packet) {
   const Picoseconds end =
       context_.calendar.now() + std::max(port.time_on_wire(packet.bytes), sim::kCycle);
   packet.origin->turn.last_end = end;
-  serve_at(lane_of(packet), end);
+  serve_at(*packet.origin->turn.lane, end);
 }
 
 }  // namespace verbena::chip
