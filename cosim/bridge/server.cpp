@@ -50,7 +50,7 @@ bool Server::poll_endpoints(std::chrono::milliseconds longest, int descriptor) {
   const auto timeout =
       static_cast<int>((endpoints_ready_ ? std::min(longest, 1ms) : longest).count());
   watched_.front().fd = descriptor;
-  endpoints_ready_ = poll(watched_.data(), watched_.size(), timeout) > 0 || endpoints_ready_;
+  endpoints_ready_ = poll_(watched_, timeout) > 0 || endpoints_ready_;
   return watched_.front().revents != 0;
 }
 

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 
+#include "verbena/cosim/bridge/eager_poll.hpp"
 #include "verbena/cosim/bridge/endpoint.hpp"
 #include "verbena/host/bridge/message.hpp"
 
@@ -67,6 +68,7 @@ class Server final : private Endpoint::Listener {
   std::filesystem::path folder_;
   std::vector<std::unique_ptr<Endpoint>> endpoints_;
   std::vector<pollfd> watched_{{-1, POLLIN}};  // the caller's, then all others
+  EagerPoll poll_;
   bool endpoints_ready_ = true;
   std::map<ClientId, Endpoint*> clients_;
   std::deque<News> news_;

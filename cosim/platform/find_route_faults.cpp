@@ -16,21 +16,23 @@ enum class Outcome : std::uint8_t { kArrives, kDeadEnd, kLoop };
 class Tracer {
  public:
   explicit Tracer(const Platform& platform)
-      : platform_(platform),
-        topology_(platform.topology()),
-        tables_(topology_.nodes.size()),
-        known_(topology_.nodes.size()) {}
+      : platform_(platform), topology_(platform.topology()), known_(topology_.nodes.size()) {
+    for (std::size_t node = 0; node < known_.size(); ++node) {
+      known_[node].is_switch = topology_.nodes[node].is_switch();
+    }
+  }
 
   // What becomes of a packet that comes in at `at`. Traces to one LID share their work.
   Outcome trace(PortRef at, Lid lid) {
     std::optional<Outcome> outcome;
     for (path_.clear(); !outcome;) {
-      if (!topology_[at.node].is_switch()) {
+      if (Known& known = known_[raw(at.node)]; !known.is_switch) {
         outcome = platform_.port(at).has_lid(lid) ? Outcome::kArrives : Outcome::kDeadEnd;
-      } else if (Known& known = known_[raw(at.node)]; known.lid == lid) {
+      } else if (known.lid == lid) {
         outcome = known.outcome;
       } else {
-        known = {lid, Outcome::kLoop};  // if this trace meets it again
+        known.lid = lid;
+        known.outcome = Outcome::kLoop;  // if this trace meets it again
         path_.push_back(at.node);
         if (const auto next = step(at.node, lid)) {
           at = *next;
@@ -60,32 +62,45 @@ class Tracer {
   }
 
  private:
+  // A trace for each pair of hosts is too many to ask the chips each time.
   struct Known {
-    Lid lid = kNoLid;
-    Outcome outcome = Outcome::kArrives;
+    bool is_switch = false;
+    Outcome outcome = Outcome::kArrives;  // of the last trace through it,
+    Lid lid = kNoLid;                     // which went here
+    std::vector<std::uint8_t> table;
+    std::vector<std::optional<PortRef>> peers;  // by port, if it is active
   };
 
-  PortNumber output(NodeIndex node, Lid lid) {
-    std::vector<std::uint8_t>& table = tables_[raw(node)];
-    if (table.empty()) {
-      using namespace regs::forwarding;
-      table.resize(raw(platform_.peek<Limits>({node}).linear_top) + 1U);
-      platform_.peek(node, LinearTable::kPlace.address(), table);
+  void read_switch(NodeIndex node, Known& known) const {
+    using namespace regs::forwarding;
+    known.table.resize(raw(platform_.peek<Limits>({node}).linear_top) + 1U);
+    platform_.peek(node, LinearTable::kPlace.address(), known.table);
+    known.peers.resize(topology_[node].port_count() + 1U);
+    for (unsigned number = 1; number < known.peers.size(); ++number) {
+      if (const PortRef out{node, static_cast<PortNumber>(number)};
+          platform_.port(out).state() == PortState::kActive) {
+        known.peers[number] = platform_.peer(out);
+      }
     }
-    return raw(lid) < table.size() ? PortNumber{table[raw(lid)]} : kNoPort;
+  }
+
+  PortNumber output(NodeIndex node, Lid lid) {
+    Known& known = known_[raw(node)];
+    if (known.table.empty()) {
+      read_switch(node, known);
+    }
+    return raw(lid) < known.table.size() ? PortNumber{known.table[raw(lid)]} : kNoPort;
   }
 
   std::optional<PortRef> step(NodeIndex node, Lid lid) {
-    const PortRef out{node, output(node, lid)};
-    const bool usable = raw(out.port) <= topology_[node].port_count() &&
-                        platform_.port(out).state() == PortState::kActive;
-    return usable && out.port != kManagementPort ? platform_.peer(out) : std::nullopt;
+    const unsigned port = raw(output(node, lid));
+    const std::vector<std::optional<PortRef>>& peers = known_[raw(node)].peers;
+    return port < peers.size() ? peers[port] : std::nullopt;
   }
 
   const Platform& platform_;
   const formats::Topology& topology_;
-  std::vector<std::vector<std::uint8_t>> tables_;  // by node, read on first use
-  std::vector<Known> known_;
+  std::vector<Known> known_;  // by node
   std::vector<NodeIndex> path_;
 };
 
@@ -109,9 +124,8 @@ using FailuresByOutcome = std::map<Outcome, Failures>;
 FailuresByOutcome trace_flow(const Platform& platform, Tracer& tracer, const Flows::Flow& flow) {
   const formats::Topology& topology = platform.topology();
   FailuresByOutcome failures;
-  const auto trace = [&](PortRef source, Lid lid, std::size_t pairs) {
-    if (const Outcome outcome = tracer.trace(topology[source].peer.value(), lid);
-        outcome != Outcome::kArrives) {
+  const auto trace = [&](PortRef source, PortRef entry, Lid lid, std::size_t pairs) {
+    if (const Outcome outcome = tracer.trace(entry, lid); outcome != Outcome::kArrives) {
       failures[outcome].add(source, lid, pairs);
     }
   };
@@ -121,7 +135,7 @@ FailuresByOutcome trace_flow(const Platform& platform, Tracer& tracer, const Flo
   std::vector<std::optional<PortRef>> sender_at(flow.lids.size());
   for (const auto& [port, destinations, reachable] : flow.senders) {
     if (traffic::has_fixed_partner(flow.spec.profile.pattern)) {
-      trace(port, destinations[0], 1);
+      trace(port, topology[port].peer.value(), destinations[0], 1);
       continue;
     }
     by_switch[topology[port].peer->node].push_back(port);
@@ -129,12 +143,26 @@ FailuresByOutcome trace_flow(const Platform& platform, Tracer& tracer, const Flo
       sender_at[*destinations.own_place] = port;
     }
   }
+  struct Group {
+    PortRef first, last;
+    PortRef entry;  // of the first
+    std::size_t size;
+  };
+  std::vector<Group> groups;
+  groups.reserve(by_switch.size());
+  for (const auto& [node, sources] : by_switch) {
+    groups.push_back(
+        {sources.front(), sources.back(), topology[sources.front()].peer.value(), sources.size()});
+  }
   for (std::size_t place = 0; place < flow.lids.size(); ++place) {
     const std::optional<PortRef>& own = sender_at[place];
-    for (const auto& [node, sources] : by_switch) {
-      const std::size_t pairs = sources.size() - (own && topology[*own].peer->node == node ? 1 : 0);
-      if (pairs > 0) {
-        trace(sources.front() == own ? sources.back() : sources.front(), flow.lids[place], pairs);
+    const NodeIndex own_switch = own ? topology[*own].peer->node : NodeIndex{UINT32_MAX};
+    for (const auto& [first, last, entry, size] : groups) {
+      if (entry.node != own_switch) {
+        trace(first, entry, flow.lids[place], size);
+      } else if (size > 1) {
+        const PortRef other = first == own ? last : first;
+        trace(other, topology[other].peer.value(), flow.lids[place], size - 1);
       }
     }
   }

@@ -166,6 +166,9 @@ class Connection::StandIn {
 
 // A timeout starts afresh when a debugger lets the fabric go on.
 int Connection::poll(pollfd& device, int timeout_ms) {
+  if (const std::lock_guard lock(mutex_); answer_poll(device)) {
+    return 1;
+  }
   for (int left = timeout_ms;;) {
     const int ready = poll_on_the_wall(device, left);
     left = ready == 0 && timeout_ms > 0 && may_halt_ ? time_left_after_halt(timeout_ms) : 0;
@@ -173,6 +176,16 @@ int Connection::poll(pollfd& device, int timeout_ms) {
       return ready;
     }
   }
+}
+
+// Saves a system call for each MAD.
+bool Connection::answer_poll(pollfd& device) const {
+  const auto file = files_.find(static_cast<FileId>(device.fd));
+  if (device.events != POLLIN || file == files_.end() || !file->second->is_readable()) {
+    return false;
+  }
+  device.revents = POLLIN;
+  return true;
 }
 
 // A halted simulator answers when it goes on.
@@ -201,6 +214,9 @@ int Connection::poll_on_the_wall(pollfd& device, int timeout_ms) {
       const NoCancellation guard;
       const std::lock_guard lock(mutex_);
       take_arrivals();
+      if (answer_poll(device)) {
+        return 1;
+      }
     }
     if (timeout_ms >= 0) {
       const auto rest = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());

@@ -18,6 +18,8 @@ class Inbox {
   virtual void data_arrived(std::string data) = 0;
   virtual void readability_changed(bool readable) = 0;
   virtual void connection_lost() = 0;
+  // This one may come at any time.
+  virtual bool is_readable() const = 0;
 
  protected:
   ~Inbox() = default;
@@ -57,6 +59,7 @@ class Connection {
   void attach(bool remote);
   void listen();
   void rest_while_replaced(std::unique_lock<std::mutex>& lock);
+  bool answer_poll(pollfd& device) const;
   int poll_on_the_wall(pollfd& device, int timeout_ms);
   int time_left_after_halt(int timeout_ms);
   void take_arrivals();

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <utility>
 
 namespace verbena::preload {
 
@@ -113,7 +112,7 @@ void DeviceFile::forward_write(std::string_view data) {
 }
 
 void DeviceFile::set_readable(bool readable) {
-  if (std::exchange(readable_, readable) == readable) {
+  if (readable_.exchange(readable) == readable) {
     return;
   }
   eventfd_t count = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <string>
 #include <system_error>
@@ -43,6 +44,7 @@ class DeviceFile : protected Inbox {
   void data_arrived(std::string /*data*/) override {}
   void readability_changed(bool readable) override { set_readable(readable); }
   void connection_lost() override { set_readable(true); }
+  bool is_readable() const override { return readable_; }
 
   const Connection& connection() const { return connection_; }
   // Without waiting for the simulator.
@@ -56,7 +58,7 @@ class DeviceFile : protected Inbox {
 
   Connection& connection_;
   int descriptor_;
-  bool readable_ = false;
+  std::atomic<bool> readable_ = false;
 };
 
 }  // namespace verbena::preload

@@ -1,6 +1,7 @@
 #include "verbena/rtl_models/chip/chip.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 #include "verbena/rtl_models/sim/kernel_time.hpp"
@@ -113,9 +114,10 @@ bool Chip::write_registers(std::uint32_t address, wire::ConstBytes data) {
   return kWindow.holds(address) && decode_write(registers_, *this, kWindow.offset(address), data);
 }
 
-InterruptStatus Chip::read(InterruptStatus /*tag*/) const {
+// Inlined, its flags stay in registers.
+[[gnu::always_inline]] inline InterruptStatus Chip::read(InterruptStatus /*tag*/) const {
   return {.mad = !mailbox_.empty(),
-          .link = link_events_ != decltype(link_events_){},
+          .link = std::reduce(link_events_.begin(), link_events_.end(), 0U, std::bit_or()) != 0,
           .identity = identity_events_.value != 0,
           .bad_pkey = registers_.bad_pkey.valid,
           .offload = has_offload_work(),

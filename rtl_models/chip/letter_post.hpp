@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <functional>
-#include <list>
-#include <optional>
 #include <utility>
 
-#include "verbena/rtl_models/chip/mailbox.hpp"
+#include "verbena/rtl_models/chip/letter_queue.hpp"
 #include "verbena/rtl_models/sim/calendar.hpp"
 
 namespace verbena::chip {
@@ -18,7 +16,7 @@ class LetterPost {
       : calendar_(calendar), destination_(std::move(destination)) {}
 
   void send(const Letter& letter, Picoseconds arrival) {
-    under_way_.emplace_back(letter);
+    under_way_.push(letter);
     last_arrival_ = std::max(last_arrival_, arrival);
     calendar_.at<&LetterPost::arrive>(last_arrival_, this);
   }
@@ -26,24 +24,22 @@ class LetterPost {
   // Loses the letters under way that `lost` picks.
   template <class Predicate>
   void lose(Predicate lost) {
-    for (std::optional<Letter>& letter : under_way_) {
-      if (letter && lost(*letter)) {
-        letter.reset();
-      }
+    for (LetterQueue::Place& place : under_way_) {
+      place.lost = place.lost || lost(place.letter);
     }
   }
 
  private:
   void arrive() {
-    if (under_way_.front()) {
-      destination_(*under_way_.front());
+    if (!under_way_.front().lost) {
+      destination_(under_way_.front().letter);
     }
-    under_way_.pop_front();
+    under_way_.pop();
   }
 
   sim::Calendar& calendar_;
   std::function<void(const Letter&)> destination_;
-  std::list<std::optional<Letter>> under_way_;
+  LetterQueue under_way_;
   Picoseconds last_arrival_;
 };
 

@@ -28,7 +28,7 @@ bool Mailbox::put(const Letter& letter) {
     }
     ++from_links_;
   }
-  waiting_.push_back(letter);
+  waiting_.push(letter);
   owner_.mailbox_changed();
   return true;
 }
@@ -40,10 +40,10 @@ void Mailbox::free_place_of(const Letter& letter) {
 }
 
 void Mailbox::reset() {
-  for (const Letter& letter : waiting_) {
-    free_place_of(letter);
+  for (const LetterQueue::Place& place : waiting_) {
+    free_place_of(place.letter);
   }
-  waiting_.remove_if([](const Letter& letter) { return !letter.command; });
+  waiting_.keep_only_commands();
   registers_ = {};
   tx_buffer_ = {};
   owner_.mailbox_changed();
@@ -58,7 +58,7 @@ bool Mailbox::write_registers(std::uint32_t offset, wire::ConstBytes data) {
 }
 
 const Letter& Mailbox::oldest() const {
-  return empty() ? kNoLetter : waiting_.front();
+  return empty() ? kNoLetter : waiting_.front().letter;
 }
 
 RxStatus Mailbox::read(RxStatus /*tag*/) const {
@@ -81,7 +81,7 @@ void Mailbox::read(RxBuffer /*tag*/, std::uint32_t offset, wire::Bytes data) con
 void Mailbox::write(RxPop /*command*/) {
   if (!empty()) {
     free_place_of(oldest());
-    waiting_.pop_front();
+    waiting_.pop();
     owner_.mailbox_changed();
   }
 }

@@ -1,20 +1,9 @@
 #pragma once
 
-#include <list>
-
 #include "verbena/firmware/regs/mailbox.hpp"
-#include "verbena/firmware/wire/mad.hpp"
+#include "verbena/rtl_models/chip/letter_queue.hpp"
 
 namespace verbena::chip {
-
-// A MAD between the mailbox and a link or the host.
-struct Letter {
-  wire::Mad mad;
-  wire::MadAddress peer;
-  PortNumber port{};
-  bool host = false;     // it comes from the host, or goes there
-  bool command = false;  // it is on the channel between the driver and firmware
-};
 
 // The mailbox block: the MADs that wait for firmware, and the one that firmware is writing.
 class Mailbox {
@@ -55,7 +44,7 @@ class Mailbox {
   void free_place_of(const Letter& letter);
 
   Owner& owner_;
-  std::list<Letter> waiting_;
+  LetterQueue waiting_;
   unsigned from_links_ = 0;
   unsigned from_host_ = 0;  // less commands
   regs::mailbox::Storage registers_;

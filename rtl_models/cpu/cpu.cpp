@@ -15,22 +15,24 @@ Cpu::Cpu(const sc_core::sc_module_name& name, sim::Calendar& calendar)
 
 bool Cpu::access(tlm::tlm_command command, std::uint32_t address, wire::Bytes data,
                  Picoseconds time) {
-  payload_.set_command(command);
-  payload_.set_address(address);
-  payload_.set_data_ptr(data.data());
-  payload_.set_data_length(static_cast<unsigned>(data.size()));
-  payload_.set_streaming_width(static_cast<unsigned>(data.size()));
-  payload_.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
+  // Accesses never nest, and one for all cores stays in the cache.
+  static tlm::tlm_generic_payload payload;
+  payload.set_command(command);
+  payload.set_address(address);
+  payload.set_data_ptr(data.data());
+  payload.set_data_length(static_cast<unsigned>(data.size()));
+  payload.set_streaming_width(static_cast<unsigned>(data.size()));
+  payload.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
   sc_core::sc_time delay = sim::delay_until(time);
-  bus->b_transport(payload_, delay);
+  bus->b_transport(payload, delay);
 
   Access& done = history_[accesses_++ % history_.size()];
   done = {time,
           address,
           0,
           static_cast<std::uint16_t>(data.size()),
-          payload_.is_write(),
-          payload_.is_response_ok()};
+          payload.is_write(),
+          payload.is_response_ok()};
   if (data.size() >= sizeof(done.word)) {
     std::memcpy(&done.word, data.data(), sizeof(done.word));
   }

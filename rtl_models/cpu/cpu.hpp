@@ -56,7 +56,6 @@ class Cpu : public sc_core::sc_module,
   }
   void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) final {}
 
-  tlm::tlm_generic_payload payload_;
   std::array<Access, 8> history_;  // a ring
   std::uint64_t accesses_ = 0;
   std::function<void(const Crash&)> crash_handler_;

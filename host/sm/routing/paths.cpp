@@ -26,9 +26,12 @@ const Paths& UpDownPaths::towards(SwitchIndex target) {
   // Where going down is strictly shortest, others can come down at no cost to that switch.
   only_descends_.assign(graph_.size(), false);
   for (const SwitchIndex from : ranking_.order) {
-    const Hops going_up = length_going_up(from);
-    only_descends_[from] = descent_[from] < going_up;
-    paths_.length[from] = std::min(descent_[from], going_up);
+    // All that are above a switch with a way down have one too.
+    if (descent_[from] != kUnreachable) {
+      const Hops going_up = length_going_up(from);
+      only_descends_[from] = descent_[from] < going_up;
+      paths_.length[from] = std::min(descent_[from], going_up);
+    }
   }
   for (const SwitchIndex from : ranking_.order) {
     choose_exits(from);
@@ -71,11 +74,9 @@ void UpDownPaths::choose_exits(SwitchIndex from) {
     return;
   }
   if (going_up == length) {
-    for (const LinkIndex link : ranking_.up[from]) {
-      if (paths_.length[graph_.links[link].to] + 1 == length) {
-        exits.push_back(link);
-      }
-    }
+    exits = ranking_.up[from];
+    std::erase_if(
+        exits, [&](LinkIndex link) { return paths_.length[graph_.links[link].to] + 1 != length; });
   }
   if (descent_[from] != length) {
     return;

@@ -1,5 +1,8 @@
 #include "verbena/host/sm/routing/routes.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 namespace verbena::sm {
 
 namespace lft = wire::linear_table;
@@ -9,10 +12,11 @@ unsigned block_count(const LinearTable& table) {
 }
 
 AttributeData linear_block(const LinearTable& table, unsigned block) {
-  const unsigned first = block * lft::kBlockEntries;
-  AttributeData data{};
-  for (unsigned entry = 0; entry < lft::kBlockEntries; ++entry) {
-    lft::kPorts[entry].set(data, first + entry < table.size() ? table[first + entry] : kNoPort);
+  static_assert(sizeof(AttributeData) == lft::kBlockEntries * sizeof(PortNumber));
+  AttributeData data;
+  data.fill(raw(kNoPort));
+  if (const std::size_t first = std::size_t{block} * data.size(); first < table.size()) {
+    std::memcpy(data.data(), &table[first], std::min(data.size(), table.size() - first));
   }
   return data;
 }

@@ -1,6 +1,7 @@
 #include "verbena/host/sm/routing/spreading.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct Progress {
 
 class LeastLoaded {
  public:
+  // Each choice depends on the load of all earlier ones.
+  static constexpr std::size_t kHostsAtOnce = 1;
+
   explicit LeastLoaded(const Progress& progress)
       : progress_(progress), onward_(progress.graph.size()), converging_(progress.graph.size()) {}
 
@@ -35,7 +39,7 @@ class LeastLoaded {
     onward_[target] = {0, target};
   }
 
-  void begin_host(unsigned /*host*/) {
+  void begin_hosts() {
     std::ranges::fill(converging_, 0);
     for (const SwitchIndex from : transit_nearest_first_) {
       const auto [exit, load] = cheapest_exit(from);
@@ -44,7 +48,7 @@ class LeastLoaded {
     }
   }
 
-  unsigned choose(SwitchIndex from, Load routes) {
+  unsigned choose(SwitchIndex from, unsigned /*host*/, Load routes) {
     const unsigned exit = cheapest_exit(from).first;
     // The links further on are loaded only when their switches choose. Unless the next source
     // is told of this one, all pick the same path and load it in one lump.
@@ -91,19 +95,21 @@ class LeastLoaded {
 
 class Modulo {
  public:
+  // A switch's table and exits stay in the cache meanwhile.
+  static constexpr std::size_t kHostsAtOnce = 32;
+
   Modulo(const Progress& progress, std::span<const unsigned> strides)
       : progress_(progress), strides_(strides) {}
 
   void begin_switch(SwitchIndex /*target*/) {}
-  void begin_host(unsigned host) { host_ = host; }
-  unsigned choose(SwitchIndex from, Load /*routes*/) const {
-    return host_ / strides_[from] % static_cast<unsigned>(progress_.paths->exits[from].size());
+  void begin_hosts() {}
+  unsigned choose(SwitchIndex from, unsigned host, Load /*routes*/) const {
+    return host / strides_[from] % static_cast<unsigned>(progress_.paths->exits[from].size());
   }
 
  private:
   const Progress& progress_;
   std::span<const unsigned> strides_;
-  unsigned host_ = 0;
 };
 
 // The policy is a template parameter because it runs once for each entry of each table.
@@ -129,12 +135,18 @@ class TableFiller {
         std::fill_n(&tables_[target][raw(destination.lid)], destination.lid_count,
                     destination.port);
         if (destination.host) {
-          route_host(destination);
+          hosts_.push_back(destination);
         } else {
           route_in_turn(destination);
         }
+        if (hosts_.size() == Policy::kHostsAtOnce) {
+          route_hosts();
+        }
       }
-      arriving_[target] = 0;
+      if (!hosts_.empty()) {
+        route_hosts();
+      }
+      arriving_[target] = {};
     }
     Spread spread{LinearTables(graph_.index_of.size()),
                   progress_.load.empty() ? 0 : std::ranges::max(progress_.load)};
@@ -163,30 +175,34 @@ class TableFiller {
     }
   }
 
-  void route_host(const Destination& destination) {
-    policy_.begin_host(*destination.host);
+  void route_hosts() {
+    policy_.begin_hosts();
     for (const SwitchIndex from : progress_.farthest_first) {
-      const Load routes = std::exchange(arriving_[from], 0) + graph_.switches[from].hosts;
-      const unsigned exit = policy_.choose(from, routes);
-      const LinkIndex link = progress_.paths->exits[from][exit];
-      progress_.load[link] += routes;
-      arriving_[graph_.links[link].to] += routes;
-      enter(from, destination, exit);
+      const std::span<const LinkIndex> exits = progress_.paths->exits[from];
+      const Load own_routes = graph_.switches[from].hosts;
+      for (std::size_t place = 0; const Destination& destination : hosts_) {
+        const Load routes = std::exchange(arriving_[from][place], 0) + own_routes;
+        const unsigned exit = policy_.choose(from, *destination.host, routes);
+        progress_.load[exits[exit]] += routes;
+        arriving_[graph_.links[exits[exit]].to][place++] += routes;
+        enter(tables_[from], exits, destination, exit);
+      }
     }
+    hosts_.clear();
   }
 
   void route_in_turn(const Destination& destination) {
     for (const SwitchIndex from : progress_.farthest_first) {
-      const auto exits = static_cast<unsigned>(progress_.paths->exits[from].size());
-      enter(from, destination, turn_[from]++ % exits);
+      const std::span<const LinkIndex> exits = progress_.paths->exits[from];
+      enter(tables_[from], exits, destination, turn_[from]++ % static_cast<unsigned>(exits.size()));
     }
   }
 
   // The further LIDs of a range exist to offer other paths, so they take the following exits.
-  void enter(SwitchIndex from, const Destination& destination, unsigned exit) {
-    const std::vector<LinkIndex>& exits = progress_.paths->exits[from];
+  void enter(std::span<PortNumber> table, std::span<const LinkIndex> exits,
+             const Destination& destination, unsigned exit) const {
     for (unsigned offset = 0; offset < destination.lid_count; ++offset) {
-      tables_[from][raw(destination.lid) + offset] = graph_.links[exits[exit]].port;
+      table[raw(destination.lid) + offset] = graph_.links[exits[exit]].port;
       exit = exit + 1 == exits.size() ? 0 : exit + 1;
     }
   }
@@ -194,9 +210,10 @@ class TableFiller {
   const SwitchGraph& graph_;
   Progress progress_;
   Policy policy_;
+  std::vector<Destination> hosts_;  // that are being routed
   // All by switch.
   std::vector<LinearTable> tables_;
-  std::vector<Load> arriving_;  // from other switches, for the host being routed
+  std::vector<std::array<Load, Policy::kHostsAtOnce>> arriving_;  // from others, for each of hosts_
   std::vector<unsigned> turn_;
 };
 

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <list>
+
+#include "verbena/firmware/wire/mad.hpp"
+
+namespace verbena::chip {
+
+// A MAD between the mailbox and a link or the host.
+struct Letter {
+  wire::Mad mad;
+  wire::MadAddress peer;
+  PortNumber port{};
+  bool host = false;     // it comes from the host, or goes there
+  bool command = false;  // it is on the channel between the driver and firmware
+};
+
+// Letters in order. All queues share their spare places, so a MAD's hop allocates none here and an
+// empty queue holds no memory.
+class LetterQueue {
+ public:
+  struct Place {
+    Letter letter;
+    bool lost = false;
+  };
+
+  bool empty() const { return places_.empty(); }
+  const Place& front() const { return places_.front(); }
+  auto begin() { return places_.begin(); }
+  auto end() { return places_.end(); }
+
+  void push(const Letter& letter) {
+    if (spare.empty()) {
+      spare.emplace_back();
+    }
+    places_.splice(places_.end(), spare, spare.begin());
+    Place& place = places_.back();
+    // By member, as GCC copies anything longer than a MAD with a slow string instruction.
+    const auto& [mad, peer, port, host, command] = letter;
+    place.letter.mad = mad;
+    place.letter.peer = peer;
+    place.letter.port = port;
+    place.letter.host = host;
+    place.letter.command = command;
+    place.lost = false;
+  }
+
+  void pop() { spare.splice(spare.begin(), places_, places_.begin()); }
+
+  void keep_only_commands() {
+    places_.remove_if([](const Place& place) { return !place.letter.command; });
+  }
+
+ private:
+  static inline std::list<Place> spare;
+
+  std::list<Place> places_;
+};
+
+}  // namespace verbena::chip
