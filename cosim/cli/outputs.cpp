@@ -113,14 +113,12 @@ void save_results(const RunArguments& arguments, const formats::Scenario& scenar
     return;
   }
   const fs::path folder = *arguments.out;
-  report::write_whole_file(folder / "results.json", [&](std::ostream& out) {
-    report::write_results_json(scenario, results, out);
-  });
-  report::write_whole_file(folder / "timeseries.csv",
-                           [&](std::ostream& out) { report::write_series_csv(results, out); });
-  report::write_whole_file(folder / "report.html", [&](std::ostream& out) {
-    report::write_report_html(scenario, results, out);
-  });
+  report::write_whole_files(
+      {{folder / "report.html",
+        [&](auto& out) { report::write_report_html(scenario, results, out); }},
+       {folder / "timeseries.csv", [&](auto& out) { report::write_series_csv(results, out); }},
+       {folder / "results.json",
+        [&](auto& out) { report::write_results_json(scenario, results, out); }}});
 }
 
 }  // namespace verbena::cli

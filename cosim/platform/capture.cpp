@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "verbena/host/input/input_error.hpp"
 #include "verbena/rtl_models/link/serialize.hpp"
 
 namespace verbena::platform {
@@ -46,14 +45,22 @@ std::vector<std::uint8_t> record(Type type, link::LinkTap::Direction direction, 
 }  // namespace
 
 Capture::Capture(const std::filesystem::path& path, const sim::Calendar& calendar, Medium medium)
-    : path_(path), calendar_(calendar), file_(nullptr, pcap_dump_close) {
+    : draft_(path), calendar_(calendar), file_(nullptr, pcap_dump_close) {
   const std::unique_ptr<pcap_t, void (*)(pcap_t*)> format(
       pcap_open_dead_with_tstamp_precision(medium == Medium::kEthernet ? DLT_EN10MB : DLT_ERF,
                                            kLongestRecord, PCAP_TSTAMP_PRECISION_NANO),
       pcap_close);
-  file_.reset(pcap_dump_open(format.get(), path.c_str()));
+  file_.reset(pcap_dump_open(format.get(), draft_.path().c_str()));
   if (!file_) {
-    throw InputError({"--capture"}, pcap_geterr(format.get()));
+    draft_.fail(errno);
+  }
+}
+
+Capture::~Capture() {
+  try {
+    finish();
+  } catch (const std::exception&) {
+    // The error that ended the run is the one to tell.
   }
 }
 
@@ -83,16 +90,27 @@ void Capture::write_up_to(Picoseconds time) {
     const auto size = static_cast<bpf_u_int32>(record.size());
     const pcap_pkthdr header{
         {at.count / kPicosecondsPerSecond, at.count % kPicosecondsPerSecond / 1000}, size, size};
-    pcap_dump(reinterpret_cast<u_char*>(file_.get()), &header, record.data());
+    if (file_ && error_ == 0) {
+      pcap_dump(reinterpret_cast<u_char*>(file_.get()), &header, record.data());
+      error_ = std::ferror(pcap_dump_file(file_.get())) != 0 ? errno : 0;
+    }
     early_.erase(early_.begin());
   }
 }
 
 void Capture::finish() {
-  write_up_to(kNever);
-  if (pcap_dump_flush(file_.get()) != 0 || std::ferror(pcap_dump_file(file_.get())) != 0) {
-    throw InputError({path_.string()}, std::string("cannot write it: ") + std::strerror(errno));
+  if (!file_) {
+    return;
   }
+  write_up_to(kNever);
+  if (error_ == 0 && pcap_dump_flush(file_.get()) != 0) {
+    error_ = errno;
+  }
+  file_.reset();
+  if (error_ != 0) {
+    draft_.fail(error_);
+  }
+  draft_.commit();
 }
 
 }  // namespace verbena::platform

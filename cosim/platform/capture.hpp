@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "verbena/cosim/report/output_file.hpp"
 #include "verbena/rtl_models/link/cabling.hpp"
 #include "verbena/rtl_models/sim/calendar.hpp"
 
@@ -22,6 +23,8 @@ class Capture final : public link::LinkTap {
   // Throws InputError, as does finish(), if the file cannot be written.
   Capture(const std::filesystem::path& path, const sim::Calendar& calendar,
           Medium medium = Medium::kInfiniBand);
+  // A run that ends in an error keeps the frames that led there.
+  ~Capture();
 
   void frame_passed(const sim::LinkFrame& frame, Direction direction, Picoseconds time) override;
   void ethernet_frame_passed(wire::ConstBytes frame);
@@ -30,9 +33,10 @@ class Capture final : public link::LinkTap {
  private:
   void write_up_to(Picoseconds time);
 
-  std::filesystem::path path_;
+  report::Draft draft_;
   const sim::Calendar& calendar_;
   std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> file_;
+  int error_ = 0;  // of the first write that failed
   // Frames are seen ahead of their time, by more in one direction than in the other.
   std::multimap<Picoseconds, std::vector<std::uint8_t>> early_;
 };

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 
+#include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/rtl_models/blocks/contracts.hpp"
 #include "verbena/rtl_models/blocks/crc32c/crc32c_rtl.hpp"
@@ -55,6 +57,21 @@ class RtlBlocks::Factory final : public BlockFactory {
   NodeIndex node_;
 };
 
+struct RtlBlocks::WaveFile {
+  WaveFile(const std::filesystem::path& path, const sim::Calendar& calendar)
+      : draft(path), wave(draft.path(), [&calendar] { return calendar.now(); }) {
+    if (!std::ofstream(draft.path())) {
+      draft.fail(errno);
+    }
+  }
+
+  report::Draft draft;
+  // The FST library's own, until the file closes.
+  report::SignalCleanup hierarchy{draft.path().string() + ".hier"};
+  rtl::Wave wave;
+  bool finished = false;
+};
+
 RtlBlocks::RtlBlocks(const formats::Scenario& scenario, sim::Calendar& calendar, RtlOptions options)
     : scenario_(scenario), calendar_(calendar), options_(std::move(options)) {
   for (const auto& [block, source] : scenario.blocks.sources) {
@@ -63,15 +80,29 @@ RtlBlocks::RtlBlocks(const formats::Scenario& scenario, sim::Calendar& calendar,
     }
   }
   for (const auto& [node, file] : options_.waves) {
-    try {
-      waves_[node] = std::make_unique<rtl::Wave>(file, [&calendar] { return calendar.now(); });
-    } catch (const std::runtime_error& error) {
-      throw InputError({"--wave"}, error.what());
-    }
+    waves_[node] = std::make_unique<WaveFile>(file, calendar);
   }
 }
 
-RtlBlocks::~RtlBlocks() = default;
+RtlBlocks::~RtlBlocks() {
+  try {
+    finish_waves();
+  } catch (const std::exception&) {
+    // The error that ended the run is the one to tell.
+  }
+}
+
+void RtlBlocks::finish_waves() {
+  for (const auto& [node, file] : waves_) {
+    if (std::exchange(file->finished, true)) {
+      continue;
+    }
+    if (const int error = file->wave.close(); error != 0) {
+      file->draft.fail(error);
+    }
+    file->draft.commit();
+  }
+}
 
 void RtlBlocks::load(const rtl::Contract& contract, const formats::UserFile& source) {
   try {
@@ -116,7 +147,7 @@ rtl::Core* RtlBlocks::core_for(const Key& key) {
       cores_.try_emplace(key, libraries_.at(contract), name + '_' + std::string(contract->name),
                          supervisor, chosen && settings.mode == BlockMode::kLockstep);
   if (is_new && waved) {
-    core->second.trace_to(*waves_[node]);
+    core->second.trace_to(waves_[node]->wave);
   }
   return &core->second;
 }
@@ -141,7 +172,10 @@ void RtlBlocks::block_failed(const rtl::Core& core, const std::string& what) {
   }
   if (core.in_lockstep()) {
     try {
-      core.save_history(options_.mismatch_wave);
+      const report::Draft draft(options_.mismatch_wave);
+      const report::SignalCleanup hierarchy(draft.path().string() + ".hier");
+      core.save_history(draft.path());
+      draft.commit();
       finding.text +=
           fmt::format(" The cycles before are in {}.", options_.mismatch_wave.filename().string());
     } catch (const std::runtime_error& error) {

@@ -32,9 +32,12 @@ class RtlBlocks final : private rtl::Supervisor {
   // The first.
   const std::optional<report::Finding>& failure() const { return failure_; }
   std::uint64_t cycles() const;
+  // Throws InputError if one cannot be written. The destructor does it too, in silence.
+  void finish_waves();
 
  private:
   class Factory;
+  struct WaveFile;
   using Key = std::tuple<formats::NodeIndex, const rtl::Contract*, std::optional<PortNumber>>;
 
   void load(const rtl::Contract& contract, const formats::UserFile& source);
@@ -50,7 +53,7 @@ class RtlBlocks final : private rtl::Supervisor {
   std::map<const rtl::Contract*, rtl::Library> libraries_;
   std::map<Key, rtl::Core> cores_;
   // After the cores, as a file must close while they exist.
-  std::map<formats::NodeIndex, std::unique_ptr<rtl::Wave>> waves_;
+  std::map<formats::NodeIndex, std::unique_ptr<WaveFile>> waves_;
   std::optional<report::Finding> failure_;
 };
 

@@ -4,9 +4,11 @@
 #include <gtkwave/fstapi.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 
 #include "verbena/rtl_models/rtl/core.hpp"
+#include "verbena/rtl_models/rtl/wave.hpp"
 
 namespace verbena::rtl {
 namespace {
@@ -66,9 +68,10 @@ std::string Core::pin_values(bool outputs) const {
 // Cycle n starts at n ns, and its edge comes half a nanosecond later.
 void Core::save_history(const std::filesystem::path& file) const {
   constexpr std::uint64_t kCyclePs = 1000;
+  errno = 0;
   void* writer = fstWriterCreate(file.c_str(), 1);
   if (writer == nullptr) {
-    throw std::runtime_error("cannot write " + file.string());
+    throw std::runtime_error(std::strerror(errno));
   }
   fstWriterSetTimescale(writer, -12);
   fstWriterSetScope(writer, FST_ST_VCD_MODULE, std::string(contract().name).c_str(), nullptr);
@@ -95,6 +98,9 @@ void Core::save_history(const std::filesystem::path& file) const {
   }
   fstWriterEmitTimeChange(writer, (cycles_ + 1) * kCyclePs);
   fstWriterClose(writer);
+  if (const int error = fst_write_error(); error != 0) {
+    throw std::runtime_error(std::strerror(error));
+  }
 }
 
 }  // namespace verbena::rtl

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <verilated_config.h>
 
+#include <csignal>
 #include <fstream>
 #include <map>
 #include <regex>
@@ -50,15 +51,25 @@ Words lines_of(const fs::path& file) {
   return lines;
 }
 
+// While it lives, a signal that ends the program waits, so that no tool and no file is left.
 class Workshop {
  public:
   explicit Workshop(const fs::path& library)
       : folder_(fs::absolute(library) += fmt::format(".{}.work", getpid())) {
     fs::create_directories(folder_);
+    sigemptyset(&ending_);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+      if (struct sigaction now{};
+          sigaction(number, nullptr, &now) == 0 && now.sa_handler != SIG_IGN) {
+        sigaddset(&ending_, number);
+      }
+    }
+    sigprocmask(SIG_BLOCK, &ending_, &mask_before_);
   }
   ~Workshop() {
     std::error_code ignored;
     fs::remove_all(folder_, ignored);
+    sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
   }
 
   const fs::path& folder() const { return folder_; }
@@ -76,15 +87,19 @@ class Workshop {
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
                                      O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setsigmask(&attributes, &mask_before_);
     pid_t child = 0;
     const int error =
-        posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+        posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
       throw SourceError("building RTL needs " + command[0] + ", which is not installed");
     }
-    int status = 0;
-    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    const int status = wait_for(child);
     Words printed = lines_of(log);
     if (status != 0) {
       printed.resize(std::min(printed.size(), kLinesShown));
@@ -94,7 +109,24 @@ class Workshop {
   }
 
  private:
+  // The tool leads a process group, as it starts others.
+  int wait_for(pid_t tool) const {
+    constexpr timespec kBetweenLooks{.tv_nsec = 10'000'000};
+    int status = 0;
+    while (waitpid(tool, &status, WNOHANG) == 0) {
+      if (const int number = sigtimedwait(&ending_, nullptr, &kBetweenLooks); number > 0) {
+        kill(-tool, SIGTERM);
+        waitpid(tool, nullptr, 0);
+        std::raise(number);
+        throw SourceError("a signal stopped its build");
+      }
+    }
+    return status;
+  }
+
   fs::path folder_;
+  sigset_t ending_{};
+  sigset_t mask_before_{};
 };
 
 std::vector<Pin> all_pins(const Contract& contract) {
