@@ -10,10 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path program_folder() {
-  return fs::read_symlink("/proc/self/exe").parent_path();
-}
-
 // The variable's list, with `item` at its end unless it is there already.
 std::string list_with(std::string list, const std::string& item) {
   if ((':' + list + ':').find(':' + item + ':') == std::string::npos) {
@@ -28,6 +24,10 @@ std::string variable(const char* name) {
 }
 
 }  // namespace
+
+fs::path program_folder() {
+  return fs::read_symlink("/proc/self/exe").parent_path();
+}
 
 Environment fabric_environment(const fs::path& fabric) {
   return {{bridge::kFabricVariable, fabric},

@@ -9,6 +9,9 @@ namespace verbena::live {
 // Variables to set, on top of this process's own.
 using Environment = std::map<std::string, std::string>;
 
+// Where the running program lies.
+std::filesystem::path program_folder();
+
 // Lets a command find the fabric, this program and Debian's InfiniBand tools.
 Environment fabric_environment(const std::filesystem::path& fabric);
 

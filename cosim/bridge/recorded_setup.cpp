@@ -19,6 +19,10 @@ namespace fs = std::filesystem;
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 constexpr std::size_t kMaxSetupBytes = 2 * TextFile::kMaxBytes;
 
+std::uint64_t crc_after(std::uint64_t crc, std::string_view bytes) {
+  return crc64_ecma_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
 // Empty for what is no regular file, which might never end.
 std::string digest_of(const std::string& path) {
   if (std::error_code absent; !fs::is_regular_file(path, absent)) {
@@ -28,8 +32,7 @@ std::string digest_of(const std::string& path) {
   std::array<char, 1 << 16> piece{};
   std::uint64_t crc = 0;
   while (file.read(piece.data(), piece.size()).gcount() > 0) {
-    crc = crc64_ecma_refl(crc, reinterpret_cast<const unsigned char*>(piece.data()),
-                          static_cast<std::uint64_t>(file.gcount()));
+    crc = crc_after(crc, {piece.data(), static_cast<std::size_t>(file.gcount())});
   }
   return fmt::format("{:016x}", crc);
 }
@@ -81,6 +84,17 @@ bool Setup::uses(const std::string& path) const {
     return fs::equivalent(path, file.first, absent);
   };
   return std::ranges::any_of(files_, is_it) || std::ranges::any_of(references_, is_it);
+}
+
+std::string Setup::digest() const {
+  std::uint64_t crc = crc_after(0, bridge::join_words({input_}) + bridge::join_words(overrides_));
+  for (const auto& [path, content] : files_) {
+    crc = crc_after(crc_after(crc, path), content);
+  }
+  for (const auto& [path, reference] : references_) {
+    crc = crc_after(crc, reference.digest);
+  }
+  return fmt::format("{:016x}", crc);
 }
 
 void Setup::write(File& file) const {

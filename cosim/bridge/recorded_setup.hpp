@@ -22,6 +22,8 @@ class Setup {
   formats::Scenario load();
   // Whether a recording written there would destroy one of its own inputs.
   bool uses(const std::string& path) const;
+  // It changes with the command line, and with any file that load() has read.
+  std::string digest() const;
   void write(File& file) const;
 
   // From the copies. `changes` are overrides of `blocks` and `firmware`, and of nothing else.

@@ -1,8 +1,15 @@
 verbena_layer(cli
   SOURCES ctl_command.cpp exec_command.cpp outputs.cpp progress_bar.cpp qos_command.cpp
-          replay_command.cpp run_command.cpp topo_command.cpp up_command.cpp
-  USES verbena::debug verbena::live verbena::qos verbena::qos_tools fmt::fmt)
+          replay_command.cpp run_command.cpp sweep_command.cpp topo_command.cpp up_command.cpp
+  USES verbena::debug verbena::live verbena::qos verbena::qos_tools verbena::sweep fmt::fmt)
 
-verbena_program(verbena SOURCES main.cpp USES verbena::cli verbena::input CLI11::CLI11)
+verbena_program(verbena SOURCES main.cpp self_description.cpp
+                USES verbena::cli verbena::input CLI11::CLI11)
 target_compile_definitions(verbena PRIVATE VERBENA_VERSION="${PROJECT_VERSION}")
 add_dependencies(verbena verbena_preload)
+
+set(share ${PROJECT_BINARY_DIR}/share)
+configure_file(completion.sh ${share}/bash-completion/completions/verbena COPYONLY)
+file(MAKE_DIRECTORY ${share}/man/man1)
+add_custom_command(TARGET verbena POST_BUILD COMMAND verbena man-page > ${share}/man/man1/verbena.1
+                   BYPRODUCTS ${share}/man/man1/verbena.1)

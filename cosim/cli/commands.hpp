@@ -43,6 +43,18 @@ struct ReplayArguments : RunArguments {
   bool exact = false;
 };
 
+struct SweepArguments : InputArguments {
+  std::vector<std::string> variations;
+  unsigned seeds = 5;
+  std::string out = "sweep";
+  std::optional<unsigned> jobs;
+  std::vector<std::string> logins;
+  bool slurm = false;
+  std::vector<std::string> sbatch_options;
+  bool no_wait = false;
+  bool gather = false;
+};
+
 struct ExecArguments {
   std::string fabric;
   std::string host;
@@ -94,6 +106,7 @@ ExitStatus up(const UpArguments& arguments);
 ExitStatus ctl(const CtlArguments& arguments);
 ExitStatus replay(const ReplayArguments& arguments);
 ExitStatus run(const RunArguments& arguments);
+ExitStatus run_sweep(const SweepArguments& arguments);
 ExitStatus topo(const TopoArguments& arguments);
 
 }  // namespace verbena::cli

@@ -3,6 +3,8 @@
 #include <iostream>
 
 #include "verbena/cosim/cli/commands.hpp"
+#include "verbena/cosim/cli/huge_pages.hpp"
+#include "verbena/cosim/cli/self_description.hpp"
 #include "verbena/host/input/input_error.hpp"
 
 namespace verbena::cli {
@@ -66,7 +68,10 @@ void add_run(CLI::App& app, ExitStatus& status) {
   const auto arguments = std::make_shared<RunArguments>();
   CLI::App& command = *app.add_subcommand("run", "Brings a fabric up and runs its flows");
   add_run_options(command, *arguments);
-  command.callback([arguments, &status] { status = run(*arguments); });
+  command.callback([arguments, &status] {
+    put_heap_on_huge_pages();
+    status = run(*arguments);
+  });
 }
 
 void add_up(CLI::App& app, const Words& program, ExitStatus& status) {
@@ -82,6 +87,7 @@ void add_up(CLI::App& app, const Words& program, ExitStatus& status) {
   command.footer("With `-- COMMAND...` at the end, runs that and then shuts the fabric down.");
   command.callback([arguments, &program, &status] {
     arguments->command = program;
+    put_heap_on_huge_pages();
     status = up(*arguments);
   });
 }
@@ -98,7 +104,40 @@ void add_replay(CLI::App& app, ExitStatus& status) {
       ->type_name("TIME");
   command.add_flag("--exact", arguments->exact, "Takes a difference in timing for a divergence");
   add_output_options(command, *arguments);
-  command.callback([arguments, &status] { status = replay(*arguments); });
+  command.callback([arguments, &status] {
+    put_heap_on_huge_pages();
+    status = replay(*arguments);
+  });
+}
+
+void add_sweep(CLI::App& app, ExitStatus& status) {
+  const auto arguments = std::make_shared<SweepArguments>();
+  CLI::App& command = *app.add_subcommand("sweep", "Runs every combination and gathers one table");
+  add_input(command, *arguments);
+  command.add_option("--vary", arguments->variations, "A scenario key and its values")
+      ->type_name("KEY=A,B,...")
+      ->allow_extra_args(false);
+  command.add_option("--seeds", arguments->seeds, "Runs for each combination (default: 5)")
+      ->type_name("COUNT")
+      ->check(CLI::Range(1U, 10'000U));
+  command.add_option("--out", arguments->out, "Where the runs and tables go (default: sweep)")
+      ->type_name("DIR");
+  command.add_option("--jobs", arguments->jobs, "Runs at a time (default: one for each core)")
+      ->type_name("COUNT")
+      ->check(CLI::Range(1U, 100'000U));
+  CLI::Option* slurm = command.add_flag("--slurm", arguments->slurm, "Submits a Slurm job array");
+  command.add_option("--sshlogin", arguments->logins, "Runs there, as in GNU parallel")
+      ->type_name("HOSTS")
+      ->allow_extra_args(false)
+      ->excludes(slurm);
+  command.add_option("--sbatch", arguments->sbatch_options, "For sbatch, as in --sbatch=--mem=2G")
+      ->type_name("OPTION")
+      ->allow_extra_args(false)
+      ->needs(slurm);
+  command.add_flag("--no-wait", arguments->no_wait, "Ends once Slurm has the job")->needs(slurm);
+  command.add_flag("--gather", arguments->gather, "Starts nothing, and gathers what is done");
+  command.footer("The same command resumes a sweep that was interrupted.");
+  command.callback([arguments, &status] { status = run_sweep(*arguments); });
 }
 
 void add_exec(CLI::App& app, const Words& program) {
@@ -284,8 +323,14 @@ ExitStatus dispatch(int argc, char** argv) {
   add_exec(app, program);
   add_ctl(app, status);
   add_replay(app, status);
+  add_sweep(app, status);
   add_topo(app, status);
   add_qos(app, status);
+  app.add_subcommand("man-page")->group("")->callback([&app] { std::cout << man_page(app); });
+  if (argc > 2 && argv[1] == "complete"sv) {  // its words may be anything, so it is not parsed
+    std::cout << CLI::detail::join(completions(app, Words(argv + 2, end)), "\n");
+    return status;
+  }
   try {
     app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::ParseError& error) {
@@ -294,21 +339,30 @@ ExitStatus dispatch(int argc, char** argv) {
   return status;
 }
 
+ExitStatus dispatch_and_tell_errors(int argc, char** argv) {
+  try {
+    return dispatch(argc, argv);
+  } catch (const InputError& error) {
+    std::cerr << error.what() << '\n';
+    return ExitStatus::kBadInput;
+  } catch (const std::exception& error) {
+    std::cerr << "verbena: " << error.what() << '\n';
+    return ExitStatus::kFailure;
+  }
+}
+
 }  // namespace
 }  // namespace verbena::cli
 
 // The SystemC library refers to this name. Calling it directly spares the library's banner.
 extern "C" int sc_main(int argc, char** argv) {
-  using verbena::cli::ExitStatus;
-  try {
-    return static_cast<int>(verbena::cli::dispatch(argc, argv));
-  } catch (const verbena::InputError& error) {
-    std::cerr << error.what() << '\n';
+  using namespace verbena::cli;
+  const ExitStatus status = dispatch_and_tell_errors(argc, argv);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    std::cerr << "verbena: cannot write to standard output\n";
     return static_cast<int>(ExitStatus::kBadInput);
-  } catch (const std::exception& error) {
-    std::cerr << "verbena: " << error.what() << '\n';
-    return static_cast<int>(ExitStatus::kFailure);
   }
+  return static_cast<int>(status);
 }
 
 int main(int argc, char** argv) {

@@ -11,7 +11,7 @@
 #include "verbena/cosim/debug/gdb_socket.hpp"
 #include "verbena/cosim/debug/gdb_stub.hpp"
 #include "verbena/cosim/debug/monitor.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/cosim/report/quoting.hpp"
 #include "verbena/rtl_models/cpu/riscv/riscv_cpu.hpp"
 
 namespace verbena::debug {
@@ -20,16 +20,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Request = GdbStub::Request;
 using cpu::Halt;
-
-std::string shell_word(std::string_view word) {
-  std::string quoted = "'";
-  bool plain = true;
-  for (const char c : word) {
-    plain = plain && (text::is_letter(c) || text::is_digit(c) || text::contains("/._-", {&c, 1}));
-    quoted += c == '\'' ? R"('\'')" : std::string(1, c);
-  }
-  return plain ? std::string(word) : quoted + '\'';
-}
+using report::shell_word;
 
 class GdbServer final : public platform::DebugPort, private cpu::Debugger {
  public:

@@ -156,19 +156,6 @@ const Setting* TableReader::find(std::string_view name) {
   return found == table_->members.end() ? nullptr : &*found;
 }
 
-void TableReader::reserve(std::string_view name, const std::vector<std::string_view>& values) {
-  const Setting* setting = find(name);
-  if (setting == nullptr || (!values.empty() && setting->text == values.front())) {
-    return;
-  }
-  if (values.size() <= 1) {
-    setting->fail("is not supported by this version");
-  }
-  if (setting->one_of(values) != 0) {
-    setting->fail("= " + text::quote(setting->text) + " is not supported by this version");
-  }
-}
-
 void TableReader::finish() const {
   for (const Setting& member : named_tables(table_)) {
     if (std::ranges::find(known_, member.name) != known_.end()) {

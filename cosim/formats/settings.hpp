@@ -84,9 +84,6 @@ class TableReader {
     return setting;
   }
 
-  // A key of a feature that this version lacks. It may have only the first of `values`.
-  void reserve(std::string_view name, const std::vector<std::string_view>& values = {});
-
   // Throws InputError if the table has a key that nobody asked for.
   void finish() const;
 

@@ -10,5 +10,7 @@ extern const std::string_view kPageStyle;
 extern const std::string_view kPageScript;
 extern const std::string_view kReportBody;
 extern const std::string_view kReportScript;
+extern const std::string_view kSweepBody;
+extern const std::string_view kSweepScript;
 
 }  // namespace verbena::report::assets

@@ -1,10 +1,13 @@
 import json
 import os
 import pty
+import re
 import select
 import subprocess
 
 import pytest
+
+from conftest import BUILD
 
 PAIR = 'Switch 2 "s"\n[1] "a"[1]\n[2] "b"[1]\n\nHca 1 "a"\n\nHca 1 "b"\n'
 
@@ -80,3 +83,26 @@ def test_progress_goes_only_to_a_terminal(verbena):
             assert b"s left" in os.read(ours, 1000)
         finally:
             run.kill()
+
+
+def test_the_man_page_has_every_option_of_the_help(verbena):
+    done = subprocess.run(["man", "--warnings", "-l", BUILD / "share/man/man1/verbena.1"],
+                          capture_output=True, text=True, check=True)
+    assert done.stderr == "" and verbena("--version").stdout.strip() in done.stdout
+    for command in ("run", "up", "exec", "replay", "sweep", "topo", "qos explain", "ctl errors"):
+        section = done.stdout.split(f"   verbena {command}")[1].split("\n   verbena ")[0]
+        options = re.findall(r"^  (--[\w-]+)", verbena(*command.split(), "-h").stdout, re.MULTILINE)
+        assert options and all(option in section for option in options), section
+
+
+@pytest.mark.parametrize("typed, offered", [
+    ("r", "run replay"), ("run x --ca", "--capture"), ("run x --sm ''", "builtin opensm none"),
+    ("ctl --name link re", "reset resume regs"), ("ctl link ''", "up down"), ("run ''", ""),
+    ("exec -- ibstat --h", ""), ("man", ""),
+])
+def test_bash_completes(verbena, typed, offered):
+    script = f"""source "$1"; COMP_WORDS=("$0" {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+                 _verbena "$0"; echo "${{COMPREPLY[*]}}" """
+    assert subprocess.check_output(
+        ["bash", "-c", script, verbena.program, BUILD / "share/bash-completion/completions/verbena"],
+        text=True).strip() == offered

@@ -1,15 +1,11 @@
 """report.html, as Chromium shows it, and timeseries.csv."""
 
 import csv
-import json
-import os
-import re
-import subprocess
-import urllib.parse
-from pathlib import Path
 
 import pytest
 from pytest import approx
+
+from support.browser import open_page
 
 PICTURES = ["Load: time spent sending", "Credit stalls: time spent waiting with data"]
 THROUGHPUT = "Throughput over time"
@@ -17,23 +13,7 @@ LATENCY = "Latency distribution"
 
 
 def open_report(verbena):
-    """What the page shows. It must say nothing on the console."""
-    probe = Path(__file__).with_name("report_probe.js").read_text()
-    page = verbena.folder / "alone.html"
-    page.write_text((verbena.folder / "out" / "report.html").read_text()
-                    + f"<script>{{{probe}}}</script>")
-    done = subprocess.run(
-        ["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-         "--disable-background-networking", "--disable-component-update", "--disable-sync",
-         "--host-resolver-rules=MAP * ~NOTFOUND", *["--no-sandbox"] * (os.geteuid() == 0),
-         f"--user-data-dir={verbena.folder / 'profile'}", "--window-size=1320,1000",
-         "--enable-logging=stderr", "--dump-dom", page.as_uri()],
-        capture_output=True, text=True, errors="replace", timeout=300, check=True)
-    console = [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
-    assert len(console) == 1 and '"probe ' in console[0], done.stderr[-3000:]
-    seen = json.loads(urllib.parse.unquote(re.search(r"probe (\S+) end", console[0])[1]))
-    assert seen["loaded"] == 0 and seen["injected"] == 0
-    return seen
+    return open_page(verbena.folder / "out" / "report.html")
 
 
 def series(verbena):

@@ -1,5 +1,6 @@
 """For tests of live fabrics."""
 
+import contextlib
 import re
 import socket
 import subprocess
@@ -47,3 +48,13 @@ def client_and_server(fabric, command, client="h7", launch=()):
     said = fabric(*command, "-p", port, "h0", host=client, launch=launch)
     assert server.wait(timeout=60) == 0
     return said
+
+
+def processes_in(folder):
+    """The ids of those that work in a folder, or below it."""
+    found = []
+    for link in Path("/proc").glob("[0-9]*/cwd"):
+        with contextlib.suppress(OSError):
+            if link.readlink().is_relative_to(folder):
+                found.append(int(link.parent.name))
+    return found

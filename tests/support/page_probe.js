@@ -1,4 +1,4 @@
-// Added to the end of a report by test_report.py: uses the page, and logs what it shows.
+// Added to the end of a page by browser.py: uses the page, and logs what it shows.
 
 function colours(canvas) {
   const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -23,7 +23,7 @@ const seen = {
 };
 
 const [picture] = all(".picture");
-const frame = picture.getBoundingClientRect();
+const frame = picture?.getBoundingClientRect() ?? {width: 0};
 const tips = new Set();
 for (let x = 0; x < frame.width; x += frame.width / 97) {
   picture.dispatchEvent(new MouseEvent(

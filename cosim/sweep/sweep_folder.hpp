@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "verbena/cosim/sweep/plan.hpp"
+
+namespace verbena::sweep {
+
+// A sweep's state on disk: a folder for each run, with the script that does it.
+class SweepFolder {
+ public:
+  // Throws InputError if it cannot be written, or another sweep works in it.
+  explicit SweepFolder(const std::filesystem::path& path);
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path run(const Point& point, std::uint64_t seed) const;
+  // The exit status of a run that has ended by itself.
+  static std::optional<int> status_of(const std::filesystem::path& run);
+  static bool has_results(const std::filesystem::path& run);
+
+  // Writes the scripts of the runs without results, and a list of them. Returns how many.
+  std::size_t prepare(const Plan& plan) const;
+  // A script's path on each line.
+  std::filesystem::path pending_list() const { return path_ / "pending"; }
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_;
+};
+
+}  // namespace verbena::sweep

@@ -1,0 +1,159 @@
+"""`verbena sweep`, on GNU parallel. tb/slurm/try_slurm.sh tries it on Slurm."""
+
+import csv
+import getpass
+import json
+import os
+import signal
+import statistics
+import subprocess
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from support.browser import open_page
+from support.live import eventually, free_port, is_listening, processes_in
+
+SCENARIO = """
+[fabric]
+topology = "star:hosts=4"
+[flow.all]
+from = "h*"
+to = "h*"
+[run]
+duration = "200us"
+"""
+
+
+@pytest.fixture
+def scenario(verbena, monkeypatch):
+    monkeypatch.setenv("PARALLEL_HOME", str(verbena.folder))
+    return verbena.write("s.toml", SCENARIO)
+
+
+def table(verbena, out="sweep"):
+    with open(verbena.folder / out / "sweep.csv", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def finished(verbena):
+    return {path: path.stat().st_mtime_ns
+            for path in verbena.folder.glob("sweep/runs/*/results.json")
+            if path.with_name("status").exists()}
+
+
+def test_every_combination_has_the_mean_and_interval_of_its_runs(verbena, scenario):
+    verbena("sweep", scenario, "--vary", "flow.all.load=0.5, 1", "--vary", "fabric.mtu=512,2048",
+            "--seeds", 3, "--set", "run.seed=7")
+    rows = table(verbena)
+    assert [(row["flow.all.load"], row["fabric.mtu"], row["runs"]) for row in rows] == [
+        (load, mtu, "3") for load in ("0.5", "1") for mtu in ("512", "2048")]
+    alone = [verbena.run(scenario, "fabric.mtu=512", f"run.seed={seed}")["flows"]["all"]
+             for seed in (7, 8, 9)]
+    for column, samples in (("goodput_gbps", [flow["goodput_gbps"] for flow in alone]),
+                            ("latency_p99_ns", [flow["latency_ns"]["p99"] for flow in alone])):
+        assert float(rows[2][column]) == approx(statistics.mean(samples))
+        # Student's t for two degrees of freedom, from the tables.
+        margin = 4.303 * statistics.stdev(samples) / 3**0.5
+        assert float(rows[2][column + "_ci95"]) == approx(margin, rel=1e-3) and margin > 0
+    lines = open_page(verbena.folder / "sweep/sweep.html")["charts"]["Goodput of all"]
+    assert lines["fabric.mtu=512"][1] == {
+        "x": "1", "y": approx(float(rows[2]["goodput_gbps"])),
+        "margin": approx(float(rows[2]["goodput_gbps_ci95"]), abs=1e-6)}
+
+
+def test_failed_points_do_not_lose_the_rest(verbena, scenario, examples):
+    verbena("sweep", examples / "credit-loop.toml", "--seeds", 1, "--vary",
+            "sm.routing=min-hop,wrong,up-down", status=1)
+    looped, wrong, sound = table(verbena)
+    assert "deadlock" in looped["findings"] and (looped["runs"], looped["failed"]) == ("1", "1")
+    assert "sm.routing" in wrong["error"] and (wrong["runs"], wrong["goodput_gbps"]) == ("0", "")
+    assert sound["failed"] == "0" and float(sound["goodput_gbps"]) > 0
+    assert sound["goodput_gbps_ci95"] == ""
+    # This one fails only when it runs.
+    verbena("sweep", scenario, "--seeds", 1, "--vary", "sm.manager=none,builtin", status=1)
+    refused, sound = table(verbena)
+    assert "needs a subnet manager" in refused["error"] and sound["runs"] == "1"
+
+
+def test_it_repeats_only_what_is_missing_or_has_changed(verbena, scenario):
+    verbena("sweep", scenario, "--seeds", 2, "--vary", "fabric.mtu=512")
+    first = finished(verbena)
+    assert "4 runs to do" in verbena("sweep", scenario, "--seeds", 3, "--vary",
+                                     "fabric.mtu=512,1024").stdout
+    assert len(first) == 2 and first.items() <= finished(verbena).items()
+    before = float(table(verbena)[0]["goodput_gbps"])
+    verbena.write(scenario, SCENARIO.replace("hosts=4", "hosts=8"))
+    verbena("sweep", scenario, "--seeds", 2, "--vary", "fabric.mtu=512", "--gather", status=1)
+    assert table(verbena)[0]["runs"] == "0"
+    verbena("sweep", scenario, "--seeds", 2, "--vary", "fabric.mtu=512")
+    assert float(table(verbena)[0]["goodput_gbps"]) == approx(2 * before, rel=0.1)
+
+
+@pytest.mark.parametrize("whole_group", [True, False])
+def test_an_interruption_leaves_no_process_and_keeps_what_is_done(verbena, scenario, whole_group):
+    line = ["sweep", scenario, "--seeds", "1", "--jobs", "1", "--vary"]
+    sweep = subprocess.Popen([verbena.program, *line, "run.duration=100us,100s,200us"],
+                             cwd=verbena.folder, start_new_session=True)
+    eventually(lambda: len(list(verbena.folder.glob("sweep/runs/*/errors.txt"))) == 2)
+    assert "another sweep" in verbena(*line, "run.duration=100us", status=2).stderr
+    (os.killpg if whole_group else os.kill)(sweep.pid, signal.SIGINT)
+    assert sweep.wait(timeout=60) == -signal.SIGINT
+    eventually(lambda: not processes_in(verbena.folder))
+    assert [row["runs"] for row in table(verbena)] == ["1", "0", "0"]
+    assert "1 run to do" in verbena(*line, "run.duration=100us,200us").stdout
+    assert not list(verbena.folder.rglob("*.part"))
+
+
+def test_users_text_stays_text(verbena, scenario):
+    name = "=<i>$(touch gone);'{}.net"
+    verbena("topo", "star:hosts=2", "--write", name)
+    out = "o {} $(touch gone) '%a"
+    verbena("sweep", scenario, "--seeds", 1, "--out", out, "--vary",
+            f'fabric.topology="{name}","ring:switches=3,hosts=1"', "--vary",
+            "flow.all.to=[h0,h1],h*")
+    rows = table(verbena, out)
+    assert [row["runs"] for row in rows] == ["1"] * 4
+    assert (rows[0]["fabric.topology"], rows[0]["flow.all.to"]) == ("'" + name, "[h0,h1]")
+    assert not list(verbena.folder.rglob("gone"))
+    assert open_page(verbena.folder / out / "sweep.html")["charts"]
+
+
+@pytest.mark.parametrize("variations, cause", [
+    (["fabric.mtu"], "expected KEY=A,B"),
+    (["fabric.mut=512,1024"], "mtu"),
+    (["fabric.mtu=512,512"], "twice"),
+    (["fabric.mtu=512,"], "empty"),
+    (["fabric.mtu=512", "fabric.mtu=1024"], "varied already"),
+    (["run.seed=1,2"], "--seeds"),
+    (["fabric.topology=ring:switches=3,hosts=1"], "needs quotes"),
+    ([f"flow.f{n}.sl=0,1,2,3,4,5,6,7,8,9" for n in range(30)], "at most 100,000 runs"),
+])
+def test_bad_input_starts_nothing(verbena, scenario, variations, cause):
+    options = [word for variation in variations for word in ("--vary", variation)]
+    assert cause in verbena("sweep", scenario, *options, status=2).stderr
+    assert not (verbena.folder / "sweep").exists()
+
+
+def test_runs_on_an_ssh_login(verbena, scenario):
+    key, log, port = verbena.folder / "key", verbena.folder / "sshd.log", free_port()
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    sshd = subprocess.Popen([
+        "/usr/sbin/sshd", "-D", "-f", "/dev/null", "-h", key, "-E", log, "-oPidFile=none",
+        f"-oListenAddress=127.0.0.1:{port}", f"-oAuthorizedKeysFile={key}.pub", "-oStrictModes=no",
+        "-oPasswordAuthentication=no", f"-oSetEnv=PARALLEL_HOME={verbena.folder}"])
+    try:
+        eventually(lambda: is_listening(port))
+        login = (f"2/ssh -F none -q -p {port} -i {key} -oBatchMode=yes -oStrictHostKeyChecking=no "
+                 f"-oUserKnownHostsFile=/dev/null {getpass.getuser()}@127.0.0.1")
+        verbena("sweep", scenario, "--seeds", 3, "--sshlogin", login)
+    finally:
+        sshd.terminate()
+        sshd.wait()
+    assert log.read_text().count("Accepted publickey") >= 3
+    assert {json.loads(path.read_text())["run"]["seed"] for path in finished(verbena)} == {1, 2, 3}
+    verbena("sweep", scenario, "--seeds", 3, "--out", "here")
+    assert table(verbena) == table(verbena, "here")
