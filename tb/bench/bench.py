@@ -12,10 +12,14 @@ import verbs
 
 BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "fat-tree": data_path.fat_tree,
+    "uniform": data_path.uniform,
     "scale": data_path.scale,
+    "largest": data_path.largest,
+    "memory": data_path.memory,
     "rtl": data_path.rtl,
     "riscv": riscv.riscv,
     "opensm": management.opensm,
+    "opensm-large": management.opensm_large,
     "idle": management.idle,
     "verbs": verbs.verbs,
     "offload": offload.offload,

@@ -8,63 +8,109 @@ from statistics import median
 
 from measure import ROOT, run_verbena, show, timed
 
-HOSTS = 648
-SHIFT = 18
+FAT_TREE = ROOT / "examples" / "fat-tree-648.toml"
+RC = "flow.all.transport=rc"
 SWITCHES_CROSSED = 3
 HTSIM_OPTIONS = (
-    f"-nodes {HOSTS} -tiers 2 -tm matrix -strat ecmp_host -paths 1 -linkspeed 32000 -mtu 2048 "
-    "-q 1000 -queue_type lossless_input -pfc_thresholds 12 15 -hop_latency 0.1 "
-    "-switch_latency 0.1 -seed 13 -end 1000 -log sink -logtime 0.99")
+    "-tiers 2 -tm matrix -strat ecmp_host -paths 1 -linkspeed 32000 -mtu 2048 -q 1000 "
+    "-queue_type lossless_input -pfc_thresholds 12 15 -hop_latency 0.1 -switch_latency 0.1 "
+    "-seed 13 -log sink")
 
 
-def htsim_hops_per_second(program: str) -> float:
+def shift(radix: int, levels: int, microseconds: int) -> list[str]:
+    """Every packet climbs to the top of the tree."""
+    return [RC, f"fabric.topology=fat-tree:radix={radix},levels={levels}",
+            f"flow.all.shift={(radix // 2) ** (levels - 1)}", f"run.duration={microseconds}us"]
+
+
+def htsim_hops_per_second(program: str, radix: int, milliseconds: int) -> float:
+    hosts = radix * radix // 2
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        flows = [f"{host}->{(host + SHIFT) % HOSTS} id {host + 1} start 0 size 2000000000"
-                 for host in range(HOSTS)]
-        lines = [f"Nodes {HOSTS}", f"Connections {HOSTS}", *flows]
+        flows = [f"{host}->{(host + radix // 2) % hosts} id {host + 1} start 0 size 2000000000"
+                 for host in range(hosts)]
+        lines = [f"Nodes {hosts}", f"Connections {hosts}", *flows]
         (folder / "matrix").write_text("\n".join(lines) + "\n")
-        _, seconds = timed([Path(program).resolve(), *HTSIM_OPTIONS.split()], folder)
+        size = f" -nodes {hosts} -end {milliseconds * 1000} -logtime {milliseconds * 0.99}"
+        _, seconds = timed([Path(program).resolve(), *(HTSIM_OPTIONS + size).split()], folder)
         trace = (folder / "logout.dat").read_bytes().partition(b"# TRACE\n")[2]
     # Its sinks log the bytes that they have received, last at 99% of the run.
     received = {sink: count for _, _, sink, _, count, _, _ in struct.iter_unpack("=dIIIddd", trace)}
-    if len(received) != HOSTS:
+    if len(received) != hosts:
         raise SystemExit("htsim did not log every sink")
     return float(sum(received.values())) / 0.99 / 2048 * SWITCHES_CROSSED / seconds
 
 
-def fat_tree(rounds: int) -> bool:
-    """Both sides are charged for their whole process, set-up included."""
-    htsim = os.environ.get("HTSIM_ROCE")
-    ours, theirs, costs = [], [], []
-    for _ in range(rounds):
-        results, seconds = run_verbena(ROOT / "examples" / "fat-tree-648.toml")
-        ours.append(results["totals"]["data_hops"] / seconds)
-        costs.append(results["cost"])
-        if htsim:
-            theirs.append(htsim_hops_per_second(htsim))
+def hops_per_second(*settings: str) -> float:
+    """Of the whole process, set-up and reports included."""
+    results, seconds = run_verbena(FAT_TREE, *settings)
+    return float(results["totals"]["data_hops"] / seconds)
 
-    setup = median(cost["setup_cpu_s"] for cost in costs)
-    memory = max(cost["peak_rss_bytes"] for cost in costs) / 1e6
-    met = show("CPU-seconds to bring the subnet up", f"{setup:.2f}", "under 1", setup < 1)
-    met &= show("peak memory, MB", f"{memory:.0f}", "under 150", memory < 150)
-    show("hops per CPU-second", f"{median(ours):,.0f}")
+
+def fat_tree(rounds: int) -> bool:
+    htsim = os.environ.get("HTSIM_ROCE")
     if not htsim:
         print("  no comparison: set HTSIM_ROCE to the path of htsim_roce")
-        return met
-    ratio = median(a / b for a, b in zip(ours, theirs))
-    show("htsim's hops per CPU-second", f"{median(theirs):,.0f}")
-    return show("ratio", f"{ratio:.1f}", "at least 5", ratio >= 5) and met
+    met = True
+    for radix, milliseconds, least in ((36, 1, 10), (12, 5, 5)):
+        ours, theirs = [], []
+        for _ in range(rounds):
+            ours.append(hops_per_second(*shift(radix, 2, milliseconds * 1000)))
+            if htsim:
+                theirs.append(htsim_hops_per_second(htsim, radix, milliseconds))
+        show(f"{radix * radix // 2} hosts: hops per CPU-second", f"{median(ours):,.0f}")
+        if htsim:
+            show("htsim's", f"{median(theirs):,.0f}")
+            ratio = median(a / b for a, b in zip(ours, theirs))
+            met &= show("ratio", f"{ratio:.1f}", f"at least {least}", ratio >= least)
+    return met
+
+
+def uniform(rounds: int) -> bool:
+    pairs = [(hops_per_second(RC, "flow.all.pattern=uniform"), hops_per_second(RC))
+             for _ in range(rounds)]
+    show("648 hosts: hops per CPU-second", f"{median(a for a, _ in pairs):,.0f}")
+    share = median(a / b for a, b in pairs)
+    return show("share of the shift's rate", f"{share:.0%}", "at least 60%", share >= 0.6)
+
+
+def cost_of(settings: list[str]) -> dict[str, float]:
+    results, _ = run_verbena(FAT_TREE, *settings)
+    cost, totals = results["cost"], results["totals"]
+    if totals["dropped"] or not totals["delivered"]:
+        raise SystemExit(f"the fabric does not carry its traffic: {totals}")
+    return {"setup": cost["setup_cpu_s"], "MB": cost["peak_rss_bytes"] / 1e6,
+            "hop": cost["traffic_cpu_s"] / totals["data_hops"] * 1e9}
 
 
 def scale(rounds: int) -> bool:
-    runs = [run_verbena("fat-tree:radix=36,levels=3", "flow.all.pattern=shift",
-                        "flow.all.shift=324", "run.warmup=0")[0] for _ in range(rounds)]
-    show("11,664 hosts: CPU-seconds to bring up",
-         f"{median(run['cost']['setup_cpu_s'] for run in runs):.1f}")
-    show("peak memory, MB", f"{max(run['cost']['peak_rss_bytes'] for run in runs) / 1e6:.0f}")
-    rate = median(run["totals"]["data_hops"] / run["cost"]["traffic_cpu_s"] for run in runs)
-    return show("hops per CPU-second of traffic", f"{rate:,.0f}")
+    pairs = [(cost_of(shift(36, 3, 100)), cost_of(shift(36, 2, 2000))) for _ in range(rounds)]
+    small, large = ({key: median(pair[side][key] for pair in pairs) for key in pairs[0][0]}
+                    for side in (1, 0))
+    show("648 hosts: CPU-seconds to bring up", f"{small['setup']:.2f}")
+    show("peak memory, MB", f"{small['MB']:.0f}")
+    show("CPU-nanoseconds a hop", f"{small['hop']:.0f}")
+    met = show("11,664 hosts: CPU-seconds to bring up", f"{large['setup']:.1f}", "under 10",
+               large["setup"] < 10)
+    met &= show("peak memory, MB", f"{large['MB']:.0f}", "under 1,000", large["MB"] < 1000)
+    show("CPU-nanoseconds a hop", f"{large['hop']:.0f}")
+    ratio = median(a["hop"] / b["hop"] for a, b in pairs)
+    return show("times a hop at 648", f"{ratio:.2f}", "at most 2", ratio <= 2) and met
+
+
+def largest(_rounds: int) -> bool:
+    cost = cost_of(shift(56, 3, 20))
+    show("43,904 hosts: CPU-seconds to bring up", f"{cost['setup']:.0f}")
+    show("CPU-nanoseconds a hop", f"{cost['hop']:.0f}")
+    return show("peak memory, MB", f"{cost['MB']:,.0f}", "under 8,000", cost["MB"] < 8000)
+
+
+def memory(_rounds: int) -> bool:
+    """Uniform traffic has filled its queues by the end of the shorter run."""
+    short, long = (cost_of([*shift(12, 2, microseconds), "flow.all.pattern=uniform"])["MB"]
+                   for microseconds in (10_000, 100_000))
+    show("72 hosts: peak MB over 10 ms", f"{short:.1f}")
+    return show("over 100 ms", f"{long:.1f}", "at most 10% more", long <= 1.1 * short)
 
 
 def rtl(rounds: int) -> bool:
@@ -75,7 +121,7 @@ def rtl(rounds: int) -> bool:
     seconds: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(rounds):
         for name, settings in cases.items():
-            seconds[name].append(run_verbena(ROOT / "examples" / "fat-tree-648.toml", *settings)[1])
+            seconds[name].append(run_verbena(FAT_TREE, *settings)[1])
     met = show("648 hosts: CPU-seconds of the models", f"{median(seconds['model']):.1f}")
     for name, most in (("one switch", 2), ("every block", 30), ("lockstep", 0)):
         ratio = median(a / b for a, b in zip(seconds[name], seconds["model"]))

@@ -12,6 +12,7 @@ from statistics import median
 from measure import VERBENA, show
 
 FABRIC = "fat-tree:radix=36,levels=2"
+IBSIM_SIZES = "-N 14000 -S 2000 -P 80000 -L 30000"
 Command = list[str | Path]
 
 
@@ -36,15 +37,16 @@ def serving(command: Command, ready: str, environment: dict[str, str]) -> Iterat
             process.terminate()
 
 
-def opensm_seconds(on_ibsim: bool) -> float:
+def opensm_seconds(fabric: str, on_ibsim: bool) -> float:
     """Wall time of a first sweep, on a simulator that has already started."""
     with scratch_environment() as (folder, environment):
         net, log = folder / "fabric.net", folder / "opensm.log"
-        subprocess.run([VERBENA, "topo", FABRIC, "--write", net], check=True, capture_output=True)
+        subprocess.run([VERBENA, "topo", fabric, "--write", net], check=True, capture_output=True)
         simulator: Command = [VERBENA, "up", net, "--sm", "none"]
         launcher: Command = [VERBENA, "exec", "--"]
         if on_ibsim:
-            simulator, launcher = ["stdbuf", "-oL", "ibsim", "-s", "-n", net], ["ibsim-run"]
+            simulator = ["stdbuf", "-oL", "ibsim", *IBSIM_SIZES.split(), "-s", "-n", net]
+            launcher = ["ibsim-run"]
         with serving(simulator, "simulator ready" if on_ibsim else " is up", environment):
             began = time.monotonic()
             subprocess.run([*launcher, "opensm", "-o", "-R", "ftree", "-f", log], cwd=folder,
@@ -55,12 +57,20 @@ def opensm_seconds(on_ibsim: bool) -> float:
         return seconds
 
 
-def opensm(rounds: int) -> bool:
-    pairs = [(opensm_seconds(False), opensm_seconds(True)) for _ in range(rounds)]
-    show("648 hosts: seconds for opensm -o -R ftree", f"{median(a for a, _ in pairs):.2f}")
+def beside_ibsim(fabric: str, rounds: int) -> bool:
+    pairs = [(opensm_seconds(fabric, False), opensm_seconds(fabric, True)) for _ in range(rounds)]
+    show("seconds for opensm -o -R ftree", f"{median(a for a, _ in pairs):.2f}")
     show("the same on ibsim", f"{median(b for _, b in pairs):.2f}")
     ratio = median(a / b for a, b in pairs)
-    return show("ratio", f"{ratio:.2f}", "at most 1.5", ratio <= 1.5)
+    return show("ratio", f"{ratio:.2f}", "at most 1", ratio <= 1)
+
+
+def opensm(rounds: int) -> bool:
+    return beside_ibsim(FABRIC, rounds)
+
+
+def opensm_large(rounds: int) -> bool:
+    return beside_ibsim("fat-tree:radix=36,levels=3", rounds)
 
 
 def cpu_seconds(process: int) -> float:
