@@ -1,0 +1,113 @@
+// What host programs send across the bridge, live and from a recording.
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "bench.hpp"
+#include "verbena/cosim/bridge/control.hpp"
+#include "verbena/cosim/bridge/recorded_setup.hpp"
+#include "verbena/cosim/bridge/replay.hpp"
+#include "verbena/host/bridge/zmtp.hpp"
+
+namespace verbena::fuzz {
+namespace {
+
+using bridge::BridgeError;
+using bridge::Kind;
+
+struct DeafPrograms final : live::Outside {
+  void send(const live::ClientId& /*client*/, const bridge::Message& /*reply*/) override {}
+  std::shared_ptr<live::ClientMemory> memory_of(const live::ClientId& /*client*/) override {
+    return memory;
+  }
+  std::filesystem::path folder_of(formats::NodeIndex /*host*/) const override { return {}; }
+  void update_sysfs(formats::NodeIndex /*host*/, const driver::DeviceState& /*device*/) override {}
+
+  std::shared_ptr<Memory> memory = std::make_shared<Memory>();
+};
+
+void read_as_stream(std::string_view input) {
+  std::array<int, 2> ends{};
+  require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0, "there is a socket pair");
+  send(ends[0], input.data(), input.size(), MSG_DONTWAIT);
+  close(ends[0]);
+  try {
+    for (bridge::zmtp::Reader reader; reader.read_from(ends[1]);) {
+      while (const auto frame = reader.next()) {
+        bridge::decode(frame->bytes);
+      }
+    }
+  } catch (const BridgeError&) {
+    // The server would end that client.
+  }
+  close(ends[1]);
+}
+
+// Entries with good checksums. Each piece is a kind, a client with flags, a delay and a body.
+std::string seal(std::string_view input) {
+  using namespace recording;
+  std::string bytes = signature();
+  Picoseconds time;
+  for (std::string_view piece : pieces_of(input)) {
+    const EntryKind kind{take_byte(piece)};
+    const std::uint8_t client = take_byte(piece);
+    time = time + microseconds(take_byte(piece));
+    append_entry(bytes, {kind, time, Client{client & 3U}, (client & 4) != 0, (client & 8) != 0,
+                         std::string(piece)});
+  }
+  return bytes;
+}
+
+}  // namespace
+
+// Either ZeroMQ's stream, or pieces that are each a byte to choose one of two programs, and a
+// message. With the late answer to a DMA, a program writes to its own memory.
+void bridge(std::string_view input) {
+  if (input.starts_with('\xFF')) {
+    return read_as_stream(input);
+  }
+  auto& subnet = bench_for<Subnet>(100);
+  DeafPrograms outside;
+  const formats::NodeNames names(subnet.scenario.topology);
+  live::ClockHolds holds(subnet.platform.calendar());
+  live::Pacer pacer(subnet.session, holds);
+  live::Programs programs(outside, subnet.session.hosts(), subnet.scenario.topology, names);
+  live::Control control({subnet.session, names, pacer, programs, "fabric"});
+  for (std::string_view piece : pieces_of(input)) {
+    const live::ClientId client = take_byte(piece) % 2 == 0 ? "a" : "b";
+    try {
+      bridge::Message message = bridge::decode(piece);
+      if (message.kind == Kind::kControl) {
+        control.repeat(message);
+      } else if (message.kind == Kind::kDmaDone) {
+        outside.memory->write(message.value, message.bytes(), {});
+      } else {
+        programs.handle(client, message);
+      }
+    } catch (const BridgeError&) {
+      programs.remove(client);
+    }
+    subnet.run(microseconds(100));
+  }
+}
+
+// A whole file, or entries to seal. They are replayed on our own fabric, since theirs could name
+// any file.
+void recording(std::string_view input) {
+  using namespace recording;
+  std::istringstream file(input.starts_with(signature().front()) ? std::string(input)
+                                                                 : seal(input));
+  try {
+    Reader reader(file, "input");
+    const Setup setup(reader);
+    auto& subnet = bench_for<Subnet>(100);
+    replay(subnet.session, reader, setup.start(), {subnet.session.now() + milliseconds(50)}, [] {});
+    subnet.run(milliseconds(1));
+  } catch (const InputError&) {
+    return;
+  }
+}
+
+}  // namespace verbena::fuzz
