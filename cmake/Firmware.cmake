@@ -111,4 +111,7 @@ function(verbena_firmware name)
   _verbena_riscv_link(${image} OBJECTS ${objects} STACK ${arg_STACK})
   add_custom_target(${name} ALL DEPENDS ${image})
   add_dependencies(${name} ${native})
+  if(TARGET firmware_images) # Verbena is part of this build, and makes the library first
+    add_dependencies(${native} firmware_images)
+  endif()
 endfunction()

@@ -52,6 +52,15 @@ def examples():
     return ROOT / "examples"
 
 
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """Where Verbena has been moved to, after it was installed."""
+    folder = tmp_path_factory.mktemp("installed")
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "elsewhere"], check=True,
+                   stdout=subprocess.DEVNULL)
+    return (folder / "elsewhere").rename(folder / "prefix")
+
+
 @pytest.fixture
 def fabrics():
     if "VERBENA_CORPUS" not in os.environ:

@@ -53,6 +53,10 @@ Platform::Platform(const formats::Scenario& scenario, RtlOptions rtl)
   for (const formats::Node& node : topology().nodes) {
     add_node(node);
   }
+  constexpr std::size_t kCablesThatFitTheCache = 400;
+  if (topology().links().size() > kCablesThatFitTheCache) {
+    context_.calendar.start_prefetching();
+  }
   for (const PortRef end : topology().links()) {
     cabling_.connect(end_of(end), end_of(topology()[end].peer.value()), scenario.fabric.wire_delay);
   }
@@ -81,7 +85,7 @@ void Platform::add_node(const formats::Node& node) {
   made.cpu = cores_.make(index, name + "_cpu");
   made.cpu->bus.bind(made.chip->register_socket);
   made.chip->interrupt.bind(*made.cpu);
-  cabling_.attach(made.chip->link_socket, node.port_count());
+  cabling_.allow_direct_calls(cabling_.attach(made.chip->link_socket, node.port_count()));
 }
 
 chip::OffloadStraps Platform::offload_straps(NodeIndex node) {
@@ -106,8 +110,22 @@ chip::OffloadStraps Platform::offload_straps(NodeIndex node) {
   return straps;
 }
 
+void Platform::attach(PortRef port, sim::LinkSocket& module) {
+  if (checked(port).port == kManagementPort || cabling_.peer(end_of(port))) {
+    throw std::invalid_argument(topology().port_name(port) + " is not a free external port");
+  }
+  cabling_.connect(end_of(port), {cabling_.attach(module, 1), PortNumber{1}},
+                   scenario_.fabric.wire_delay);
+  has_modules_ = true;
+}
+
 void Platform::power_on() {
-  context_.calendar.run_until(kNever);
+  // A user's module may have a clock that never stops.
+  constexpr Picoseconds kModulesTurn = microseconds(100);
+  sim::Calendar& calendar = context_.calendar;
+  do {
+    calendar.run_until(has_modules_ ? calendar.now() + kModulesTurn : kNever);
+  } while (has_modules_ && calendar.next_event_time() != kNever && !failure());
 }
 
 std::uint64_t Platform::instructions() const {
@@ -132,7 +150,10 @@ PortRef Platform::checked(PortRef port) const {
 
 std::optional<PortRef> Platform::peer(PortRef port) const {
   const auto end = cabling_.peer(end_of(port));
-  return end ? std::optional(PortRef{NodeIndex{raw(end->chip)}, end->port}) : std::nullopt;
+  if (!end || raw(end->chip) >= nodes_.size()) {
+    return std::nullopt;
+  }
+  return PortRef{NodeIndex{raw(end->chip)}, end->port};
 }
 
 void Platform::unplug(PortRef port) {

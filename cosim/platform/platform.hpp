@@ -24,6 +24,9 @@ class Platform {
   explicit Platform(const formats::Scenario& scenario, RtlOptions rtl = {});
   ~Platform();
 
+  // Before power_on(): cables port 1 of a user's own module to a port that the topology leaves
+  // free. Reports and peer() know only the topology's nodes.
+  void attach(PortRef port, sim::LinkSocket& module);
   // Runs until the firmware has booted and the links have trained.
   void power_on();
 
@@ -31,6 +34,8 @@ class Platform {
   const formats::Topology& topology() const { return scenario_.topology; }
   sim::Calendar& calendar() { return context_.calendar; }
   const sim::PacketPool& packets() const { return context_.packets; }
+  sim::PacketPool& packets() { return context_.packets; }
+  RtlBlocks& blocks() { return blocks_; }
   const RtlBlocks& blocks() const { return blocks_; }
   // What has ended the run, if anything has.
   const std::optional<report::Finding>& failure() const {
@@ -107,6 +112,7 @@ class Platform {
   link::Cabling cabling_;
   std::unique_ptr<offload::EthernetUplink> ethernet_;
   std::vector<Node> nodes_;
+  bool has_modules_ = false;
 };
 
 }  // namespace verbena::platform

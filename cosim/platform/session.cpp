@@ -32,7 +32,7 @@ std::uint64_t peak_rss_bytes() {
 }  // namespace
 
 Session::Session(const formats::Scenario& scenario, RunOptions options)
-    : options_(std::move(options)), platform_(scenario, options_.rtl) {
+    : options_(std::move(options)), own_platform_(new Platform(scenario, options_.rtl)) {
   options_.attach_modules(platform_);
   for (const auto& [port, file] : options_.captures) {
     platform_.tap(port, captures_.emplace_back(file, platform_.calendar()));
@@ -90,6 +90,18 @@ void Session::ask_for_paths() {
 }
 
 Session::~Session() = default;
+
+// SystemC searches its registries for each module and socket that goes, which takes quadratic time.
+// A process has only one platform, so a large one may as well last until the process ends.
+void Session::Dismantle::operator()(Platform* platform) const {
+  constexpr std::size_t kManyNodes = 4096;
+  [[maybe_unused]] static Platform* volatile still_reachable = nullptr;
+  if (platform->topology().nodes.size() < kManyNodes || platform->blocks().cycles() > 0) {
+    delete platform;
+  } else {
+    still_reachable = platform;
+  }
+}
 
 const GroupJoins& Session::subnet_came_up(const report::SubnetResult& subnet) {
   results_.subnet = subnet;
@@ -198,6 +210,7 @@ report::Results Session::finish() {
 
   std::ranges::for_each(captures_, &Capture::finish);
   std::ranges::for_each(traces_, &FirmwareTrace::finish);
+  platform_.blocks().finish_waves();
   for (const Findings& findings :
        {find_deadlock(platform_, results_.ports), find_route_faults(platform_, flows_),
         flows_.path_findings(), find_lane_faults(platform_, flows_, results_.ports),

@@ -80,12 +80,17 @@ class Session {
   report::Results finish();
 
  private:
+  struct Dismantle {
+    void operator()(Platform* platform) const;
+  };
+
   void bring_interfaces_up();
   void ask_for_paths();
   void simulate_until(Picoseconds limit);
 
   RunOptions options_;
-  Platform platform_;
+  std::unique_ptr<Platform, Dismantle> own_platform_;
+  Platform& platform_ = *own_platform_;
   std::list<Capture> captures_;
   std::list<FirmwareTrace> traces_;
   std::unique_ptr<DebugPort> debugger_;

@@ -1,25 +1,10 @@
 """Runs the commands of docs/debugging-walkthrough.md, and expects the output that it shows."""
 
 import os
-import re
 import shutil
 import subprocess
 
-
-def steps_of(page):
-    """Each prompt, its command, and the lines that follow it."""
-    blocks = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL)).replace("\\\n", "")
-    _, *pieces = re.split(r"^(\$|\(gdb\)) (.*)\n", blocks, flags=re.MULTILINE)
-    return list(zip(pieces[::3], pieces[1::3], pieces[2::3]))
-
-
-def assert_shows(said, shown):
-    rest = said
-    for line in shown.splitlines():
-        pattern = ".*".join(re.escape(piece.strip()) for piece in line.split("..."))
-        found = re.search(rf"^ *{pattern} *$", rest, re.MULTILINE)
-        assert found, f"{line}\nis not in\n{said}"
-        rest = rest[found.end():]
+from support.manual import IN_A_SHELL, assert_shows, steps_of
 
 
 def test_the_walkthrough(verbena, examples, monkeypatch):
@@ -29,8 +14,7 @@ def test_the_walkthrough(verbena, examples, monkeypatch):
     in_gdb = [(command, shown) for prompt, command, shown in steps if prompt == "(gdb)"]
     assert in_gdb
     verbena.write("commands.gdb", "".join(command + "\n" for command, _ in in_gdb))
-    options = {"shell": True, "cwd": verbena.folder, "text": True, "stdin": subprocess.DEVNULL,
-               "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    options = {**IN_A_SHELL, "cwd": verbena.folder}
     background = None
     try:
         for command, shown in (step[1:] for step in steps if step[0] == "$"):

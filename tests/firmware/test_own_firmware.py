@@ -20,21 +20,19 @@ def call(*command, succeeds=True):
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
+def built(tmp_path_factory, prefix):
     folder = tmp_path_factory.mktemp("firmware")
-    call("cmake", "--install", BUILD, "--prefix", folder / "elsewhere")
-    (folder / "elsewhere").rename(folder / "prefix")
     shutil.copytree(SOURCES, folder / "source")
     shutil.copytree(ROOT / "examples/own-firmware", folder / "source/own-firmware")
     call("cmake", "-GNinja", "-S", folder / "source", "-B", folder / "build",
-         f"-DCMAKE_PREFIX_PATH={folder}/prefix")
+         f"-DCMAKE_PREFIX_PATH={prefix}")
     call("cmake", "--build", folder / "build", "-j2")
     return folder / "build"
 
 
 @pytest.fixture(autouse=True)
-def installed_program(verbena, built):
-    verbena.program = built.parent / "prefix/bin/verbena"
+def installed_program(verbena, prefix):
+    verbena.program = prefix / "bin/verbena"
 
 
 @pytest.fixture
