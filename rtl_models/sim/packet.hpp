@@ -50,7 +50,7 @@ struct alignas(64) PacketCore {
   Picoseconds sent_at;  // when its first byte left its source
   // Null unless the transport engine made it. A flow's packets find their context by it.
   chip::QueuePair* origin = nullptr;
-  TrafficTag tag{};
+  TrafficTag tag = kNoTag;
   Qpn destination_qp{};
   Qpn source_qp{};
   std::uint32_t qkey = 0;

@@ -130,7 +130,7 @@ struct IwarpPair final : Subnet, driver::Socket::Handler {
 }  // namespace
 
 // Each piece is a byte that chooses a pause and whose the packet seems to be, and a packet. It
-// crosses the switch to a host with an RC, a UC and a UD queue pair.
+// leaves the switch for a host with an RC, a UC and a UD queue pair.
 void infiniband(std::string_view input) {
   constexpr std::array kTypes{QpType::kRc, QpType::kUc, QpType::kUd};
   constexpr std::uint32_t kFirst = raw(chip::QueuePairs::kFirstQp);
@@ -165,10 +165,12 @@ void infiniband(std::string_view input) {
     packet.slid = subnet.lid(0);
     packet.dlid = subnet.lid(1);
     packet.is_data = true;
+    packet.tag = kNoTag;
     // Only a flow's packets follow this pointer. For others it says that a QP made them.
     packet.origin = choice % 2 == 0 ? reinterpret_cast<chip::QueuePair*>(&subnet) : nullptr;
     require(link::crcs_hold(link::serialize(packet)), "a packet's bytes have good CRCs");
-    subnet.platform.chip(subnet.host(0)).port(Subnet::kPort).send(packet, PortNumber{});
+    const formats::PortRef last = subnet.platform.peer({subnet.host(1), Subnet::kPort}).value();
+    subnet.platform.chip(last.node).port(last.port).send(packet, Subnet::kPort);
     subnet.run(pause_of(choice / 2));
   }
   subnet.run(microseconds(20));

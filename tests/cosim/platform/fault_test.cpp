@@ -181,4 +181,24 @@ BOOST_AUTO_TEST_CASE(a_blocked_head_expires_and_then_its_vl_stalls) {
   BOOST_TEST(star.messages_delivered == before + 5);
 }
 
+// As a user's own module may send them: no queue pair or flow of ours stands behind them.
+BOOST_AUTO_TEST_CASE(a_host_drops_packets_of_any_opcode_from_a_stranger) {
+  Fabric fabric("star:hosts=2");
+  fabric.manager.bring_up();
+  const std::vector<NodeIndex> hosts = fabric.scenario.topology.hosts();
+  const PortRef last = fabric.platform.peer({hosts[1], PortNumber{1}}).value();
+  link::Port& out = fabric.platform.chip(last.node).port(last.port);
+  for (unsigned opcode = 0; opcode <= UINT8_MAX; ++opcode) {
+    sim::Packet& packet = fabric.platform.packets().take();
+    packet.dlid = fabric.platform.port({hosts[1], PortNumber{1}}).lid_with(0);
+    packet.opcode = static_cast<wire::Opcode>(opcode);
+    packet.destination_qp = Qpn{2};
+    packet.is_data = true;
+    packet.set_payload_size(0);
+    out.send(packet, PortNumber{1});
+  }
+  fabric.run();
+  BOOST_TEST(fabric.platform.chip(hosts[1]).tally().dropped == UINT8_MAX);  // all but the CNP
+}
+
 }  // namespace verbena::platform

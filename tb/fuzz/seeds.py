@@ -1,0 +1,156 @@
+"""Writes well-formed inputs for the fuzzers to start from, into a folder for each."""
+
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+VERBENA = ROOT / "build/bin/verbena"
+CARD, PEER = bytes([10, 0, 0, 1]), bytes([10, 0, 0, 2])
+Seeds = Iterator[bytes]
+
+
+def pieces(*parts: bytes) -> bytes:
+    return b"====".join(parts)
+
+
+def output(*words: str | Path) -> bytes:
+    return subprocess.check_output([VERBENA, *words])
+
+
+def on_a_ring(*command: str) -> bytes:
+    return output("up", "ring:switches=3,hosts=1", "--", "verbena", "exec", "--", *command)
+
+
+def topology() -> Seeds:
+    yield from (path.read_bytes() for path in ROOT.glob("examples/**/*.net"))
+    yield on_a_ring("ibnetdiscover", "--full")
+    yield on_a_ring("ibnetdiscover", "--ports")
+
+
+def routes() -> Seeds:
+    yield on_a_ring("dump_fts")
+    yield on_a_ring("dump_fts", "-M")
+
+
+def qos() -> Seeds:
+    files = [ROOT / "examples/qos/qos-policy.conf", ROOT / "examples/qos/partitions.conf"]
+    for config in ROOT.glob("examples/*.conf"):
+        yield pieces(*(path.read_bytes() for path in [*files, config]))
+
+
+def mad() -> Seeds:
+    attributes = {0x01: [2, *range(0x10, 0x1C), 0x20], 0x81: [0x11, 0x15], 0x04: [1, 0x12, 0x1D],
+                  0x03: [1, 0x11, 0x12, 0x15, 0x20, 0x35, 0x38], 0x07: [*range(0x10, 0x19)],
+                  0x21: [1, *range(0x11, 0x19)]}
+    for mad_class, ids in attributes.items():
+        version = 2 if mad_class in (0x03, 0x07, 0x21) else 1
+        for attribute in ids:
+            for method in (1, 2, 3, 0x12):
+                message = struct.pack(">4B4xQH6x", 1, mad_class, version, method, 1, attribute)
+                if mad_class == 0x81:
+                    message += bytes(8) + b"\xFF" * 4
+                yield pieces(*(bytes([lid]) + message.ljust(256, b"\0") for lid in range(4)))
+
+
+def infiniband() -> Seeds:
+    for opcode in [*range(0x15), *range(0x20, 0x2C), 0x64, 0x65]:
+        for queue_pair in range(3):
+            header = struct.pack(">xBxHII", opcode, 0xFFFF, 0x1000 + queue_pair, 1 << 31)
+            yield header + bytes(12) + struct.pack(">QII", 0, 7, 256) + bytes(256 * (opcode % 2))
+
+
+def iwarp() -> Seeds:
+    request = b"MPA ID Req Frame" + bytes([0x40, 1, 0, 0])
+    for opcode, queue in ((3, 0), (1, 1), (7, 2)):
+        body = struct.pack(">IQIIQ", 7, 0, 64, 7, 0)
+        yield pieces(request, struct.pack(">xBB4xIII", 0x41, 0x40 + opcode, queue, 1, 0) + body)
+    for opcode in (0, 2):
+        yield pieces(request, struct.pack(">xBBIQ", 0xC1, 0x40 + opcode, 7, 0) + bytes(64))
+
+
+def work_request(opcode: int, body: bytes, operation: int = 1) -> bytes:
+    return struct.pack(">B7xB3x", operation, opcode) + body
+
+
+def opening(opcode: int, local: int, remote: int, peer: bytes) -> bytes:
+    options = struct.pack(">II8x", 0x7040_0001, 64 << 12)
+    return work_request(opcode, struct.pack(">HH", local, remote) + CARD + peer + options)
+
+
+LISTEN = opening(1, 80, 0, bytes(4))
+SEND = struct.pack(">B7xI12x", 0x0D, 64) + bytes(64)
+
+
+def tcp() -> Seeds:
+    def segment(flags: int, options: bytes = b"", data: bytes = b"") -> bytes:
+        return (struct.pack(">xB7xBB2x", 0x45, 64, 6) + PEER + CARD
+                + struct.pack(">HH8xBBH4x", 99, 80, 0x50 + 4 * len(options), flags, 9000)
+                + options + data)
+
+    options = bytes([2, 4, 5, 180, 4, 2, 8, 10, 0, 0, 0, 1, 0, 0, 0, 0, 1, 3, 3, 2])
+    rest = [segment(0x10), segment(0x18, data=b"data"), b"\2" + SEND, segment(0x10), segment(0x11)]
+    yield pieces(b"\2" + LISTEN, segment(0x02, options), *rest)
+    yield pieces(b"\2" + opening(3, 80, 99, PEER), segment(0x12, options), *rest)
+
+
+def cpl() -> Seeds:
+    connected = [b"\0" + LISTEN, b"\0" + opening(3, 99, 80, CARD), b"\0" + SEND]
+    for opcode, size, operation in ((2, 32, 1), (5, 32, 1), (6, 16, 1), (8, 16, 9), (9, 16, 1),
+                                    (10, 24, 11), (11, 24, 15), (13, 16, 1), (0x12, 24, 1),
+                                    (0x1A, 16, 1), (0x1F, 44, 1), (0xB2, 60, 1), (0, 72, 0x10),
+                                    (0, 72, 5)):
+        yield pieces(*connected, b"\0" + work_request(opcode, bytes(size - 12), operation))
+
+
+def recordings() -> Seeds:
+    """Of real programs on two hosts."""
+    for script in ("verbena exec -- smpquery nodeinfo 1; verbena ctl link down h1:1",
+                   "verbena exec -- saquery", "verbena exec -- ibv_devinfo",
+                   "verbena exec -- rping -s -C 1 & sleep 1; "
+                   "verbena exec --host h1 -- rping -c -C 1 -a h0; wait"):
+        with tempfile.NamedTemporaryFile() as file:
+            output("up", "star:hosts=2", "--record", file.name, "--", "sh", "-c", script)
+            yield Path(file.name).read_bytes()
+
+
+def entries_of(recording: bytes) -> Iterator[tuple[int, int, bytes]]:
+    at = 16
+    while at < len(recording):
+        kind, client, size = struct.unpack_from("<H2xI8xI", recording, at)
+        yield kind, client, recording[at + 28:at + 28 + size]
+        at += 28 + size
+
+
+def bridge() -> Seeds:
+    yield b"\xFF" + bytes(8) + b"\x7F\3\0NULL".ljust(55, b"\0") + b"\0\x10" + bytes(16)
+    for file in recordings():
+        yield pieces(*(bytes([client]) + body for kind, client, body in entries_of(file)
+                       if kind == 16))
+
+
+def recording() -> Seeds:
+    for file in recordings():
+        yield file
+        yield pieces(*(bytes([kind, client & 3, 20]) + body
+                       for kind, client, body in entries_of(file) if kind < 64))
+
+
+def gdb() -> Seeds:
+    packets = (b"qSupported:swbreak+ ? g p20 P5=01000000 m0,10 M100,2:abcd X100,1:a Z0,100,2 "
+               b"Z2,100,4 z0,100,2 vCont? vCont;s c qXfer:features:read:target.xml:0,100 Hg0 D")
+    yield from (b"\2" + packet for packet in packets.split())
+    yield from (b"\1" + line for line in (b"help", b"regs", b"regs 1 link*", b"lft", b"time"))
+    yield b"\0+$?#3f\3"
+
+
+if __name__ == "__main__":
+    makers = {maker.__name__: maker for maker in (topology, routes, qos, mad, infiniband, iwarp,
+                                                  tcp, cpl, bridge, recording, gdb)}
+    folder = Path(sys.argv[2])
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(makers[sys.argv[1]]()):
+        (folder / f"seed-{number}").write_bytes(seed)
