@@ -44,9 +44,10 @@ void require_table(const Setting* setting) {
 
 Setting& Setting::member(std::string_view member_name, const Origin& added_at) {
   const auto found = std::ranges::find(members, member_name, &Setting::name);
-  if (found != members.end()) {
-    return *found;
-  }
+  return found != members.end() ? *found : add(member_name, added_at);
+}
+
+Setting& Setting::add(std::string_view member_name, const Origin& added_at) {
   members.push_back({.name = std::string(member_name),
                      .key = key + (key.empty() ? "" : ".") + std::string(member_name),
                      .origin = added_at});

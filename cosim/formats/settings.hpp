@@ -31,6 +31,7 @@ struct Setting {
 
   // The member of that name; an empty table is added if there is none.
   Setting& member(std::string_view member_name, const Origin& added_at);
+  Setting& add(std::string_view member_name, const Origin& added_at);
 
   [[noreturn]] void fail(const std::string& cause) const;
   // Fails with "must be `expected`, not" this value.

@@ -12,6 +12,8 @@ namespace {
 
 using Kind = Setting::Kind;
 
+// Its tree takes some fifty times as much.
+constexpr std::size_t kMaxScenarioBytes = 16 << 20;
 // toml++ recurses once for each part of a dotted key, and limits only other nesting.
 constexpr std::ptrdiff_t kMaxKeyParts = 64;
 
@@ -43,8 +45,10 @@ void merge(Setting& setting, const toml::table& table, const Source& source) {
   std::ranges::stable_sort(entries, [](const auto& a, const auto& b) {
     return a.second->source().begin < b.second->source().begin;
   });
+  const bool all_new = setting.members.empty();  // a search for each would take quadratic time
   for (const auto& [name, node] : entries) {
-    assign(setting.member(name, source.origin(*node)), *node, source);
+    const Origin origin = source.origin(*node);
+    assign(all_new ? setting.add(name, origin) : setting.member(name, origin), *node, source);
   }
 }
 
@@ -110,6 +114,10 @@ bool is_unquoted_list(std::string_view value) {
 }  // namespace
 
 Setting parse_settings(const TextFile& file) {
+  if (file.content().size() > kMaxScenarioBytes) {
+    throw InputError({file.name()}, fmt::format("is larger than a scenario's limit of {} MiB",
+                                                kMaxScenarioBytes >> 20));
+  }
   for (const TextFile::Line& line : file.lines()) {
     check_key_depth(line.text, file.origin(line));
   }

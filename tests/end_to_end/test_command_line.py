@@ -103,6 +103,20 @@ def test_the_man_page_has_every_option_of_the_help(verbena):
 def test_bash_completes(verbena, typed, offered):
     script = f"""source "$1"; COMP_WORDS=("$0" {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
                  _verbena "$0"; echo "${{COMPREPLY[*]}}" """
-    assert subprocess.check_output(
-        ["bash", "-c", script, verbena.program, BUILD / "share/bash-completion/completions/verbena"],
-        text=True).strip() == offered
+    completion = BUILD / "share/bash-completion/completions/verbena"
+    assert subprocess.check_output(["bash", "-c", script, verbena.program, completion],
+                                   text=True).strip() == offered
+
+
+def test_input_past_a_limit_is_refused(verbena):
+    verbena.write("long.toml", '[fabric]\ntopology = "star:hosts=2"\n' + "#" * (16 << 20))
+    with open(verbena.folder / "sparse.topo", "wb") as file:
+        file.truncate((1 << 30) + 1)
+    for source, limit in (("long.toml", "16 MiB"), ("sparse.topo", "1 GiB"), ("/dev/zero", "text"),
+                          ("fat-tree:radix=58,levels=3", "49,?151|56"), ("star:hosts=255", "254")):
+        assert re.search(limit, verbena("run", source, status=2).stderr)
+
+
+def test_a_scenario_may_have_a_table_for_every_cable_of_a_large_fabric(verbena):
+    faults = "".join(f'[fault.f{n}]\nkind = "reset"\nwhere = "h0"\n' for n in range(150_000))
+    verbena("topo", verbena.write("s.toml", '[fabric]\ntopology = "star:hosts=2"\n' + faults))
