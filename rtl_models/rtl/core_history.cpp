@@ -97,8 +97,7 @@ void Core::save_history(const std::filesystem::path& file) const {
     fstWriterEmitValueChange(writer, handles.back(), in_binary(value, 1).c_str());
   }
   fstWriterEmitTimeChange(writer, (cycles_ + 1) * kCyclePs);
-  fstWriterClose(writer);
-  if (const int error = fst_write_error(); error != 0) {
+  if (const int error = close_fst(file, [writer] { fstWriterClose(writer); }); error != 0) {
     throw std::runtime_error(std::strerror(error));
   }
 }

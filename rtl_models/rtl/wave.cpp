@@ -3,13 +3,27 @@
 #include <verilated_fst_c.h>
 
 #include <cerrno>
+#include <cstdio>
 
 #include "verbena/rtl_models/rtl/library.hpp"
 
 namespace verbena::rtl {
+namespace {
 
-int fst_write_error() {
+int write_error() {
   return errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO ? errno : 0;
+}
+
+}  // namespace
+
+int close_fst(const std::filesystem::path& path, const std::function<void()>& close) {
+  std::fflush(nullptr);
+  if (const int error = write_error(); error != 0) {
+    std::remove((path.string() + ".hier").c_str());
+    return error;
+  }
+  close();
+  return write_error();
 }
 
 Wave::Wave(std::filesystem::path path, std::function<Picoseconds()> now)
@@ -30,14 +44,18 @@ void Wave::sample() {
   }
   last_ = std::max(now_(), last_ + Picoseconds{1});
   file_->dump(static_cast<std::uint64_t>(last_.count));
-  error_ = fst_write_error();
+  error_ = write_error();
 }
 
 int Wave::close() {
   closed_ = true;
-  errno = 0;
-  file_->close();
-  return error_ != 0 ? error_ : fst_write_error();
+  errno = error_;
+  // Its destructor would close it too.
+  VerilatedFstC* const file = file_.release();
+  return close_fst(path_, [&] {
+    file->close();
+    file_.reset(file);
+  });
 }
 
 }  // namespace verbena::rtl

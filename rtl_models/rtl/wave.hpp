@@ -10,8 +10,9 @@ class VerilatedFstC;
 
 namespace verbena::rtl {
 
-// The FST library reports no errors, but leaves them in errno. Clear that first. 0 if all is well.
-int fst_write_error();
+// Calls `close` on an FST file, unless a write has failed: the library would then crash. It reports
+// no errors, but leaves them in errno, so clear that before writing. Returns the error, or 0.
+int close_fst(const std::filesystem::path& path, const std::function<void()>& close);
 
 // An FST file of all signals in some cores. It opens when the first of them is evaluated.
 class Wave {

@@ -51,7 +51,7 @@ def test_opensm_and_the_socket_go_too(verbena, own_runtime_folder, command):
 def test_a_live_fabric_finishes_its_files(verbena):
     out = verbena.folder / "out"
     assert interrupt(verbena, ["up", "star:hosts=2", *WATCHING, "--record", "r.vrec"],
-                     lambda: subprocess.run([verbena.program, "ctl", "status"]).returncode == 0) == 0
+                     lambda: subprocess.call([verbena.program, "ctl", "status"]) == 0) == 0
     assert {"results.json", "sw0-1.pcap", "sw0.fst", "sw0.trace.json"} <= files_in(out).keys()
     assert tshark(out / "sw0-1.pcap", "infiniband.mad") and not list(out.glob("*.part*"))
     assert "cut short" not in verbena("replay", "r.vrec").stderr
