@@ -82,7 +82,10 @@ std::optional<int> run_on_slurm(const SweepFolder& folder, std::size_t runs,
   // With --wait, only this tells a job that was refused from one that failed.
   const std::filesystem::path log = folder.path() / "slurm.txt";
   remove(log);
-  Command command{"sbatch", "--chdir", folder.path(), "--output=slurm.txt", "--open-mode=append"};
+  Command command{"sbatch", "--open-mode=append", "--output="};
+  for (const char c : log.native()) {
+    command.back().append(c == '%' ? 2 : 1, c);  // one starts a pattern
+  }
   command.insert(command.end(), options.sbatch_options.begin(), options.sbatch_options.end());
   command.push_back("--job-name=" + job_name(folder));
   command.push_back(fmt::format("--array=0-{}{}", tasks - 1,

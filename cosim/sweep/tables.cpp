@@ -68,13 +68,13 @@ void write_csv(const Plan& plan, const std::vector<PointSummary>& summaries, std
 }
 
 void write_page(const Plan& plan, const std::vector<PointSummary>& summaries, std::ostream& out) {
-  using Json = nlohmann::ordered_json;
-  Json data{{"title", plan.input}, {"seeds", plan.seeds}, {"keys", Json::array()}};
+  nlohmann::ordered_json data{
+      {"title", plan.input}, {"seeds", plan.seeds}, {"keys", nlohmann::ordered_json::array()}};
   for (const Axis& axis : plan.axes) {
     data["keys"].push_back(axis.key);
   }
   for_each_row(plan, summaries, [&](auto& values, auto& /*point*/, auto& summary, auto& flow) {
-    Json row{{"values", values}, {"flow", flow.name}, {"error", summary.error}};
+    nlohmann::ordered_json row{{"values", values}, {"flow", flow.name}, {"error", summary.error}};
     for (const std::size_t metric : {kGoodput, kP99}) {
       if (const auto& [mean, margin] = flow.estimates[metric]; mean) {
         row[kMetrics[metric].column] = {*mean, margin.value_or(0)};
@@ -82,9 +82,10 @@ void write_page(const Plan& plan, const std::vector<PointSummary>& summaries, st
     }
     data["rows"].push_back(row);
   });
-  report::write_html_page({report::assets::kSweepBody, report::assets::kSweepScript,
-                           data.dump(-1, ' ', false, Json::error_handler_t::replace)},
-                          out);
+  report::write_html_page(
+      {report::assets::kSweepBody, report::assets::kSweepScript,
+       data.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace)},
+      out);
 }
 
 void write_text(const Plan& plan, const std::vector<PointSummary>& summaries, std::ostream& out) {

@@ -1,19 +1,17 @@
-"""`verbena sweep`, on GNU parallel. tb/slurm/try_slurm.sh tries it on Slurm."""
+"""`verbena sweep`, on GNU parallel. The scripts in tb/cluster try it on Slurm and sshd."""
 
 import csv
-import getpass
 import json
 import os
 import signal
 import statistics
 import subprocess
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from support.browser import open_page
-from support.live import eventually, free_port, is_listening, processes_in
+from support.live import eventually, processes_in
 
 SCENARIO = """
 [fabric]
@@ -137,23 +135,14 @@ def test_bad_input_starts_nothing(verbena, scenario, variations, cause):
 
 
 def test_runs_on_an_ssh_login(verbena, scenario):
-    key, log, port = verbena.folder / "key", verbena.folder / "sshd.log", free_port()
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    if os.geteuid() == 0:
-        Path("/run/sshd").mkdir(exist_ok=True)
-    sshd = subprocess.Popen([
-        "/usr/sbin/sshd", "-D", "-f", "/dev/null", "-h", key, "-E", log, "-oPidFile=none",
-        f"-oListenAddress=127.0.0.1:{port}", f"-oAuthorizedKeysFile={key}.pub", "-oStrictModes=no",
-        "-oPasswordAuthentication=no", f"-oSetEnv=PARALLEL_HOME={verbena.folder}"])
-    try:
-        eventually(lambda: is_listening(port))
-        login = (f"2/ssh -F none -q -p {port} -i {key} -oBatchMode=yes -oStrictHostKeyChecking=no "
-                 f"-oUserKnownHostsFile=/dev/null {getpass.getuser()}@127.0.0.1")
-        verbena("sweep", scenario, "--seeds", 3, "--sshlogin", login)
-    finally:
-        sshd.terminate()
-        sshd.wait()
-    assert log.read_text().count("Accepted publickey") >= 3
+    """A script stands in for ssh. Like a login, it starts elsewhere and with its own variables."""
+    ssh = verbena.folder / verbena.write("ssh", f"""#!/bin/sh
+        echo "$1" >>{verbena.folder}/logins
+        shift; [ "$1" = -- ] && shift
+        cd / && exec env -i PATH=/usr/bin:/bin HOME={verbena.folder} sh -c "$*" """)
+    ssh.chmod(0o700)
+    verbena("sweep", scenario, "--seeds", 3, "--sshlogin", f"2/{ssh} far")
+    assert (verbena.folder / "logins").read_text().count("far") >= 3
     assert {json.loads(path.read_text())["run"]["seed"] for path in finished(verbena)} == {1, 2, 3}
     verbena("sweep", scenario, "--seeds", 3, "--out", "here")
     assert table(verbena) == table(verbena, "here")
