@@ -1,5 +1,7 @@
 find_package(Boost REQUIRED COMPONENTS unit_test_framework)
 
+add_custom_target(unit_tests)
+
 # verbena_test(NAME SOURCES ... USES ...)
 #
 # A Boost.Test program whose cases CTest runs one to a process, because SystemC elaborates only
@@ -10,6 +12,8 @@ function(verbena_test name)
   add_executable(${target} ${arg_SOURCES})
   target_compile_options(${target} PRIVATE ${VERBENA_WARNINGS})
   target_link_libraries(${target} PRIVATE verbena_test_main ${arg_USES})
+
+  add_dependencies(unit_tests ${target})
 
   set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}_cases.cmake)
   file(GENERATE OUTPUT ${script} CONTENT "

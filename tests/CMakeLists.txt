@@ -5,6 +5,9 @@ add_subdirectory(host)
 add_subdirectory(cosim)
 add_subdirectory(rtl_models)
 
+add_custom_target(end_to_end)
+add_dependencies(end_to_end programs run_core)
+
 # Each Python file is one CTest test.
 file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS python_tests)

@@ -153,6 +153,7 @@ def own_runtime_folder(monkeypatch):
     with tempfile.TemporaryDirectory(prefix="verbena") as folder:
         monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
         monkeypatch.setenv("XDG_CACHE_HOME", folder + "/cache")
-        for name in ("VERBENA_FABRIC", "VERBENA_DEVICE", "SIM_HOST", "OSM_TMP_DIR", "OSM_CACHE_DIR"):
+        for name in ("VERBENA_FABRIC", "VERBENA_DEVICE", "SIM_HOST", "OSM_TMP_DIR",
+                     "OSM_CACHE_DIR"):
             monkeypatch.delenv(name, raising=False)
         yield Path(folder) / "verbena"

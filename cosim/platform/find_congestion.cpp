@@ -152,6 +152,7 @@ class CongestionFinder {
 
   std::vector<std::string> feeding_flows(const RootPort& root) const {
     std::vector<std::string> names;
+    names.reserve(root.seen->queued_bytes.size());
     for (const auto& [flow, bytes] : root.seen->queued_bytes) {
       names.push_back(results_.flows[flow].name);
     }

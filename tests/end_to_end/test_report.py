@@ -1,6 +1,8 @@
 """report.html, as Chromium shows it, and timeseries.csv."""
 
 import csv
+import json
+import re
 
 import pytest
 from pytest import approx
