@@ -106,8 +106,10 @@ function(verbena_firmware name)
 
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.elf)
   list(FILTER arg_SOURCES EXCLUDE REGEX "\\.(h|hpp)$")
+  # Last, since under /usr the host's C library lies beside our headers.
+  list(TRANSFORM VERBENA_INCLUDE_FOLDERS PREPEND -idirafter OUTPUT_VARIABLE ours)
   _verbena_riscv_objects(objects ${CMAKE_CURRENT_BINARY_DIR}/${name}.riscv SOURCES ${arg_SOURCES}
-                         INCLUDES ${includes} ${VERBENA_INCLUDE_FOLDERS} OPTIONS ${arg_OPTIONS})
+                         INCLUDES ${includes} OPTIONS ${ours} ${arg_OPTIONS})
   _verbena_riscv_link(${image} OBJECTS ${objects} STACK ${arg_STACK})
   add_custom_target(${name} ALL DEPENDS ${image})
   add_dependencies(${name} ${native})

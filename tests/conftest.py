@@ -58,6 +58,9 @@ def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "elsewhere"], check=True,
                    stdout=subprocess.DEVNULL)
+    # As under /usr, the host's C library lies beside our headers.
+    (folder / "elsewhere/include/stdint.h").write_text(
+        "#ifdef __riscv\n#error not for this core\n#endif\n#include_next <stdint.h>\n")
     return (folder / "elsewhere").rename(folder / "prefix")
 
 
