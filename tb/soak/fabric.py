@@ -43,7 +43,7 @@ class Fabric:
                                      subprocess.PIPE)
         if self.simulator.stdout is None or b" is up" not in self.simulator.stdout.readline():
             raise SoakFailure("the simulator did not start")
-        self.opensm = self._spawn(["exec", "--", "opensm", "-s", "1", "-f", str(self.log)],
+        self.opensm = self._spawn(["exec", "--", "opensm", "-d2", "-s", "1", "-f", str(self.log)],
                                   subprocess.DEVNULL)
 
     def _spawn(self, words: list[str], output: IO[str] | int,

@@ -7,6 +7,7 @@ become active, a new stream must pass, and the simulator must let go of the prog
 import argparse
 import itertools
 import random
+import signal
 import sys
 import tempfile
 import time
@@ -18,6 +19,7 @@ from streams import Stream
 
 STREAMS = 3
 FAULTS_IN_A_STORM = 8
+SECONDS_FOR_A_SWEEP = 20
 MOST_GROWTH_MEGABYTES = 4  # two huge pages
 
 
@@ -86,6 +88,17 @@ class Soak:
         return (not status["inactive_links"] and status["programs"] == 1
                 and status["open_files"] == 2 and status["totals"]["in_flight"] == 0)
 
+    def come_to_rest(self) -> None:
+        """OpenSM ignores a switch that has sent ten traps in a row, and can then miss a change."""
+        patience = time.monotonic() + SECONDS_FOR_A_SWEEP
+        self.fabric.wait_until(lambda: self.is_at_rest() or time.monotonic() > patience, "a sweep")
+        log = self.fabric.log.read_text(errors="replace")
+        if (links := self.fabric.ctl("status")["inactive_links"]) and "ERR 3804" in log:
+            print(f"OpenSM has left {links} inactive. Its log ends:\n{log[-4000:]}", flush=True)
+            self.fabric.opensm.send_signal(signal.SIGHUP)
+            self.tally["sweeps that OpenSM had to be asked for"] += 1
+        self.fabric.wait_until(self.is_at_rest, "the fabric to come to rest")
+
     def calm(self) -> None:
         while self.cut:
             self.fabric.ctl("link", "up", self.cut.pop())
@@ -93,7 +106,7 @@ class Soak:
             self.fabric.ctl("errors", self.noisy.pop(), "--bits", "0")
         self.fabric.wait_until(self.collect_streams,
                                " or ".join(stream.name for stream in self.streams))
-        self.fabric.wait_until(self.is_at_rest, "the fabric to come to rest")
+        self.come_to_rest()
         self.fabric.wait_until(self.a_stream_passes, "a stream to pass on a sound fabric")
         self.memory.append(self.fabric.resident_megabytes())
 
