@@ -106,11 +106,15 @@ def largest(_rounds: int) -> bool:
 
 
 def memory(_rounds: int) -> bool:
-    """Uniform traffic has filled its queues by the end of the shorter run."""
-    short, long = (cost_of([*shift(12, 2, microseconds), "flow.all.pattern=uniform"])["MB"]
-                   for microseconds in (10_000, 100_000))
-    show("72 hosts: peak MB over 10 ms", f"{short:.1f}")
-    return show("over 100 ms", f"{long:.1f}", "at most 10% more", long <= 1.1 * short)
+    """On fabrics whose queues have been at their fullest by the end of the shorter run."""
+    met = True
+    for name, radix, pattern, least in (("72 hosts, shift", 12, "shift", 5_000),
+                                        ("8 hosts, uniform", 4, "uniform", 50_000)):
+        short, long = (cost_of([*shift(radix, 2, time), f"flow.all.pattern={pattern}"])["MB"]
+                       for time in (least, 10 * least))
+        show(f"{name}: peak MB over {least // 1000} ms", f"{short:.1f}")
+        met &= show("over ten times that", f"{long:.1f}", "at most 10% more", long <= 1.1 * short)
+    return met
 
 
 def rtl(rounds: int) -> bool:

@@ -1,5 +1,6 @@
 """Each block's RTL: its bench, its proofs, and whether those can fail."""
 
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -63,7 +64,11 @@ def test_the_proofs_hold(verbena, block):
 
 
 @every_block
-def test_planted_bugs_are_caught(verbena, block):
+def test_planted_bugs_are_caught(verbena, block, monkeypatch):
+    # A mutant fails long before optimising it would have paid.
+    compiler = verbena.write("c++", f'#!/bin/sh\nexec {shutil.which("c++")} "$@" -O0\n')
+    (verbena.folder / compiler).chmod(0o700)
+    monkeypatch.setenv("PATH", str(verbena.folder), prepend=":")
     bugs = tomllib.loads((ROOT / "tb" / "mutants" / f"{block}.toml").read_text())["bug"]
     assert len(bugs) >= 3 and any(bug.get("formal") for bug in bugs)
     text = source_of(block).read_text()
