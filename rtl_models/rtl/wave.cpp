@@ -18,7 +18,13 @@ int write_error() {
 
 int close_fst(const std::filesystem::path& path, const std::function<void()>& close) {
   std::fflush(nullptr);
-  if (const int error = write_error(); error != 0) {
+  int error = write_error();
+  // A later call may have replaced errno.
+  if (std::error_code unknown; error == 0 && std::filesystem::is_regular_file(path, unknown) &&
+                               std::filesystem::space(path, unknown).available == 0) {
+    error = ENOSPC;
+  }
+  if (error != 0) {
     std::remove((path.string() + ".hier").c_str());
     return error;
   }

@@ -135,13 +135,12 @@ def test_bad_input_starts_nothing(verbena, scenario, variations, cause):
 
 
 def test_runs_on_an_ssh_login(verbena, scenario):
-    """A script stands in for ssh. Like a login, it starts elsewhere and with its own variables."""
+    """A script stands in for ssh. Like a login, it starts elsewhere, with other variables."""
     ssh = verbena.folder / verbena.write("ssh", f"""#!/bin/sh
         echo "$1" >>{verbena.folder}/logins
         shift; [ "$1" = -- ] && shift
-        cd / && exec env -i PATH=/usr/bin:/bin HOME={verbena.folder} sh -c "$*" """)
-    ssh.chmod(0o700)
-    verbena("sweep", scenario, "--seeds", 3, "--sshlogin", f"2/{ssh} far")
+        cd / && exec env -i PATH=/usr/bin:/bin SHELL=/bin/sh HOME={verbena.folder} sh -c "$*" """)
+    verbena("sweep", scenario, "--seeds", 3, "--sshlogin", f"2/sh {ssh} far")
     assert (verbena.folder / "logins").read_text().count("far") >= 3
     assert {json.loads(path.read_text())["run"]["seed"] for path in finished(verbena)} == {1, 2, 3}
     verbena("sweep", scenario, "--seeds", 3, "--out", "here")

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 
 from support.live import eventually
 
@@ -19,23 +20,30 @@ def finish(program):
     return said
 
 
+def try_once(fabric, command, host):
+    """What a client says, in a list; an empty one if it was refused."""
+    client = start(fabric, command, host)
+    said = client.communicate(timeout=60)[0]
+    if REFUSED.search(said):
+        return []
+    assert client.returncode == 0, said
+    return [said]
+
+
 def once_admitted(fabric, command, host="h7"):
     """Runs a client, and again for as long as its server is not yet listening."""
-
-    def attempt():
-        client = start(fabric, command, host)
-        said = client.communicate(timeout=60)[0]
-        if REFUSED.search(said):
-            return None
-        assert client.returncode == 0, said
-        return [said]
-
-    return eventually(attempt, seconds=20)[0]
+    return eventually(lambda: try_once(fabric, command, host), seconds=20)[0]
 
 
 def pair(fabric, server, client, host="h7"):
     """Runs a server on h0 and its client to their ends. Returns what the client says."""
-    serving = start(fabric, server, "h0")
-    said = once_admitted(fabric, client, host)
-    finish(serving)
-    return said
+    # A server that got only some of a client's connections is spoilt, so both start afresh.
+    for head_start in (0.1, 0.3, 1, 3, 10):
+        serving = start(fabric, server, "h0")
+        time.sleep(head_start)
+        for said in try_once(fabric, client, host):
+            finish(serving)
+            return said
+        serving.kill()
+        serving.wait()
+    raise AssertionError(f"{client} is always refused")
