@@ -124,11 +124,10 @@ void OffloadRequest::apply_options(TcbChanges changes, const cpl::Opt2* opt2,
                                    unsigned most_mtu_index) {
   using namespace cpl::opt0;
   using cpl::Opt2;
-  constexpr unsigned kDefaultRetransmits = 12;
   constexpr unsigned kLargestScale = 14;
   changes.set(tcb::kTMaxseg, std::min<unsigned>(kMtuIndex.get(bytes_), most_mtu_index));
   changes.set(tcb::kMaxRt, kOverrideRetransmits.get(bytes_) ? kMostRetransmits.get(bytes_)
-                                                            : kDefaultRetransmits);
+                                                            : tcb::kRetransmitUntilTimeLimit);
   changes.set(tcb::kKeepalive, kKeepalive.get(bytes_));
   changes.set(tcb::kRcvScale, std::min<unsigned>(kWindowScale.get(bytes_), kLargestScale));
   changes.set(tcb::kNagle, kNagle.get(bytes_));

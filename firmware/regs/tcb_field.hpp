@@ -30,6 +30,9 @@ enum class State : std::uint8_t {
 // The values of ULP_TYPE.
 enum class Overlay : std::uint8_t { kPlain = 0, kRdma = 4, kDdp = 5 };
 
+// The value of MAX_RT with which a connection gives up after a time, and not after a count.
+inline constexpr std::uint32_t kRetransmitUntilTimeLimit = 15;
+
 // A masked update of one word and the next.
 struct Update {
   unsigned word = 0;

@@ -129,11 +129,8 @@ void IpoibUplink::deliver(sim::Packet* packet) {
   if (admitted) {
     const EtherType type = ipoib::kType.get(packet->data());
     const wire::ConstBytes inner = packet->data().subspan(ipoib::kBytes);
-    if (observer_ && type == EtherType::kIpv4) {
-      observer_(inner, packet->tail_at - packet->sent_at);
-    }
     client_->packet_arrived(ipoib::Hop{packet->slid, packet->source_qp, packet->sl}.address(), type,
-                            inner);
+                            inner, packet->tail_at - packet->sent_at);
   }
   context_.packets.give_back(*packet);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <array>
 
 #include "verbena/rtl_models/chip/chip.hpp"
 #include "verbena/rtl_models/nic/receive_engine.hpp"
@@ -12,9 +12,6 @@ namespace verbena::chip {
 // Carries the card's packets as IPoIB datagrams (RFC 4391). Each SL is a lane.
 class IpoibUplink final : public offload::Uplink {
  public:
-  // With the time from its first byte out of the sender to its last byte in.
-  using Observer = std::function<void(wire::ConstBytes ip_packet, Picoseconds latency)>;
-
   IpoibUplink(sim::Context& context, Chip& chip, Tally& tally, SendEngine& sender,
               ReceiveEngine& receiver);
 
@@ -28,7 +25,6 @@ class IpoibUplink final : public offload::Uplink {
   bool has_room(Lane lane) const override { return waiting_[raw(lane)] < kDepth; }
   void send(LinkAddress to, EtherType type, wire::ConstBytes packet) override;
 
-  void set_observer(Observer observer) { observer_ = std::move(observer); }
   // A packet of its own no longer waits at the port from `time` on.
   void packet_gone(const sim::Packet& packet, Picoseconds time);
   void receive(sim::Packet& packet);
@@ -56,7 +52,6 @@ class IpoibUplink final : public offload::Uplink {
   std::array<unsigned, kLanes> waiting_{};
   std::uint32_t psn_ = 0;
   Picoseconds loop_free_at_;  // for packets to itself
-  Observer observer_;
 };
 
 }  // namespace verbena::chip

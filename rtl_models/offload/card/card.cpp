@@ -127,8 +127,12 @@ void Card::failed(Tid tid, OffloadStatus status, bool was_established) {
       {.kind = Kind::kFailed, .tid = tid, .status = status, .was_established = was_established});
 }
 
-void Card::packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet) {
+void Card::packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet,
+                          Picoseconds latency) {
   if (type == EtherType::kIpv4) {
+    if (observer_) {
+      observer_(packet, latency);
+    }
     tcp_.receive(from, packet);
   } else if (type == EtherType::kArp) {
     using namespace cpl::rx_pkt;

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <utility>
+
 #include "verbena/rtl_models/offload/card/data_placement.hpp"
 #include "verbena/rtl_models/offload/card/firmware_window.hpp"
 #include "verbena/rtl_models/offload/card/host_link.hpp"
@@ -17,11 +21,15 @@ struct CardSetup {
 // each conversation to firmware.
 class Card final : TcpEngine::Owner, Uplink::Client, HostLink::Server, FirmwareWindow::Hardware {
  public:
+  // Sees each IP packet that reaches TCP, with the time since its first byte left the sender.
+  using Observer = std::function<void(wire::ConstBytes ip_packet, Picoseconds latency)>;
+
   // `inbox_changed` is called when firmware may have more or less to do.
   Card(sim::Calendar& calendar, std::unique_ptr<blocks::TcbMemory> tcbs, Uplink& uplink,
        const CardSetup& setup, std::function<void()> inbox_changed);
 
   void reset();
+  void set_observer(Observer observer) { observer_ = std::move(observer); }
   HostLink& host() { return host_; }
   DataPlacement& placement() { return placement_; }
   FirmwareWindow& window() { return window_; }
@@ -45,7 +53,8 @@ class Card final : TcpEngine::Owner, Uplink::Client, HostLink::Server, FirmwareW
   void close_acknowledged(Tid tid) override;
   void failed(Tid tid, OffloadStatus status, bool was_established) override;
 
-  void packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet) override;
+  void packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet,
+                      Picoseconds latency) override;
   void room_returned(Uplink::Lane lane) override { tcp_.room_returned(lane); }
 
   bool serve(wire::ConstBytes request) override;
@@ -69,6 +78,7 @@ class Card final : TcpEngine::Owner, Uplink::Client, HostLink::Server, FirmwareW
   DataPlacement placement_;
   FirmwareWindow window_;
   UpperLayer* upper_ = nullptr;
+  Observer observer_;
 };
 
 }  // namespace verbena::offload

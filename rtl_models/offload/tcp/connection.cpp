@@ -66,9 +66,17 @@ void Connection::accept() {
   }
 }
 
+// The time limit for an ACK starts with the first sequence number that needs one.
+void Connection::queue(std::uint32_t length) {
+  if (!tcb_.has(kSndUnaRaw)) {
+    note_progress();
+  }
+  tcb_.extend(length);
+}
+
 void Connection::start_handshake(State state) {
   tcb_.set_state(state);
-  tcb_.extend(1);
+  queue(1);
   send_syn();
   settle_timer();
 }
@@ -78,14 +86,13 @@ void Connection::take_syn(const TcpSegment& syn) {
   constexpr std::uint16_t kDefaultMss = 536;
   constexpr std::uint8_t kLargestScale = 14;
   tcb_.set(kRcvNxt, (syn.sequence + 1).value);
-  tcb_.set(kTimestamp, millisecond());
   tcb_.set(kTMaxseg, std::min(tcb_[kTMaxseg], wire::tcp::mtu_index(syn.mss.value_or(kDefaultMss) +
                                                                    kIpAndTcpBytes)));
   tcb_.set_flag(kRecvSack, tcb_.has(kRecvSack) && syn.sack_permitted);
   tcb_.set_flag(kRecvScale, tcb_.has(kRecvScale) && syn.window_scale);
   tcb_.set(kSndScale, tcb_.has(kRecvScale) ? std::min(*syn.window_scale, kLargestScale) : 0);
   // A SYN's window is not scaled.
-  tcb_.set(kRcvAdv, syn.window >> tcb_[kSndScale]);
+  tcb_.set_send_window(syn.window >> tcb_[kSndScale], syn.sequence);
   if (tcb_.has(kRecvTstmp) && syn.timestamps) {
     tcb_.set(kTRtseqRecent, syn.timestamps->value);
     tcb_.set(kTRttTsRecentAge, millisecond());
@@ -98,7 +105,7 @@ void Connection::close() {
   if (tcb_.state() == kEstablished || tcb_.state() == kCloseWait) {
     tcb_.set_state(tcb_.state() == kEstablished ? kFinWait1 : kLastAck);
     tcb_.set_flag(kCoreFin);
-    tcb_.extend(1);
+    queue(1);
     transmit();
   }
 }
@@ -107,9 +114,12 @@ void Connection::abort(bool send_reset) {
   const State state = tcb_.state();
   const bool peer_waits = state == kListen ? tcb_.has(kDp) : state >= kSynReceived;
   if (send_reset && peer_waits && state != kTimeWait) {
-    engine_.emit(
-        engine_.next_hop(tcb_),
-        {.tuple = tcb_.tuple(), .sequence = tcb_.snd_max(), .ack = tcb_.rcv_nxt(), .reset = true});
+    TcpSegment reset{
+        .tuple = tcb_.tuple(), .sequence = tcb_.snd_max(), .ack = tcb_.rcv_nxt(), .reset = true};
+    if (tcb_.has(kRecvTstmp)) {
+      reset.timestamps = {timestamp(), tcb_[kTRtseqRecent]};
+    }
+    engine_.emit(engine_.next_hop(tcb_), reset);
   }
   // In CLOSED it counts a FIN, so that what is still on the card keeps its numbers.
   if (!tcb_.peer_has_closed()) {
@@ -139,10 +149,11 @@ void Connection::enter_closed() {
   engine_.timers_.stop(tid_, Timer::kMain);
 }
 
+// On a long path it must outlast the peer's retransmission of its FIN.
 void Connection::enter_time_wait() {
   tcb_.set_state(kTimeWait);
   tcb_.set_flag(kTimer, false);
-  engine_.timers_.start(tid_, Timer::kMain, engine_.timing_.time_wait);
+  engine_.timers_.start(tid_, Timer::kMain, std::max(engine_.timing_.time_wait, timeout() * 4));
 }
 
 void Connection::reconsider() {
@@ -163,7 +174,7 @@ bool Connection::send(wire::ConstBytes data, Boundary boundary) {
   }
   TcpEngine::Pages& pages = engine_.pages(tid_);
   pages.to_send.store(tcb_[kSndUnaRaw], data);
-  tcb_.extend(static_cast<std::uint32_t>(data.size()));
+  queue(static_cast<std::uint32_t>(data.size()));
   tcb_.set_flag(kCoreMore, boundary == Boundary::kMore);
   tcb_.set_flag(kCorePush, boundary != Boundary::kMore);
   if (boundary == Boundary::kRecord && !data.empty()) {

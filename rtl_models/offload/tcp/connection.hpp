@@ -37,6 +37,7 @@ class Connection {
   enum class Control : std::uint8_t { kReno, kTahoe, kNewReno };
 
   // connection.cpp
+  void queue(std::uint32_t length);
   void start_handshake(State state);
   void take_syn(const TcpSegment& syn);
   void fail(OffloadStatus status, bool send_reset = false);
@@ -50,6 +51,10 @@ class Connection {
   std::uint32_t millisecond() const {
     return static_cast<std::uint32_t>(now().count / milliseconds(1).count);
   }
+  void note_progress() { tcb_.set(tcb::kTimestamp, millisecond()); }
+  Picoseconds time_without_progress() const {
+    return milliseconds(millisecond() - tcb_[tcb::kTimestamp]);
+  }
   std::uint32_t mss() const { return engine_.segment_size(tcb_); }
 
   // connection_input.cpp
@@ -59,6 +64,7 @@ class Connection {
   bool is_old_by_timestamp(const TcpSegment& segment) const;
   void become_established(const TcpSegment& segment);
   bool take_ack(const TcpSegment& segment);
+  bool is_duplicate_ack(const TcpSegment& segment) const;
   void take_window(const TcpSegment& segment);
   void advance_una(const TcpSegment& segment);
   void our_fin_acknowledged();
@@ -71,6 +77,8 @@ class Connection {
 
   // connection_congestion.cpp
   Control control() const;
+  std::uint32_t initial_window() const;
+  std::optional<std::uint32_t> take_round_trip_sample(const TcpSegment& segment);
   void measure_round_trip(const TcpSegment& segment);
   Picoseconds timeout() const;
   void open_window(std::uint32_t acknowledged);
@@ -84,6 +92,7 @@ class Connection {
   void send_syn();
   void send_ack(Sequence sequence);
   std::uint32_t segment_at(Sequence sequence, bool& is_whole) const;
+  bool is_worth_sending(std::uint32_t bytes) const;
   bool transmit_next(bool despite_length);
   void send_data(Sequence sequence, std::uint32_t bytes);
   void retransmit_first();
@@ -92,6 +101,7 @@ class Connection {
   void restart_timer() { tcb_.set_flag(tcb::kTimer, false); }
   void expire_main();
   void retransmission_timeout();
+  bool is_out_of_tries(std::uint32_t tries, std::uint32_t most) const;
   void probe(OffloadStatus if_unanswered, unsigned most);
   void keep_alive();
 

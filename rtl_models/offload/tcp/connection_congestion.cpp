@@ -19,8 +19,14 @@ Connection::Control Connection::control() const {
   return tcb_.has(kCctrlSel0) ? Control::kTahoe : Control::kReno;
 }
 
-// Of a segment that acknowledges something new.
-void Connection::measure_round_trip(const TcpSegment& segment) {
+// Ten segments, as in Linux.
+std::uint32_t Connection::initial_window() const {
+  return 10 * mss();
+}
+
+// In ticks. Nothing if the segment times nothing, or echoes a timestamp that cannot be ours.
+std::optional<std::uint32_t> Connection::take_round_trip_sample(const TcpSegment& segment) {
+  constexpr Picoseconds kLongestRoundTrip = milliseconds(60'000);
   std::uint32_t sample = 0;
   if (tcb_.has(kRecvTstmp) && segment.timestamps) {
     sample = timestamp() - segment.timestamps->echo;
@@ -29,40 +35,72 @@ void Connection::measure_round_trip(const TcpSegment& segment) {
     sample = ticks() + 1 - tcb_[kTRttTsRecentAge];
     tcb_.set(kTRttTsRecentAge, 0);
   } else {
+    return std::nullopt;
+  }
+  if (sample > kLongestRoundTrip.count / engine_.timing_.tick.count) {
+    return std::nullopt;
+  }
+  return std::max(sample, 1U);
+}
+
+// For a segment that acknowledges something new, and so ends a run of timeouts. Their backoff stays
+// until there is a sample (Karn), or a timeout shorter than the round trip would never be mended.
+void Connection::measure_round_trip(const TcpSegment& segment) {
+  const std::optional<std::uint32_t> sample = take_round_trip_sample(segment);
+  tcb_.add(kRtoBackoff, tcb_[kTRxtshift]);
+  tcb_.set(kTRxtshift, 0);
+  if (!sample) {
     return;
   }
-  sample = std::clamp(sample, 1U, kTSrtt.largest() / 8);
-  if (!tcb_.has(kTSrtt)) {
-    tcb_.set(kTSrtt, sample * 8);
-    tcb_.set(kTRttvar, sample * 2);
-    return;
+  tcb_.set(kRtoBackoff, 0);
+
+  // In eighths and in quarters of a tick.
+  std::uint32_t smoothed = *sample * 8;
+  std::uint32_t variation = *sample * 2;
+  if (tcb_.has(kTSrtt)) {
+    smoothed = tcb_[kTSrtt] << tcb_[kRttScale];
+    variation = tcb_[kTRttvar] << tcb_[kRttScale];
+    const std::uint32_t mean = smoothed / 8;
+    variation += std::max(*sample, mean) - std::min(*sample, mean) - variation / 4;
+    smoothed += *sample - mean;
   }
-  const std::uint32_t mean = tcb_[kTSrtt] / 8;
-  tcb_.subtract(kTRttvar, tcb_[kTRttvar] / 4);
-  tcb_.add(kTRttvar, std::max(sample, mean) - std::min(sample, mean));
-  tcb_.subtract(kTSrtt, mean);
-  tcb_.add(kTSrtt, sample);
+  std::uint32_t scale = 0;
+  while (std::max(smoothed, variation) >> scale > kTSrtt.largest() && scale < kRttScale.largest()) {
+    ++scale;
+  }
+  tcb_.set(kRttScale, scale);
+  tcb_.set(kTSrtt, std::clamp(smoothed >> scale, 1U, kTSrtt.largest()));
+  tcb_.set(kTRttvar, std::min(variation >> scale, kTRttvar.largest()));
 }
 
 // As in Linux, the least timeout is a floor under the variation.
 Picoseconds Connection::timeout() const {
   const TcpTiming& timing = engine_.timing_;
-  const Picoseconds first = tcb_.has(kTSrtt)
-                                ? timing.tick * (tcb_[kTSrtt] / 8) +
-                                      std::max(timing.tick * tcb_[kTRttvar], timing.least_rto)
-                                : timing.first_rto;
-  return std::min(first * (1 << tcb_[kTRxtshift]), timing.longest_rto);
+  const Picoseconds unit = timing.tick * (1 << tcb_[kRttScale]);
+  const Picoseconds first =
+      tcb_.has(kTSrtt)
+          ? unit * (tcb_[kTSrtt] / 8) + std::max(unit * tcb_[kTRttvar], timing.least_rto)
+          : timing.first_rto + engine_.uplink_.added_round_trip();
+  // The limit is on backing off, and never cuts a timeout below the round trip.
+  const Picoseconds longest = std::max(timing.longest_rto, first);
+  Picoseconds length = first;
+  for (auto left = tcb_[kTRxtshift] + tcb_[kRtoBackoff]; left > 0 && length < longest; --left) {
+    length = length * 2;
+  }
+  return std::min(length, longest);
 }
 
 void Connection::open_window(std::uint32_t acknowledged) {
   const std::uint32_t window = tcb_[kSndCwnd];
+  // RFC 3465, 2.3: after a timeout an ACK may cover segments that arrived long ago.
+  const std::uint32_t most_growth = tcb_.has(kNewrenoRecover) ? mss() : 2 * mss();
   tcb_.subtract(kNewrenoRecover, acknowledged);
   tcb_.set(kTDupacks, 0);
   if (!tcb_.has(kTcpNewrenoFastRecovery)) {
     // A window that is not used says nothing of the network.
     if (window < 2 * (tcb_.in_flight() + acknowledged)) {
       tcb_.add(kSndCwnd, window < tcb_[kSndSsthresh]
-                             ? std::min(acknowledged, 2 * mss())
+                             ? std::min(acknowledged, most_growth)
                              : std::max(1U, mss() * std::min(acknowledged, 2 * mss()) /
                                                 std::max(window, 1U)));
     }

@@ -95,7 +95,9 @@ bool Connection::admit(const TcpSegment& segment) {
     fail(OffloadStatus::kGeneralError, true);
     return false;
   }
-  tcb_.set(kTimestamp, millisecond());
+  if (!tcb_.has(kSndUnaRaw)) {
+    note_progress();
+  }
   if (tcb_.has(kRecvTstmp) && segment.timestamps &&
       segment.sequence <= next - tcb_[kTsLastAckSentRaw] &&
       Sequence{segment.timestamps->value} >= Sequence{tcb_[kTRtseqRecent]}) {
@@ -128,17 +130,16 @@ bool Connection::is_old_by_timestamp(const TcpSegment& segment) const {
 }
 
 void Connection::become_established(const TcpSegment& segment) {
-  constexpr std::uint32_t kFirstWindow = 10;  // RFC 6928
+  note_progress();
+  tcb_.set(kSndCwnd, tcb_.has(kTRxtshift) ? mss() : initial_window());
   measure_round_trip(segment);
-  tcb_.set(kSndCwnd, mss() * (tcb_.has(kTRxtshift) ? 1 : kFirstWindow));
   tcb_.set(kSndSsthresh, kSndSsthresh.largest());
   if (!segment.syn) {
-    tcb_.set(kRcvAdv, segment.window);
+    tcb_.set_send_window(segment.window, segment.sequence);
   }
   for (const Field distance : {kSndUnaRaw, kSndNxtRaw, kSndMaxRaw}) {
     tcb_.set(distance, 0);
   }
-  tcb_.set(kTRxtshift, 0);
   tcb_.set_state(kEstablished);
   restart_timer();
   engine_.timers_.stop(tid_, Timer::kMain);
@@ -148,7 +149,8 @@ void Connection::become_established(const TcpSegment& segment) {
 // False if the rest of the segment is to be dropped.
 bool Connection::take_ack(const TcpSegment& segment) {
   const Sequence ack = *segment.ack;
-  if (ack > tcb_.snd_max()) {
+  // RFC 5961, 5.2: SND.UNA - MAX.SND.WND <= SEG.ACK <= SND.NXT.
+  if (tcb_.snd_max() - ack > tcb_.in_flight() + tcb_.largest_send_window()) {
     answer_unacceptable(segment);
     return false;
   }
@@ -156,25 +158,45 @@ bool Connection::take_ack(const TcpSegment& segment) {
     take_window(segment);
     advance_una(segment);
   } else if (ack == tcb_.snd_una()) {
-    // Linux's window creeps up as its duplicates come, so only one that opens wide is an update.
-    const std::uint32_t before = tcb_.send_window();
-    take_window(segment);
-    if (tcb_.in_flight() == 0 || before == 0 || segment.window == 0) {
-      tcb_.set(kTDupacks, 0);  // a probe has its answer
-    } else if (segment.length() == 0 && tcb_.send_window() < before + 4 * mss()) {
+    const bool answers_probe = tcb_.in_flight() == 0 || !tcb_.has(kRcvAdv) || segment.window == 0;
+    const bool is_duplicate = is_duplicate_ack(segment);
+    // RFC 9293, 3.10.7.4. SND.WL2 is never past SND.UNA, so only SND.WL1 can rule a window out.
+    if (segment.sequence >= tcb_.snd_wl1()) {
+      take_window(segment);
+    }
+    if (answers_probe) {
+      tcb_.set(kTDupacks, 0);
+      note_progress();
+    } else if (is_duplicate) {
       duplicate_ack();
     }
   }
   return tcb_.state() != kClosed;
 }
 
-// The probes of a closed window were no retransmissions.
+// RFC 5681, 2: it has no payload, and either the same window or new SACK information. Linux needs
+// the second case, as its window grows while its duplicates come. The TCB keeps no SACK blocks, so
+// they count as new if they cover more segments than the duplicates so far.
+bool Connection::is_duplicate_ack(const TcpSegment& segment) const {
+  std::uint64_t sacked = 0;
+  for (const auto& [start, end] : std::span(segment.sack).first(segment.sack_blocks)) {
+    if (tcb_.has(kRecvSack) && start > tcb_.snd_una() && end > start && end <= tcb_.snd_max()) {
+      sacked += end - start;
+    }
+  }
+  return segment.length() == 0 &&
+         (segment.window == tcb_[kRcvAdv] || sacked > std::uint64_t{tcb_[kTDupacks]} * mss());
+}
+
+// As in Linux, a new ACK brings its window whatever its sequence number: the window counts from
+// SND.UNA, so the old one would reach too far.
 void Connection::take_window(const TcpSegment& segment) {
+  // The probes of a closed window were no retransmissions.
   if (!tcb_.has(kRcvAdv) && segment.window > 0) {
     tcb_.set(kTRxtshift, 0);
     restart_timer();
   }
-  tcb_.set(kRcvAdv, segment.window);
+  tcb_.set_send_window(segment.window, std::max(tcb_.snd_wl1(), segment.sequence));
 }
 
 void Connection::advance_una(const TcpSegment& segment) {
@@ -182,10 +204,10 @@ void Connection::advance_una(const TcpSegment& segment) {
   const std::uint32_t length = ack - tcb_.snd_una();
   const bool covers_fin = tcb_.has(kCoreFin) && ack == tcb_.tx_max();
   acknowledged_ = length - (covers_fin ? 1 : 0);
+  note_progress();
   measure_round_trip(segment);
   tcb_.set_sequence(kSndUnaRaw, ack);
   tcb_.set_sequence(kSndNxtRaw, std::max(ack, tcb_.snd_nxt()));
-  tcb_.set(kTRxtshift, 0);
 
   TcpEngine::Pages& pages = engine_.pages(tid_);
   pages.to_send.advance(acknowledged_);
@@ -197,6 +219,9 @@ void Connection::advance_una(const TcpSegment& segment) {
   restart_timer();
   engine_.timers_.stop(tid_, Timer::kMain);
   open_window(length);
+  if (!tcb_.has(kSndUnaRaw) && tcb_[kSndCwnd] > initial_window()) {
+    engine_.timers_.start(tid_, Timer::kIdle, timeout());
+  }
   if (covers_fin) {
     our_fin_acknowledged();
   }

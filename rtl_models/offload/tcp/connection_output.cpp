@@ -13,6 +13,9 @@ namespace {
 // Far below the two hours of RFC 1122, since a model runs for minutes.
 constexpr std::uint32_t kKeepaliveMilliseconds = 1000;
 constexpr unsigned kKeepaliveProbes = 9;
+// R2 of RFC 9293, 3.8.3.
+constexpr Picoseconds kTransmitTimeLimit = milliseconds(100'000);
+constexpr Picoseconds kConnectTimeLimit = milliseconds(180'000);
 constexpr Picoseconds kFinWait2Time = milliseconds(60'000);
 
 }  // namespace
@@ -97,6 +100,14 @@ std::uint32_t Connection::segment_at(Sequence sequence, bool& is_whole) const {
   return std::min({rest, mss(), end != ends.end() ? *end - sequence : rest});
 }
 
+// For a segment that the window would cut to `bytes`: the sender's silly window avoidance of
+// RFC 9293, 3.8.6.2.1. If it waits with nothing in flight, the main timer sends it.
+bool Connection::is_worth_sending(std::uint32_t bytes) const {
+  return tcb_.has(kSswsDisabled) ||
+         (tcb_.snd_nxt() == tcb_.snd_una() &&
+          (tcb_.in_flight() > 0 || bytes >= tcb_.largest_send_window() / 2));
+}
+
 bool Connection::transmit_next(bool despite_length) {
   if (!tcb_.has(kSndNxtRaw) || tcb_.has(kModSchd)) {
     return false;
@@ -110,7 +121,7 @@ bool Connection::transmit_next(bool despite_length) {
   if (bytes == 0 && wanted > 0) {
     return false;
   }
-  const bool is_silly = bytes < wanted && sent > 0 && !tcb_.has(kSswsDisabled);
+  const bool is_silly = bytes < wanted && !is_worth_sending(bytes);
   const bool may_grow = !is_whole && next >= tcb_.snd_max() &&
                         (tcb_.has(kCoreMore) || (tcb_.has(kNagle) && sent > 0));
   if (((is_silly || may_grow) && !despite_length) || !engine_.may_transmit(tid_, tcb_)) {
@@ -119,6 +130,7 @@ bool Connection::transmit_next(bool despite_length) {
   if (tcb_.in_flight() == 0) {
     tcb_.set(kTRxtshift, 0);
     tcb_.set(kTDupacks, 0);
+    note_progress();
     restart_timer();
   }
   send_data(next, bytes);
@@ -156,7 +168,8 @@ void Connection::retransmit_first() {
 void Connection::pace(std::uint32_t bytes) {
   const Picoseconds tick = engine_.timing_.tick;
   if (tcb_.has(kTxPaceFixed) || tcb_.has(kTxPaceAuto)) {
-    const Picoseconds share{tick.count * tcb_[kTSrtt] / 16 * bytes / congestion_window()};
+    const Picoseconds share{tick.count * (tcb_[kTSrtt] << tcb_[kRttScale]) / 16 * bytes /
+                            congestion_window()};
     tcb_.set_flag(kModSchd);
     engine_.timers_.start(tid_, Timer::kPace, tcb_.has(kTxPaceFixed) ? tick : share);
   }
@@ -191,6 +204,8 @@ void Connection::expire(Timer timer) {
     data_arrived_ = tcb_.readable() > 0;
   } else if (timer == Timer::kPace) {
     tcb_.set_flag(kModSchd, false);
+  } else if (timer == Timer::kIdle && !tcb_.has(kSndUnaRaw)) {
+    tcb_.set(kSndCwnd, std::min(tcb_[kSndCwnd], initial_window()));  // RFC 5681, 4.1
   }
   transmit();
 }
@@ -215,8 +230,18 @@ void Connection::expire_main() {
   }
 }
 
+bool Connection::is_out_of_tries(std::uint32_t tries, std::uint32_t most) const {
+  constexpr std::uint32_t kLeastTries = 3;  // for probes that had backed off before the peer died
+  if (most != kRetransmitUntilTimeLimit) {
+    return tries >= most;
+  }
+  return tries >= kLeastTries &&
+         time_without_progress() >
+             (tcb_.is_synchronized() ? kTransmitTimeLimit : kConnectTimeLimit);
+}
+
 void Connection::retransmission_timeout() {
-  if (tcb_[kTRxtshift] >= tcb_[kMaxRt]) {
+  if (is_out_of_tries(tcb_[kTRxtshift], tcb_[kMaxRt])) {
     return fail(tcb_.is_synchronized() ? OffloadStatus::kTransmitTimeout
                                        : OffloadStatus::kConnectTimeout);
   }
@@ -234,7 +259,7 @@ void Connection::retransmission_timeout() {
 
 // A number that the peer has had already draws an ACK.
 void Connection::probe(OffloadStatus if_unanswered, unsigned most) {
-  if (tcb_[kTDupacks] >= most) {
+  if (is_out_of_tries(tcb_[kTDupacks], most)) {
     return fail(if_unanswered, true);
   }
   tcb_.add(kTDupacks, 1);
@@ -242,7 +267,7 @@ void Connection::probe(OffloadStatus if_unanswered, unsigned most) {
 }
 
 void Connection::keep_alive() {
-  const Picoseconds idle = milliseconds(millisecond() - tcb_[kTimestamp]);
+  const Picoseconds idle = time_without_progress();
   const bool waits_for_fin = tcb_.state() == kFinWait2 && !tcb_.has(kHalfClose);
   const Picoseconds limit = waits_for_fin ? kFinWait2Time : milliseconds(kKeepaliveMilliseconds);
   if (!waits_for_fin && !tcb_.has(kKeepalive)) {

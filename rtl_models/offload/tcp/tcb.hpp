@@ -58,6 +58,19 @@ struct Tcb {
 
   std::uint32_t in_flight() const { return snd_max() - snd_una(); }
   std::uint32_t send_window() const { return (*this)[tcb::kRcvAdv] << (*this)[tcb::kSndScale]; }
+  std::uint32_t largest_send_window() const {
+    return (*this)[tcb::kMaxSndWnd] << (*this)[tcb::kSndScale];
+  }
+  Sequence snd_wl1() const {
+    return {(*this)[tcb::kSndWl1High] << tcb::kSndWl1Low.width | (*this)[tcb::kSndWl1Low]};
+  }
+  // `window` is not yet scaled.
+  void set_send_window(std::uint32_t window, Sequence wl1) {
+    set(tcb::kRcvAdv, window);
+    set(tcb::kMaxSndWnd, std::max(window, (*this)[tcb::kMaxSndWnd]));
+    set(tcb::kSndWl1Low, wl1.value);
+    set(tcb::kSndWl1High, wl1.value >> tcb::kSndWl1Low.width);
+  }
   // In-order bytes that are still on the card.
   std::uint32_t readable() const { return (*this)[tcb::kRxHdrOffset]; }
   bool peer_has_closed() const {

@@ -81,6 +81,9 @@ void TcpEngine::refuse(LinkAddress to, const TcpSegment& segment) {
   } else {
     answer.ack = segment.sequence + segment.length();
   }
+  if (segment.timestamps) {
+    answer.timestamps = {0, segment.timestamps->value};  // RFC 7323, 5.2
+  }
   emit(to, answer);
 }
 

@@ -15,25 +15,26 @@ struct TcpTiming {
   Picoseconds delayed_ack;
   Picoseconds least_rto;
   Picoseconds first_rto;
-  Picoseconds longest_rto;
+  Picoseconds longest_rto;  // where backing off stops
   Picoseconds time_wait;
 };
 
 inline constexpr TcpTiming kFabricTiming{microseconds(10), microseconds(200),  milliseconds(2),
                                          milliseconds(20), milliseconds(1000), milliseconds(100)};
 // The least timeout outwaits the 40 ms by which Linux delays an ACK.
-inline constexpr TcpTiming kEthernetTiming{milliseconds(1),    milliseconds(10),
-                                           milliseconds(50),   milliseconds(1000),
-                                           milliseconds(8000), milliseconds(2000)};
+inline constexpr TcpTiming kEthernetTiming{milliseconds(1),      milliseconds(10),
+                                           milliseconds(50),     milliseconds(1000),
+                                           milliseconds(60'000), milliseconds(2000)};
 
 enum class Timer : std::uint8_t {
   kMain,  // retransmission, persist, keepalive, FIN_WAIT_2 or TIME_WAIT, as the TCB has it
   kDelayedAck,
   kCoalesce,
   kPace,
-  kQuiet  // while it runs, a stray ACK gets no answer
+  kQuiet,  // while it runs, a stray ACK gets no answer
+  kIdle    // from the last ACK until the congestion window is out of date
 };
-inline constexpr unsigned kTimers = 5;
+inline constexpr unsigned kTimers = 6;
 
 // Every connection's timers. A deadline that only moves on costs no further event.
 class TimerQueues {

@@ -74,7 +74,7 @@ void EthernetUplink::frame_arrived() {
       (type == EtherType::kIpv4 || type == EtherType::kArp) &&
       frame.size() <= ethernet::kBytes + mtu_) {
     client_->packet_arrived(ethernet::kSource.get(frame), type,
-                            wire::ConstBytes(frame).subspan(ethernet::kBytes));
+                            wire::ConstBytes(frame).subspan(ethernet::kBytes), {});
   }
 }
 

@@ -24,7 +24,8 @@ struct Impairments {
 // One direction of a bad network.
 class ImpairedPath {
  public:
-  using Exit = std::function<void(LinkAddress, wire::ConstBytes packet)>;
+  // `latency` has grown by the packet's time in the path.
+  using Exit = std::function<void(LinkAddress, wire::ConstBytes packet, Picoseconds latency)>;
 
   // A reordered packet lets up to so many pass, and waits no longer than this for them.
   static constexpr unsigned kMostOvertakers = 4;
@@ -34,12 +35,14 @@ class ImpairedPath {
                Exit exit)
       : calendar_(calendar), impairments_(impairments), random_(seed), exit_(std::move(exit)) {}
 
-  void carry(LinkAddress address, wire::ConstBytes packet);
+  void carry(LinkAddress address, wire::ConstBytes packet, Picoseconds latency = {});
+  Picoseconds delay() const { return impairments_.delay; }
 
  private:
   struct Packet {
     LinkAddress address;
     std::vector<std::uint8_t> bytes;
+    Picoseconds sent_at;
   };
   struct Held {
     Packet packet;
@@ -49,7 +52,7 @@ class ImpairedPath {
 
   bool happens(double share);
   void release_held();
-  void forward(LinkAddress address, wire::ConstBytes packet);
+  void forward(LinkAddress address, wire::ConstBytes packet, Picoseconds sent_at);
   void delay_ended();
 
   sim::Calendar& calendar_;
@@ -74,14 +77,16 @@ class ImpairedUplink final : public Uplink, private Uplink::Client {
 
   void configure(const UplinkSetup& setup) override { inner_.configure(setup); }
   unsigned mtu() const override { return inner_.mtu(); }
+  Picoseconds added_round_trip() const override { return arriving_.delay() * 2; }
   Lane lane_to(LinkAddress to) const override { return inner_.lane_to(to); }
   bool has_room(Lane lane) const override { return inner_.has_room(lane); }
   void send(LinkAddress to, EtherType type, wire::ConstBytes packet) override;
 
  private:
-  void packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet) override;
+  void packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet,
+                      Picoseconds latency) override;
   void room_returned(Lane lane) override;
-  void deliver(LinkAddress from, EtherType type, wire::ConstBytes packet);
+  void deliver(LinkAddress from, EtherType type, wire::ConstBytes packet, Picoseconds latency);
 
   Uplink& inner_;
   ImpairedPath arriving_;

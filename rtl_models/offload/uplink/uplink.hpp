@@ -1,6 +1,7 @@
 #pragma once
 
 #include "verbena/firmware/wire/ip.hpp"
+#include "verbena/firmware/wire/units.hpp"
 
 namespace verbena::offload {
 
@@ -27,7 +28,10 @@ class Uplink {
   // It is called only from the uplink's own events.
   class Client {
    public:
-    virtual void packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet) = 0;
+    // `latency` is for measurement only: the time since the packet began to leave its sender, as
+    // far as the uplink knows it.
+    virtual void packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet,
+                                Picoseconds latency) = 0;
     virtual void room_returned(Lane lane) = 0;
 
    protected:
@@ -40,6 +44,8 @@ class Uplink {
   virtual void configure(const UplinkSetup& setup) = 0;
   // The largest IP packet.
   virtual unsigned mtu() const = 0;
+  // What a configured delay adds to a round trip. TCP's first timeout allows for it.
+  virtual Picoseconds added_round_trip() const { return {}; }
   virtual Lane lane_to(LinkAddress /*to*/) const { return {}; }
   // It queues only a few packets, so that the link's rate paces the sender.
   virtual bool has_room(Lane lane) const = 0;

@@ -133,7 +133,8 @@ void End::failed(Tid which, OffloadStatus status, bool /*was_established*/) {
   }
 }
 
-void End::packet_arrived(LinkAddress from, EtherType /*type*/, wire::ConstBytes packet) {
+void End::packet_arrived(LinkAddress from, EtherType /*type*/, wire::ConstBytes packet,
+                         Picoseconds /*latency*/) {
   tcp.receive(from, packet);
   states_seen.insert(state());
 }

@@ -57,7 +57,8 @@ class End final : TcpEngine::Owner, Uplink::Client {
   void peer_closed(Tid which) override;
   void close_acknowledged(Tid which) override;
   void failed(Tid which, OffloadStatus status, bool was_established) override;
-  void packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet) override;
+  void packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes packet,
+                      Picoseconds latency) override;
   void room_returned(Uplink::Lane lane) override { tcp.room_returned(lane); }
 
   sim::Calendar& calendar_;

@@ -8,9 +8,11 @@ constexpr wire::Field<> kPacketNumber{0, 32};
 // Numbered packets that cross one path.
 struct Crossing {
   Crossing(sim::Calendar& calendar, const Impairments& impairments, std::uint64_t seed)
-      : path(calendar, impairments, seed, [this](LinkAddress, wire::ConstBytes packet) {
-          arrived.push_back(kPacketNumber.get(packet));
-        }) {}
+      : path(calendar, impairments, seed,
+             [this](LinkAddress, wire::ConstBytes packet, Picoseconds latency) {
+               latest_latency = latency;
+               arrived.push_back(kPacketNumber.get(packet));
+             }) {}
 
   void send(std::uint32_t count) {
     Data packet(4);
@@ -22,6 +24,7 @@ struct Crossing {
 
   ImpairedPath path;
   std::vector<std::uint32_t> arrived;
+  Picoseconds latest_latency;
 };
 
 BOOST_AUTO_TEST_CASE(impairments_strike_their_shares_and_a_seed_repeats_them) {
@@ -62,12 +65,13 @@ BOOST_AUTO_TEST_CASE(a_packet_that_nothing_overtakes_comes_after_its_hold_and_it
   BOOST_TEST(crossing.arrived.empty());
   calendar.run_until(calendar.now() + sim::kCycle);
   BOOST_TEST(crossing.arrived.size() == 2U);
+  BOOST_CHECK(crossing.latest_latency == milliseconds(3) + ImpairedPath::kLongestHold);
 }
 
 // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): it is final
 struct Counter final : Uplink::Client {
-  void packet_arrived(LinkAddress /*from*/, EtherType /*type*/,
-                      wire::ConstBytes /*packet*/) override {
+  void packet_arrived(LinkAddress /*from*/, EtherType /*type*/, wire::ConstBytes /*packet*/,
+                      Picoseconds /*latency*/) override {
     ++packets;
   }
   void room_returned(Uplink::Lane /*lane*/) override {}
