@@ -176,6 +176,36 @@ def test_the_device_file_refuses_bad_commands(up):
         *["EINVAL"] * 5, "ENOTCONN", "EFAULT", "EISCONN"]
 
 
+def test_poll_tells_when_a_command_would_not_wait(up):
+    program = """if True:
+        import ctypes, os, select, struct
+        from concurrent.futures import ThreadPoolExecutor
+        LISTEN, ACCEPT, CONNECT, SEND, RECEIVE, SHUTDOWN = 1, 2, 3, 4, 5, 7
+        answer = ctypes.create_string_buffer(64)
+        def do(file, operation, data=b"", bytes=0, listener=0, peer_port=0, local_port=0):
+            os.write(file, struct.pack("IIQQIIIIHHI", operation, 0, ctypes.addressof(answer), 0,
+                                       bytes, 0, listener, 0x7F000001, peer_port, local_port, 0)
+                     + data)
+        def readable(file, seconds):
+            return bool(select.select([file], [], [], seconds)[0])
+        listener, server, client = (os.open("/dev/infiniband/offload0", os.O_RDWR) for _ in "abc")
+        do(listener, LISTEN, local_port=7)
+        assert not readable(listener, 0)
+        connecting = ThreadPoolExecutor().submit(do, client, CONNECT, peer_port=7)
+        print(readable(listener, 60))
+        do(server, ACCEPT, listener=listener)
+        connecting.result()
+        assert not readable(listener, 0) and not readable(server, 0)
+        do(client, SEND, b"hello")
+        assert readable(server, 60)
+        do(server, RECEIVE, bytes=5)
+        assert not readable(server, 0)
+        do(client, SHUTDOWN)
+        assert readable(server, 60)
+        """
+    assert up("star:hosts=2")("python3", "-c", program).split() == ["True"]
+
+
 def test_tshark_decodes_arp_and_tcp(watched):
     exchange(watched, 200_000, client=["--sl", 3])
     capture = capture_of(watched)

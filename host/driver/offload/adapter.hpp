@@ -15,6 +15,7 @@ class Adapter final : public OffloadDriver {
   Adapter(Driver& driver, OffloadDevice& card);
 
   void bring_up(Done done) override;
+  bool is_up() const override { return interface_.is_up(); }
   Ipv4Address address() const override { return interface_.address(); }
   SocketPtr connect(Ipv4Address peer, TcpPort port, Socket::Handler& handler,
                     const SocketOptions& options, TcpPort local_port) override;
@@ -26,6 +27,7 @@ class Adapter final : public OffloadDriver {
 
   // The connections' side.
   OffloadDevice& card() { return card_; }
+  bool is_ethernet() const { return interface_.is_ethernet(); }
   unsigned mtu() const { return interface_.mtu(); }
   Neighbours& neighbours() { return neighbours_; }
   NextHops& next_hops() { return next_hops_; }

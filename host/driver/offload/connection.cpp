@@ -68,6 +68,9 @@ void Connection::resolve(const std::shared_ptr<Connection>& self) {
       finish(link ? OffloadStatus::kTcamFull : OffloadStatus::kArpMiss);
     }
   };
+  if (options_.peer_lid && options_.sl && !adapter_.is_ethernet()) {
+    return found(wire::ipoib::Hop{*options_.peer_lid, wire::ipoib::kQp, *options_.sl}.address());
+  }
   adapter_.neighbours().resolve(tuple_.peer_address, options_.sl, found);
 }
 
@@ -173,11 +176,15 @@ bool Connection::send(wire::ConstBytes data, bool more) {
 }
 
 void Connection::return_credits(std::uint32_t bytes) {
-  constexpr std::uint32_t kSmallWindow = 32 * 1024;  // of which a sender needs every byte
+  constexpr std::uint32_t kSmallWindow = 32 * 1024;
   bytes = std::min(bytes, held_);
   held_ -= bytes;
   credits_ += bytes;
-  if (options_.receive_buffer < kSmallWindow || credits_ >= options_.receive_buffer / 8) {
+  // A sender needs all of a small window, so that opens whenever all data has been read. Otherwise
+  // it opens by a segment or half the buffer at least (RFC 9293, 3.8.6.2.2).
+  const std::uint32_t buffer = options_.receive_buffer;
+  if (buffer < kSmallWindow ? held_ == 0 || credits_ >= std::min(buffer / 2, adapter_.mtu())
+                            : credits_ >= buffer / 8) {
     post_credits();
   }
 }

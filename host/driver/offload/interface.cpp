@@ -1,5 +1,6 @@
 #include "verbena/host/driver/offload/interface.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "verbena/firmware/wire/cpl.hpp"
@@ -116,7 +117,7 @@ void Interface::set_up(wire::ConstBytes group) {
   auto request = wire::cpl::request<setup::kBytes>(wire::cpl::Opcode::kUplinkSetup, 0);
   setup::kAddress.set(request, address_);
   if (!group.empty()) {
-    const Mtu mtu = member::kMtu.value.get(group);
+    const Mtu mtu = std::min(member::kMtu.value.get(group), card_.settings().fabric_mtu);
     mtu_ = verbena::bytes_of(mtu) - wire::ipoib::kBytes;
     setup::kPort.set(request, port_.number());
     setup::kMtu.set(request, mtu);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "verbena/firmware/wire/host_memory.hpp"
+#include "verbena/firmware/wire/link.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
 #include "verbena/firmware/wire/verbs_commands.hpp"
 
@@ -22,6 +23,7 @@ class OffloadDevice {
     std::uint32_t receive_buffer = 0;
     bool markers = false;
     bool crc = true;
+    Mtu fabric_mtu = Mtu::k4096;  // IPoIB keeps to it, even if the broadcast group's is larger
   };
 
   virtual Settings settings() const = 0;

@@ -64,7 +64,10 @@ Outcome response_to(const abi::Command& command, const Response& response) {
 class OffloadFile final : public File, private Socket::Handler {
  public:
   OffloadFile(OffloadDriver& driver, const Opening& opening)
-      : driver_(driver), device_(opening.driver.device), process_(opening.process) {}
+      : driver_(driver),
+        device_(opening.driver.device),
+        process_(opening.process),
+        descriptor_(opening.descriptor) {}
 
   // As in Linux, unread data makes a reset of the close.
   ~OffloadFile() override {
@@ -234,6 +237,13 @@ class OffloadFile final : public File, private Socket::Handler {
       }
       return outcome.has_value();
     });
+    update_readable();
+  }
+
+  // poll() finds it readable if kAccept, kReceive or kAwaitBuffer would not wait.
+  void update_readable() {
+    process_.set_readable(descriptor_, !backlog_.empty() || !unread_.empty() ||
+                                           !returned_.empty() || peer_closed_ || over_);
   }
 
   void time_out(std::uint64_t number) {
@@ -267,6 +277,7 @@ class OffloadFile final : public File, private Socket::Handler {
         file.socket_->accept(file);
       }
     }
+    update_readable();
   }
 
   void listening_changed(OffloadStatus status) {
@@ -313,6 +324,7 @@ class OffloadFile final : public File, private Socket::Handler {
   OffloadDriver& driver_;
   Device& device_;
   Process& process_;
+  Descriptor descriptor_;
   std::shared_ptr<OffloadFile*> self_ = std::make_shared<OffloadFile*>(this);
   std::list<Waiting> waiting_;
   std::uint64_t commands_ = 0;

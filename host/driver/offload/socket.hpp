@@ -25,6 +25,8 @@ struct SocketOptions {
   std::uint32_t receive_buffer = 0;  // 0 for the host's default
   // For connect(). Without it the subnet administrator chooses.
   std::optional<Sl> sl;
+  // For connect() on IPoIB, with `sl`: the peer's LID, if it is known already. ARP is not asked.
+  std::optional<Lid> peer_lid;
   bool nagle = false;
   bool delayed_ack = true;
   bool keepalive = false;
@@ -156,6 +158,7 @@ class OffloadDriver {
   // Calls `done` later, once the interface is up or has failed to come up (kArpMiss). connect() and
   // listen() wait for this by themselves.
   virtual void bring_up(Done done) = 0;
+  virtual bool is_up() const = 0;
   virtual Ipv4Address address() const = 0;
 
   // Every failure comes through closed(). A local port of 0 is any that is free.

@@ -355,6 +355,37 @@ BOOST_FIXTURE_TEST_CASE(get_tcb_shows_what_set_tcb_field_did, TwoHosts) {
   BOOST_TEST((status == OffloadStatus::kGeneralError));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_connection_outlives_90_s_without_a_cable, TwoHosts) {
+  using Kind = formats::Fault::Kind;
+  join();
+  Faults faults(platform, hosts);
+  faults.apply({Kind::kLinkDown, {host(3).node, host(3).port}});
+  client.socket->send(Data(100'000, 7));
+  run(milliseconds(90'000));
+  BOOST_TEST((server.stream.empty() && !client.status));
+  faults.apply({Kind::kLinkUp, {host(3).node, host(3).port}});
+  run(milliseconds(100));
+  manager.bring_up();
+  run(milliseconds(1100));
+  BOOST_TEST((server.stream == Data(100'000, 7)));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_slow_reader_opens_no_silly_window, TwoHosts) {
+  struct Idle final : Socket::Handler {
+  } idle;
+  join({.receive_buffer = 2048});
+  server.socket->set_handler(idle);
+  client.socket->send(Data(2048));
+  run(milliseconds(1));
+  const auto window_after_reading = [&](std::uint32_t bytes) {
+    server.socket->return_credits(bytes);
+    run();
+    return platform.nic(host(2).node).card().tcp().read(*client.socket->tid()).send_window();
+  };
+  BOOST_TEST(window_after_reading(1023) == 0U);
+  BOOST_TEST(window_after_reading(1) == 1024U);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_reset_ends_everything_and_the_interface_comes_back, TwoHosts) {
   join();
   listen_with([](SocketPtr /*socket*/) {});
