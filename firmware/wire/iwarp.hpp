@@ -16,10 +16,25 @@ inline constexpr std::size_t kKeyBytes = 16;
 inline constexpr Field<bool> kWantsMarkers{128, 1};
 inline constexpr Field<bool> kWantsCrc{129, 1};
 inline constexpr Field<bool> kRejected{130, 1};
+inline constexpr Field<bool> kEnhanced{131, 1};  // reserved in revision 1
 inline constexpr Field<> kRevision{136, 8};
 inline constexpr Field<> kPrivateLength{144, 16};
 inline constexpr std::size_t kFrameBytes = 20;
 inline constexpr std::size_t kMostPrivateBytes = 512;
+
+// RFC 6581, 9: the start of an enhanced frame's private data.
+namespace enhanced {
+inline constexpr std::uint32_t kRevision = 2;
+inline constexpr Field<bool> kPeerToPeer{0, 1};
+inline constexpr Field<> kIrd{2, 14};
+// The empty messages by which the initiator may say that it is ready to receive (RTR).
+inline constexpr Field<bool> kWriteRtr{16, 1};
+inline constexpr Field<bool> kReadRtr{17, 1};
+inline constexpr Field<> kOrd{18, 14};
+inline constexpr std::size_t kBytes = 4;
+// An IRD or ORD that the programs settle themselves.
+inline constexpr std::uint32_t kNotNegotiated = 0x3FFF;
+}  // namespace enhanced
 }  // namespace mpa
 
 // RFC 5041.

@@ -8,11 +8,11 @@
 namespace verbena::driver::cm {
 namespace {
 
-// Revision 1 of MPA does not carry the peer's ORD and IRD, so an event offers the most there can
-// be.
-Event mpa_event(EventType type, int error, wire::ConstBytes private_data) {
+Event mpa_event(const MpaConnection& connection, EventType type, int error,
+                wire::ConstBytes private_data) {
+  const MpaConnection::ReadDepths peer = connection.peer_read_depths();
   Event event = connection_event(
-      type, {.responder_resources = kMaxReadsOutstanding, .initiator_depth = kMaxReadsOutstanding},
+      type, {.responder_resources = peer.inbound, .initiator_depth = peer.outbound},
       private_data.first(std::min<std::size_t>(private_data.size(), UINT8_MAX)));
   event.status = static_cast<std::uint32_t>(-error);
   return event;
@@ -80,7 +80,8 @@ void IwarpEndpoint::requested(MpaConnection& connection, wire::ConstBytes privat
   child.has_device_ = true;
   child.mpa_ = std::move(callers_.extract(&connection).mapped());
   connection.set_observer(child);
-  channel->post_request(*this, child, mpa_event(EventType::kConnectRequest, 0, private_data));
+  channel->post_request(*this, child,
+                        mpa_event(connection, EventType::kConnectRequest, 0, private_data));
 }
 
 MpaConnection::Offer IwarpEndpoint::offer_from(const rdma_ucm_conn_param& parameters) const {
@@ -155,15 +156,15 @@ ib_uverbs_qp_attr IwarpEndpoint::qp_attributes(QpStage stage) const {
           .port_num = raw(driver_.directory.self().port)};
 }
 
-void IwarpEndpoint::established(MpaConnection& /*connection*/, wire::ConstBytes private_data) {
+void IwarpEndpoint::established(MpaConnection& connection, wire::ConstBytes private_data) {
   is_bound_to_qp_ = true;
-  post(mpa_event(EventType::kEstablished, 0, private_data));
+  post(mpa_event(connection, EventType::kEstablished, 0, private_data));
 }
 
 void IwarpEndpoint::ended(MpaConnection& connection, int error, wire::ConstBytes private_data) {
   if (callers_.erase(&connection) == 0) {
     post(is_bound_to_qp_ ? make_event(EventType::kDisconnected, -error)
-                         : mpa_event(failure_for(error), error, private_data));
+                         : mpa_event(connection, failure_for(error), error, private_data));
   }
 }
 

@@ -1,7 +1,9 @@
 #include "verbena/host/driver/iwarp/mpa_connection.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "verbena/firmware/wire/cpl.hpp"
 #include "verbena/firmware/wire/iwarp.hpp"
@@ -10,7 +12,9 @@
 namespace verbena::driver {
 namespace {
 
-constexpr std::uint32_t kMpaRevision = 1;
+namespace enhanced = wire::mpa::enhanced;
+
+constexpr std::uint32_t kFirstMpaRevision = 1;
 // A reply waits for the program at the other end.
 constexpr Picoseconds kMpaTimeout = milliseconds(60'000);
 
@@ -28,6 +32,40 @@ int errno_for(OffloadStatus status, bool was_connected) {
       return EHOSTUNREACH;
     default:
       return status >= kConnectTimeout && status <= kKeepaliveTimeout ? ETIMEDOUT : EIO;
+  }
+}
+
+bool is_enhanced(wire::ConstBytes frame) {
+  return wire::mpa::kRevision.get(frame) == enhanced::kRevision && wire::mpa::kEnhanced.get(frame);
+}
+
+// Like siw, it prefers a write, and proposes one to an initiator that offers only a Send.
+bool chooses_read_rtr(wire::ConstBytes request) {
+  return enhanced::kPeerToPeer.get(request) && enhanced::kReadRtr.get(request) &&
+         !enhanced::kWriteRtr.get(request);
+}
+
+// RFC 6581, 9.1: neither end may have more reads outstanding than the other takes.
+void negotiate_read_depths(wire::ConstBytes request, RdmaBinding& binding) {
+  binding.outbound_reads = std::min(binding.outbound_reads, enhanced::kIrd.get(request));
+  if (const std::uint32_t ord = enhanced::kOrd.get(request); ord != enhanced::kNotNegotiated) {
+    binding.inbound_reads =
+        std::max(binding.inbound_reads, std::min<std::uint32_t>(ord, kMaxReadsOutstanding));
+  }
+  if (chooses_read_rtr(request)) {
+    binding.inbound_reads = std::max(binding.inbound_reads, 1U);
+  }
+}
+
+void write_enhanced_reply(wire::ConstBytes request, const RdmaBinding& binding, wire::Bytes reply) {
+  const auto answer = [](std::uint32_t asked, std::uint32_t ours) {
+    return asked == enhanced::kNotNegotiated ? asked : ours;
+  };
+  enhanced::kIrd.set(reply, answer(enhanced::kOrd.get(request), binding.inbound_reads));
+  enhanced::kOrd.set(reply, answer(enhanced::kIrd.get(request), binding.outbound_reads));
+  if (enhanced::kPeerToPeer.get(request)) {
+    enhanced::kPeerToPeer.set(reply, true);
+    (chooses_read_rtr(request) ? enhanced::kReadRtr : enhanced::kWriteRtr).set(reply, true);
   }
 }
 
@@ -53,6 +91,7 @@ void MpaConnection::dial() {
   const Target& to = target_.value();
   SocketOptions options = socket_options();
   options.sl = to.sl;
+  options.peer_lid = to.lid;
   socket_.reset();
   socket_ = OffloadDriver::of(driver_)->connect(to.address, to.port, *this, options, to.local_port);
 }
@@ -62,6 +101,9 @@ bool MpaConnection::accept(Offer offer) {
     return false;
   }
   offer_ = std::move(offer);
+  if (is_enhanced(frame_)) {
+    negotiate_read_depths(enhanced_data(), offer_.binding);
+  }
   // First, because FPDUs may follow the reply at once.
   enter_rdma_mode();
   send_frame(false, offer_.private_data);
@@ -108,8 +150,7 @@ void MpaConnection::received(Socket& /*socket*/, wire::ConstBytes data) {
     return;
   }
   const std::size_t private_bytes = mpa::kPrivateLength.get(frame_);
-  if (mpa::kRevision.get(frame_) != kMpaRevision || private_bytes > mpa::kMostPrivateBytes ||
-      frame_.size() > mpa::kFrameBytes + private_bytes) {
+  if (!has_valid_header() || frame_.size() > mpa::kFrameBytes + private_bytes) {
     return give_up(EPROTO);
   }
   if (frame_.size() == mpa::kFrameBytes + private_bytes) {
@@ -117,9 +158,35 @@ void MpaConnection::received(Socket& /*socket*/, wire::ConstBytes data) {
   }
 }
 
+// Our request is not enhanced, so its reply may not be.
+bool MpaConnection::has_valid_header() const {
+  const std::uint32_t revision = wire::mpa::kRevision.get(frame_);
+  const std::size_t private_bytes = wire::mpa::kPrivateLength.get(frame_);
+  return revision >= kFirstMpaRevision && revision <= enhanced::kRevision &&
+         private_bytes <= wire::mpa::kMostPrivateBytes &&
+         (!is_enhanced(frame_) || (!target_ && private_bytes >= enhanced::kBytes));
+}
+
+wire::ConstBytes MpaConnection::enhanced_data() const {
+  if (frame_.size() < wire::mpa::kFrameBytes + enhanced::kBytes || !is_enhanced(frame_)) {
+    return {};
+  }
+  return wire::ConstBytes(frame_).subspan(wire::mpa::kFrameBytes, enhanced::kBytes);
+}
+
+MpaConnection::ReadDepths MpaConnection::peer_read_depths() const {
+  const auto depth = [data = enhanced_data()](wire::Field<> field) {
+    return static_cast<std::uint8_t>(std::min<std::uint32_t>(
+        data.empty() ? enhanced::kNotNegotiated : field.get(data), kMaxReadsOutstanding));
+  };
+  return {depth(enhanced::kIrd), depth(enhanced::kOrd)};
+}
+
 void MpaConnection::take_frame() {
+  const wire::ConstBytes rest =
+      wire::ConstBytes(frame_).subspan(wire::mpa::kFrameBytes + enhanced_data().size());
   // A copy, as the observer may destroy this.
-  const std::vector<std::uint8_t> data(frame_.begin() + wire::mpa::kFrameBytes, frame_.end());
+  const std::vector<std::uint8_t> data(rest.begin(), rest.end());
   if (!target_) {
     state_ = State::kRequested;
     observer_->requested(*this, data);
@@ -134,14 +201,19 @@ void MpaConnection::take_frame() {
 void MpaConnection::send_frame(bool rejects, wire::ConstBytes private_data) {
   namespace mpa = wire::mpa;
   const auto settings = driver_.device.offload()->settings();
-  std::vector<std::uint8_t> frame(mpa::kFrameBytes + private_data.size());
+  std::vector<std::uint8_t> frame(mpa::kFrameBytes + enhanced_data().size());
   std::memcpy(frame.data(), target_ ? mpa::kRequestKey : mpa::kReplyKey, mpa::kKeyBytes);
   mpa::kWantsMarkers.set(frame, settings.markers);
   mpa::kWantsCrc.set(frame, settings.crc || (!target_ && mpa::kWantsCrc.get(frame_)));
   mpa::kRejected.set(frame, rejects);
-  mpa::kRevision.set(frame, kMpaRevision);
-  mpa::kPrivateLength.set(frame, static_cast<std::uint32_t>(private_data.size()));
-  std::ranges::copy(private_data, frame.begin() + mpa::kFrameBytes);
+  mpa::kRevision.set(frame, target_ ? kFirstMpaRevision : mpa::kRevision.get(frame_));
+  if (!enhanced_data().empty()) {
+    mpa::kEnhanced.set(frame, true);
+    write_enhanced_reply(enhanced_data(), offer_.binding,
+                         wire::Bytes(frame).subspan(mpa::kFrameBytes));
+  }
+  frame.insert(frame.end(), private_data.begin(), private_data.end());
+  mpa::kPrivateLength.set(frame, static_cast<std::uint32_t>(frame.size() - mpa::kFrameBytes));
   socket_->send(frame);
 }
 

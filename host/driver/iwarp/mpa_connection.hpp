@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "verbena/host/driver/driver.hpp"
@@ -7,8 +10,9 @@
 
 namespace verbena::driver {
 
-// The host's part of an iWARP connection: MPA's request and reply (RFC 5044, revision 1), then
-// RDMA_INIT, and at last the close. Destroying it closes the connection, or rejects a request.
+// The host's part of an iWARP connection: MPA's request and reply, then RDMA_INIT, and at last the
+// close. It asks in revision 1 (RFC 5044), and also answers revision 2 (RFC 6581). Destroying it
+// closes the connection, or rejects a request.
 class MpaConnection final : Socket::Handler {
  public:
   // No call on the connection calls it. It may destroy the connection.
@@ -28,9 +32,10 @@ class MpaConnection final : Socket::Handler {
   };
 
   struct Offer {
-    // Its markers and CRC are settled here, from the host's settings and the peer's frame.
+    // Its markers, CRC and read depths are settled here, from the host's settings and the peer's
+    // frame.
     RdmaBinding binding;
-    std::vector<std::uint8_t> private_data;  // at most 512 bytes
+    std::vector<std::uint8_t> private_data;  // at most 508 bytes
   };
 
   struct Target {
@@ -38,8 +43,14 @@ class MpaConnection final : Socket::Handler {
     TcpPort port{};
     TcpPort local_port{};  // 0 for any
     std::optional<Sl> sl;
+    std::optional<Lid> lid;  // see SocketOptions
     // For so long, a refused SYN is tried again.
     Picoseconds patience;
+  };
+
+  struct ReadDepths {
+    std::uint8_t inbound = 0;   // IRD
+    std::uint8_t outbound = 0;  // ORD
   };
 
   // For a listener whose sockets come here.
@@ -56,6 +67,8 @@ class MpaConnection final : Socket::Handler {
   void set_observer(Observer& observer) { observer_ = &observer; }
   const FourTuple& tuple() const { return socket_->tuple(); }
   std::optional<Tid> tid() const { return socket_->tid(); }
+  // What the peer's frame says, up to the most that a QP can have. That most, if it says nothing.
+  ReadDepths peer_read_depths() const;
 
   // Each is false unless a request waits. After a rejection the observer hears no more.
   bool accept(Offer offer);
@@ -73,6 +86,9 @@ class MpaConnection final : Socket::Handler {
   void closed(Socket& socket, OffloadStatus status) override;
 
   void dial();
+  bool has_valid_header() const;
+  // RFC 6581's part of the peer's frame, once that is whole. Empty if it is not enhanced.
+  wire::ConstBytes enhanced_data() const;
   void take_frame();
   void send_frame(bool rejects, wire::ConstBytes private_data);
   void enter_rdma_mode();

@@ -158,7 +158,8 @@ RdmapReceiver::Fault RdmapReceiver::receive_read_request(wire::ConstBytes segmen
   if (const Fault fault = check_range(host_, source, Access::kRemoteRead)) {
     return fault;
   }
-  if (!block.has(regs::tcb::kInbReadPerm)) {
+  // An empty read is always answered (RFC 5040, 5.2.1). It may be the initiator's RTR.
+  if (source.length > 0 && !block.has(regs::tcb::kInbReadPerm)) {
     return Cause::kAccessRights;
   }
   sender_.respond({{rdmap::Operation::kReadResponse, fields::kSinkStag.get(body),

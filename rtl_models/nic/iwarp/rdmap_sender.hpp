@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <boost/container/deque.hpp>
 
 #include "verbena/rtl_models/nic/iwarp/fpdu_writer.hpp"
 #include "verbena/rtl_models/nic/queue_pairs.hpp"
@@ -52,10 +52,11 @@ class RdmapSender {
   IwarpResources& resources_;
   QueuePairHost& host_;
   std::uint32_t most_reads_;
-  std::deque<Request> requests_;
-  std::size_t sent_ = 0;          // of them, wholly
-  std::deque<Request*> reading_;  // those that wait for a response
-  std::deque<ReadResponse> responses_;
+  // Unlike std::deque these take no memory until they are used, and a fabric has many idle streams.
+  boost::container::deque<Request> requests_;
+  std::size_t sent_ = 0;                       // of them, wholly
+  boost::container::deque<Request*> reading_;  // those that wait for a response
+  boost::container::deque<ReadResponse> responses_;
   std::uint32_t sends_numbered_ = 0;
   std::uint32_t reads_numbered_ = 0;
   bool responses_turn_ = false;

@@ -15,7 +15,8 @@ struct IwarpEnd final : driver::MpaConnection::Observer {
     binding.qp = ContextNumber{raw(number)};
   }
 
-  void requested(driver::MpaConnection& connection, wire::ConstBytes /*data*/) override {
+  void requested(driver::MpaConnection& connection, wire::ConstBytes data) override {
+    private_data.assign(data.begin(), data.end());
     connection.accept({binding});
   }
   void established(driver::MpaConnection& /*connection*/, wire::ConstBytes /*data*/) override {
@@ -29,6 +30,7 @@ struct IwarpEnd final : driver::MpaConnection::Observer {
   MockQueuePair qp;
   driver::RdmaBinding binding{.outbound_reads = 2, .inbound_reads = 2};
   std::unique_ptr<driver::MpaConnection> mpa;
+  std::string private_data;  // of the request
   bool is_established = false;
   std::optional<int> error;
 };
@@ -55,7 +57,8 @@ struct HandMadePeer final : driver::Socket::Handler {
     std::vector<Octets> all;
     chip::MpaFramer reader(&crc, false, 0);
     Octets room;
-    wire::ConstBytes rest = std::span(heard).subspan(wire::mpa::kFrameBytes);
+    wire::ConstBytes rest =
+        std::span(heard).subspan(wire::mpa::kFrameBytes + wire::mpa::kPrivateLength.get(heard));
     while (const auto next = reader.unframe(rest, room)) {
       BOOST_TEST(!next->fault);
       all.emplace_back(next->ulpdu.begin(), next->ulpdu.end());

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "iwarp_bench.hpp"
 #include "support/seeds.hpp"
 #include "verbena/firmware/regs/tcb.hpp"
@@ -157,6 +159,25 @@ BOOST_AUTO_TEST_CASE(a_responder_waits_for_the_first_fpdu_however_tcp_cuts_it) {
     bench.run();
   }
   BOOST_TEST((peer.ulpdus().size() == 1 && end.qp.bytes_written == 8));
+}
+
+// Even if the program allows no reads.
+BOOST_AUTO_TEST_CASE(an_empty_read_as_the_rtr_is_answered_and_lets_the_responder_send) {
+  IwarpBench bench;
+  IwarpEnd& end = bench.add_end(3);
+  end.binding.inbound_reads = 0;
+  end.binding.peer_may_read = false;
+  end.qp.post(rdma_work(WorkOpcode::kSend, 0, 10));
+  HandMadePeer& peer = bench.call(end, {"MPA ID Req Frame\x10\2\0\4\x80\0\x40\0", 24});
+  BOOST_TEST(peer.ulpdus().empty());
+  peer.socket->send(peer.fpdu(read_request_segment(1, MemoryKey{1}, 0)));
+  bench.run(milliseconds(1));
+  std::multiset<std::size_t> sizes;
+  for (const Octets& ulpdu : peer.ulpdus()) {
+    sizes.insert(ulpdu.size());
+  }
+  BOOST_TEST((sizes == std::multiset{wire::ddp::kTaggedBytes, wire::ddp::kUntaggedBytes + 10}));
+  BOOST_TEST((!end.error && end.qp.statuses() == std::vector{WorkStatus::kSuccess}));
 }
 
 BOOST_AUTO_TEST_CASE(reads_beyond_the_ird_end_the_connection) {

@@ -75,12 +75,52 @@ BOOST_AUTO_TEST_CASE(a_malformed_mpa_request_is_reset) {
   using namespace std::string_literals;
   IwarpBench bench;
   for (const std::string& request :
-       {"GET / HTTP/1.0\r\n"s, "MPA ID Rep Frame\x40\1\0\0"s, "MPA ID Req Frame\x40\2\0\0"s,
-        "MPA ID Req Frame\x40\1\2\1"s, "MPA ID Req Frame\x40\1\0\1ab"s}) {
+       {"GET / HTTP/1.0\r\n"s, "MPA ID Rep Frame\x40\1\0\0"s, "MPA ID Req Frame\x40\3\0\0"s,
+        "MPA ID Req Frame\x50\2\0\3abc"s, "MPA ID Req Frame\x40\1\2\1"s,
+        "MPA ID Req Frame\x40\1\0\1ab"s}) {
     IwarpEnd& end = bench.add_end(3);
     const HandMadePeer& peer = bench.call(end, request);
     BOOST_TEST((end.error == EPROTO && !end.is_established));
     BOOST_TEST((peer.status == OffloadStatus::kReset && peer.heard.empty()));
+  }
+}
+
+// RFC 6581, 6 and 9. The responder's program asks for an IRD and an ORD of 2.
+BOOST_AUTO_TEST_CASE(a_request_of_revision_2_is_answered_in_kind) {
+  using namespace std::string_literals;
+  struct Case {
+    std::string request;
+    std::string reply;
+    int ird;
+    int ord;
+  };
+  const std::vector<Case> cases{
+      // As siw asks by default: enhanced, without CRCs or an RTR. Then with private data.
+      {"\x10\2\0\4\0\1\0\x08"s, "\x50\2\0\4\0\x08\0\1"s, 8, 1},
+      {"\x10\2\0\6\0\x80\0\x80hi"s, "\x50\2\0\4\0\x10\0\2"s, 16, 2},
+      // Peer to peer: a write or a read; only a read; only a Send; none, as A is clear.
+      {"\x10\2\0\4\x80\2\xC0\2"s, "\x50\2\0\4\x80\2\x80\2"s, 2, 2},
+      {"\x10\2\0\4\x80\2\x40\2"s, "\x50\2\0\4\x80\2\x40\2"s, 2, 2},
+      {"\x10\2\0\4\xC0\2\0\2"s, "\x50\2\0\4\x80\2\x80\2"s, 2, 2},
+      {"\x10\2\0\4\x40\2\xC0\2"s, "\x50\2\0\4\0\2\0\2"s, 2, 2},
+      // Depths that are left to the programs.
+      {"\x10\2\0\4\x3F\xFF\x3F\xFF"s, "\x50\2\0\4\x3F\xFF\x3F\xFF"s, 2, 2},
+      // Not enhanced: S is clear, or is reserved.
+      {"\x40\2\0\0"s, "\x40\2\0\0"s, 2, 2},
+      {"\x50\1\0\0"s, "\x40\1\0\0"s, 2, 2}};
+  IwarpBench bench;
+  for (const Case& each : cases) {
+    BOOST_TEST_CONTEXT("case " << &each - cases.data()) {
+      IwarpEnd& end = bench.add_end(3);
+      const HandMadePeer& peer = bench.call(end, "MPA ID Req Frame" + each.request);
+      const std::string reply = "MPA ID Rep Frame" + each.reply;
+      BOOST_TEST(peer.heard == Octets(reply.begin(), reply.end()));
+      BOOST_TEST(end.is_established);
+      BOOST_TEST(end.private_data == (each.request.ends_with("hi") ? "hi" : ""));
+      const QpContext context =
+          bench.platform.nic(bench.host(3).node).queue_pairs().context(Qpn{raw(end.binding.qp)});
+      BOOST_TEST((context.max_reads_in == each.ird && context.max_reads_out == each.ord));
+    }
   }
 }
 
