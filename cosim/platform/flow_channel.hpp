@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <utility>
 
 #include "verbena/host/driver/driver.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
@@ -39,11 +41,14 @@ class FlowChannel {
     Ipv4Address address{};
     TcpPort port{};
     Sl sl{};
+    std::optional<Lid> lid;  // without it, ARP finds the address
   };
 
   virtual ~FlowChannel() = default;
-  // Once it is open. With `more`, the message goes on.
+  // With `more`, the message goes on. What is sent before the channel opens waits in it.
   virtual void send(std::uint32_t bytes, bool more) = 0;
+  // If so, the writer waits for its next call.
+  virtual bool is_full() const { return false; }
 };
 
 // Accepts a flow's connections at one host.
@@ -54,6 +59,8 @@ class FlowListener {
 
   virtual ~FlowListener() = default;
   TcpPort port() const { return listener_->port(); }
+  // `started` is called once, when the card listens or has failed to.
+  void when_started(std::function<void()> started) { started_ = std::move(started); }
 
  protected:
   FlowListener(FlowHost host, Reader reader, const driver::SocketOptions& options)
@@ -74,6 +81,9 @@ class FlowListener {
                     ->listen(at,
                              {[this](driver::SocketPtr socket) { accept(std::move(socket)); },
                               [this](OffloadStatus status) {
+                                if (started_) {
+                                  std::exchange(started_, {})();
+                                }
                                 if (status != OffloadStatus::kNone) {
                                   host_.calendar.at<&FlowListener::listen>(
                                       host_.calendar.now() + kFlowRetryTime, this, port());
@@ -84,6 +94,7 @@ class FlowListener {
 
   driver::SocketOptions options_;
   std::unique_ptr<driver::Listener> listener_;
+  std::function<void()> started_;
 };
 
 std::unique_ptr<FlowChannel> open_tcp_channel(FlowHost host, const FlowChannel::Target& target,

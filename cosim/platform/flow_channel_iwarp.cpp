@@ -37,16 +37,21 @@ class IwarpChannel final : public FlowChannel, IwarpEnd {
  public:
   IwarpChannel(FlowHost host, const Target& target, Writer& writer)
       : IwarpEnd(host.nic), writer_(writer) {
-    connection_.emplace(host.driver, static_cast<Observer&>(*this),
-                        MpaConnection::Target{target.address, target.port, {}, target.sl}, offer());
+    connection_.emplace(
+        host.driver, static_cast<Observer&>(*this),
+        MpaConnection::Target{target.address, target.port, {}, target.sl, target.lid}, offer());
   }
 
+  // Writes wait in the send queue until RDMA_INIT brings the QP to RTS.
   void send(std::uint32_t bytes, bool /*more*/) override {
     posted_.push_back(bytes);
     queue_pairs_.ring_doorbell(qp_);
   }
+  bool is_full() const override { return posted_.size() >= kSendQueueDepth; }
 
  private:
+  static constexpr std::size_t kSendQueueDepth = 4096;
+
   std::optional<chip::SendWork> next_send() override {
     if (posted_.empty()) {
       return std::nullopt;

@@ -12,15 +12,29 @@ class TcpChannel final : public FlowChannel, Socket::Handler {
   TcpChannel(FlowHost host, const Target& target, Writer& writer)
       : writer_(writer),
         socket_(driver::OffloadDriver::of(host.driver)
-                    ->connect(target.address, target.port, *this, {.sl = target.sl})) {}
+                    ->connect(target.address, target.port, *this,
+                              {.sl = target.sl, .peer_lid = target.lid})) {}
 
   void send(std::uint32_t bytes, bool more) override {
     static const std::vector<std::uint8_t> zeros(kLargestWrite);
-    socket_->send(wire::ConstBytes(zeros).first(bytes), more);
+    if (is_connected_) {
+      socket_->send(wire::ConstBytes(zeros).first(bytes), more);
+    } else {
+      waiting_bytes_ += bytes;
+    }
   }
 
  private:
-  void connected(Socket& /*socket*/) override { writer_.opened(); }
+  // TCP is a stream, so the messages that have waited leave as one.
+  void connected(Socket& /*socket*/) override {
+    is_connected_ = true;
+    while (waiting_bytes_ > 0) {
+      const std::uint32_t bytes = std::min(waiting_bytes_, kLargestWrite);
+      waiting_bytes_ -= bytes;
+      send(bytes, waiting_bytes_ > 0);
+    }
+    writer_.opened();
+  }
   void acknowledged(Socket& /*socket*/, std::uint32_t bytes) override {
     writer_.acknowledged(bytes);
   }
@@ -28,6 +42,8 @@ class TcpChannel final : public FlowChannel, Socket::Handler {
 
   Writer& writer_;
   driver::SocketPtr socket_;
+  bool is_connected_ = false;
+  std::uint32_t waiting_bytes_ = 0;
 };
 
 class TcpListener final : public FlowListener, Socket::Handler {

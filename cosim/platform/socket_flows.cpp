@@ -1,6 +1,6 @@
 #include "verbena/cosim/platform/socket_flows.hpp"
 
-#include "verbena/rtl_models/nic/ipoib_uplink.hpp"
+#include "verbena/rtl_models/offload/card/card.hpp"
 
 namespace verbena::platform {
 
@@ -9,10 +9,20 @@ FlowHost SocketFlows::host_at(NodeIndex node) {
 }
 
 void SocketFlows::add_receiver(std::size_t flow, PortRef port, Lid lid, chip::PayloadSink& sink) {
+  listen(flow, port, lid);
+  flows_[flow].sinks[lid] = &sink;
+}
+
+void SocketFlows::listen(std::size_t flow, PortRef port, Lid lid) {
+  if (flows_[flow].receivers.contains(lid)) {
+    return;
+  }
   const traffic::Profile& profile = platform_.scenario().flows[flow].profile;
   const bool is_tcp = profile.transport == Transport::kTcp;
-  const auto read = [this, &tags = flows_[flow].tags, &link = platform_.port(port), &sink, is_tcp](
-                        Ipv4Address from, std::uint32_t bytes) {
+  const auto read = [this, &tags = flows_[flow].tags, &link = platform_.port(port),
+                     &slot = flows_[flow].sinks[lid],
+                     is_tcp](Ipv4Address from, std::uint32_t bytes) {
+    chip::PayloadSink& sink = *slot;  // payload comes only from a flow that has started
     const Picoseconds now = platform_.calendar().now();
     // No program sees an RDMA write, so none can be slow to take it.
     const Picoseconds taken_at = is_tcp ? sink.take(now, bytes) : now;
@@ -22,13 +32,21 @@ void SocketFlows::add_receiver(std::size_t flow, PortRef port, Lid lid, chip::Pa
     }
     return taken_at;
   };
-  const TcpPort listening =
-      listeners_
-          .emplace_back((is_tcp ? listen_for_tcp : listen_for_iwarp)(host_at(port.node), read))
-          ->port();
-  flows_[flow].receivers[lid] = {Hosts::address_of(port.node), listening, profile.sl};
+  const FlowHost at = host_at(port.node);
+  FlowListener& listener =
+      *listeners_.emplace_back((is_tcp ? listen_for_tcp : listen_for_iwarp)(at, read));
+  const TcpPort listening = listener.port();
+  FlowChannel::Target& target = flows_[flow].receivers[lid];
+  target = {Hosts::address_of(port.node), listening, profile.sl};
+  // Senders learn the LID out of band, as those of other transports do. A broadcast ARP request for
+  // each pair of hosts would load a large fabric for longer than most runs last.
+  if (driver::OffloadDriver::of(at.driver)->is_up()) {
+    target.lid = lid;
+    ++awaited_;
+    listener.when_started([this] { stop_waiting(); });
+  }
   flow_at_[{port.node, listening}] = flow;
-  platform_.nic(port.node).ipoib().set_observer(
+  platform_.nic(port.node).card().set_observer(
       [this, host = port.node](wire::ConstBytes packet, Picoseconds latency) {
         time_segment(host, packet, latency);
       });
@@ -36,10 +54,28 @@ void SocketFlows::add_receiver(std::size_t flow, PortRef port, Lid lid, chip::Pa
 
 void SocketFlows::add_sender(std::size_t flow, NodeIndex host, TrafficTag tag,
                              chip::WorkSource& source) {
-  const formats::Scenario& scenario = platform_.scenario();
   flows_[flow].tags[Hosts::address_of(host)] = tag;
-  senders_.emplace_back(host_at(host), scenario.flows[flow].profile, flows_[flow].receivers, source,
-                        2 * scenario.offload.receive_buffer);
+  unstarted_.emplace_back(&sender(flow, host), &source);
+  // Later flows add their listeners in this same instant.
+  ++awaited_;
+  platform_.calendar().at<&SocketFlows::stop_waiting>(platform_.calendar().now(), this);
+}
+
+SocketSender& SocketFlows::sender(std::size_t flow, NodeIndex host) {
+  const formats::Scenario& scenario = platform_.scenario();
+  return flows_[flow]
+      .senders
+      .try_emplace(host, host_at(host), scenario.flows[flow].profile, flows_[flow].receivers,
+                   2 * scenario.offload.receive_buffer)
+      .first->second;
+}
+
+void SocketFlows::stop_waiting() {
+  if (--awaited_ == 0) {
+    for (const auto& [waiting, source] : std::exchange(unstarted_, {})) {
+      waiting->start(*source);
+    }
+  }
 }
 
 void SocketFlows::time_segment(NodeIndex host, wire::ConstBytes packet, Picoseconds latency) const {

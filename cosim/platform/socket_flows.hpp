@@ -1,7 +1,11 @@
 #pragma once
 
-#include <list>
+#include <functional>
 #include <map>
+#include <memory>
+#include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "verbena/cosim/platform/hosts.hpp"
 #include "verbena/cosim/platform/platform.hpp"
@@ -22,22 +26,33 @@ class SocketFlows {
   void add_receiver(std::size_t flow, PortRef port, Lid lid, chip::PayloadSink& sink);
   void add_sender(std::size_t flow, NodeIndex host, TrafficTag tag, chip::WorkSource& source);
 
+  // The rest are for opening connections ahead of the two above. A second listen() does nothing.
+  void listen(std::size_t flow, PortRef port, Lid lid);
+  // Listeners that the cards have yet to start.
+  std::size_t unfinished_listeners() const { return awaited_; }
+  SocketSender& sender(std::size_t flow, NodeIndex host);
+
  private:
   struct Flow {
     SocketSender::Directory receivers;
+    std::map<Lid, chip::PayloadSink*> sinks;
+    std::map<NodeIndex, SocketSender> senders;
     std::unordered_map<Ipv4Address, TrafficTag> tags;  // of its senders
   };
 
+  void stop_waiting();
   FlowHost host_at(NodeIndex node);
   void time_segment(NodeIndex host, wire::ConstBytes packet, Picoseconds latency) const;
 
   Platform& platform_;
   Hosts& hosts_;
   LatencyMeter meter_;
-  std::map<std::size_t, Flow> flows_;
   std::map<std::pair<NodeIndex, TcpPort>, std::size_t> flow_at_;
   std::vector<std::unique_ptr<FlowListener>> listeners_;
-  std::list<SocketSender> senders_;
+  std::map<std::size_t, Flow> flows_;
+  // Senders start when nothing is awaited, as a SYN that came before its listener would be refused.
+  std::vector<std::pair<SocketSender*, chip::WorkSource*>> unstarted_;
+  std::size_t awaited_ = 0;
 };
 
 }  // namespace verbena::platform
