@@ -5,6 +5,6 @@ verbena_layer(platform
           flow_meter.cpp flows.cpp flows_reach.cpp group_joins.cpp host_kinds.cpp hosts.cpp
           interface_joins.cpp manager_port.cpp path_queries.cpp platform.cpp port_meter.cpp
           register_names.cpp rtl_blocks.cpp session.cpp socket_flows.cpp socket_sender.cpp
-          vl_shares.cpp wait_snapshot.cpp
+          socket_setup.cpp vl_shares.cpp wait_snapshot.cpp
   SEES verbena::report verbena::switch verbena::nic verbena::offload verbena::cpu verbena::riscv verbena::driver
   USES verbena::switch_firmware verbena::nic_firmware fmt::fmt PkgConfig::pcap PkgConfig::umad)

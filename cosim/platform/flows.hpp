@@ -51,6 +51,8 @@ class Flows {
   void set_group(std::size_t flow_index, Lid group) { flows_[flow_index].group = group; }
   // For path queries to fill.
   std::optional<FlowPaths>& paths(std::size_t flow_index) { return flows_[flow_index].paths; }
+  // For opening connections before start().
+  SocketFlows& sockets() { return *sockets_; }
   // Once it is up. Only what arrives between the two times is measured.
   void start(Picoseconds measure_from, Picoseconds measure_until);
 

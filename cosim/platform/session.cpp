@@ -7,6 +7,7 @@
 #include "verbena/cosim/platform/findings.hpp"
 #include "verbena/cosim/platform/firmware_trace.hpp"
 #include "verbena/cosim/platform/meters.hpp"
+#include "verbena/cosim/platform/socket_setup.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
 
 namespace verbena::platform {
@@ -175,6 +176,7 @@ void Session::run_traffic(const std::function<void(Picoseconds)>& advance) {
   if (has_failed()) {
     return;
   }
+  open_flow_connections(platform_, flows_, advance, options_.warn);
   const Picoseconds start = now();
   const Picoseconds end = start_traffic(platform_.scenario().run.duration);
   const Picoseconds step = sim::kCycle + Picoseconds{(end - start).count / kProgressSteps};

@@ -3,6 +3,8 @@
 import pytest
 from pytest import approx
 
+from support.live import tshark
+
 ONE_FLOW = ["flow.f.from=h0", "flow.f.to=h1", "flow.f.message=64KiB", "run.warmup=1ms",
             "run.duration=4ms"]
 BOTH = pytest.mark.parametrize("transport", ["tcp", "iwarp"])
@@ -60,6 +62,42 @@ def test_latency_is_that_of_a_packet(verbena):
     tcp, ud = (run(verbena, name, *light)["flows"]["f"]["latency_ns"]["p50"]
                for name in ("tcp", "ud"))
     assert tcp == approx(ud + 56 * 8 / 32, rel=0.02)
+
+
+def test_each_small_message_is_one_write(verbena):
+    results = verbena.run("star:hosts=2", "flow.f.from=h0", "flow.f.to=h1", "flow.f.message=64",
+                          "flow.f.transport=iwarp", "offload.receive_buffer=8MiB")
+    assert results["flows"]["f"]["goodput_gbps"] == approx(32 * 64 / (64 + 20 + 56 + 34), rel=0.04)
+
+
+@BOTH
+def test_a_long_path_carries_a_window_each_round_trip_and_nothing_twice(verbena, transport):
+    results = verbena.run("star:hosts=2", *ONE_FLOW, f"flow.f.transport={transport}",
+                          "offload.delay=100ms", "run.warmup=3s", "run.duration=4s",
+                          options=["--capture", "h0:1"])
+    flow = results["flows"]["f"]
+    assert flow["goodput_gbps"] == approx(256 * 1024 * 8 / 200e6, rel=0.1)
+    assert flow["latency_ns"]["p50"] == approx(100e6, rel=0.02)
+    sent = tshark(verbena.folder / "out" / "h0-1.pcap", "tcp.len > 0 || tcp.flags.syn == 1",
+                  "ip.src", "tcp.seq_raw")
+    assert len(sent) == len(set(map(tuple, sent))) > 2000
+
+
+@pytest.mark.parametrize("transport, manager", [("tcp", "builtin"), ("iwarp", "opensm")])
+def test_a_large_fabric_measures_neither_arp_nor_handshakes(verbena, transport, manager):
+    results = verbena.run("fat-tree:radix=8", f"flow.uniform.transport={transport}",
+                          f"sm.manager={manager}", options=["--capture", "h1:1"])
+    assert results["totals"]["copied"] == 0
+    assert results["flows"]["uniform"]["goodput_gbps"] > 0.6 * 32 * line_rate(transport)
+    assert tshark(verbena.folder / "out" / "h1-1.pcap", "arp || tcp.flags.reset == 1") == []
+
+
+def test_no_syn_comes_before_its_listener(verbena):
+    many = [f"flow.f{n}.{key}" for n in range(40)
+            for key in ("from=h0" if n < 39 else "from=h2", "to=h1", "transport=tcp")]
+    verbena.run("star:hosts=3", *many, "firmware.cpu=riscv", options=["--capture", "h2:1"])
+    capture = verbena.folder / "out" / "h2-1.pcap"
+    assert tshark(capture, "tcp.len > 0") and tshark(capture, "tcp.flags.reset == 1") == []
 
 
 def test_under_opensm(verbena):
