@@ -17,8 +17,11 @@ verbena_find(rdmacm librdmacm libibverbs)
 verbena_find(pcap libpcap)
 verbena_find(elfutils libdw libelf)
 
-# Debian builds SystemC as C++17, and SystemC checks that at link time.
-target_compile_definitions(PkgConfig::systemc INTERFACE SC_CPLUSPLUS=201703L)
+# SystemC checks at link time that it was built for this standard of C++. Debian's is for C++17.
+set(VERBENA_SYSTEMC_CPLUSPLUS 201703L CACHE STRING "__cplusplus of the SystemC library's build")
+# SystemC 2.3 needs SC_HAS_PROCESS, which 3.0 deprecates.
+target_compile_definitions(PkgConfig::systemc INTERFACE SC_CPLUSPLUS=${VERBENA_SYSTEMC_CPLUSPLUS}
+                           SC_ALLOW_DEPRECATED_IEEE_API)
 
 # The system's interpreter first: it is the one that sees the distribution's Jinja2 and pytest.
 find_program(VERBENA_PYTHON python3 HINTS /usr/bin REQUIRED)

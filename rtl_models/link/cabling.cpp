@@ -10,11 +10,8 @@ namespace verbena::link {
 
 Cabling::ChipId Cabling::attach(sim::LinkSocket& chip, unsigned port_count) {
   const auto id = static_cast<ChipId>(connectors_.size());
-  // Sockets belong to the module that is under construction, which by now is not this one.
-  simcontext()->hierarchy_push(this);
-  const std::string name = "chip" + std::to_string(raw(id));
+  const std::string name = basename() + ("_chip" + std::to_string(raw(id)));
   Connector& connector = connectors_.emplace_back(name.c_str(), id, packets_, port_count);
-  simcontext()->hierarchy_pop();
   chip.bind(connector.socket);
   return id;
 }
@@ -70,9 +67,9 @@ void Cabling::tap(End end, LinkTap& tap) {
   }
 }
 
-Cabling::Connector::Connector(const char* name, ChipId id, sim::PacketPool& packets,
-                              unsigned port_count)
-    : chip(id), jacks(port_count + 1), socket(name), packets_(packets) {
+Cabling::Connector::Connector(const sc_core::sc_module_name& name, ChipId id,
+                              sim::PacketPool& packets, unsigned port_count)
+    : sc_module(name), chip(id), jacks(port_count + 1), socket("socket"), packets_(packets) {
   socket.bind(*this);
 }
 

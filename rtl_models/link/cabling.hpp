@@ -57,9 +57,11 @@ class Cabling : public sc_core::sc_module {
     bool tapped = false;  // at either end
   };
 
-  class Connector final : public sim::CableReceiver {
+  // A module of its own, because SystemC lets only a module under construction make sockets.
+  class Connector final : public sc_core::sc_module, public sim::CableReceiver {
    public:
-    Connector(const char* name, ChipId id, sim::PacketPool& packets, unsigned port_count);
+    Connector(const sc_core::sc_module_name& name, ChipId id, sim::PacketPool& packets,
+              unsigned port_count);
 
     tlm::tlm_sync_enum nb_transport_fw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
                                        sc_core::sc_time& delay) override;
