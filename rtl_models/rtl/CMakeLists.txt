@@ -9,6 +9,10 @@ target_compile_definitions(verbena_verilated PUBLIC VL_TIME_CONTEXT
                            PRIVATE VL_USER_FATAL VL_USER_FINISH VL_USER_STOP)
 target_compile_options(verbena_verilated PRIVATE -O1 -w -fno-sanitize=all)
 target_link_libraries(verbena_verilated PRIVATE ZLIB::ZLIB)
+if(EXISTS ${include}/fstcpp) # later releases write FST with the system's LZ4, not a copy of it
+  verbena_find(lz4 liblz4)
+  target_link_libraries(verbena_verilated PRIVATE PkgConfig::lz4)
+endif()
 set_target_properties(verbena_verilated PROPERTIES OUTPUT_NAME verbena-verilated UNITY_BUILD OFF
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/verbena)
 

@@ -45,17 +45,20 @@ fs::path library_for(const fs::path& folder, const std::string& inputs) {
   return folder / (digest(all) + ".so");
 }
 
-}  // namespace
-
-fs::path cached_library(const Recipe& recipe, const std::function<void()>& building) {
-  std::string identity =
-      fmt::format("{} {} {}", fs::absolute(recipe.source).lexically_normal().string(),
-                  recipe.coverage, digest(content_of(verilator_runtime())));
+fs::path folder_for(const Recipe& recipe) {
+  std::string identity = fmt::format(
+      "{} {} {} {}", fs::absolute(recipe.source).lexically_normal().string(), recipe.coverage,
+      digest(content_of(verilator_runtime())), installed_rtl_folder().string());
   for (const Pin& pin : recipe.contract.pins) {
     identity += fmt::format(" {}:{}", pin.name, pin.width);
   }
-  const fs::path folder =
-      cache_folder() / fmt::format("{}-{}", recipe.contract.name, digest(identity));
+  return cache_folder() / fmt::format("{}-{}", recipe.contract.name, digest(identity));
+}
+
+}  // namespace
+
+fs::path cached_library(const Recipe& recipe, const std::function<void()>& building) {
+  const fs::path folder = folder_for(recipe);
   if (fs::path known = library_for(folder, content_of(folder / "inputs")); fs::exists(known)) {
     return known;
   }
@@ -75,6 +78,33 @@ fs::path cached_library(const Recipe& recipe, const std::function<void()>& build
   std::ofstream(draft) << inputs;
   fs::rename(draft, folder / "inputs");
   return library;
+}
+
+std::vector<fs::path> source_files(const Recipe& recipe) {
+  cached_library(recipe, [] {});
+  std::vector<fs::path> files;
+  std::ifstream lines(folder_for(recipe) / "inputs");
+  for (std::string path; std::getline(lines, path);) {
+    files.emplace_back(path);
+  }
+  return files;
+}
+
+fs::path probe_library(const Contract& contract) {
+  std::string text = fmt::format("module {} (input clk_i, input rst_ni", contract.name);
+  for (const Pin& pin : contract.pins) {
+    text += fmt::format(", input {} {}", pin.width > 1 ? fmt::format("[{}:0]", pin.width - 1) : "",
+                        pin.name);
+  }
+  text += ");\nendmodule\n";
+  const fs::path source = cache_folder() / fmt::format("{}-probe.sv", contract.name);
+  if (content_of(source) != text) {
+    fs::create_directories(cache_folder());
+    const fs::path draft = fmt::format("{}.{}", source.string(), getpid());
+    std::ofstream(draft) << text;
+    fs::rename(draft, source);
+  }
+  return cached_library({.contract = contract, .source = source, .is_probe = true}, [] {});
 }
 
 }  // namespace verbena::rtl

@@ -1,13 +1,13 @@
 // What a core's pins were, for the report of a failure.
 
 #include <fmt/core.h>
-#include <gtkwave/fstapi.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
+#include <memory>
 
 #include "verbena/rtl_models/rtl/core.hpp"
+#include "verbena/rtl_models/rtl/verilate.hpp"
 #include "verbena/rtl_models/rtl/wave.hpp"
 
 namespace verbena::rtl {
@@ -20,14 +20,6 @@ std::string in_hex(const std::uint8_t* value, const Pin& pin) {
     digits += fmt::format("{:02x}", value[byte]);
   }
   return "0x" + digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1));
-}
-
-std::string in_binary(const std::uint8_t* value, unsigned width) {
-  std::string digits;
-  for (unsigned bit = width; bit-- > 0;) {
-    digits += (value[bit / 8] >> bit % 8 & 1) != 0 ? '1' : '0';
-  }
-  return digits;
 }
 
 }  // namespace
@@ -67,37 +59,37 @@ std::string Core::pin_values(bool outputs) const {
 
 // Cycle n starts at n ns, and its edge comes half a nanosecond later.
 void Core::save_history(const std::filesystem::path& file) const {
-  constexpr std::uint64_t kCyclePs = 1000;
-  errno = 0;
-  void* writer = fstWriterCreate(file.c_str(), 1);
-  if (writer == nullptr) {
-    throw std::runtime_error(std::strerror(errno));
-  }
-  fstWriterSetTimescale(writer, -12);
-  fstWriterSetScope(writer, FST_ST_VCD_MODULE, std::string(contract().name).c_str(), nullptr);
-  std::vector<Pin> pins(contract().pins.begin(), contract().pins.end());
-  pins.insert(pins.end(), {{"rst_ni", 1}, {"clk_i", 1}});
-  std::vector<fstHandle> handles(pins.size());
-  std::ranges::transform(pins, handles.begin(), [&](const Pin& pin) {
-    return fstWriterCreateVar(writer, FST_VT_VCD_WIRE,
-                              pin.is_output() ? FST_VD_OUTPUT : FST_VD_INPUT, pin.width,
-                              std::string(pin.name).c_str(), 0);
-  });
-  fstWriterSetUpscope(writer);
+  constexpr std::int64_t kCyclePs = 1000;
+  const Library probe(contract(), probe_library(contract()));
+  std::vector<void*> pins(pins_.size());
+  const std::unique_ptr<void, void (*)(void*)> instance(
+      probe.create(&shared_context(), "mismatch", pins.data()), probe.destroy);
+  auto& clock = *static_cast<std::uint8_t*>(pins[pins.size() - 2]);
+  auto& reset_n = *static_cast<std::uint8_t*>(pins.back());
+  Picoseconds time;
+  Wave wave(file, [&time] { return time; });
+  probe.trace(instance.get(), &wave.file());
+  const auto show_for_half_a_cycle = [&](std::uint8_t clock_level) {
+    clock = clock_level;
+    probe.evaluate(instance.get());
+    wave.sample();
+    time.count += kCyclePs / 2;
+  };
 
-  for (std::uint64_t cycle = cycles_ - std::min(cycles_, kHistoryCycles) + 1; cycle <= cycles_;
-       ++cycle) {
+  const std::uint64_t first = cycles_ - std::min(cycles_, kHistoryCycles) + 1;
+  time.count = static_cast<std::int64_t>(first) * kCyclePs;
+  for (std::uint64_t cycle = first; cycle <= cycles_; ++cycle) {
     const std::uint8_t* value = &history_[(cycle - 1) % kHistoryCycles * row_bytes_];
-    fstWriterEmitTimeChange(writer, cycle * kCyclePs);
-    for (std::size_t index = 0; index + 1 < pins.size(); value += pins[index++].bytes()) {
-      fstWriterEmitValueChange(writer, handles[index], in_binary(value, pins[index].width).c_str());
+    for (std::size_t index = 0; const Pin& pin : contract().pins) {
+      std::memcpy(pins[index++], value, pin.bytes());
+      value += pin.bytes();
     }
-    fstWriterEmitValueChange(writer, handles.back(), "0");
-    fstWriterEmitTimeChange(writer, cycle * kCyclePs + kCyclePs / 2);
-    fstWriterEmitValueChange(writer, handles.back(), in_binary(value, 1).c_str());
+    reset_n = value[0];
+    show_for_half_a_cycle(0);
+    show_for_half_a_cycle(value[1]);
   }
-  fstWriterEmitTimeChange(writer, (cycles_ + 1) * kCyclePs);
-  if (const int error = close_fst(file, [writer] { fstWriterClose(writer); }); error != 0) {
+  show_for_half_a_cycle(0);
+  if (const int error = wave.close(); error != 0) {
     throw std::runtime_error(std::strerror(error));
   }
 }

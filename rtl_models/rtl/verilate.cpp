@@ -7,10 +7,13 @@
 #include <unistd.h>
 #include <verilated_config.h>
 
+#include <climits>
 #include <csignal>
 #include <fstream>
+#include <iterator>
 #include <map>
 #include <regex>
+#include <set>
 
 #include "verbena/rtl_models/rtl/library.hpp"
 
@@ -20,7 +23,6 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-// After its first call, eval() only wraps the root's function in work for threads.
 constexpr const char* kShim = R"(
 static_assert(VERILATOR_VERSION_INTEGER == {version}, "Verbena was built with another Verilator");
 #pragma GCC visibility push(default)
@@ -30,13 +32,7 @@ void* verbena_create(VerilatedContext* context, const char* name, void** pins) {
   {pins}
   return top;
 }}
-void verbena_evaluate(void* instance) {{
-  auto* top = static_cast<Vblock*>(instance);
-  Vblock__Syms* symbols = top->rootp->vlSymsp;
-  if (!symbols->__Vm_didInit) return top->eval();
-  symbols->__Vm_activity = true;
-  Vblock___024root___eval(top->rootp);
-}}
+void verbena_evaluate(void* top) {{ static_cast<Vblock*>(top)->eval(); }}
 void verbena_trace(void* top, VerilatedFstC* file) {{ static_cast<Vblock*>(top)->trace(file, 99); }}
 void verbena_destroy(void* top) {{ delete static_cast<Vblock*>(top); }}
 }}
@@ -187,18 +183,28 @@ fs::path write_shim(const Contract& contract, const fs::path& folder) {
   return folder / "shim.cc";
 }
 
-// The lines of Verilator's own list that are sources end with a quoted path.
-std::vector<fs::path> inputs_of(const fs::path& list) {
-  std::vector<fs::path> inputs;
-  for (const std::string& line : lines_of(list)) {
-    if (const std::size_t quote = line.find('"'); line.starts_with("S ")) {
-      const fs::path path = line.substr(quote + 1, line.size() - quote - 2);
-      if (path.filename() != "verilator_bin" && fs::is_regular_file(path)) {
-        inputs.push_back(fs::absolute(path));
+// The prerequisites in Verilator's dependency file, less Verilator itself. Blanks in a path are not
+// escaped there, so every run of words that names a file counts.
+std::vector<fs::path> inputs_of(const fs::path& dependency_file) {
+  std::ifstream rule(dependency_file);
+  const std::string text(std::istreambuf_iterator<char>(rule), {});
+  std::set<fs::path> inputs;
+  for (std::size_t blank = text.find(" : "); blank != std::string::npos;
+       blank = text.find(' ', blank + 1)) {
+    for (std::size_t end = text.find_first_of(" \n", blank + 1);
+         end != std::string::npos && end - blank <= PATH_MAX;
+         end = text.find_first_of(" \n", end + 1)) {
+      const fs::path path = text.substr(blank + 1, end - blank - 1);
+      if (std::error_code absent;
+          fs::is_regular_file(path, absent) && path.filename() != "verilator_bin") {
+        inputs.insert(fs::absolute(path));
       }
     }
   }
-  return inputs;
+  if (inputs.empty()) {
+    throw SourceError("Verilator did not list the files that it read");
+  }
+  return {inputs.begin(), inputs.end()};
 }
 
 }  // namespace
@@ -211,14 +217,17 @@ std::vector<fs::path> verilate(const Recipe& recipe, const fs::path& library) {
   verilator.insert(verilator.end(),
                    {"-Wno-fatal", "-Wno-lint", "-Wno-style", "--timescale-override", "1ps/1ps"});
   verilator.insert(verilator.end(),
-                   {"--prefix", "Vblock", "--Mdir", folder, "-y", source.parent_path()});
+                   {"--MMD", "--prefix", "Vblock", "--Mdir", folder, "-y", source.parent_path()});
   verilator.insert(verilator.end(), {"--top-module", std::string(recipe.contract.name),
                                      installed_rtl_folder() / "verbena_regs_pkg.sv", source});
   if (recipe.coverage) {
     verilator.emplace_back("--coverage-line");
   }
   workshop.run(verilator);
-  check_ports(recipe.contract, folder / "Vblock.h");
+  if (!recipe.is_probe) {
+    check_ports(recipe.contract, folder / "Vblock.h");
+  }
+  std::vector<fs::path> inputs = inputs_of(folder / "Vblock__ver.d");
 
   const fs::path include =
       fs::path(workshop.run({"verilator", "--getenv", "VERILATOR_ROOT"}).at(0)) / "include";
@@ -227,7 +236,7 @@ std::vector<fs::path> verilate(const Recipe& recipe, const fs::path& library) {
                 write_shim(recipe.contract, folder), verilator_runtime(), "-Wl,--no-undefined",
                 "-o", folder / "block.so"});
   fs::rename(folder / "block.so", library);
-  return inputs_of(folder / "Vblock__verFiles.dat");
+  return inputs;
 }
 
 }  // namespace verbena::rtl

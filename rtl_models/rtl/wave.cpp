@@ -14,8 +14,8 @@ int write_error() {
   return errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO ? errno : 0;
 }
 
-}  // namespace
-
+// Calls `close` on an FST file, unless a write has failed: the library would then crash. It reports
+// no errors, but leaves them in errno, so clear that before writing. Returns the error, or 0.
 int close_fst(const std::filesystem::path& path, const std::function<void()>& close) {
   std::fflush(nullptr);
   int error = write_error();
@@ -31,6 +31,8 @@ int close_fst(const std::filesystem::path& path, const std::function<void()>& cl
   close();
   return write_error();
 }
+
+}  // namespace
 
 Wave::Wave(std::filesystem::path path, std::function<Picoseconds()> now)
     : path_(std::move(path)), now_(std::move(now)) {

@@ -10,10 +10,6 @@ class VerilatedFstC;
 
 namespace verbena::rtl {
 
-// Calls `close` on an FST file, unless a write has failed: the library would then crash. It reports
-// no errors, but leaves them in errno, so clear that before writing. Returns the error, or 0.
-int close_fst(const std::filesystem::path& path, const std::function<void()>& close);
-
 // An FST file of all signals in some cores. It opens when the first of them is evaluated.
 class Wave {
  public:
