@@ -11,6 +11,15 @@ from support.live import eventually
 
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("VERBENA_BUILD", ROOT / "build"))
+# ./dev unpacks OpenSM and pyverbs here, as installing them would start services.
+UNPACKED = ROOT / "build/unpacked/usr"
+os.environ["PATH"] = f"{UNPACKED}/sbin:{os.environ['PATH']}"
+os.environ["PYTHONPATH"] = f"{UNPACKED}/lib/python3/dist-packages"
+
+
+def outcome_of(results):
+    """What a run found: its results, less what it was asked and what it cost."""
+    return {key: value for key, value in results.items() if key not in ("scenario", "cost")}
 
 
 class Verbena:

@@ -229,6 +229,27 @@ Setting settings_of_bare_topology(const std::string& input) {
   return root;
 }
 
+std::string as_written(const Setting& setting) {
+  if (setting.kind != Setting::Kind::kList) {
+    return setting.text;
+  }
+  std::string items;
+  for (const Setting& item : setting.members) {
+    items += (items.empty() ? "" : ",") + as_written(item);
+  }
+  return '[' + items + ']';
+}
+
+void note_given_settings(const Setting& table, Scenario& scenario) {
+  for (const Setting& member : table.members) {
+    if (member.kind == Setting::Kind::kTable) {
+      note_given_settings(member, scenario);
+    } else {
+      scenario.given_settings.emplace_back(member.key, as_written(member));
+    }
+  }
+}
+
 }  // namespace
 
 Scenario load_scenario(const std::string& input, const std::vector<std::string>& overrides,
@@ -252,7 +273,8 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   }
   tables.finish();
 
-  Scenario scenario{.input = input};
+  Scenario scenario{.input = input, .overrides = overrides};
+  note_given_settings(root, scenario);
   scenario.manager.routing_origin = {input};
   if (brief_traffic) {
     scenario.run.warmup = microseconds(50);

@@ -139,6 +139,9 @@ struct RunSettings {
 // Everything that a run depends on, checked, with its files read and its names resolved.
 struct Scenario {
   std::string input;  // as the user named it
+  std::vector<std::string> overrides;
+  // Each key that the file or an override gives, with its value as it was written.
+  std::vector<std::pair<std::string, std::string>> given_settings;
   Topology topology;
   FabricSettings fabric;
   SwitchSettings switches;

@@ -98,6 +98,16 @@ void write_member(std::ostream& out, const char* key, const Json& value, const c
   out << "  \"" << key << "\": " << text_of(value, -1) << end;
 }
 
+void write_scenario(std::ostream& out, const formats::Scenario& scenario) {
+  out << R"(  "scenario": {"input":)" << text_of(scenario.input, -1) << R"(,"overrides":)"
+      << text_of(scenario.overrides, -1) << R"(,"settings":{)";
+  for (const char* separator = ""; const auto& [key, value] : scenario.given_settings) {
+    out << separator << text_of(key, -1) << ':' << text_of(value, -1);
+    separator = ",";
+  }
+  out << "}},\n";
+}
+
 }  // namespace
 
 void write_results_json(const formats::Scenario& scenario, const Results& results,
@@ -105,6 +115,7 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
   const Topology& topology = scenario.topology;
   out << "{\n";
   write_member(out, "format", kFormat);
+  write_scenario(out, scenario);
   write_member(out, "fabric", fabric_json(topology));
   write_member(out, "run",
                {{"warmup_ns", scenario.run.warmup.in_nanoseconds()},

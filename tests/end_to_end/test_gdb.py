@@ -40,7 +40,7 @@ def debug(verbena):
 
 def results_without_cost(verbena):
     results = json.loads((verbena.folder / "out" / "results.json").read_text())
-    del results["cost"]
+    del results["cost"], results["scenario"]
     return results
 
 

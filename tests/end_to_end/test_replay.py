@@ -76,7 +76,7 @@ def record(up, source, *options):
 
 def outputs(folder):
     results = json.loads((folder / "results.json").read_text())
-    del results["cost"]
+    del results["cost"], results["scenario"]
     return results, next(folder.glob("*.pcap")).read_bytes()
 
 

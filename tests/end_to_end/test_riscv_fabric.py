@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+from conftest import outcome_of
 from support.live import tshark
 from support.rdma_cm import pair
 
@@ -77,7 +78,7 @@ def test_a_trace_agrees_with_the_wire(verbena, cpu):
     settings = ["star:hosts=3", *BRIEF, f"firmware.cpu={cpu}"]
     plain = verbena.run(*settings)
     traced = verbena.run(*settings, options=["--trace", "h1", "--capture", "h1:1"])
-    assert {**plain, "cost": 0} == {**traced, "cost": 0}
+    assert outcome_of(plain) == outcome_of(traced)
 
     out = verbena.folder / "out"
     tracks = events_by_track(out / "h1.trace.json")

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from conftest import outcome_of
+
 BLOCKS = Path(__file__).parents[2] / "rtl_models" / "blocks"
 SHORT = ["run.warmup=20us", "run.duration=300us"]
 PAIR = ["flow.a.from=h0", "flow.a.to=h1", "run.duration=20us"]
@@ -21,7 +23,7 @@ def assert_same_in_all_modes(verbena, source, *settings, status=0):
                             for mode in ("model", "rtl", "lockstep"))
     assert 0 == model["cost"]["rtl_cycles"] < rtl["cost"]["rtl_cycles"]
     assert model["totals"]["delivered"] > 0
-    assert {**model, "cost": 0} == {**rtl, "cost": 0} == {**lockstep, "cost": 0}
+    assert outcome_of(model) == outcome_of(rtl) == outcome_of(lockstep)
 
 
 @pytest.mark.parametrize("name, settings, status", [
@@ -69,7 +71,7 @@ def test_opensm_brings_rtl_up(up, mode):
 def test_a_wave(verbena):
     plain = verbena.run("star:hosts=2", *PAIR)
     waved = verbena.run("star:hosts=2", *PAIR, options=["--wave", "sw0", "--wave", "h1"])
-    assert {**plain, "cost": 0} == {**waved, "cost": 0}
+    assert outcome_of(plain) == outcome_of(waved)
     vcd = as_vcd(verbena.folder / "out" / "sw0.fst")
     assert {"port2_vl_arbiter", "port1_credit_control", "chip_mft"} <= set(
         re.findall(r"\$scope module (\w+)", vcd))
@@ -87,7 +89,11 @@ def test_the_example_of_own_rtl(verbena, examples, monkeypatch):
     assert (finding["kind"], finding["ports"]) == ("lockstep-mismatch", ["sw0:1"])
     cycle = int(re.search(r"vl_arbiter of sw0 port 1, .* cycle (\d+): for grant.* model answers "
                           r".* the RTL .*inputs were .*_i=0x", finding["text"])[1])
-    times = re.findall(r"^#(\d+)", as_vcd(verbena.folder / "out" / "mismatch.fst"), re.MULTILINE)
+    wave = as_vcd(verbena.folder / "out" / "mismatch.fst")
+    for pin, value in re.findall(r"(\w+_[io])=0x(\w+)", finding["text"]):
+        code = re.escape(re.search(rf"\$var \w+ \d+ (\S+) {pin} ", wave)[1])
+        assert int(re.findall(rf"^b?([01]+) ?{code}$", wave, re.MULTILINE)[-1], 2) == int(value, 16)
+    times = re.findall(r"^#(\d+)", wave, re.MULTILINE)
     assert int(times[-1]) // 1000 == cycle + 1 and len(times) > min(cycle, 100)
     assert "lockstep-mismatch" in verbena("up", scenario, status=1).stderr
 

@@ -96,7 +96,8 @@ def test_a_run_is_a_function_of_its_input_and_seed(verbena, seed):
 
     def outcome(run_seed, *options):
         results = verbena.run(topology, *settings, f"run.seed={run_seed}", options=options)
-        return {key: value for key, value in results.items() if key not in ("cost", "run")}
+        return {key: value for key, value in results.items()
+                if key not in ("cost", "run", "scenario")}
 
     assert outcome(seed) == outcome(seed, "--capture", "h0:1")
     assert outcome(seed) != outcome(seed + 1)
