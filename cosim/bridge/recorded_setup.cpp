@@ -1,13 +1,11 @@
 #include "verbena/cosim/bridge/recorded_setup.hpp"
 
 #include <fmt/core.h>
-#include <isa-l/crc64.h>
 
 #include <algorithm>
-#include <array>
-#include <fstream>
 
 #include "verbena/cosim/formats/settings_toml.hpp"
+#include "verbena/cosim/report/checksum.hpp"
 #include "verbena/host/bridge/message.hpp"
 #include "verbena/host/input/text_file.hpp"
 
@@ -18,24 +16,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 constexpr std::size_t kMaxSetupBytes = 2 * TextFile::kMaxBytes;
-
-std::uint64_t crc_after(std::uint64_t crc, std::string_view bytes) {
-  return crc64_ecma_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-}
-
-// Empty for what is no regular file, which might never end.
-std::string digest_of(const std::string& path) {
-  if (std::error_code absent; !fs::is_regular_file(path, absent)) {
-    return "";
-  }
-  std::ifstream file(path, std::ios::binary);
-  std::array<char, 1 << 16> piece{};
-  std::uint64_t crc = 0;
-  while (file.read(piece.data(), piece.size()).gcount() > 0) {
-    crc = crc_after(crc, {piece.data(), static_cast<std::size_t>(file.gcount())});
-  }
-  return fmt::format("{:016x}", crc);
-}
 
 std::vector<formats::UserFile*> replaceable_files(formats::Scenario& scenario) {
   std::vector<formats::UserFile*> files;
@@ -72,29 +52,40 @@ formats::Scenario Setup::load() {
   formats::Scenario scenario =
       formats::load_scenario(input_, overrides_, formats::BareTopology::kIdle);
   for (const formats::UserFile* user : replaceable_files(scenario)) {
-    references_[user->file] = {fs::absolute(user->file), digest_of(user->file)};
+    references_[user->file] = {fs::absolute(user->file), report::file_checksum(user->file)};
     files_.erase(user->file);
   }
   return scenario;
 }
 
+std::vector<std::string> Setup::paths() const {
+  std::vector<std::string> paths;
+  paths.reserve(files_.size() + references_.size());
+  for (const auto& [path, content] : files_) {
+    paths.push_back(path);
+  }
+  for (const auto& [path, reference] : references_) {
+    paths.push_back(path);
+  }
+  return paths;
+}
+
 bool Setup::uses(const std::string& path) const {
-  const auto is_it = [&](const auto& file) {
+  return std::ranges::any_of(paths(), [&](const std::string& input) {
     std::error_code absent;
-    return fs::equivalent(path, file.first, absent);
-  };
-  return std::ranges::any_of(files_, is_it) || std::ranges::any_of(references_, is_it);
+    return fs::equivalent(path, input, absent);
+  });
 }
 
 std::string Setup::digest() const {
-  std::uint64_t crc = crc_after(0, bridge::join_words({input_}) + bridge::join_words(overrides_));
+  std::string all = bridge::join_words({input_}) + bridge::join_words(overrides_);
   for (const auto& [path, content] : files_) {
-    crc = crc_after(crc_after(crc, path), content);
+    all.append(path).append(content);
   }
   for (const auto& [path, reference] : references_) {
-    crc = crc_after(crc, reference.digest);
+    all += reference.digest;
   }
-  return fmt::format("{:016x}", crc);
+  return report::checksum(all);
 }
 
 void Setup::write(File& file) const {
@@ -178,7 +169,7 @@ formats::Scenario Setup::load_again(const std::vector<std::string>& changes) {
       continue;
     }
     user->file = find_again(known->second);
-    if (const std::string digest = digest_of(user->file);
+    if (const std::string digest = report::file_checksum(user->file);
         !digest.empty() && digest != known->second.digest) {
       scenario.warnings.push_back(user->file + ": has changed since the recording was made");
     }

@@ -20,6 +20,8 @@ class Setup {
 
   // From the disk, keeping copies.
   formats::Scenario load();
+  // Of the files that the loaded scenario names.
+  std::vector<std::string> paths() const;
   // Whether a recording written there would destroy one of its own inputs.
   bool uses(const std::string& path) const;
   // It changes with the command line, and with any file that load() has read.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct RunArguments : InputArguments {
   std::vector<std::string> traces;
   std::optional<std::string> gdb;
   std::optional<std::string> gdb_listen;
+  std::function<void()> before_saving = [] {};  // it may throw, to keep the results from `out`
 };
 
 struct TopoArguments : InputArguments {
@@ -53,6 +55,13 @@ struct SweepArguments : InputArguments {
   std::vector<std::string> sbatch_options;
   bool no_wait = false;
   bool gather = false;
+};
+
+// One run of a sweep.
+struct SweepRunArguments : InputArguments {
+  std::string point;  // the digest that its results are filed under
+  std::uint64_t seed = 0;
+  std::string out;
 };
 
 struct ExecArguments {
@@ -107,6 +116,7 @@ ExitStatus ctl(const CtlArguments& arguments);
 ExitStatus replay(const ReplayArguments& arguments);
 ExitStatus run(const RunArguments& arguments);
 ExitStatus run_sweep(const SweepArguments& arguments);
+ExitStatus run_for_sweep(const SweepRunArguments& arguments);
 ExitStatus topo(const TopoArguments& arguments);
 
 }  // namespace verbena::cli

@@ -79,10 +79,7 @@ void request_files(const RunArguments& arguments, const formats::Scenario& scena
   options.traces = files_for_nodes(topology, nodes, "--trace", arguments.traces, folder, "");
 }
 
-}  // namespace
-
-platform::RunOptions prepare_outputs(const RunArguments& arguments,
-                                     const formats::Scenario& scenario) {
+platform::RunOptions run_options(const RunArguments& arguments, const formats::Scenario& scenario) {
   const fs::path folder = arguments.out.value_or(".");
   platform::RunOptions options{.warn = warn};
   options.rtl.mismatch_wave = folder / "mismatch.fst";
@@ -101,24 +98,57 @@ platform::RunOptions prepare_outputs(const RunArguments& arguments,
       return debug::serve_gdb(platform, node, listen);
     };
   }
-  if (arguments.out) {
-    report::prepare_output_folder(*arguments.out);
-  }
   return options;
 }
 
-void save_results(const RunArguments& arguments, const formats::Scenario& scenario,
-                  const report::Results& results) {
-  if (!arguments.out) {
+// All that a run with these options may write beside its results.
+std::vector<std::string> attachment_names(const platform::RunOptions& options,
+                                          const formats::Scenario& scenario) {
+  std::vector<std::string> names{options.rtl.mismatch_wave.filename()};
+  if (scenario.manager.kind == formats::Manager::kOpenSm) {
+    names.emplace_back("opensm.log");
+  }
+  if (options.tap_capture) {
+    names.push_back(options.tap_capture->filename());
+  }
+  for (const platform::CaptureRequest& capture : options.captures) {
+    names.push_back(capture.file.filename());
+  }
+  for (const auto& [node, file] : options.rtl.waves) {
+    names.push_back(file.filename());
+  }
+  for (const auto& [node, stem] : options.traces) {
+    names.push_back(stem.filename().string() + ".trace.json");
+    names.push_back(stem.filename().string() + ".profile.csv");
+  }
+  return names;
+}
+
+}  // namespace
+
+Outputs::Outputs(const RunArguments& arguments, const formats::Scenario& scenario)
+    : arguments_(arguments), scenario_(scenario), options_(run_options(arguments, scenario)) {
+  if (arguments.out) {
+    report::prepare_output_folder(*arguments.out);
+    attachments_.emplace(*arguments.out, attachment_names(options_, scenario));
+  }
+}
+
+void Outputs::save(const report::Results& results) {
+  if (!arguments_.out || !attachments_) {
     return;
   }
-  const fs::path folder = *arguments.out;
+  arguments_.before_saving();
+  const fs::path folder = *arguments_.out;
   report::write_whole_files(
       {{folder / "report.html",
-        [&](auto& out) { report::write_report_html(scenario, results, out); }},
+        [&](auto& out) { report::write_report_html(scenario_, results, out); }},
        {folder / "timeseries.csv", [&](auto& out) { report::write_series_csv(results, out); }},
        {folder / "results.json",
-        [&](auto& out) { report::write_results_json(scenario, results, out); }}});
+        [&](auto& out) { report::write_results_json(scenario_, results, out); }}});
+  if (const std::optional<fs::path> aside = attachments_->remove_earlier()) {
+    warn(fmt::format("files of an earlier run were moved to {}", aside->string()));
+  }
 }
 
 }  // namespace verbena::cli

@@ -78,8 +78,8 @@ ExitStatus replay(const ReplayArguments& arguments) {
   recording::Reader reader(file, arguments.input);
   recording::Setup setup(reader);
   const formats::Scenario scenario = with_warnings_shown(setup.load_again(arguments.overrides));
-  const platform::RunOptions options = prepare_outputs(arguments, scenario);
-  platform::Session session(scenario, options);
+  Outputs outputs(arguments, scenario);
+  platform::Session session(scenario, outputs.options());
   report::Results results;
   const recording::ReplayOutcome outcome =
       recording::replay(session, reader, setup.start(), how, [&] { results = session.finish(); });
@@ -87,7 +87,7 @@ ExitStatus replay(const ReplayArguments& arguments) {
   if (outcome.end == End::kDiverged) {
     results.findings.push_back({"replay-divergence", "Diverged " + outcome.divergence});
   }
-  save_results(arguments, scenario, results);
+  outputs.save(results);
   std::fflush(stdout);
   if (outcome.damage) {
     std::rethrow_exception(outcome.damage);

@@ -56,10 +56,11 @@ ExitStatus run(const RunArguments& arguments) {
     throw InputError(scenario.offload.tap->origin,
                      "a TAP device needs a live fabric: `verbena up`");
   }
-  const platform::RunOptions options = prepare_outputs(arguments, scenario);
+  Outputs outputs(arguments, scenario);
+  const platform::RunOptions& options = outputs.options();
   const report::Results results = simulate(scenario, arguments, options);
   fmt::print("{}", report::summarise(scenario, results));
-  save_results(arguments, scenario, results);
+  outputs.save(results);
   for (const platform::CaptureRequest& capture : options.captures) {
     fmt::print("Capture  {}\n", capture.file.string());
   }

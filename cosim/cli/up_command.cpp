@@ -46,7 +46,7 @@ ExitStatus up(const UpArguments& arguments) {
   const formats::Scenario scenario = arguments.record
                                          ? with_warnings_shown(setup.load())
                                          : load_input(arguments, formats::BareTopology::kIdle);
-  const platform::RunOptions options = prepare_outputs(arguments, scenario);
+  Outputs outputs(arguments, scenario);
   const std::string name = arguments.name.value_or(
       arguments.command.empty() ? bridge::kDefaultFabricName : live::FabricFolder::private_name());
   const live::FabricFolder folder(name);
@@ -54,8 +54,11 @@ ExitStatus up(const UpArguments& arguments) {
   live::Server server(folder.path());
   const std::string ticket = arguments.listen ? server.listen(*arguments.listen).string() : "";
   const auto recording = arguments.record ? start_recording(*arguments.record, setup) : nullptr;
-  platform::Session session(scenario, options);
+  platform::Session session(scenario, outputs.options());
   live::LiveFabric fabric(session, folder, server, arguments.out, recording.get());
+  if (recording) {
+    recording->publish();  // only now, so that bad input costs no earlier recording
+  }
   // A bring-up that hangs is ended by a signal, and its traces are the ones most wanted.
   bool interrupted = false;
   while (scenario.manager.kind == formats::Manager::kOpenSm && !fabric.subnet_is_ready() &&
@@ -82,7 +85,7 @@ ExitStatus up(const UpArguments& arguments) {
   fabric.end_recording();
   if (arguments.out || !arguments.captures.empty() || !arguments.waves.empty() ||
       !arguments.traces.empty()) {
-    save_results(arguments, scenario, session.finish());
+    outputs.save(session.finish());
   }
   if (const auto& failure = session.platform().failure()) {
     fmt::print(stderr, "{}: {}\n", failure->kind, failure->text);

@@ -13,7 +13,8 @@ configure_file(page_assets.cpp.in ${assets} @ONLY)
 set_source_files_properties(${assets} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 verbena_layer(report
-  SOURCES html_page.cpp latency_histogram.cpp output_file.cpp quoting.cpp report_html.cpp
+  SOURCES attachments.cpp checksum.cpp file_stamp.cpp
+          html_page.cpp latency_histogram.cpp output_file.cpp quoting.cpp report_html.cpp
           results_json.cpp series_csv.cpp signal_cleanup.cpp summary.cpp wording.cpp ${assets}
   SEES verbena::formats
-  USES fmt::fmt nlohmann_json::nlohmann_json)
+  USES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::isal)

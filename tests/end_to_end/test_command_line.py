@@ -45,7 +45,7 @@ def test_bad_arguments(verbena, arguments, cause):
 def test_files_as_terminals_and_windows_save_them(verbena, examples):
     def outcome(scenario):
         results = verbena.run(scenario, "run.warmup=0", "run.duration=100us")
-        del results["cost"]
+        del results["cost"], results["scenario"]
         return results
 
     def saved(name, banner=""):
@@ -69,8 +69,8 @@ def test_odd_names_stay_text(verbena):
     (verbena.folder / "odd.net").write_bytes(text.encode("latin-1"))
     results = verbena.run("odd.net", options=["--capture", "../b:1"])
     assert "../b" in [host["host"] for host in results["flows"]["uniform"]["senders"]]
-    assert sorted(os.listdir(verbena.folder / "out")) == ["---b-1.pcap", "report.html",
-                                                          "results.json", "timeseries.csv"]
+    assert sorted(os.listdir(verbena.folder / "out")) == [
+        "---b-1.pcap", ".verbena-files", "report.html", "results.json", "timeseries.csv"]
 
 
 def test_progress_goes_only_to_a_terminal(verbena):
