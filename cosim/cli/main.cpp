@@ -140,6 +140,20 @@ void add_sweep(CLI::App& app, ExitStatus& status) {
   command.callback([arguments, &status] { status = run_sweep(*arguments); });
 }
 
+// For the scripts that a sweep writes.
+void add_sweep_run(CLI::App& app, ExitStatus& status) {
+  const auto arguments = std::make_shared<SweepRunArguments>();
+  CLI::App& command = *app.add_subcommand("sweep-run")->group("");
+  add_input(command, *arguments);
+  command.add_option("--point", arguments->point)->required();
+  command.add_option("--seed", arguments->seed)->required();
+  command.add_option("--out", arguments->out)->required();
+  command.callback([arguments, &status] {
+    put_heap_on_huge_pages();
+    status = run_for_sweep(*arguments);
+  });
+}
+
 void add_exec(CLI::App& app, const Words& program) {
   const auto arguments = std::make_shared<ExecArguments>();
   CLI::App& command = *app.add_subcommand("exec", "Runs a program on a simulated host");
@@ -324,6 +338,7 @@ ExitStatus dispatch(int argc, char** argv) {
   add_ctl(app, status);
   add_replay(app, status);
   add_sweep(app, status);
+  add_sweep_run(app, status);
   add_topo(app, status);
   add_qos(app, status);
   app.add_subcommand("man-page")->group("")->callback([&app] { std::cout << man_page(app); });

@@ -1,5 +1,6 @@
 find_package(Boost REQUIRED)
 verbena_layer(sweep
-  SOURCES launchers.cpp plan.cpp summary.cpp sweep_folder.cpp tables.cpp
+  SOURCES launchers.cpp plan.cpp point_inputs.cpp started_plans.cpp summary.cpp sweep_folder.cpp
+          tables.cpp
   SEES verbena::input
-  USES verbena::live Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
+  USES verbena::blocks verbena::live Boost::headers fmt::fmt nlohmann_json::nlohmann_json)

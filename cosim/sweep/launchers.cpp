@@ -96,8 +96,11 @@ std::optional<int> run_on_slurm(const SweepFolder& folder, std::size_t runs,
   command.push_back(array_script(folder));
   const Ending ending = run_tool(command, "slurm-client");
   if (ending.signal && *ending.signal != SIGHUP) {  // the jobs outlive a lost terminal
-    run_tool({"scancel", fmt::format("--user={}", getuid()), "--name=" + job_name(folder)},
-             "slurm-client");
+    const Command cancel{"scancel", fmt::format("--user={}", getuid()),
+                         "--name=" + job_name(folder)};
+    if (run_tool(cancel, "slurm-client").status != 0) {
+      fmt::print(stderr, "warning: scancel failed, so the job {} goes on\n", job_name(folder));
+    }
   } else if (!ending.signal && ending.status != 0 && !exists(log)) {
     throw InputError({"--slurm"}, "Slurm did not run the job");
   }
@@ -105,8 +108,21 @@ std::optional<int> run_on_slurm(const SweepFolder& folder, std::size_t runs,
 }
 
 bool is_in_slurm(const SweepFolder& folder) {
-  const std::string query = "squeue --me --noheader --name=" + job_name(folder) + " | grep -q .";
-  return exists(array_script(folder)) && run_tool({"sh", "-c", query}, "slurm-client").status == 0;
+  if (!exists(array_script(folder))) {
+    return false;
+  }
+  const report::Draft jobs(folder.path() / "squeue.txt");
+  const int status = run_tool({"sh", "-c", R"(exec squeue --me --noheader --name="$1" >"$2")", "sh",
+                               job_name(folder), jobs.path()},
+                              "slurm-client")
+                         .status;
+  if (status != 0) {
+    throw InputError({"squeue"},
+                     fmt::format("failed with status {}, so Slurm may still have jobs for this "
+                                 "folder; if you know that it has none, delete {}",
+                                 status, array_script(folder).string()));
+  }
+  return file_size(jobs.path()) > 0;
 }
 
 }  // namespace verbena::sweep

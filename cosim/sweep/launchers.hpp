@@ -21,7 +21,8 @@ std::optional<int> run_on_parallel(const SweepFolder& folder, const LaunchOption
 std::optional<int> run_on_slurm(const SweepFolder& folder, std::size_t runs,
                                 const LaunchOptions& options);
 
-// Whether an earlier job array for this folder still waits or runs.
+// Whether an earlier job array for this folder still waits or runs. Throws InputError if Slurm does
+// not say.
 bool is_in_slurm(const SweepFolder& folder);
 
 }  // namespace verbena::sweep

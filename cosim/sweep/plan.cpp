@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
-#include "verbena/cosim/bridge/recorded_setup.hpp"
 #include "verbena/cosim/report/wording.hpp"
+#include "verbena/cosim/sweep/point_inputs.hpp"
+#include "verbena/host/input/input_error.hpp"
 #include "verbena/host/input/text.hpp"
 
 namespace verbena::sweep {
@@ -75,13 +77,13 @@ std::vector<Point> combine(const std::vector<Axis>& axes, const std::vector<std:
   return points;
 }
 
-void examine(Point& point, const Plan& plan) {
+void examine(Point& point, const Plan& plan, ChecksumCache& checksums) {
   try {
-    recording::Setup setup(plan.input, point.overrides);
-    const std::uint64_t first_seed = setup.load().run.seed;
-    point.digest = setup.digest();
+    const PointInputs inputs(plan.input, point.overrides, checksums);
+    point.digest = inputs.digest();
+    point.scenario_digest = inputs.scenario_digest();
     for (unsigned step = 0; step < plan.seeds; ++step) {
-      point.seeds.push_back((first_seed + step) & INT64_MAX);
+      point.seeds.push_back((inputs.first_seed() + step) & INT64_MAX);
     }
   } catch (const InputError& error) {
     point.error = error.what();
@@ -90,8 +92,8 @@ void examine(Point& point, const Plan& plan) {
 
 }  // namespace
 
-Plan make_plan(const std::string& input, const std::vector<std::string>& overrides,
-               const std::vector<std::string>& variations, unsigned seeds) {
+Plan lay_out_plan(const std::string& input, const std::vector<std::string>& overrides,
+                  const std::vector<std::string>& variations, unsigned seeds) {
   Plan plan{input, seeds};
   std::size_t runs = seeds;
   for (const std::string& variation : variations) {
@@ -106,13 +108,21 @@ Plan make_plan(const std::string& input, const std::vector<std::string>& overrid
     plan.axes.push_back(std::move(axis));
   }
   plan.points = combine(plan.axes, overrides);
+  return plan;
+}
+
+Plan with_current_inputs(Plan plan) {
+  ChecksumCache checksums;
   for (Point& point : plan.points) {
-    examine(point, plan);
+    examine(point, plan, checksums);
   }
+  return plan;
+}
+
+void require_valid_point(const Plan& plan) {
   if (std::ranges::none_of(plan.points, &std::string::empty, &Point::error)) {
     throw InputError({"no point is valid"}, plan.points.front().error);
   }
-  return plan;
 }
 
 }  // namespace verbena::sweep

@@ -19,8 +19,9 @@ struct Point {
   std::vector<std::string> values;     // by axis
   std::vector<std::string> overrides;  // all of them, but for the seed
   std::string error;                   // why it is no valid scenario, if it is not
-  // Of its settings and of the files that they name, so a changed input never finds old results.
+  // Those of PointInputs. Runs are filed under the first, so other inputs never find their results.
   std::string digest;
+  std::string scenario_digest;
   std::vector<std::uint64_t> seeds;  // none with an error
 };
 
@@ -31,8 +32,13 @@ struct Plan {
   std::vector<Point> points;  // the last axis changes fastest
 };
 
-// Each of `variations` is KEY=A,B,... Throws InputError, also if no point is a valid scenario.
-Plan make_plan(const std::string& input, const std::vector<std::string>& overrides,
-               const std::vector<std::string>& variations, unsigned seeds);
+// Each of `variations` is KEY=A,B,... It reads no file, so the points have only their values and
+// overrides. Throws InputError.
+Plan lay_out_plan(const std::string& input, const std::vector<std::string>& overrides,
+                  const std::vector<std::string>& variations, unsigned seeds);
+// Fills in the rest of each point, from the files as they are now.
+Plan with_current_inputs(Plan plan);
+// Throws InputError if no point is a valid scenario.
+void require_valid_point(const Plan& plan);
 
 }  // namespace verbena::sweep

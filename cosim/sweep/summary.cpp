@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <boost/math/statistics/univariate_statistics.hpp>
 #include <fstream>
@@ -14,23 +15,30 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Samples = std::array<std::vector<double>, kMetrics.size()>;
 
+// By default Boost.Math computes in long double, and fills its tables before main(). Valgrind gives
+// long double only 64 bits, in which they overflow and abort the program.
+using StudentsT = boost::math::students_t_distribution<
+    double, boost::math::policies::policy<boost::math::policies::promote_double<false>>>;
+
 Estimate estimate(const std::vector<double>& samples) {
   if (samples.size() < 2) {
     return {samples.empty() ? std::nullopt : std::optional(samples.front())};
   }
   const auto count = static_cast<double>(samples.size());
   const auto [mean, variance] = boost::math::statistics::mean_and_sample_variance(samples);
-  return {mean, quantile(boost::math::students_t(count - 1), 0.975) * std::sqrt(variance / count)};
+  return {mean, quantile(StudentsT(count - 1), 0.975) * std::sqrt(variance / count)};
 }
 
-// The long lists are left out as they are read.
+// Keeps only the flows, less their lists of hosts, and the findings.
 Json read_results(const std::filesystem::path& run) {
-  return Json::parse(
-      std::ifstream(run / "results.json"),
-      [](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
-        return event != Json::parse_event_t::key ||
-               (parsed != "senders" && parsed != "receivers" && parsed != "vl_bytes");
-      });
+  const auto is_needed = [](int depth, Json::parse_event_t event, const Json& key) {
+    if (event != Json::parse_event_t::key) {
+      return true;
+    }
+    return depth == 1 ? key == "flows" || key == "findings"
+                      : depth != 3 || (key != "senders" && key != "receivers");
+  };
+  return Json::parse(std::ifstream(run / "results.json"), is_needed);
 }
 
 std::string why_no_results(const std::filesystem::path& run) {

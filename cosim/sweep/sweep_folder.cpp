@@ -9,6 +9,7 @@
 #include "verbena/cosim/bridge/program_environment.hpp"
 #include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/quoting.hpp"
+#include "verbena/host/input/input_error.hpp"
 #include "verbena/host/input/text.hpp"
 
 namespace verbena::sweep {
@@ -23,13 +24,23 @@ void write_script(const Plan& plan, const Point& point, std::uint64_t seed, cons
   report::write_whole_file(run / "run.sh", [&](std::ostream& out) {
     out << "#!/bin/sh\nout=" << shell_word(run.string()) << "\ncd "
         << shell_word(fs::current_path().string()) << " &&\n"
-        << shell_word((live::program_folder() / "verbena").string()) << " run --out \"$out\"";
+        << shell_word((live::program_folder() / "verbena").string()) << " sweep-run --point "
+        << point.digest << " --seed " << seed << " --out \"$out\"";
     for (const std::string& setting : point.overrides) {
       out << " --set " << shell_word(setting);
     }
-    out << " --set run.seed=" << seed << " -- " << shell_word(plan.input)
-        << " >\"$out/summary.txt\" 2>\"$out/errors.txt\"\n"
-        << "status=$?\necho $status >\"$out/status\"\nexit $status\n";
+    out << " -- " << shell_word(plan.input) << R"( >"$out/summary.new" 2>"$out/errors.txt"
+status=$?
+if [ $status -ge 2 ] && [ -e "$out/status" ]; then
+  # A repeat that fails leaves the results that there are.
+  cat "$out/errors.txt" >&2
+  rm -f "$out/summary.new"
+else
+  mv -f "$out/summary.new" "$out/summary.txt"
+  echo $status >"$out/status"
+fi
+exit $status
+)";
   });
 }
 
@@ -40,7 +51,7 @@ SweepFolder::SweepFolder(const fs::path& path)
   if (std::ranges::any_of(path_.native(), text::is_control)) {
     throw InputError({"--out"}, "the folder's path has a control character");
   }
-  report::prepare_output_folder(path_ / "runs");
+  report::prepare_output_folder(runs());
   path_ = fs::canonical(path_);
   lock_.reset(std::fopen(path_.c_str(), "re"));
   // Some network file systems have no locks.
@@ -50,7 +61,7 @@ SweepFolder::SweepFolder(const fs::path& path)
 }
 
 fs::path SweepFolder::run(const Point& point, std::uint64_t seed) const {
-  return path_ / "runs" / fmt::format("{}-{}", point.digest, seed);
+  return runs() / fmt::format("{}-{}", point.digest, seed);
 }
 
 std::optional<int> SweepFolder::status_of(const fs::path& run) {

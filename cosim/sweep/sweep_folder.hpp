@@ -16,6 +16,8 @@ class SweepFolder {
   explicit SweepFolder(const std::filesystem::path& path);
 
   const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path table() const { return path_ / "sweep.csv"; }
+  std::filesystem::path runs() const { return path_ / "runs"; }
   std::filesystem::path run(const Point& point, std::uint64_t seed) const;
   // The exit status of a run that has ended by itself.
   static std::optional<int> status_of(const std::filesystem::path& run);

@@ -53,3 +53,15 @@ def test_a_sweep_folder_gives_its_table_again(verbena):
     stored = table(SAMPLES)
     rows = table(verbena.folder)
     assert [{column: row[column] for column in stored[0]} for row in rows] == stored
+
+
+def test_a_sweep_folder_is_neither_reused_nor_spoilt(verbena):
+    line = ["sweep", "scenario.toml", "--vary", "fabric.mtu=512,2048", "--seeds", 2]
+    runs = {path: path.read_bytes() for path in verbena.folder.glob("sweep/runs/*/*")}
+    scenario = (verbena.folder / "scenario.toml").read_text()
+    verbena.write("scenario.toml", scenario + "\n")
+    assert "is left as it is" in verbena(*line, "--gather", status=2).stderr
+    assert table(verbena.folder) == table(SAMPLES)
+    verbena.write("scenario.toml", scenario)
+    assert "4 runs to do" in verbena(*line).stdout
+    assert runs and all(path.read_bytes() == content for path, content in runs.items())

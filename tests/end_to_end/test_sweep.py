@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import statistics
 import subprocess
@@ -10,6 +11,7 @@ import subprocess
 import pytest
 from pytest import approx
 
+from conftest import BUILD, ROOT
 from support.browser import open_page
 from support.live import eventually, processes_in
 
@@ -83,10 +85,109 @@ def test_it_repeats_only_what_is_missing_or_has_changed(verbena, scenario):
     assert len(first) == 2 and first.items() <= finished(verbena).items()
     before = float(table(verbena)[0]["goodput_gbps"])
     verbena.write(scenario, SCENARIO.replace("hosts=4", "hosts=8"))
-    verbena("sweep", scenario, "--seeds", 2, "--vary", "fabric.mtu=512", "--gather", status=1)
-    assert table(verbena)[0]["runs"] == "0"
     verbena("sweep", scenario, "--seeds", 2, "--vary", "fabric.mtu=512")
     assert float(table(verbena)[0]["goodput_gbps"]) == approx(2 * before, rel=0.1)
+
+
+def stand_in(verbena, monkeypatch, **scripts):
+    """Puts shell scripts in the place of tools."""
+    folder = verbena.folder / "tools"
+    folder.mkdir(exist_ok=True)
+    for name, text in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\n{text}\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+
+def run_queued(verbena):
+    """Does what Slurm would, and returns the exit statuses."""
+    return [subprocess.call(["sh", script])
+            for script in (verbena.folder / "sweep/pending").read_text().splitlines()]
+
+
+def append(path, text="\n"):
+    with open(path, "a") as file:
+        file.write(text)
+
+
+def test_gathering_after_an_edit_keeps_the_table(verbena, scenario):
+    line = ["sweep", scenario, "--seeds", 2, "--vary", "fabric.mtu=512,1024"]
+    verbena(*line)
+    good = table(verbena)
+    for text in (SCENARIO.replace("hosts=4", "hosts=8") + "seed = 9", "no longer a scenario"):
+        verbena.write(scenario, text)
+        assert "have changed since" in verbena(*line, "--gather").stderr
+        assert table(verbena) == good
+        verbena(*line, "--gather", "--set", "run.warmup=0", status=2)
+        assert table(verbena) == good
+    # Nor does the script of a finished run spoil its results.
+    results = finished(verbena)
+    assert run_queued(verbena) == [2] * 4 and finished(verbena) == results
+    verbena.write(scenario, SCENARIO)
+    assert "0 runs to do" in verbena(*line).stdout and table(verbena) == good
+
+
+@pytest.mark.parametrize("edited", ["s.toml", "star.net", "roots", "switch.elf", "extra.svh"])
+def test_a_queued_run_stores_nothing_once_an_input_is_edited(verbena, scenario, monkeypatch,
+                                                             edited):
+    stand_in(verbena, monkeypatch, sbatch="", squeue="")
+    verbena("topo", "star:hosts=2", "--write", "star.net")
+    verbena.write("opensm.conf", f"root_guid_file {verbena.folder / verbena.write('roots', '')}\n")
+    shutil.copy(BUILD / "lib/verbena/firmware/switch.elf", verbena.folder)
+    verbena.write("mft.sv", (ROOT / "rtl_models/blocks/mft/mft.sv").read_text().replace(
+        "endmodule", f'`include "{verbena.write("extra.svh", "")}"\nendmodule'))
+    settings = {"s.toml": [], "star.net": ["fabric.topology=star.net"],
+                "roots": ["sm.manager=opensm", "sm.config=opensm.conf"],
+                "switch.elf": ["firmware.switch=switch.elf"],
+                "extra.svh": ["blocks.source.mft=mft.sv"]}[edited]
+    line = ["sweep", scenario, "--seeds", 1, *(f"--set={setting}" for setting in settings)]
+    verbena(*line, "--slurm", "--no-wait")
+    original = (verbena.folder / edited).read_bytes()
+    append(verbena.folder / edited)
+    assert run_queued(verbena) == [2] and not list(verbena.folder.rglob("results.json"))
+    (verbena.folder / edited).write_bytes(original)
+    verbena(*line, "--gather", status=1)
+    assert "has changed since the sweep began" in table(verbena)[0]["error"]
+    assert "1 run to do" in verbena(*line).stdout and table(verbena)[0]["runs"] == "1"
+
+
+def test_an_edit_that_is_undone_while_the_run_lasts_is_noticed(verbena, scenario, monkeypatch):
+    stand_in(verbena, monkeypatch, opensm=f"""cp s.toml kept; echo >>s.toml; cp -p kept s.toml
+                                             exec {shutil.which("opensm")} "$@" """)
+    verbena("sweep", scenario, "--seeds", 1, "--set", "sm.manager=opensm", status=1)
+    assert "has changed since the sweep began" in table(verbena)[0]["error"]
+    assert not list(verbena.folder.rglob("results.json"))
+
+
+def test_another_build_repeats_the_runs(verbena, scenario):
+    verbena("sweep", scenario, "--seeds", 1)
+    for folder in ("bin", "lib/verbena"):
+        shutil.copytree(BUILD / folder, verbena.folder / "copy" / folder)
+    verbena.program = verbena.folder / "copy/bin/verbena"
+    assert "0 runs to do" in verbena("sweep", scenario, "--seeds", 1).stdout
+    for part in ("bin/verbena", "lib/verbena/firmware/nic.elf", "lib/verbena/rtl/mft.so"):
+        append(verbena.folder / "copy" / part)
+        assert "1 run to do" in verbena("sweep", scenario, "--seeds", 1).stdout
+    assert len(finished(verbena)) == 4
+
+
+def test_only_squeue_can_say_that_slurm_has_no_jobs(verbena, scenario, monkeypatch):
+    line = ["sweep", scenario, "--seeds", 1, "--slurm", "--no-wait"]
+    stand_in(verbena, monkeypatch, sbatch="echo job >>submitted")
+    verbena(*line)
+    for squeue, cause in (("exit 1", "squeue: failed"), ("echo 7_0", "still has jobs")):
+        stand_in(verbena, monkeypatch, squeue=squeue)
+        assert cause in verbena(*line, status=2).stderr
+    assert (verbena.folder / "submitted").read_text() == "job\n"
+    stand_in(verbena, monkeypatch, squeue="")
+    verbena(*line)
+    assert (verbena.folder / "submitted").read_text() == "job\n" * 2
+
+
+def test_a_flow_may_have_the_name_of_a_list_that_is_skipped(verbena, scenario):
+    verbena.write(scenario, SCENARIO.replace("flow.all", "flow.senders") + "[flow.ports]")
+    verbena("sweep", scenario, "--seeds", 1)
+    assert [row["flow"] for row in table(verbena)] == ["senders", "ports"]
 
 
 @pytest.mark.parametrize("whole_group", [True, False])

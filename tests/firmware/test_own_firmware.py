@@ -157,3 +157,11 @@ def test_unsuitable_native_images(verbena, built):
             ("switch", BUILD / "lib/verbena/rtl/mft.so", "VERBENA_FIRMWARE")]:
         assert cause in verbena("run", "star:hosts=2", "--set", "firmware.cpu=native",
                                 "--set", f"firmware.{key}={file}", status=2).stderr
+
+
+def test_a_scenario_runs_under_valgrind(verbena, built):
+    """With the user's native firmware on the switch, and ours on the NICs."""
+    printed = call("valgrind", "--quiet", "--error-exitcode=9", verbena.program, "run",
+                   "star:hosts=2", "--set", f"firmware.switch={built}/own-firmware/my_switch.so",
+                   "--set", "run.warmup=5us", "--set", "run.duration=5us")
+    assert "uniform" in printed
