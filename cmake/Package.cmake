@@ -19,7 +19,9 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "verilator (>= ${verilator_VERSION})" "verilator (<< ${verilator_VERSION}.1)" g++
     ibverbs-providers)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    opensm infiniband-diags rdmacm-utils ibverbs-utils perftest parallel
+    infiniband-diags rdmacm-utils ibverbs-utils perftest parallel
+    # OpenSM's libraries. Never opensm itself: installing it starts a manager on every real port.
+    libopensm9 libosmcomp5 libosmvendor5 libwrap0
     # for users' firmware
     cmake make gcc-riscv64-unknown-elf libnewlib-dev gdb-multiarch
     # for users' SystemC modules

@@ -19,7 +19,9 @@ HIDE_THEN_RUN = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2
 def test_the_commands_of(page, prefix, tmp_path, monkeypatch):
     documents = prefix / "share/doc/verbena"
     shutil.copytree(documents / "examples", tmp_path / "examples")
-    monkeypatch.setenv("PATH", str(prefix / "bin"), prepend=os.pathsep)
+    (tmp_path / "bin").mkdir()
+    shutil.copy(shutil.which("opensm"), tmp_path / "bin")
+    monkeypatch.setenv("PATH", f"{prefix / 'bin'}:{tmp_path / 'bin'}", prepend=os.pathsep)
     done = subprocess.run(
         ["unshare", "-rm", "sh", "-c", HIDE_THEN_RUN, "sh", BUILD.resolve(), ROOT.resolve(),
          sys.executable, shutil.copy(manual.__file__, tmp_path), documents / f"docs/{page}.md"],
