@@ -183,13 +183,15 @@ void MadLayer::receive_segment(Agent& agent, const Mad& mad, const MadAddress& f
   const Key key{mad::kTransactionId.get(mad), mad::kClass.get(mad), is_response(mad), from.lid};
   auto found = agent.inbound.find(key);
   if (found == agent.inbound.end()) {
-    if (rmpp::kSegment.get(mad) != 1 || agent.inbound.size() == kMostUnfinished) {
+    if (rmpp::kSegment.get(mad) != 1 || agent.unfinished_inbound == kMostUnfinished) {
       return;
     }
     found = agent.inbound.emplace(key, Inbound{.timer = timers_.end()}).first;
+    ++agent.unfinished_inbound;
   }
   const RmppReceiver::Outcome outcome = found->second.rmpp.take_segment(mad);
-  const Picoseconds kept = outcome.message ? kLateSegmentTime : kReassemblyTimeout;
+  agent.unfinished_inbound -= outcome.message ? 1 : 0;
+  const Picoseconds kept = found->second.rmpp.complete() ? kLateSegmentTime : kReassemblyTimeout;
   set_timer(found->second.timer, {device_.now() + kept, agent.id, key, true});
   if (outcome.reply) {
     device_.post_mad(agent.spec.port, *outcome.reply, from);
@@ -209,7 +211,7 @@ void MadLayer::wake() {
     Agent& agent = agents_.at(timer.agent);
     if (timer.inbound) {
       timers_.erase(timers_.begin());
-      agent.inbound.erase(timer.key);
+      agent.unfinished_inbound -= agent.inbound.extract(timer.key).mapped().rmpp.complete() ? 0 : 1;
     } else {
       time_out(agent, timer.key);
     }

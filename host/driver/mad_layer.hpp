@@ -43,7 +43,7 @@ class MadLayer {
   // It may send, but must not remove its own agent.
   using Handler = std::function<void(const Arrival&)>;
 
-  // Of one agent. Past it, a send times out at once.
+  // Of one agent, each way. Past it, a send times out at once and a new transfer is dropped.
   static constexpr std::size_t kMostUnfinished = 16384;
 
   explicit MadLayer(Device& device) : device_(device) {}
@@ -99,7 +99,9 @@ class MadLayer {
     AgentSpec spec;
     Handler handler;
     std::map<Key, Outbound> outbound;
+    // A finished transfer stays for a while, to acknowledge a repeat of its last segments.
     std::map<Key, Inbound> inbound;
+    std::size_t unfinished_inbound = 0;
   };
 
   Agent* agent_for(PortNumber port, const wire::Mad& mad);

@@ -59,6 +59,7 @@ class RmppReceiver {
 
   // Segments out of order are dropped, and come again.
   Outcome take_segment(const wire::Mad& segment);
+  bool complete() const { return complete_; }
 
  private:
   wire::Mad acknowledge(const wire::Mad& segment);

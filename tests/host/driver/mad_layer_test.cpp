@@ -116,6 +116,42 @@ BOOST_AUTO_TEST_CASE(a_message_of_any_length_crosses_a_lossy_wire_once) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(only_unfinished_transfers_count_against_the_limit) {
+  Pair pair;
+  const AgentId server = pair.server.add_agent(std::bitset<128>().set());
+  const AgentId client = pair.client.add_agent();
+  std::uint32_t transaction = 0;
+  const auto query = [&] {
+    MadMessage question = request(Method::kGetTable);
+    mad::kTransactionId.set(question, ++transaction);
+    pair.client.mads.send(client, question, kPeer, {milliseconds(100)});
+    pair.carry();
+    MadMessage answer = pair.server.arrivals.back();
+    mad::kMethod.set(answer, Method::kGetTableResponse);
+    rmpp::kActive.set(answer, true);
+    pair.server.mads.send(server, answer, kPeer, {});
+    pair.carry();
+  };
+  constexpr std::size_t kBurst = MadLayer::kMostUnfinished + 10;
+  for (std::size_t i = 0; i < kBurst; ++i) {
+    query();
+  }
+  BOOST_TEST(pair.client.arrivals.size() == kBurst);
+
+  // Transfers that stop after their first segment fill the table, until they time out.
+  Mad first{};
+  std::ranges::copy(pair.client.arrivals.back(), first.begin());
+  rmpp::kLast.set(first, false);
+  for (std::size_t i = 0; i < kBurst; ++i) {
+    mad::kTransactionId.set(first, std::uint64_t{raw(client)} << 32 | ++transaction);
+    pair.client.mads.receive(kPort, first, kPeer);
+  }
+  BOOST_TEST(pair.client.sent.size() == MadLayer::kMostUnfinished);
+  pair.run_out();
+  query();
+  BOOST_TEST(pair.client.arrivals.size() == kBurst + 1);
+}
+
 BOOST_AUTO_TEST_CASE(a_request_is_repeated_then_times_out_and_a_late_answer_is_dropped) {
   Pair pair;
   pair.server.add_agent(std::bitset<128>().set());
