@@ -122,6 +122,9 @@ GdbStub::Request GdbStub::take(char byte) {
     case PacketReader::Event::kNone:
       break;
     case PacketReader::Event::kInterrupt:
+      // GDB evaluates a breakpoint's condition while the core is halted, and then resumes it
+      // without telling its user. A Ctrl-C from that time must stop the core when it resumes.
+      interrupt_queued_ = !running_;
       return running_ ? Request::kInterrupt : Request::kNone;
     case PacketReader::Event::kResend:
       output_ += acknowledging_ ? last_sent_ : "";
@@ -183,6 +186,11 @@ GdbStub::Request GdbStub::resume(char command, std::string_view arguments) {
       send(kInvalid);
       return Request::kNone;
     }
+  }
+  if (std::exchange(interrupt_queued_, false)) {
+    stop_reply_ = stop_reply({Halt::Reason::kRequest});
+    send(stop_reply_);
+    return Request::kNone;
   }
   stepping_ = command == 's' || command == 'S';
   if (stepping_) {

@@ -58,6 +58,7 @@ class GdbStub {
   bool acknowledging_ = true;
   bool running_ = false;
   bool stepping_ = false;
+  bool interrupt_queued_ = false;
 };
 
 }  // namespace verbena::debug

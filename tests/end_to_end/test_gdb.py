@@ -161,6 +161,31 @@ def test_ctrl_c_interrupts_a_long_run(debug):
         client.send("c")
 
 
+def test_ctrl_c_while_the_core_is_halted_stops_it_when_it_resumes(debug):
+    client = Client(debug("run").address)
+    for resume in "sc":
+        registers = client("g")
+        client.socket.sendall(b"\x03")
+        assert (client(resume), client("g")) == ("T02", registers)
+        assert client("s") == "T05" and client("g") != registers
+
+
+def test_ctrl_c_while_a_conditional_breakpoint_is_being_hit(verbena, debug):
+    target = debug("up", "--sm", "none")
+    gdb = target.start_gdb(f"break {LFT_HANDLER} if $sp == 0", "continue", "kill")
+    assert " is up" in target.process.stdout.readline()
+    ask = "while smpdump -D 0,1 0x19; do :; done"
+    with subprocess.Popen([verbena.program, "exec", "--", "sh", "-c", ask],
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as asker:
+        try:
+            assert all(asker.stdout.readline() for _ in range(20))
+            gdb.send_signal(signal.SIGINT)
+            assert "received signal SIGINT" in gdb.communicate(timeout=60)[0]
+        finally:
+            asker.kill()
+            gdb.kill()
+
+
 def test_monitor_shows_what_the_diagnostics_see(verbena, debug):
     verbena.write("opensm.conf", "qos TRUE\nqos_max_vls 4\nqos_high_limit 6\n"
                   "qos_sl2vl 0,1,2,3,3,2,1,0,0,0,1,1,2,2,3,15\n"
@@ -251,6 +276,7 @@ def test_malformed_packets_harm_nothing(debug):
         packet = rng.choice("mpZzHT?qv") + "".join(rng.choices("0123f,,:;-", k=rng.randrange(14)))
         if client(packet) == "OK" and packet[0] == "Z":
             assert client("z" + packet[1:]) == "OK"
+    assert client("c") == "T02"  # for the Ctrl-C in the noise
     assert client("c") == "W00"
     target.end()
 
