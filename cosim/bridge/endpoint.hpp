@@ -17,6 +17,11 @@ using ClientId = std::string;
 // A place where clients connect: a ROUTER. It never waits for one.
 class Endpoint {
  public:
+  // Of what a client has not read. Past the first, expendable frames are dropped. Past the second,
+  // the client is ended.
+  static constexpr std::size_t kFarBehindBytes = std::size_t{16} << 20;
+  static constexpr std::size_t kHopelessBytes = std::size_t{128} << 20;
+
   class Listener {
    public:
     virtual void frame_arrived(Endpoint& from, const ClientId& client, std::string_view frame,
@@ -37,7 +42,7 @@ class Endpoint {
   virtual void take(Listener& listener) = 0;
   // If it is on this machine.
   virtual std::optional<pid_t> process_of(const ClientId& /*client*/) const { return std::nullopt; }
-  // What is `expendable` is dropped for a client that is far behind.
+  // Frames arrive in order. One that is `expendable` is dropped for a client that is far behind.
   virtual void send(const ClientId& client, std::string frame, bool expendable) = 0;
 };
 

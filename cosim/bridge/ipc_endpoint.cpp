@@ -19,7 +19,6 @@ namespace {
 
 using namespace bridge;
 
-constexpr std::size_t kFarBehindBytes = std::size_t{16} << 20;
 constexpr int kDescriptorsKeptFree = 32;
 
 class IpcEndpoint final : public Endpoint {
@@ -85,7 +84,7 @@ class IpcEndpoint final : public Endpoint {
     }
     Connection& connection = found->second;
     const std::size_t behind = connection.output.size() - connection.written;
-    if (behind > 2 * bridge::kMaxMessageBytes) {
+    if (behind > kHopelessBytes) {
       shutdown(connection.socket, SHUT_RDWR);  // it calls and calls, and reads no reply
     } else if (!expendable || behind < kFarBehindBytes) {
       zmtp::append_frame(connection.output, frame);

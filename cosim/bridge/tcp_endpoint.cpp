@@ -1,11 +1,13 @@
 // TCP with CURVE keys, through libzmq.
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <deque>
 #include <fstream>
 #include <map>
+#include <utility>
 #include <zmq_addon.hpp>
 
 #include "verbena/cosim/bridge/endpoint.hpp"
@@ -25,7 +27,7 @@ using Clock = std::chrono::steady_clock;
 constexpr const char* kMonitorEndpoint = "inproc://monitor";
 constexpr const char* kAuthenticationEndpoint = "inproc://zeromq.zap.01";
 constexpr std::string_view kIdPrefix = "tcp";
-constexpr int kFarBehindMessages = 50'000;
+constexpr int kHighWaterMessages = 1000;
 constexpr unsigned kMessagesInATurn = 256;
 
 struct KeyPair {
@@ -60,7 +62,7 @@ class TcpEndpoint final : public Endpoint {
     authenticator_.bind(kAuthenticationEndpoint);
     router_.set(zmq::sockopt::router_mandatory, true);
     router_.set(zmq::sockopt::maxmsgsize, std::int64_t{bridge::kMaxMessageBytes});
-    router_.set(zmq::sockopt::sndhwm, kFarBehindMessages);
+    router_.set(zmq::sockopt::sndhwm, kHighWaterMessages);
     router_.set(zmq::sockopt::linger, 100);
     router_.set(zmq::sockopt::curve_server, true);
     router_.set(zmq::sockopt::curve_secretkey, server.secret.data());
@@ -88,17 +90,21 @@ class TcpEndpoint final : public Endpoint {
   // A socket's descriptor signals changes only, and sending may have swallowed one.
   bool flush() override {
     bool pending = Clock::now() < probe_until_;
-    for (auto& [client, replies] : clients_) {
-      while (!replies.empty() && try_to_send(client, replies.front()) != EAGAIN) {
-        replies.pop_front();
+    for (auto& [client, backlog] : clients_) {
+      while (!backlog.frames.empty() && try_to_send(client, backlog.frames.front()) != EAGAIN) {
+        backlog.bytes -= backlog.frames.front().size();
+        backlog.frames.pop_front();
       }
-      pending = pending || !replies.empty();
+      pending = pending || !backlog.frames.empty() || !refused_.empty();
     }
     return pending || (router_.get(zmq::sockopt::events) & ZMQ_POLLIN) != 0;
   }
 
   void take(Listener& listener) override {
     authenticate();
+    for (const ClientId& client : std::exchange(refused_, {})) {
+      listener.connection_ended(client);
+    }
     // ZeroMQ does not say who has left, and lets go of a client only once its messages are read.
     for (zmq::multipart_t event; event.recv(monitor_, ZMQ_DONTWAIT);) {
       probe_until_ = Clock::now() + 50ms;
@@ -107,8 +113,9 @@ class TcpEndpoint final : public Endpoint {
     for (unsigned taken = 0; taken < kMessagesInATurn && parts.recv(router_, ZMQ_DONTWAIT);
          ++taken) {
       const ClientId client = std::string(kIdPrefix) + parts.peekstr(0);
-      clients_.try_emplace(client);
-      listener.frame_arrived(*this, client, parts[1].to_string_view(), parts.size() > 2);
+      if (!clients_[client].refused) {
+        listener.frame_arrived(*this, client, parts[1].to_string_view(), parts.size() > 2);
+      }
       if (Clock::now() < probe_until_) {
         probe_until_ = Clock::now() + 50ms;
       }
@@ -120,21 +127,45 @@ class TcpEndpoint final : public Endpoint {
   }
 
   void send(const ClientId& client, std::string frame, bool expendable) override {
-    if (try_to_send(client, frame) == EAGAIN && !expendable &&
-        clients_[client].size() < kMessagesInATurn) {
-      clients_[client].push_back(std::move(frame));
+    const auto found = clients_.find(client);
+    if (found == clients_.end() || found->second.refused) {
+      return;
+    }
+    Backlog& backlog = found->second;
+    if (backlog.bytes > kHopelessBytes) {
+      // A ROUTER cannot hang up, so a refusal takes the place of the backlog.
+      backlog = {.refused = true};
+      backlog.add(encode(
+          {{.kind = Kind::kRefusal, .value = kProtocolVersion}, "it does not read its replies"}));
+      refused_.push_back(client);
+    } else if (backlog.frames.empty() ? try_to_send(client, frame) == EAGAIN
+                                      : !expendable || backlog.bytes < kFarBehindBytes) {
+      backlog.add(std::move(frame));
     }
   }
 
  private:
-  // Returns an errno.
-  int try_to_send(std::string_view client, const std::string& frame) {
-    client.remove_prefix(kIdPrefix.size());
-    if (zmq_send(router_.handle(), client.data(), client.size(), ZMQ_SNDMORE | ZMQ_DONTWAIT) < 0) {
-      return errno;
+  // The frames for one client that ZeroMQ did not take at its high-water mark. While there are any,
+  // each new frame queues behind them.
+  struct Backlog {
+    void add(std::string frame) {
+      bytes += frame.size();
+      frames.push_back(std::move(frame));
     }
-    zmq_send(router_.handle(), frame.data(), frame.size(), ZMQ_DONTWAIT);
-    return 0;
+
+    std::deque<std::string> frames;
+    std::size_t bytes = 0;
+    bool refused = false;
+  };
+
+  // Returns an errno.
+  int try_to_send(std::string_view client, std::string_view frame) {
+    client.remove_prefix(kIdPrefix.size());
+    const auto send_part = [this](std::string_view part, int flags) {
+      return TEMP_FAILURE_RETRY(zmq_send(router_.handle(), part.data(), part.size(), flags)) >= 0;
+    };
+    return send_part(client, ZMQ_SNDMORE | ZMQ_DONTWAIT) && send_part(frame, ZMQ_DONTWAIT) ? 0
+                                                                                           : errno;
   }
 
   void probe(Listener& listener) {
@@ -166,7 +197,8 @@ class TcpEndpoint final : public Endpoint {
   zmq::socket_t monitor_{context_, zmq::socket_type::pair};
   zmq::socket_t authenticator_{context_, zmq::socket_type::rep};
   std::string client_key_ = std::string(32, '\0');
-  std::map<ClientId, std::deque<std::string>> clients_;  // with the replies that did not fit
+  std::map<ClientId, Backlog> clients_;
+  std::vector<ClientId> refused_;  // since the last take()
   Clock::time_point probe_until_;
   Clock::time_point next_probe_;
 };

@@ -74,11 +74,13 @@ class CurveTransport final : public Transport {
   std::optional<std::string> receive() override {
     eventfd_t nudges = 0;
     eventfd_read(nudge_, &nudges);
+    // Asked first, as the last frames may arrive together with the end of the connection.
+    const bool disconnected = has_input(monitor_);
     zmq::message_t frame;
     if (despite_signals([&] { return dealer_.recv(frame, zmq::recv_flags::dontwait); })) {
       return frame.to_string();
     }
-    ended_ = has_input(monitor_);
+    ended_ = disconnected;
     return std::nullopt;
   }
 

@@ -256,6 +256,49 @@ def test_a_program_that_floods_and_never_reads(up, endpoint):
     eventually(lambda: holdings(fabric) == idle)
 
 
+def over_tcp(runtime_folder):
+    """A client that lets ZeroMQ read hardly anything ahead of it."""
+    text = (runtime_folder / "default" / "ticket").read_bytes()
+    ticket = dict(line.split() for line in text.splitlines())
+    return RawClient(ticket[b"endpoint"].decode(), rcvhwm=1, rcvbuf=65536,
+                     curve_serverkey=ticket[b"server-public"],
+                     curve_publickey=ticket[b"client-public"],
+                     curve_secretkey=ticket[b"client-secret"]).open_umad()
+
+
+def test_replies_over_tcp_keep_their_order_past_the_high_water_mark(up, own_runtime_folder):
+    fabric = up(STAR, "--listen", "0")
+    client = over_tcp(own_runtime_folder)
+    # The reply to an unknown ioctl repeats its argument.
+    calls = [b"%0300d" % number for number in range(75_000)]
+    backlog, later = calls[:70_000], calls[70_000:]
+    for argument in backlog:
+        client.send(IOCTL, argument)
+    client.ask_node_info(5)
+    client.socket.send(struct.pack("<4I", OPEN, 8, 2, 0) + b"events")
+    eventually(lambda: holdings(fabric)[1::2] == [2, 0])
+    received = []
+    for argument in later:
+        client.send(IOCTL, argument)
+        received.append(client.receive())
+    received += [client.receive() for _ in range(len(backlog) + 2)]
+    assert [body for kind, _, body in received if kind == REPLY and body] == calls
+    assert [body[64 + 15] for kind, _, body in received if kind == DATA] == [5]
+
+
+def test_a_tcp_client_that_reads_no_reply_is_refused(up, own_runtime_folder):
+    fabric = up(STAR, "--listen", "0")
+    client = over_tcp(own_runtime_folder)
+    # The first calls fill the socket, and the next ones ZeroMQ's queue.
+    for size, count in ((1 << 20, 16), (0, 1100), (1 << 20, 140)):
+        for _ in range(count):
+            client.send(IOCTL, bytes(size))
+    eventually(lambda: holdings(fabric)[0] == 0)
+    while (answer := client.receive())[0] == REPLY:
+        pass
+    assert answer == (REFUSAL, 1, b"it does not read its replies")
+
+
 def test_programs_get_an_error_when_the_simulator_dies(up):
     fabric = up(STAR, "--sm", "none")
     fabric.ctl("errors", "h3:1", "--mads", "1")
