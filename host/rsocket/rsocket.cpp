@@ -4,12 +4,15 @@
 
 #include <netinet/in.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <unordered_map>
+#include <vector>
 
 #include "verbena/host/rsocket/wait.hpp"
 
@@ -27,11 +30,16 @@ struct OpenSocket {
 
   std::shared_ptr<Socket> socket;
   std::atomic<bool> nonblocking;
+  pid_t owner = getpid();
   EventFd number;  // keeps the system from giving our descriptor to a file
 };
 
+void drain_at_exit();
+
 class Table {
  public:
+  Table() { std::atexit(drain_at_exit); }
+
   int add(std::shared_ptr<Socket> socket, bool nonblocking) {
     auto open = std::make_shared<OpenSocket>(std::move(socket), nonblocking);
     const std::lock_guard lock(mutex_);
@@ -51,6 +59,18 @@ class Table {
     return std::move(node.mapped());
   }
 
+  // Leaves out those that a forked child has inherited.
+  std::vector<std::shared_ptr<OpenSocket>> own() {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::shared_ptr<OpenSocket>> found;
+    for (const auto& [descriptor, open] : sockets_) {
+      if (open->owner == getpid()) {
+        found.push_back(open);
+      }
+    }
+    return found;
+  }
+
  private:
   std::mutex mutex_;
   std::unordered_map<int, std::shared_ptr<OpenSocket>> sockets_;
@@ -68,8 +88,17 @@ std::shared_ptr<OpenSocket> lookup(int descriptor) {
   return open;
 }
 
+// While it lives, this thread is inside a call, and may hold a lock.
+struct InCall {
+  InCall() { ++depth; }
+  ~InCall() { --depth; }
+
+  static inline thread_local unsigned depth = 0;
+};
+
 template <typename Result = int, typename Call>
 Result with_errno(Call call) {
+  const InCall in_call;
   try {
     if constexpr (std::is_void_v<decltype(call())>) {
       call();
@@ -90,6 +119,19 @@ Result with_errno(Call call) {
 bool wait_for(const OpenSocket& open, unsigned events, milliseconds timeout) {
   Watch watch{.socket = open.socket, .events = events | POLLNVAL};
   return wait({&watch, 1}, timeout) != 0;
+}
+
+// As with a kernel's sockets, what vrs_send() has taken is delivered even if the program exits
+// without closing. A signal handler that exits from inside a call would wait for its own lock.
+void drain_at_exit() {
+  if (InCall::depth > 0) {
+    return;
+  }
+  const auto deadline = std::chrono::steady_clock::now() + kLinger;
+  for (const std::shared_ptr<OpenSocket>& open : table().own()) {
+    const auto left = std::chrono::ceil<milliseconds>(deadline - std::chrono::steady_clock::now());
+    with_errno([&] { return wait_for(*open, kDrained, std::max(left, milliseconds{0})); });
+  }
 }
 
 milliseconds patience(const OpenSocket& open, int flags = 0) {

@@ -103,7 +103,7 @@ def test_wrong_data_is_noticed(fabric):
 
 
 @pytest.mark.parametrize("case", ["half_close", "nonblocking", "threads", "lengths", "sizes",
-                                  "placement", "killed"])
+                                  "placement", "exit_without_close", "killed"])
 def test_conversation(fabric, case):
     server = serve(fabric, *CONVERSATIONS, case, "server")
     finish(fabric.start(*CONVERSATIONS, case, "client", host="h7", **PIPES))

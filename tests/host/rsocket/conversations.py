@@ -253,6 +253,17 @@ def placement_client():
     peer("close")
 
 
+def exit_without_close_server():
+    peer = Socket().set(socket.SO_RCVBUF, 32 << 20, socket.SOL_SOCKET).listen().accept()
+    assert peer.recv(8 << 20) == noise(8 << 20)
+    fails(errno.ECONNRESET, peer.recv, 1)
+
+
+def exit_without_close_client():
+    Socket().set(socket.SO_SNDBUF, 32 << 20, socket.SOL_SOCKET).connect().send(noise(8 << 20))
+    ctypes.CDLL(None).exit(0)
+
+
 def killed_server():
     peer = Socket().listen().accept()
     peer.send(b"last words")
