@@ -29,11 +29,11 @@ EventFile::EventFile(Process& process, Descriptor descriptor) {
 
 std::string EventFile::read() {
   if (queue_->events.empty()) {
-    throw FileError(EAGAIN);
+    throw FileError(queue_->ended ? EIO : EAGAIN);
   }
   std::string record = std::move(queue_->events.front().record);
   queue_->events.pop_front();
-  queue_->set_readable(!queue_->events.empty());
+  queue_->update_readable();
   return record;
 }
 
@@ -47,10 +47,19 @@ void EventFile::Queue::post(Event event) {
 std::size_t EventFile::Queue::withdraw(const void* source) {
   const std::size_t count =
       std::erase_if(events, [source](const Event& event) { return event.source == source; });
-  if (set_readable) {
-    set_readable(!events.empty());
-  }
+  update_readable();
   return count;
+}
+
+void EventFile::Queue::end() {
+  ended = true;
+  update_readable();
+}
+
+void EventFile::Queue::update_readable() const {
+  if (set_readable) {
+    set_readable(ended || !events.empty());
+  }
 }
 
 }  // namespace verbena::driver

@@ -84,8 +84,12 @@ class EventFile final : public File {
     void post(Event event);
     // Returns how many there were.
     std::size_t withdraw(const void* source);
+    // No more events will come. Once those here are read, a read fails with EIO, as in Linux.
+    void end();
+    void update_readable() const;
 
     std::deque<Event> events;
+    bool ended = false;
     std::function<void(bool)> set_readable;  // empty once the file has closed
   };
 

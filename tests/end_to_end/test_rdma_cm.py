@@ -56,6 +56,23 @@ def test_multicast(up, manager):
     eventually(lambda: members() == 0)
 
 
+def test_a_host_joins_its_groups_again_under_a_new_manager(up):
+    fabric = up(TREE, "--sm", "none")
+
+    def members():
+        return fabric("saquery", "--smkey", "1", "MCMR").count("ff12:4001:ffff::101:203")
+
+    first, _ = fabric.start_opensm(host="h1")
+    receiver = start(fabric, "mckey -m 225.1.2.3 -C 5", "h3")
+    eventually(lambda: members() == 1)
+    first.kill()
+    first.wait()
+    fabric.start_opensm(host="h5")
+    eventually(lambda: members() == 1)
+    finish(start(fabric, "mckey -m 225.1.2.3 -C 5 -s", "h7"))
+    assert "data transfers complete" in finish(receiver)
+
+
 @pytest.fixture(params=["builtin", "opensm"])
 def tree(up, request):
     return up(TREE, "--sm", request.param)

@@ -24,7 +24,8 @@ enum class EventType : std::uint8_t {
   kRejected,
   kEstablished,
   kDisconnected,
-  kMulticastJoin = 12,
+  kDeviceRemoval,
+  kMulticastJoin,
   kMulticastError,
   kTimeWaitExit = 15
 };

@@ -71,6 +71,7 @@ void Agent::disconnect(CommId id) {
     Connection& connection = connections_.at(id);
     Mad message = blank_message(dreq::kId);
     dreq::kRemoteQpn.set(message, connection.remote_qp);
+    kDreqCause.set(message, connection.was_reset ? kSenderWasReset : 0);
     connection.transaction = new_transaction();
     send(connection, message, kDreqSent);
   } else if (state(id) == kDreqReceived) {
@@ -96,6 +97,13 @@ void Agent::release(CommId id) {
       return enter(connection, kClosed);
     default:
       return disconnect(id);
+  }
+}
+
+void Agent::release_after_reset(CommId id) {
+  if (const auto found = connections_.find(id); found != connections_.end()) {
+    found->second.was_reset = true;
+    release(id);
   }
 }
 

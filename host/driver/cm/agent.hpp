@@ -67,6 +67,8 @@ class Agent {
   void disconnect(CommId id);
   // The consumer has gone. The other end is told in whatever way suits the state.
   void release(CommId id);
+  // The same after a reset of the NIC, which a DREQ then gives as its cause.
+  void release_after_reset(CommId id);
 
   State state(CommId id) const;
 
@@ -81,6 +83,7 @@ class Agent {
     Consumer* consumer = nullptr;
     CommId remote_id{};
     bool passive = false;
+    bool was_reset = false;
     Qpn local_qp{};
     Qpn remote_qp{};
     wire::Mad last_sent{};

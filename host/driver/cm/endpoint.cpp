@@ -19,7 +19,7 @@ Endpoint::Endpoint(Manager& manager, Channel& its_channel, PortSpace space, QpKi
       binding_{this, space},
       manager_(manager),
       kind_(kind) {
-  ++manager_.endpoints;
+  manager_.endpoints.emplace(raw(handle), this);
   // Scattered, so that a reused QP is unlikely to take an earlier connection's packets.
   constexpr std::uint32_t kSpread = 0x9E37'79B1;
   local_.starting_psn = (raw(handle) + raw(manager.directory.self().address)) * kSpread >> 8;
@@ -27,7 +27,7 @@ Endpoint::Endpoint(Manager& manager, Channel& its_channel, PortSpace space, QpKi
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only private data can be refused, and it sends none
 Endpoint::~Endpoint() {
-  --manager_.endpoints;
+  manager_.endpoints.erase(raw(handle));
   for (const auto& [member, membership] : memberships) {
     manager_.groups.leave(member);
   }

@@ -37,6 +37,7 @@ class Endpoint : private Consumer {
   virtual void reject(RejectReason reason, wire::ConstBytes private_data);
   virtual void establish();
   virtual void disconnect();
+  void chip_was_reset();
 
   Groups::MemberId join(const Address& group, JoinState state, std::uint64_t member_uid);
   void leave(Groups::MemberId member);
@@ -78,6 +79,7 @@ class Endpoint : private Consumer {
 
  private:
   void notify(Notice notice, const wire::Mad& message) override;
+  void fail_qp_soon() const;
   void take_rep(const wire::Mad& rep);
   void take_sidr_rep(const wire::Mad& rep);
   void take_offer(const Offer& remote);

@@ -123,6 +123,21 @@ void Endpoint::disconnect() {
   manager_.agent.disconnect(connection_);
 }
 
+// The program's verbs context is dead, so as in Linux each id on the device gets DEVICE_REMOVAL.
+// rsocket ignores that event, and so a connection also ends with DISCONNECTED. Its DREQ is repeated
+// until the port is back, which tells the other end.
+void Endpoint::chip_was_reset() {
+  if (!has_device_) {
+    return;
+  }
+  const Agent::State was = manager_.agent.state(connection_);
+  manager_.agent.release_after_reset(connection_);
+  post(make_event(EventType::kDeviceRemoval));
+  if (was == Agent::State::kEstablished || was == Agent::State::kDreqSent) {
+    post(make_event(EventType::kDisconnected));
+  }
+}
+
 ib_uverbs_qp_attr Endpoint::qp_attributes(QpStage stage) const {
   if (!has_device_ || stage > QpStage::kError) {
     throw FileError(EINVAL);
@@ -161,12 +176,37 @@ void Endpoint::notify(Notice notice, const Mad& message) {
     case Notice::kUnanswered:
       return post(make_event(EventType::kUnreachable, -ETIMEDOUT));
     case Notice::kDisconnected:
+      if (wire::mad::kAttribute.get(message) == wire::cm::dreq::kId &&
+          kDreqCause.get(message) == kSenderWasReset) {
+        fail_qp_soon();
+      }
       return post(make_event(EventType::kDisconnected));
     case Notice::kDisconnectUnanswered:
       return post(make_event(EventType::kDisconnected, -ETIMEDOUT));
     case Notice::kTimeWaitOver:
       return post(make_event(EventType::kTimeWaitExit));
   }
+}
+
+// Linux leaves it to the program to answer DISCONNECTED by failing its QP. perftest and a blocking
+// rsocket do not, and would wait for ever for a peer that was reset. The delay lets rsocket's own
+// thread take the event first, as the woken thread would otherwise go back to sleep.
+void Endpoint::fail_qp_soon() const {
+  constexpr Picoseconds kDelay = milliseconds(250);
+  Driver& driver = manager_.driver;
+  const ContextNumber qp{raw(local_.qp)};
+  // The program may meanwhile have destroyed the QP, or connected it to another.
+  const auto fail_if_unchanged = [&driver, qp, peer = remote_.qp](int error,
+                                                                  const command::QueryQp& found) {
+    if (error == 0 && found.values.state >= QpState::kRtr && found.values.peer == peer) {
+      driver.verbs.submit(
+          command::ModifyQp{qp, qp_attribute::kState, {}, {.state = QpState::kError}},
+          [](int /*error*/, const command::ModifyQp& /*done*/) {});
+    }
+  };
+  driver.device.call_at(driver.device.now() + kDelay, [&driver, qp, fail_if_unchanged] {
+    driver.verbs.submit(command::QueryQp{qp}, fail_if_unchanged);
+  });
 }
 
 void Endpoint::take_rep(const Mad& rep) {

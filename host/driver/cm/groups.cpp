@@ -1,6 +1,7 @@
 #include "verbena/host/driver/cm/groups.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <utility>
 
 #include "verbena/host/driver/cm/address.hpp"
@@ -29,7 +30,7 @@ void Groups::join(MemberId member, Gid mgid, JoinState state, std::uint32_t qkey
     member_record::kQKey.set(entry->record, qkey);
     member_record::kPKey.set(entry->record, port_.pkey());
   }
-  entry->members.emplace(member, std::move(joined));
+  entry->members.emplace(member, Member{std::move(joined)});
   advance(entry);
 }
 
@@ -38,6 +39,12 @@ void Groups::leave(MemberId member) {
     if (entry->members.erase(member) != 0) {
       return advance(entry);
     }
+  }
+}
+
+void Groups::port_changed() {
+  for (auto entry = memberships_.begin(); entry != memberships_.end();) {
+    advance(entry++);
   }
 }
 
@@ -52,10 +59,12 @@ void Groups::advance(Entry entry) {
     memberships_.erase(entry);
   } else if (!entry->granted) {
     ask_to_join(entry);
+  } else if (entry->reregistrations != port_.reregistrations()) {
+    send_join(entry);
   } else {
-    for (auto& [member, joined] : entry->members) {
-      if (joined) {
-        std::exchange(joined, {})(0, entry->record);
+    for (auto& [id, member] : entry->members) {
+      if (!std::exchange(member.told, true)) {
+        member.joined(0, entry->record);
       }
     }
   }
@@ -81,19 +90,25 @@ void Groups::ask_to_join(Entry entry) {
 void Groups::send_join(Entry entry) {
   const auto answered = [this, entry](int error, ConstBytes granted) {
     entry->asking = false;
+    // The members' queue pairs are attached to the old MLID, so they must join a moved group anew.
+    const bool moved = entry->granted && error == 0 &&
+                       member_record::kMlid.get(granted) != member_record::kMlid.get(entry->record);
     entry->granted = error == 0;
     if (entry->granted) {
       // The answer has all of the port's join states, of which this entry is one.
       const JoinState state = member_record::kJoinState.get(entry->record);
       std::ranges::copy(granted.first(member_record::kBytes), entry->record.begin());
       member_record::kJoinState.set(entry->record, state);
-    } else {
-      for (const auto& [member, joined] : std::exchange(entry->members, {})) {
-        joined(error, entry->record);
+    }
+    if (error != 0 || moved) {
+      for (const auto& [id, member] : std::exchange(entry->members, {})) {
+        member.joined(moved ? ENETRESET : error, entry->record);
       }
     }
     advance(entry);
   };
+  entry->asking = true;
+  entry->reregistrations = port_.reregistrations();
   port_.ask_sa(Method::kSet, member_record::kId,
                member_record::component::kToJoin | member_record::component::kToCreate,
                entry->record, kTimeout, answered);

@@ -13,7 +13,8 @@ using MemberRecord = std::array<std::uint8_t, wire::sa::member_record::kBytes>;
 class Groups {
  public:
   enum class MemberId : std::uint32_t {};
-  // Called once, perhaps at once, with 0 or an errno. It must not call back.
+  // Called with 0 or an errno, perhaps at once, and again with an errno if the membership is lost
+  // later. It must not call back.
   using Joined = std::function<void(int error, const MemberRecord& record)>;
 
   explicit Groups(LocalPort& port) : port_(port) {}
@@ -21,11 +22,18 @@ class Groups {
   // With an MGID of 0 the SA makes a new group and names it.
   void join(MemberId member, Gid mgid, JoinState state, std::uint32_t qkey, Joined joined);
   void leave(MemberId member);
+  // A new subnet manager knows of no memberships, and sets ClientReregister to be told again.
+  void port_changed();
 
  private:
+  struct Member {
+    Joined joined;
+    bool told = false;
+  };
   struct Membership {
     MemberRecord record{};
-    std::map<MemberId, Joined> members;  // a function is emptied once called
+    std::map<MemberId, Member> members;
+    unsigned reregistrations = 0;  // of the port, when the join was last sent
     bool granted = false;
     bool asking = false;
   };

@@ -19,6 +19,8 @@ class LocalPort {
 
   // The rest need the device's state to be known.
   Guid node_guid() const;
+  // How often a subnet manager has set ClientReregister.
+  unsigned reregistrations() const { return state().reregistrations; }
   Gid gid() const { return gid_of(driver_.directory.self()); }
   Gid gid_of(const Directory::Entry& host) const;
   // Of the partition that IPoIB's first interface would be in.

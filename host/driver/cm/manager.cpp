@@ -9,7 +9,14 @@ Manager::Manager(Driver& its_driver)
       directory(driver.directory),
       port(driver),
       agent(driver.device, port,
-            [this](CommId id, const wire::Mad& request) { return admit(id, request); }) {}
+            [this](CommId id, const wire::Mad& request) { return admit(id, request); }) {
+  driver.state.add_observer([this] { groups.port_changed(); });
+  driver.verbs.add_reset_observer([this] {
+    for (const auto& [handle, endpoint] : endpoints) {
+      endpoint->chip_was_reset();
+    }
+  });
+}
 
 Manager* Manager::of(Driver& driver) {
   if (!driver.connection_manager) {
@@ -33,7 +40,7 @@ Manager* Manager::of(Driver& driver) {
 void Manager::receive(const wire::Mad& message, const wire::MadAddress& from, Picoseconds waited) {
   constexpr Picoseconds kGrace = milliseconds(500);
   constexpr Picoseconds kPause = milliseconds(5);
-  if (wire::mad::kAttribute.get(message) != wire::cm::req::kId || endpoints == 0 ||
+  if (wire::mad::kAttribute.get(message) != wire::cm::req::kId || endpoints.empty() ||
       waited >= kGrace || listener_for(message) != nullptr) {
     return agent.receive(message, from);
   }

@@ -21,7 +21,7 @@ struct Manager {
   PortTable bindings;
   std::uint32_t handles_made = 0;  // host-wide, as an id keeps its handle when it changes files
 
-  std::size_t endpoints = 0;
+  std::map<std::uint32_t, Endpoint*> endpoints;  // by handle
 
  private:
   void receive(const wire::Mad& message, const wire::MadAddress& from, Picoseconds waited = {});

@@ -19,6 +19,11 @@ constexpr Picoseconds time_of(unsigned exponent) {
   return nanoseconds(std::int64_t{4096} << exponent);
 }
 
+// The first word of a DREQ's private data, which no rdma_cm program can set or see. Our driver puts
+// kSenderWasReset there if it ends the connection because its NIC was reset.
+inline constexpr wire::Field<> kDreqCause{(wire::mad::kHeaderBytes + 12) * 8, 32};
+inline constexpr std::uint32_t kSenderWasReset = 0x5253'4554;  // "RSET"
+
 // What one end says of its QP, in a REQ or a REP.
 struct Offer {
   Qpn qp{};

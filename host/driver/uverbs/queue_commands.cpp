@@ -6,7 +6,7 @@
 namespace verbena::driver {
 
 void UverbsFile::create_comp_channel(const Request& request) {
-  channel(request.channel());
+  completion_channels_[request.channel()] = channel(request.channel());
   request.answer<ib_uverbs_create_comp_channel_resp>()(
       0, bytes_of(ib_uverbs_create_comp_channel_resp{raw(request.channel())}));
 }

@@ -9,6 +9,7 @@ UverbsFile::UverbsFile(const Opening& opening)
       state_(opening.driver.state),
       verbs_(opening.driver.verbs),
       process_(opening.process),
+      descriptor_(opening.descriptor),
       kind_(opening.device),
       rings_(std::make_shared<RingSpace>(process_.memory(), opening.mappable_base)) {}
 
@@ -75,11 +76,21 @@ void UverbsFile::command(wire::ConstBytes data, Descriptor channel, Done done) {
   (this->*handler->second.serve)(request);
 }
 
+// The preload takes a readable uverbs file for a dead one, and then fails posts and empty polls.
+void UverbsFile::chip_was_reset() {
+  process_.set_readable(descriptor_, true);
+  for (const auto& [descriptor, channel] : completion_channels_) {
+    if (const auto queue = channel.lock()) {
+      queue->end();
+    }
+  }
+}
+
 void UverbsFile::get_context(const Request& request) {
   const Answer answer = request.answer<ib_uverbs_get_context_resp>();
   require(async_events_ == nullptr);
   async_events_ = channel(request.channel());
-  space_ = verbs_.open(process_.memory(), async_events_);
+  space_ = verbs_.open(process_.memory(), async_events_, [this] { chip_was_reset(); });
   answer(0, bytes_of(ib_uverbs_get_context_resp{.async_fd = raw(request.channel()),
                                                 .num_comp_vectors = 1}));
 }

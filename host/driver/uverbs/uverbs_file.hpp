@@ -18,6 +18,8 @@ class UverbsFile final : public File {
   using Handle = std::uint32_t;
   using Objects = std::map<Handle, std::shared_ptr<Object>>;
 
+  void chip_was_reset();
+
   void get_context(const Request& request);
   void query_device(const Request& request);
   void query_port(const Request& request);
@@ -86,10 +88,12 @@ class UverbsFile final : public File {
   const DeviceState& state_;
   VerbsDevice& verbs_;
   Process& process_;
+  Descriptor descriptor_;
   DeviceKind kind_;
   std::shared_ptr<RingSpace> rings_;
   std::shared_ptr<Objects> objects_ = std::make_shared<Objects>();
   std::shared_ptr<EventFile::Queue> async_events_;  // once there is a context
+  std::map<Descriptor, std::weak_ptr<EventFile::Queue>> completion_channels_;
   AddressSpace space_{};
   Handle next_handle_ = 1;
   std::uint32_t domain_count_ = 0;

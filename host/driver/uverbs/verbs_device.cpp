@@ -19,9 +19,10 @@ VerbsDevice::VerbsDevice(Device& device, DeviceState& state) : device_(device), 
 }
 
 AddressSpace VerbsDevice::open(std::shared_ptr<HostMemory> memory,
-                               std::shared_ptr<EventFile::Queue> events) {
+                               std::shared_ptr<EventFile::Queue> events,
+                               std::function<void()> on_reset) {
   const AddressSpace space{++spaces_opened_};
-  spaces_[space] = std::move(events);
+  spaces_[space] = {std::move(events), std::move(on_reset)};
   device_.queues()->map_memory(space, std::move(memory));
   return space;
 }
@@ -83,10 +84,16 @@ void VerbsDevice::event_arrived(const QueueEvent& event) {
 }
 
 void VerbsDevice::chip_was_reset() {
+  for (const auto& [space, owner] : spaces_) {
+    owner.on_reset();
+  }
   broadcast(AsyncEvent::kDeviceFatal, PortNumber{});
   spaces_.clear();
   for (const auto& [transaction, reply] : std::exchange(replies_, {})) {
     reply(EIO, Mad{});
+  }
+  for (const auto& observer : reset_observers_) {
+    observer();
   }
 }
 
@@ -113,8 +120,8 @@ void VerbsDevice::report_port_changes() {
 }
 
 void VerbsDevice::broadcast(AsyncEvent event, PortNumber port) {
-  for (const auto& [space, events] : spaces_) {
-    events->post({async_record(raw(port), event), this});
+  for (const auto& [space, owner] : spaces_) {
+    owner.events->post({async_record(raw(port), event), this});
   }
 }
 

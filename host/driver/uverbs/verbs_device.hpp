@@ -1,8 +1,11 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <map>
 #include <memory>
 #include <unordered_map>
+#include <vector>
 
 #include "verbena/host/driver/device_state.hpp"
 #include "verbena/host/driver/file.hpp"
@@ -26,8 +29,10 @@ class VerbsDevice {
 
   VerbsDevice(Device& device, DeviceState& state);
 
-  // A new address space, whose owner hears of the device's and its ports' events.
-  AddressSpace open(std::shared_ptr<HostMemory> memory, std::shared_ptr<EventFile::Queue> events);
+  // A new address space, whose owner hears of the device's and its ports' events. A reset
+  // closes it, and calls `on_reset`.
+  AddressSpace open(std::shared_ptr<HostMemory> memory, std::shared_ptr<EventFile::Queue> events,
+                    std::function<void()> on_reset);
   void close(AddressSpace space);
   // False after a reset, as well.
   bool is_open(AddressSpace space) const { return spaces_.contains(space); }
@@ -52,9 +57,18 @@ class VerbsDevice {
   void command_arrived(const wire::Mad& answer);
   void event_arrived(const QueueEvent& event);
   void chip_was_reset();
+  // For parts of the driver, which last as long as this does.
+  void add_reset_observer(std::function<void()> observer) {
+    reset_observers_.push_back(std::move(observer));
+  }
 
  private:
   using Reply = std::function<void(int, const wire::Mad&)>;
+
+  struct Owner {
+    std::shared_ptr<EventFile::Queue> events;
+    std::function<void()> on_reset;
+  };
 
   void post(wire::AttributeId id, wire::Mad& mad, Reply reply);
   void report_port_changes();
@@ -62,7 +76,8 @@ class VerbsDevice {
 
   Device& device_;
   DeviceState& state_;
-  std::map<AddressSpace, std::shared_ptr<EventFile::Queue>> spaces_;
+  std::map<AddressSpace, Owner> spaces_;
+  std::vector<std::function<void()>> reset_observers_;
   std::map<PortNumber, DeviceState::Port> reported_;
   std::unordered_map<ContextNumber, Listener*> listeners_;
   std::array<std::uint32_t, raw(ContextKind::kAddress) + 1> counts_{};

@@ -82,17 +82,18 @@ void HostQueues::interrupt() {
 }
 
 void HostQueues::reset() {
-  for (const auto& [number, queues] : qps_) {
+  // Outstanding work is flushed first, or programs would wait for it for ever.
+  for (auto& [number, queues] : qps_) {
     transport_.destroy(qpn_of(number));
+    queues.flush_abandoned_work();
   }
   qps_.clear();
+  interrupt();
   srqs_.clear();
   cqs_.clear();
   resources_.regions.clear();
   resources_.addresses.clear();
   windows_.clear();
-  events_.clear();
-  failing_.clear();
   registers_ = {};
 }
 

@@ -55,6 +55,11 @@ class WorkRing {
   bool all_retired() const { return retired_ == fetched_; }
   void publish() const;
   void discard_all();
+  // Makes the slots that were fetched and not retired wait again.
+  void rewind() {
+    fetched_ = retired_;
+    unread_ = {};
+  }
 
  private:
   HostRing ring_;

@@ -18,7 +18,30 @@ void WorkQueues::discard_work() {
   if (!shares_receive_queue()) {
     setup_.receives->ring.discard_all();
   }
+  open_receive_.reset();
   failed_ = false;
+}
+
+void WorkQueues::flush_abandoned_work() {
+  sends_.rewind();
+  sends_.refresh();
+  rung_ = false;
+  while (const std::optional<SendWork> work = next_send()) {
+    send_done(*work, WorkStatus::kFlushed);
+  }
+  if (open_receive_) {
+    receive_done({.id = *open_receive_}, {.status = WorkStatus::kFlushed});
+  }
+  if (!shares_receive_queue()) {
+    // Counted first, as the program may answer each completion with a new receive.
+    WorkRing& receives = setup_.receives->ring;
+    receives.refresh();
+    for (std::uint32_t left = receives.waiting(); left > 0; --left) {
+      if (const std::optional<ReceiveWork> work = next_receive()) {
+        receive_done(*work, {.status = WorkStatus::kFlushed});
+      }
+    }
+  }
 }
 
 std::optional<SendWork> WorkQueues::next_send() {
@@ -70,10 +93,13 @@ std::optional<ReceiveWork> WorkQueues::next_receive() {
     queue.limit = 0;
     resources_.raise({queue.srq, AsyncEvent::kSrqLimitReached});
   }
-  return parse_receive(slot);
+  ReceiveWork work = parse_receive(slot);
+  open_receive_ = work.id;
+  return work;
 }
 
 void WorkQueues::receive_done(const ReceiveWork& work, const Reception& reception) {
+  open_receive_.reset();
   complete(*setup_.receive_cq, completion_of(qpn(), work, reception),
            reception.solicited || reception.status != WorkStatus::kSuccess,
            Purpose::kReceiveCompletion);

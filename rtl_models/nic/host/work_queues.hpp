@@ -47,6 +47,8 @@ class WorkQueues final : public QueuePairHost {
   const Setup& setup() const { return setup_; }
   void doorbell_rung() { rung_ = true; }
   void discard_work();
+  // Completes all posted work as flushed. The transport must have let go of this queue pair.
+  void flush_abandoned_work();
 
   std::optional<SendWork> next_send() override;
   void send_done(const SendWork& work, WorkStatus status) override;
@@ -74,7 +76,8 @@ class WorkQueues final : public QueuePairHost {
   Setup setup_;
   ProtectedMemory memory_;
   WorkRing sends_;
-  bool rung_ = false;  // since the send ring's index was last read
+  std::optional<std::uint64_t> open_receive_;  // the id of one that was fetched and not completed
+  bool rung_ = false;                          // since the send ring's index was last read
   bool failed_ = false;
 };
 
