@@ -32,7 +32,9 @@ class ClockHolds {
   void release(Holder holder);
   // Also lets go of those who sleep, or take too long.
   bool holding();
-  // Whether anyone has held or released since the last call.
+  // The fabric has stood still for another reason, and that wall time is not to be made up either.
+  void note_stall() { activity_ = true; }
+  // Whether there was a hold, a release or a stall since the last call.
   bool take_activity() { return std::exchange(activity_, false); }
 
  private:

@@ -20,6 +20,7 @@ class ClientMemory : public HostMemory {
   virtual ~ClientMemory() = default;
 
   virtual void accept(const bridge::MemoryOffer& /*offer*/) {}
+  virtual void file_closed(bridge::FileId /*file*/) {}
   virtual void close() {}
   // For the simulated clock.
   virtual void program_posted() {}

@@ -72,6 +72,7 @@ std::optional<std::string> Program::call_driver(Message& call) {
     case Kind::kClose:
       files_.extract(descriptor);
       readable_.erase(descriptor);
+      memory_->file_closed(call.file);
       return "";
     case Kind::kSync:
       return "";

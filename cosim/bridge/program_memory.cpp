@@ -1,9 +1,9 @@
 #include "verbena/cosim/bridge/program_memory.hpp"
 
-#include <sys/uio.h>
-
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
+#include <utility>
 
 namespace verbena::live {
 namespace {
@@ -11,33 +11,35 @@ namespace {
 using namespace bridge;
 using namespace std::chrono_literals;
 
-// The whole simulation waits meanwhile, so a program gets only one such chance.
-constexpr auto kLongestDma = 3s;
-
 template <class Value>
 wire::ConstBytes bytes_of_value(const Value& value) {
   return {reinterpret_cast<const std::uint8_t*>(&value), sizeof value};
 }
 
-iovec remote(std::uint64_t address, std::size_t size) {
-  return {reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
-}
-
 }  // namespace
 
 void ProgramMemory::accept(const MemoryOffer& offer) {
-  if (!open_ || std::exchange(offered_, true)) {
+  if (!open_) {
     return;
   }
-  process_ = server_.process_of(client_);
-  direct_ = process_ && offer.probe != 0;
-  std::array<std::uint8_t, sizeof offer> found{};
-  direct_ = direct_ && read(offer.probe, found) && std::ranges::equal(found, bytes_of_value(offer));
-  clock_ = offer.clock;
-  if (clock_ != 0) {
+  if (!std::exchange(offered_, true)) {
+    process_ = server_.process_of(client_);
+    if (process_ && offer.probe != 0 && !direct_.emplace(*process_).reaches(offer)) {
+      direct_.reset();
+    }
+  }
+  if (clock_ == 0 && offer.clock != 0) {
+    clock_ = offer.clock;
     holds_.add_user();
     show_time();
   }
+}
+
+void ProgramMemory::file_closed(FileId file) {
+  if (direct_) {
+    direct_->file_closed(file);
+  }
+  server_.tell_dma_helper(client_, {{.kind = Kind::kClose, .file = file}});
 }
 
 void ProgramMemory::close() {
@@ -46,6 +48,7 @@ void ProgramMemory::close() {
     holds_.remove_user();
   }
   open_ = false;
+  direct_.reset();
 }
 
 bool ProgramMemory::read(std::uint64_t address, wire::Bytes data) {
@@ -53,9 +56,7 @@ bool ProgramMemory::read(std::uint64_t address, wire::Bytes data) {
     return open_;
   }
   if (direct_) {
-    const iovec here{data.data(), data.size()};
-    const iovec there = remote(address, data.size());
-    return process_vm_readv(*process_, &here, 1, &there, 1, 0) == std::ssize(data);
+    return direct_->read(address, data);
   }
   const auto answer = ask(Kind::kDmaRead, bytes_of_structure(MemoryRange{address, data.size()}));
   if (!answer || answer->body.size() != data.size()) {
@@ -84,9 +85,7 @@ bool ProgramMemory::copy_to(std::uint64_t address, wire::ConstBytes data) {
     return open_;
   }
   if (direct_) {
-    const iovec here{const_cast<std::uint8_t*>(data.data()), data.size()};
-    const iovec there = remote(address, data.size());
-    return process_vm_writev(*process_, &here, 1, &there, 1, 0) == std::ssize(data);
+    return direct_->write(address, data, Purpose::kOther);
   }
   return ask(Kind::kDmaWrite,
              bytes_of_structure(MemoryRange{address, data.size()}).append(data.begin(), data.end()))
@@ -94,8 +93,11 @@ bool ProgramMemory::copy_to(std::uint64_t address, wire::ConstBytes data) {
 }
 
 std::optional<Message> ProgramMemory::ask(Kind kind, std::string body) {
-  server_.send(client_, {{.kind = kind}, std::move(body)});
-  std::optional<Message> answer = server_.await(client_, Kind::kDmaDone, kLongestDma);
+  const auto began = std::chrono::steady_clock::now();
+  std::optional<Message> answer = server_.dma(client_, {{.kind = kind}, std::move(body)});
+  if (std::chrono::steady_clock::now() - began > 10ms) {
+    holds_.note_stall();
+  }
   if (!answer) {
     close();
   }

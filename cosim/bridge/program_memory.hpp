@@ -3,10 +3,11 @@
 #include "verbena/cosim/bridge/clock_holds.hpp"
 #include "verbena/cosim/bridge/outside.hpp"
 #include "verbena/cosim/bridge/server.hpp"
+#include "verbena/host/bridge/process_memory.hpp"
 
 namespace verbena::live {
 
-// DMA to a program: directly where the kernel allows it, and else by asking its preload.
+// DMA to a program: directly where the kernel allows it, and else across the bridge.
 class ProgramMemory final : public ClientMemory {
  public:
   ProgramMemory(Server& server, ClientId client, ClockHolds& holds)
@@ -14,6 +15,7 @@ class ProgramMemory final : public ClientMemory {
 
   // Before this, memory is reached only over the bridge. After close(), it is not reached at all.
   void accept(const bridge::MemoryOffer& offer) override;
+  void file_closed(bridge::FileId file) override;
   void close() override;
 
   bool read(std::uint64_t address, wire::Bytes data) override;
@@ -35,7 +37,7 @@ class ProgramMemory final : public ClientMemory {
   std::optional<pid_t> process_;
   bool open_ = true;
   bool offered_ = false;
-  bool direct_ = false;
+  std::optional<bridge::ProcessMemory> direct_;
   std::uint64_t clock_ = 0;
   std::uint64_t notices_ = 0;
   Picoseconds shown_at_;

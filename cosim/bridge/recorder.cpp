@@ -23,6 +23,7 @@ class Recorder::Memory final : public live::ClientMemory {
   }
 
   void accept(const bridge::MemoryOffer& offer) override { real_->accept(offer); }
+  void file_closed(bridge::FileId file) override { real_->file_closed(file); }
   void close() override {
     real_->close();
     recorder_ = nullptr;

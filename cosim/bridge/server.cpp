@@ -1,9 +1,14 @@
 #include "verbena/cosim/bridge/server.hpp"
 
 #include <fmt/core.h>
+#include <rdma/ib_user_mad.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <utility>
 
+#include "verbena/cosim/bridge/signals.hpp"
+#include "verbena/firmware/wire/mad.hpp"
 #include "verbena/host/bridge/fabric_address.hpp"
 
 namespace verbena::live {
@@ -20,6 +25,21 @@ void check_hello(const Message& hello) {
     throw BridgeError(fmt::format("it speaks version {} of the bridge, and the simulator {}",
                                   hello.value, kProtocolVersion));
   }
+}
+
+bool is_of_kind(std::string_view frame, Kind kind) {
+  return frame.size() >= sizeof(Header) && frame.starts_with(bytes_of_structure(kind));
+}
+
+// A response or a timeout ends a request of the program's, which would otherwise wait for ever.
+bool is_unsolicited_mad(const Message& message) {
+  if (message.kind != Kind::kData) {
+    return false;
+  }
+  std::string_view record = message.body;
+  const auto header = take_structure<ib_user_mad_hdr>(record);
+  return header.status == 0 &&
+         !is_response(wire::mad::kMethod.get(message.bytes().subspan(sizeof header)));
 }
 
 }  // namespace
@@ -89,12 +109,11 @@ void Server::handle(const News& news, Listener& listener) {
       throw BridgeError("a message has more than one frame");
     }
     Message message = decode(news.frame);
-    if (clients_.contains(news.client)) {
-      return listener.message_arrived(news.client, message);
+    if (!clients_.contains(news.client)) {
+      greet(news, message);
+    } else if (!answer_about_dma(news.client, message)) {
+      listener.message_arrived(news.client, message);
     }
-    check_hello(message);
-    clients_[news.client] = news.endpoint;
-    reply(news.client, message.call, kProtocolVersion);
   } catch (const BridgeError& error) {
     news.endpoint->send(news.client,
                         encode({{.kind = Kind::kRefusal, .value = kProtocolVersion}, error.what()}),
@@ -103,33 +122,93 @@ void Server::handle(const News& news, Listener& listener) {
   }
 }
 
+void Server::greet(const News& news, const Message& hello) {
+  check_hello(hello);
+  clients_[news.client] = news.endpoint;
+  reply(news.client, hello.call, kProtocolVersion);
+}
+
+// These calls only choose the way by which DMA goes, so neither a driver nor a recording sees them.
+bool Server::answer_about_dma(const ClientId& client, const Message& call) {
+  if (call.kind == Kind::kClientName) {
+    reply(client, call.call, 0, client);
+  } else if (call.kind == Kind::kServeDma) {
+    const bool taken =
+        clients_.contains(call.body) && dma_helpers_.emplace(call.body, client).second;
+    reply(client, call.call, taken ? 0 : EINVAL);
+  }
+  return call.kind == Kind::kClientName || call.kind == Kind::kServeDma;
+}
+
 void Server::forget(const ClientId& client, Listener& listener) {
+  dma_helpers_.erase(client);
   if (clients_.erase(client) > 0) {
     listener.client_left(client);
   }
 }
 
-std::optional<Message> Server::await(const ClientId& client, Kind kind,
-                                     std::chrono::milliseconds longest) {
-  using Clock = std::chrono::steady_clock;
-  const std::string start = bytes_of_structure(kind);
-  const Clock::time_point deadline = Clock::now() + longest;
-  for (std::size_t seen = 0; clients_.contains(client) && Clock::now() < deadline;) {
-    poll_endpoints(10ms, -1);
+std::optional<Message> Server::dma(const ClientId& client, const Message& request) {
+  if (const auto helper = dma_helpers_.find(client); helper != dma_helpers_.end()) {
+    send(helper->second, request);
+    if (std::optional<Message> answer = await_dma(helper->second)) {
+      return answer;
+    }
+    dma_helpers_.erase(helper);
+  }
+  send(client, request);
+  return await_dma(client);
+}
+
+void Server::tell_dma_helper(const ClientId& client, const Message& message) {
+  if (const auto helper = dma_helpers_.find(client); helper != dma_helpers_.end()) {
+    send(helper->second, message);
+  }
+}
+
+std::optional<Message> Server::await_dma(const ClientId& sender) {
+  const auto overdue_at = std::chrono::steady_clock::now() + 1s;
+  std::optional<EndingSignals> signals;  // once the answer is overdue
+  for (std::size_t seen = 0; clients_.contains(sender);) {
+    const bool signalled = poll_endpoints(10ms, signals ? signals->descriptor() : -1);
     for (take_news(); seen < news_.size(); ++seen) {
       const News& news = news_[seen];
-      if (news.client == client && news.endpoint == nullptr) {
+      if (news.client == sender && news.endpoint == nullptr) {
         return std::nullopt;
       }
-      if (news.client == client && news.frame.size() >= sizeof(Header) &&
-          news.frame.starts_with(start)) {
+      if (news.client == sender && is_of_kind(news.frame, Kind::kDmaDone)) {
         Message message = decode(news.frame);
         news_.erase(news_.begin() + static_cast<std::ptrdiff_t>(seen));
         return message;
       }
     }
+    if (signals && (signalled || stop_is_requested())) {
+      fmt::print(stderr, "The fabric is to end, so that program's DMA fails from now on.\n");
+      return std::nullopt;
+    }
+    if (!signals && std::chrono::steady_clock::now() >= overdue_at) {
+      signals.emplace();
+      fmt::print(stderr, "The fabric stands still until a program answers a DMA request.\n");
+    }
+    seen = signals ? 0 : seen;  // as stop_is_requested() takes hellos out of the news
   }
   return std::nullopt;
+}
+
+// `verbena ctl` sends its command only after its hello has been answered.
+bool Server::stop_is_requested() {
+  const std::string hello = bytes_of_structure(kProtocolVersion) + std::string(kGreeting);
+  std::erase_if(news_, [&](const News& news) {
+    const bool greets = !clients_.contains(news.client) && !news.has_more &&
+                        is_of_kind(news.frame, Kind::kHello) &&
+                        news.frame.substr(offsetof(Header, value)) == hello;
+    if (greets) {
+      greet(news, decode(news.frame));
+    }
+    return greets;
+  });
+  return std::ranges::any_of(news_, [stop = join_words({"stop"})](const News& news) {
+    return is_of_kind(news.frame, Kind::kControl) && news.frame.substr(sizeof(Header)) == stop;
+  });
 }
 
 std::optional<pid_t> Server::process_of(const ClientId& client) const {
@@ -138,7 +217,7 @@ std::optional<pid_t> Server::process_of(const ClientId& client) const {
 
 void Server::send(const ClientId& client, const Message& message) {
   if (const auto known = clients_.find(client); known != clients_.end()) {
-    known->second->send(client, encode(message), message.kind == Kind::kData);
+    known->second->send(client, encode(message), is_unsolicited_mad(message));
   }
 }
 

@@ -36,16 +36,17 @@ class Server final : private Endpoint::Listener {
   void watch(int descriptor) { watched_.push_back({descriptor, POLLIN}); }
   void dispatch(Listener& listener);
 
-  // Both leave by the next wait(). The first is dropped for a client that is far behind, as a full
-  // receive queue would drop it.
+  // Both leave by the next wait(). A MAD that the client did not ask for is dropped if the client
+  // is far behind, as a full receive queue would drop it.
   void send(const ClientId& client, const bridge::Message& message);
   void reply(const ClientId& client, bridge::CallId call, std::uint32_t value = 0,
              std::string body = {});
 
-  // Waits for the client's next message of this kind, and keeps all else for dispatch(). Gives
-  // nothing if the client leaves or takes too long.
-  std::optional<bridge::Message> await(const ClientId& client, bridge::Kind kind,
-                                       std::chrono::milliseconds longest);
+  // Sends a DmaRead or a DmaWrite to the client's DMA helper, or to the client if it has none.
+  // Waits for the DmaDone however long it takes, and keeps all else for dispatch(). Gives nothing
+  // if the client leaves, or if a signal or `verbena ctl stop` asks for the fabric's end.
+  std::optional<bridge::Message> dma(const ClientId& client, const bridge::Message& request);
+  void tell_dma_helper(const ClientId& client, const bridge::Message& message);
   std::optional<pid_t> process_of(const ClientId& client) const;
 
  private:
@@ -59,6 +60,10 @@ class Server final : private Endpoint::Listener {
   bool poll_endpoints(std::chrono::milliseconds longest, int descriptor);
   void take_news();
   void handle(const News& news, Listener& listener);
+  void greet(const News& news, const bridge::Message& hello);
+  bool answer_about_dma(const ClientId& client, const bridge::Message& call);
+  std::optional<bridge::Message> await_dma(const ClientId& sender);
+  bool stop_is_requested();
   void forget(const ClientId& client, Listener& listener);
   void add(std::unique_ptr<Endpoint> endpoint);
   void frame_arrived(Endpoint& from, const ClientId& client, std::string_view frame,
@@ -71,6 +76,7 @@ class Server final : private Endpoint::Listener {
   EagerPoll poll_;
   bool endpoints_ready_ = true;
   std::map<ClientId, Endpoint*> clients_;
+  std::map<ClientId, ClientId> dma_helpers_;  // by the client that each serves
   std::deque<News> news_;
 };
 

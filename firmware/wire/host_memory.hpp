@@ -7,7 +7,7 @@
 namespace verbena {
 
 // Of the memory that an open uverbs file can be mapped as: offset n is at its base address plus n.
-inline constexpr std::uint64_t kMappableBytes = std::uint64_t{1} << 34;
+inline constexpr std::uint64_t kMappableBytes = std::uint64_t{1} << 42;
 
 // One process's address space, as DMA reaches it. Each is false if the memory is not there.
 class HostMemory {

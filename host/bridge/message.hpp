@@ -42,8 +42,10 @@ enum class Kind : std::uint32_t {
   // More from a program, without a reply.
   kDmaDone,
   kIdle,
-  // A call.
+  // More calls.
   kSinceHalt,
+  kClientName,
+  kServeDma,
 };
 
 // In reply to kSinceHalt, in place of milliseconds.
@@ -70,9 +72,9 @@ struct Message : Header {
   wire::Bytes bytes() { return {reinterpret_cast<std::uint8_t*>(body.data()), body.size()}; }
 };
 
-// What follows the name, and its zero byte, when a uverbs file opens. All are addresses.
+// What follows the name, and its zero byte, when a file that does DMA opens. All are addresses.
 struct MemoryOffer {
-  std::uint64_t mappable_base = 0;
+  std::uint64_t mappable_base = 0;  // of a uverbs file's rings; see RingAddress
   // Of this structure, for the simulator to try reading. 0 asks for DMA across the bridge.
   std::uint64_t probe = 0;
   std::uint64_t clock = 0;  // a SharedClock, if the program is to see simulated time

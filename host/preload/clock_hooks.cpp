@@ -1,18 +1,14 @@
-// The calls that the simulated clock needs, and the hook on an empty completion queue.
+// The calls that the simulated clock needs.
 
-#include <infiniband/verbs.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
+#include <cerrno>
 #include <csignal>
-#include <utility>
 
 #include "verbena/host/preload/hook.hpp"
-#include "verbena/host/preload/process.hpp"
 #include "verbena/host/preload/simulated_clock.hpp"
 
 using namespace verbena::preload;
@@ -133,55 +129,3 @@ VERBENA_STARTS_PROGRAM(int, system, (void* command), (command))
 VERBENA_STARTS_PROGRAM(void*, popen, (void* command, void* mode), (command, mode))
 // clang-format on
 // NOLINTEND(bugprone-macro-parentheses)
-
-namespace {
-
-int (*providers_poll)(ibv_cq*, int, ibv_wc*);
-
-// A program that spins would keep the simulator, or its peer, from the core. Yielding is quickest,
-// except on a busy machine, where it gives away a whole time slice; then short sleeps are.
-void give_way() {
-  constexpr std::int64_t kLostSliceNs = 700'000;
-  constexpr int kNapsAfterLoss = 1000;
-  static std::atomic<int> naps_left = 0;
-  // A simulator that holds the clock for this program would take a nap for its answer.
-  if (naps_left > 0 && !traps_time_stamp_counter()) {
-    --naps_left;
-    const timespec nap{0, 1};
-    syscall(SYS_nanosleep, &nap, nullptr);
-    return;
-  }
-  const std::int64_t before = wall_ns(CLOCK_MONOTONIC);
-  sched_yield();
-  if (const std::int64_t lost = wall_ns(CLOCK_MONOTONIC) - before; lost > kLostSliceNs) {
-    static std::atomic<std::int64_t> last_loss = 0;
-    // One loss is chance.
-    if (before - last_loss.exchange(before + lost) < lost) {
-      naps_left = kNapsAfterLoss;
-    }
-  }
-}
-
-int poll_and_yield(ibv_cq* queue, int most, ibv_wc* completions) {
-  const std::uint64_t notices = notice_count();
-  const int found = providers_poll(queue, most, completions);
-  if (found == 0) {
-    program_found_no_completion();
-    report_idle(notices);
-    give_way();
-  }
-  return found;
-}
-
-}  // namespace
-
-// The library may have been loaded for one module alone, as under Python.
-VERBENA_HOOK(ibv_context*, ibv_open_device, (ibv_device * device)) {
-  void* library = dlopen("libibverbs.so.1", RTLD_NOW | RTLD_NOLOAD);
-  ibv_context* context = reinterpret_cast<decltype(&hook_ibv_open_device)>(
-      dlsym(library != nullptr ? library : RTLD_NEXT, "ibv_open_device"))(device);
-  if (context != nullptr) {
-    providers_poll = std::exchange(context->ops.poll_cq, poll_and_yield);
-  }
-  return context;
-}

@@ -1,14 +1,16 @@
 #include "verbena/host/preload/connection.hpp"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
 #include <utility>
 
+#include "verbena/host/preload/dma_helper.hpp"
 #include "verbena/host/preload/no_cancellation.hpp"
+#include "verbena/host/preload/signals_blocked.hpp"
 #include "verbena/host/preload/simulated_clock.hpp"
 
 namespace verbena::preload {
@@ -16,20 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace bridge;
-
-// The program's signals are for its own threads.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 // Also clears away the mirrors of processes that were killed.
 fs::path new_mirror_folder() {
@@ -69,6 +57,19 @@ void Connection::attach(bool remote) {
   host_name_ = found.at(0);
   root_ = remote ? mirror_->root() : fs::path(found.at(1));
   host_address_ = static_cast<std::uint32_t>(std::stoul(found.at(2)));
+}
+
+void Connection::prepare_dma(MemoryOffer& offer) {
+  offer.probe = reinterpret_cast<std::uint64_t>(&offer);
+  const char* way = std::getenv(kDmaVariable);
+  if (const pid_t simulator = channel_.simulator();
+      simulator > 0 && (way == nullptr || std::string_view(way) != "bridge")) {
+    prctl(PR_SET_PTRACER, simulator);  // for kernels under Yama
+    return;
+  }
+  std::call_once(helper_started_,
+                 [&] { start_dma_helper(offer, call({{.kind = Kind::kClientName}}).body); });
+  offer.probe = 0;
 }
 
 void Connection::add_file(FileId file, Inbox& inbox) {
@@ -249,7 +250,7 @@ void Connection::take(Message message) {
   } else if (message.kind == Kind::kReadable && file != files_.end()) {
     file->second->readability_changed(message.value != 0);
   } else if (message.kind == Kind::kDmaRead || message.kind == Kind::kDmaWrite) {
-    channel_.send(dma_.serve(message));
+    channel_.send(serve_dma(message, memory_));
   } else if (message.kind == Kind::kReply) {
     replies_[message.call] = std::move(message);
     replied_.notify_all();

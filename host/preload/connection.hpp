@@ -8,7 +8,7 @@
 
 #include "verbena/host/bridge/channel.hpp"
 #include "verbena/host/bridge/sysfs_folder.hpp"
-#include "verbena/host/preload/dma_server.hpp"
+#include "verbena/host/preload/own_memory.hpp"
 
 namespace verbena::preload {
 
@@ -35,10 +35,13 @@ class Connection {
   // The folder that stands for the host's root.
   const std::filesystem::path& root() const { return root_; }
 
-  pid_t simulator() const { return channel_.simulator(); }
   const std::string& host_name() const { return host_name_; }
   // In host byte order.
   std::uint32_t host_address() const { return host_address_; }
+
+  // Opens this process's memory to the simulator or to a DMA helper, and sets the offer's probe.
+  // The offer must stay in place until it has been answered.
+  void prepare_dma(bridge::MemoryOffer& offer);
 
   void add_file(bridge::FileId file, Inbox& inbox);
   void remove_file(bridge::FileId file);
@@ -83,7 +86,8 @@ class Connection {
   std::filesystem::path root_;
   std::string host_name_;
   std::uint32_t host_address_ = 0;
-  DmaServer dma_;
+  OwnMemory memory_;
+  std::once_flag helper_started_;
   std::optional<bridge::SysfsFolder> mirror_;  // when the simulator is on another machine
 };
 

@@ -9,6 +9,7 @@
 
 #include "verbena/host/preload/hook.hpp"
 #include "verbena/host/preload/process.hpp"
+#include "verbena/host/preload/uverbs_file.hpp"
 
 using namespace verbena::preload;
 
@@ -43,6 +44,19 @@ VERBENA_HOOK(int, ioctl, (int descriptor, unsigned long request, ...)) {
 VERBENA_HOOK(int, poll, (pollfd * watched, nfds_t count, int timeout_ms)) {
   return count == 1 && is_device(watched->fd) ? poll_device(*watched, timeout_ms)
                                               : VERBENA_REAL(poll)(watched, count, timeout_ms);
+}
+
+VERBENA_HOOK(void*, mmap,
+             (void* address, size_t size, int rights, int flags, int descriptor, off_t offset)) {
+  if (address == nullptr && is_device(descriptor)) {
+    address = UverbsFile::address_for_ring(descriptor, offset);
+  }
+  return VERBENA_REAL(mmap)(address, size, rights, flags, descriptor, offset);
+}
+
+VERBENA_HOOK(void*, mmap64,
+             (void* address, size_t size, int rights, int flags, int descriptor, off_t offset)) {
+  return hook_mmap(address, size, rights, flags, descriptor, offset);
 }
 
 namespace {

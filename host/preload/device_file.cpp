@@ -50,6 +50,11 @@ void DeviceFile::open(const std::string& name) {
   checked(connection_.call({{.kind = Kind::kOpen, .file = id()}, name}));
 }
 
+void DeviceFile::open_with_dma(const std::string& name, MemoryOffer offer) {
+  connection_.prepare_dma(offer);
+  DeviceFile::open(name + '\0' + bytes_of_structure(offer));
+}
+
 void DeviceFile::release() {
   connection_.remove_file(id());
   try {

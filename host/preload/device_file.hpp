@@ -33,6 +33,8 @@ class DeviceFile : protected Inbox {
   virtual std::size_t read(std::span<char> buffer);
   virtual void write(std::string_view data);
   virtual void ioctl(std::uint32_t request, void* argument);
+  // True if writing this asks for the next event, as a read does on other files.
+  virtual bool is_wait(std::string_view /*command*/) const { return false; }
 
  protected:
   // For a descriptor of another kind.
@@ -46,7 +48,8 @@ class DeviceFile : protected Inbox {
   void connection_lost() override { set_readable(true); }
   bool is_readable() const override { return readable_; }
 
-  const Connection& connection() const { return connection_; }
+  bridge::FileId id() const { return static_cast<bridge::FileId>(descriptor_); }
+  void open_with_dma(const std::string& name, bridge::MemoryOffer offer);
   // Without waiting for the simulator.
   void forward_write(std::string_view data);
   // `channel` is the descriptor of an event file that the command is to use.
@@ -54,8 +57,6 @@ class DeviceFile : protected Inbox {
   void set_readable(bool readable);
 
  private:
-  bridge::FileId id() const { return static_cast<bridge::FileId>(descriptor_); }
-
   Connection& connection_;
   int descriptor_;
   std::atomic<bool> readable_ = false;

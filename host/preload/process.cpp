@@ -12,7 +12,9 @@
 #include <cstdlib>
 #include <memory>
 
+#include "verbena/host/preload/dead_device.hpp"
 #include "verbena/host/preload/no_cancellation.hpp"
+#include "verbena/host/preload/simple_files.hpp"
 #include "verbena/host/preload/simulated_clock.hpp"
 #include "verbena/host/preload/umad_file.hpp"
 #include "verbena/host/preload/uverbs_file.hpp"
@@ -83,13 +85,18 @@ class Process {
     files_[file->descriptor()] = file;
   }
 
-  std::shared_ptr<DeviceFile> find(int descriptor) {
+  std::shared_ptr<DeviceFile> find_if_own(int descriptor) {
     const std::lock_guard lock(mutex_);
     const auto file = files_.find(descriptor);
-    if (file == files_.end()) {
+    return file == files_.end() ? nullptr : file->second;
+  }
+
+  std::shared_ptr<DeviceFile> find(int descriptor) {
+    std::shared_ptr<DeviceFile> file = find_if_own(descriptor);
+    if (!file) {
       fail_with(EIO);  // it is the parent's
     }
-    return file->second;
+    return file;
   }
 
   std::shared_ptr<DeviceFile> remove(int descriptor) {
@@ -132,14 +139,27 @@ std::shared_ptr<DeviceFile> make_file(Connection& connection, const std::string&
   if (name.starts_with("uverbs")) {
     return std::make_shared<UverbsFile>(connection);
   }
+  if (name == "rdma_cm") {
+    return std::make_shared<CmFile>(connection, flags);
+  }
+  if (name.starts_with("offload")) {
+    return std::make_shared<OffloadFile>(connection, flags);
+  }
   return std::make_shared<DeviceFile>(connection, flags);
 }
 
 // Tries again, once it is readable, for as long as a descriptor that blocks gives EAGAIN.
+// The action sets its second argument if the call is a wait for news from the device.
 template <class Action>
 ssize_t as_blocking_call(int descriptor, Action action) {
   for (;;) {
-    const ssize_t count = as_system_call([&] { return action(*Process::get().find(descriptor)); });
+    bool is_wait = false;
+    const ssize_t count =
+        as_system_call([&] { return action(*Process::get().find(descriptor), is_wait); });
+    if (count < 0 && errno == EIO && is_wait) {
+      note_failed_wait();
+      errno = EIO;
+    }
     if (count < 0) {
       pthread_testcancel();  // or it would act in the program's error handling, under its locks
     }
@@ -208,7 +228,8 @@ int open_device(const char* path, int flags) {
 }
 
 ssize_t read_device(int descriptor, void* buffer, std::size_t size) {
-  return as_blocking_call(descriptor, [&](DeviceFile& file) {
+  return as_blocking_call(descriptor, [&](DeviceFile& file, bool& is_wait) {
+    is_wait = true;
     return file.read({static_cast<char*>(buffer), size});
   });
 }
@@ -222,8 +243,10 @@ int poll_device(pollfd& device, int timeout_ms) {
 }
 
 ssize_t write_device(int descriptor, const void* data, std::size_t size) {
-  return as_blocking_call(descriptor, [&](DeviceFile& file) {
-    file.write({static_cast<const char*>(data), size});
+  return as_blocking_call(descriptor, [&](DeviceFile& file, bool& is_wait) {
+    const std::string_view bytes(static_cast<const char*>(data), size);
+    is_wait = file.is_wait(bytes);
+    file.write(bytes);
     return size;
   });
 }
@@ -239,11 +262,16 @@ void release_device(int descriptor) {
   as_system_call([&] {
     if (Process& process = Process::get(); process.is_own()) {
       if (const std::shared_ptr<DeviceFile> file = process.remove(descriptor)) {
+        note_teardown();
         file->release();
       }
     }
     return 0;
   });
+}
+
+std::shared_ptr<UverbsFile> uverbs_file(int descriptor) {
+  return std::dynamic_pointer_cast<UverbsFile>(Process::get().find_if_own(descriptor));
 }
 
 void report_idle(std::optional<std::uint64_t> notices_seen) {

@@ -4,11 +4,14 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 // What the hooks do, for this process. Each call fails as its system call does, with errno.
 namespace verbena::preload {
+
+class UverbsFile;
 
 // A path as the program gave it, or what stands for it on the simulated host.
 class HostPath {
@@ -33,6 +36,8 @@ ssize_t write_device(int descriptor, const void* data, std::size_t size);
 int ioctl_device(int descriptor, std::uint32_t request, void* argument);
 // The caller closes the descriptor itself.
 void release_device(int descriptor);
+// Null if that is none, or the parent's.
+std::shared_ptr<UverbsFile> uverbs_file(int descriptor);
 
 // Under the simulated clock: the program has nothing to do about the notices that it has seen.
 void report_idle(std::optional<std::uint64_t> notices_seen = std::nullopt);

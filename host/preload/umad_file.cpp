@@ -1,10 +1,7 @@
 #include "verbena/host/preload/umad_file.hpp"
 
 #include <rdma/ib_user_mad.h>
-#include <unistd.h>
 
-#include <csignal>
-#include <cstdio>
 #include <cstring>
 #include <utility>
 
@@ -33,18 +30,6 @@ bool is_response(std::string_view record) {
   return wire::is_response(wire::mad::kMethod.get(mad_of(record)));
 }
 
-// OpenSM logs a failed read and tries again at once, for ever. But a fabric never comes back.
-void discourage(unsigned failed_reads) {
-  constexpr unsigned kPatience = 10;
-  if (failed_reads > 0) {
-    usleep(100'000);
-  }
-  if (failed_reads == kPatience) {
-    dprintf(STDERR_FILENO, "verbena: ending a program that still waits for its device\n");
-    kill(getpid(), SIGTERM);
-  }
-}
-
 }  // namespace
 
 UmadFile::Transaction UmadFile::transaction_of(std::string_view record) {
@@ -53,15 +38,9 @@ UmadFile::Transaction UmadFile::transaction_of(std::string_view record) {
 }
 
 std::size_t UmadFile::read(std::span<char> buffer) {
-  std::unique_lock lock(mutex_);
-  if (arrived_.empty() && !lost_) {
-    fail_with(EAGAIN);
-  }
+  const std::lock_guard lock(mutex_);
   if (arrived_.empty()) {
-    const unsigned earlier = failed_reads_++;
-    lock.unlock();
-    discourage(earlier);
-    fail_with(EIO);
+    fail_with(lost_ ? EIO : EAGAIN);
   }
   const std::string& record = arrived_.front();
   const std::size_t size = record.size();

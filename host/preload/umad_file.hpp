@@ -34,7 +34,6 @@ class UmadFile final : public DeviceFile {
   // The headers of requests without an answer, which time out here if the simulator dies.
   std::map<Transaction, std::string> unanswered_;
   bool lost_ = false;
-  unsigned failed_reads_ = 0;
 };
 
 }  // namespace verbena::preload

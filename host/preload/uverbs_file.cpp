@@ -3,13 +3,16 @@
 #include <fcntl.h>
 #include <rdma/ib_user_verbs.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 
-#include "verbena/firmware/wire/host_memory.hpp"
+#include "verbena/firmware/wire/verbs.hpp"
+#include "verbena/firmware/wire/verbs_commands.hpp"
+#include "verbena/host/bridge/dma.hpp"
+#include "verbena/host/preload/dead_device.hpp"
+#include "verbena/host/preload/no_cancellation.hpp"
 #include "verbena/host/preload/process.hpp"
 #include "verbena/host/preload/simulated_clock.hpp"
 
@@ -45,37 +48,30 @@ void check_mapped(const ib_uverbs_reg_mr& region) {
 
 }  // namespace
 
-UverbsFile::UverbsFile(Connection& connection)
-    : DeviceFile(connection, Adopted{memfd_create("verbena-rings", MFD_CLOEXEC)}) {}
-
-UverbsFile::~UverbsFile() {
-  if (rings_ != nullptr) {
-    munmap(rings_, kMappableBytes);
-  }
+// Linux allows a process 65,530 mappings, and the provider makes one for each ring. Neighbours in a
+// file count as one if they are also neighbours in memory. So each file is given an area far from
+// the heap and the libraries, in which its rings lie as they do in the file.
+void* UverbsFile::address_for_ring(int descriptor, off_t offset) {
+  constexpr std::uint64_t kFirstArea = std::uint64_t{1} << 45;
+  constexpr std::uint64_t kAreaBytes = std::uint64_t{1} << 37;
+  constexpr unsigned kAreas = 256;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(kFirstArea + descriptor % kAreas * kAreaBytes + offset);
 }
 
+UverbsFile::UverbsFile(Connection& connection)
+    : DeviceFile(connection, Adopted{memfd_create(kRingFileName, MFD_CLOEXEC)}) {}
+
 void UverbsFile::open(const std::string& name) {
-  void* rings = ftruncate(descriptor(), kMappableBytes) != 0
-                    ? MAP_FAILED
-                    : mmap(nullptr, kMappableBytes, PROT_READ | PROT_WRITE,
-                           MAP_SHARED | MAP_NORESERVE, descriptor(), 0);
-  if (rings == MAP_FAILED) {
+  if (ftruncate(descriptor(), kMappableBytes) != 0) {
     fail_with(errno);
   }
-  rings_ = rings;
-  madvise(rings, kMappableBytes, MADV_DONTDUMP);
-
-  MemoryOffer offer{reinterpret_cast<std::uint64_t>(rings)};
-  if (const pid_t simulator = connection().simulator();
-      simulator > 0 && !is_set_to(kDmaVariable, "bridge")) {
-    prctl(PR_SET_PTRACER, simulator);  // for kernels under Yama
-    offer.probe = reinterpret_cast<std::uint64_t>(&offer);
-  }
+  MemoryOffer offer{RingAddress{id()}.address()};
   const bool simulated_time = is_set_to(kClockVariable, "sim");
   if (simulated_time) {
     offer.clock = reinterpret_cast<std::uint64_t>(&shared_clock());
   }
-  DeviceFile::open(name + '\0' + bytes_of_structure(offer));
+  open_with_dma(name, offer);
   if (simulated_time) {
     start_simulated_clock();
   }
@@ -91,7 +87,16 @@ void UverbsFile::write(std::string_view data) {
       if (body_of<ib_uverbs_post_send>(data).wr_count != 0) {
         fail_with(EINVAL);
       }
-      return forward_write(data);
+      return dead_ ? fail_with(EIO) : forward_write(data);
+    case IB_USER_VERBS_CMD_CREATE_QP:
+      return create_qp(data);
+    case IB_USER_VERBS_CMD_MODIFY_QP:
+      return modify_qp(data);
+    case IB_USER_VERBS_CMD_DESTROY_QP:
+      return destroy_qp(data);
+    case IB_USER_VERBS_CMD_DESTROY_CQ:
+      note_teardown();
+      return run_command(data);
     case IB_USER_VERBS_CMD_GET_CONTEXT:
     case IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL:
       return run_with_new_channel(data);
@@ -113,6 +118,103 @@ void UverbsFile::run_with_new_channel(std::string_view command) {
   } catch (const std::exception&) {
     close(channel);
     throw;
+  }
+}
+
+void UverbsFile::create_qp(std::string_view command) {
+  run_command(command);
+  ib_uverbs_create_qp_resp made{};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  std::memcpy(&made, reinterpret_cast<void*>(body_of<std::uint64_t>(command)), sizeof made);
+  const std::lock_guard lock(mutex_);
+  numbers_[QpHandle{made.qp_handle}] = Qpn{made.qpn};
+  handles_[Qpn{made.qpn}] = QpHandle{made.qp_handle};
+  has_made_qp_ = true;
+}
+
+void UverbsFile::modify_qp(std::string_view command) {
+  const auto change = body_of<ib_uverbs_modify_qp>(command);
+  const QpHandle qp{change.qp_handle};
+  const QpState state{change.qp_state};
+  if ((change.attr_mask & qp_attribute::kState) == 0) {
+    return run_command(command);
+  }
+  // On iWARP, SQD closes the connection. It is refused if the peer's close has already failed the
+  // QP.
+  const bool leads_to_error = state == QpState::kError || state == QpState::kSqd;
+  if (const std::lock_guard lock(mutex_); leads_to_error && numbers_.contains(qp)) {
+    start_flushing(qp);
+  }
+  run_command(command);
+  if (const std::lock_guard lock(mutex_); !leads_to_error) {
+    flushing_.erase(qp);
+  }
+}
+
+void UverbsFile::destroy_qp(std::string_view command) {
+  const QpHandle qp{body_of<ib_uverbs_destroy_qp>(command).qp_handle};
+  note_teardown();
+  const std::lock_guard lock(mutex_);
+  const auto forget = [&] {
+    if (const auto number = numbers_.extract(qp)) {
+      handles_.erase(number.mapped());
+      flushing_.erase(qp);
+    }
+  };
+  try {
+    run_command(command);
+  } catch (const BridgeError&) {
+    forget();  // it has gone with the simulator
+    throw;
+  }
+  forget();
+}
+
+void UverbsFile::receive_posted(QpHandle qp) {
+  const std::lock_guard lock(mutex_);
+  if (flushing_.contains(qp)) {
+    ring_for_flush(qp);
+  }
+}
+
+void UverbsFile::completion_failed(Qpn qp) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = handles_.find(qp); found != handles_.end()) {
+    start_flushing(found->second);
+  }
+}
+
+// The queue pair may have failed earlier, and have been given receives since.
+void UverbsFile::start_flushing(QpHandle qp) {
+  if (flushing_.insert(qp).second) {
+    ring_for_flush(qp);
+  }
+}
+
+void UverbsFile::ring_for_flush(QpHandle qp) {
+  const NoCancellation guard;
+  const ib_uverbs_cmd_hdr header{IB_USER_VERBS_CMD_POST_SEND,
+                                 (sizeof header + sizeof(ib_uverbs_post_send)) / 4};
+  try {
+    forward_write(bytes_of_structure(header) +
+                  bytes_of_structure(ib_uverbs_post_send{.qp_handle = raw(qp)}));
+  } catch (const BridgeError&) {
+    // The simulator has gone, which the next poll reports.
+  }
+}
+
+// A program that keeps a queue pair may be waiting for its work, which nothing can complete now.
+void UverbsFile::connection_lost() {
+  dead_ = true;
+  if (has_made_qp_) {
+    end_program_if([weak = weak_from_this()] {
+      const std::shared_ptr<UverbsFile> file = weak.lock();
+      if (!file) {
+        return false;
+      }
+      const std::lock_guard lock(file->mutex_);
+      return !file->numbers_.empty();
+    });
   }
 }
 
