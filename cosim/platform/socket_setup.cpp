@@ -14,7 +14,7 @@
 namespace verbena::platform {
 namespace {
 
-// Of one flow. Each takes about 2 KB.
+// Of one flow. So many take gigabytes.
 constexpr std::uint64_t kMostConnectionsAhead = 1 << 20;
 
 std::uint64_t most_connections_of(const formats::Flow& spec) {

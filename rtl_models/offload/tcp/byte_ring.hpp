@@ -36,6 +36,7 @@ class ByteRing {
     start_ += bytes;
     zeros_ -= std::min(zeros_, bytes);
   }
+  bool is_unused() const { return bytes_.empty() && zeros_ == 0; }
   void free() { bytes_ = std::vector<std::uint8_t>(); }
 
  private:

@@ -11,6 +11,7 @@ using enum tcb::State;
 
 void Connection::finish() {
   engine_.tcbs_.write(tid_, tcb_.words);
+  engine_.free_unused_pages(tid_);
   if (tcb_.has(kDelFlag)) {
     if (tcb_.state() != kTimeWait) {
       engine_.free(tid_);

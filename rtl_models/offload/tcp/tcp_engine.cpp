@@ -213,6 +213,13 @@ TcpEngine::Pages& TcpEngine::pages(Tid tid) {
   return *its;
 }
 
+void TcpEngine::free_unused_pages(Tid tid) {
+  std::unique_ptr<Pages>& its = slots_[raw(tid)].pages;
+  if (its && its->to_send.is_unused() && its->received.is_unused() && its->record_ends.empty()) {
+    its.reset();
+  }
+}
+
 // What one overlay has left would be nonsense to the next, such as ranges that never arrived.
 void TcpEngine::apply(Tid tid, const tcb::Update& update) {
   constexpr unsigned kWord = tcb::kUlpType.word();

@@ -115,6 +115,7 @@ class TcpEngine {
   void work_on(Tid tid, Step step);
   bool is_in_use(Tid tid) const { return raw(tid) < slots_.size() && slots_[raw(tid)].in_use; }
   Pages& pages(Tid tid);
+  void free_unused_pages(Tid tid);
   void apply(Tid tid, const tcb::Update& update);
   void free(Tid tid);
   void receive_unknown(LinkAddress from, const TcpSegment& segment);

@@ -134,6 +134,17 @@ BOOST_FIXTURE_TEST_CASE(four_ranges_wait_in_the_tcb_and_the_latest_is_sacked_fir
   BOOST_CHECK(b.log.received == stream && b.log.peer_closed);
 }
 
+// The card keeps no bytes while all are zero.
+BOOST_FIXTURE_TEST_CASE(zeros_that_came_early_stay_zeros_behind_other_data, Pair) {
+  connect();
+  Data stream = segments_of_data(1);
+  stream.resize(std::size_t{8} * kMss);
+  for (const std::uint32_t number : {2, 3, 4, 5, 6, 7, 0, 1}) {
+    deliver(*this, stream, number);
+  }
+  BOOST_CHECK(b.log.received == stream);
+}
+
 BOOST_FIXTURE_TEST_CASE(a_new_overlay_forgets_the_ranges_that_lay_there_and_their_fin, Pair) {
   connect();
   const Data stream = segments_of_data(6);
