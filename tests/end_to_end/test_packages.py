@@ -5,20 +5,29 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from conftest import BUILD, ROOT
 
 FABRIC_SERVICES = {"opensm", "ibacm", "srptools", "rdma-core"}
 
 
-def installed_on_a_bare_machine(packages, *options):
-    """As apt resolves them."""
-    plan = subprocess.run(["apt-get", "--simulate", "-oDir::State::status=/dev/null",
-                           "-oDir::Cache::pkgcache=", *options, "install", *packages],
-                          check=True, capture_output=True, text=True).stdout
-    return set(re.findall(r"^Inst (\S+)", plan, re.MULTILINE))
+@pytest.fixture(scope="module")
+def installed_on_a_bare_machine(tmp_path_factory):
+    """Has apt resolve some packages' dependencies. It downloads and installs nothing."""
+    folder = tmp_path_factory.mktemp("apt")
+
+    def resolve(packages, *options):
+        plan = subprocess.run(
+            ["apt-get", "--print-uris", "-qq", "-oDir::State::status=/dev/null",
+             f"-oDir::Cache::pkgcache={folder}/cache", f"-oDir::Cache::archives={folder}", *options,
+             "install", *packages], check=True, capture_output=True, text=True).stdout
+        return set(re.findall(r"^'.*' ([^_]+)_", plan, re.MULTILINE))
+
+    return resolve
 
 
-def test_the_package_brings_none():
+def test_the_package_brings_none(installed_on_a_bare_machine):
     fields = re.findall(r'CPACK_DEBIAN_PACKAGE_(?:DEPENDS|RECOMMENDS|SUGGESTS) "(.*)"',
                         (BUILD / "CPackConfig.cmake").read_text())
     named = {entry.split()[0] for field in fields for entry in field.split(",")}
@@ -26,7 +35,7 @@ def test_the_package_brings_none():
     assert {"libopensm9", "libibumad3"} <= installed and not FABRIC_SERVICES & installed
 
 
-def test_dev_installs_none_and_only_unpacks_opensm(tmp_path):
+def test_dev_installs_none_and_only_unpacks_opensm(tmp_path, installed_on_a_bare_machine):
     """Scripts stand for a machine without any package, and for the tools that would change it."""
     package = tmp_path / "package"
     for name, text in {
