@@ -135,13 +135,13 @@ void UverbsFile::create_qp(std::string_view command) {
 void UverbsFile::modify_qp(std::string_view command) {
   const auto change = body_of<ib_uverbs_modify_qp>(command);
   const QpHandle qp{change.qp_handle};
-  const QpState state{change.qp_state};
+  const QpState next{change.qp_state};
   if ((change.attr_mask & qp_attribute::kState) == 0) {
     return run_command(command);
   }
   // On iWARP, SQD closes the connection. It is refused if the peer's close has already failed the
   // QP.
-  const bool leads_to_error = state == QpState::kError || state == QpState::kSqd;
+  const bool leads_to_error = next == QpState::kError || next == QpState::kSqd;
   if (const std::lock_guard lock(mutex_); leads_to_error && numbers_.contains(qp)) {
     start_flushing(qp);
   }
