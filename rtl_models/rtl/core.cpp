@@ -26,7 +26,8 @@ void Core::power_on(std::function<void()> set_straps) {
 void Core::instantiate() {
   if (instance_ == nullptr) {
     pins_.resize(contract().pins.size() + 2);
-    instance_ = library_.create(&shared_context(), name_.c_str(), pins_.data());
+    instance_ = wave_ != nullptr ? wave_->create(library_, name_.c_str(), pins_.data())
+                                 : library_.create(&shared_context(), name_.c_str(), pins_.data());
     clock_ = static_cast<std::uint8_t*>(pins_[pins_.size() - 2]);
   }
 }
@@ -51,9 +52,8 @@ void Core::start() {
 }
 
 void Core::trace_to(Wave& wave) {
-  instantiate();
-  library_.trace(instance_, &wave.file());
   wave_ = &wave;
+  instantiate();
 }
 
 void Core::settle() {

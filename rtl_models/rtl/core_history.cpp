@@ -62,13 +62,12 @@ void Core::save_history(const std::filesystem::path& file) const {
   constexpr std::int64_t kCyclePs = 1000;
   const Library probe(contract(), probe_library(contract()));
   std::vector<void*> pins(pins_.size());
-  const std::unique_ptr<void, void (*)(void*)> instance(
-      probe.create(&shared_context(), "mismatch", pins.data()), probe.destroy);
-  auto& clock = *static_cast<std::uint8_t*>(pins[pins.size() - 2]);
-  auto& reset_n = *static_cast<std::uint8_t*>(pins.back());
   Picoseconds time;
   Wave wave(file, [&time] { return time; });
-  probe.trace(instance.get(), &wave.file());
+  const std::unique_ptr<void, void (*)(void*)> instance(wave.create(probe, "mismatch", pins.data()),
+                                                        probe.destroy);
+  auto& clock = *static_cast<std::uint8_t*>(pins[pins.size() - 2]);
+  auto& reset_n = *static_cast<std::uint8_t*>(pins.back());
   const auto show_for_half_a_cycle = [&](std::uint8_t clock_level) {
     clock = clock_level;
     probe.evaluate(instance.get());

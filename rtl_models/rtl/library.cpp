@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <verilated_cov.h>
 
+#include <list>
+
 namespace verbena::rtl {
 namespace {
 
@@ -35,14 +37,17 @@ std::filesystem::path installed_rtl_folder() {
   return verilator_runtime().parent_path() / "rtl";
 }
 
+VerilatedContext& new_context() {
+  static auto* const contexts = new std::list<VerilatedContext>;
+  VerilatedContext& context = contexts->emplace_back();
+  context.threads(1);
+  context.traceEverOn(true);
+  return context;
+}
+
 VerilatedContext& shared_context() {
-  static VerilatedContext* const context = [] {
-    auto* made = new VerilatedContext;
-    made->threads(1);
-    made->traceEverOn(true);
-    return made;
-  }();
-  return *context;
+  static VerilatedContext& context = new_context();
+  return context;
 }
 
 void save_coverage(const std::filesystem::path& file) {

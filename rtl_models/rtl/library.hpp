@@ -27,7 +27,9 @@ class Library {
 std::filesystem::path installed_rtl_folder();
 std::filesystem::path verilator_runtime();
 
-// Of all instances in the process.
+// It lasts as long as the process, and so outlives its instances.
+VerilatedContext& new_context();
+// Of all instances that no wave shows.
 VerilatedContext& shared_context();
 // For verilator_coverage, from the instances that exist.
 void save_coverage(const std::filesystem::path& file);

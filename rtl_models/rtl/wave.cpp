@@ -35,12 +35,16 @@ int close_fst(const std::filesystem::path& path, const std::function<void()>& cl
 }  // namespace
 
 Wave::Wave(std::filesystem::path path, std::function<Picoseconds()> now)
-    : path_(std::move(path)), now_(std::move(now)) {
-  shared_context();  // which the file takes its unit of time from
-  file_ = std::make_unique<VerilatedFstC>();
-}
+    : path_(std::move(path)),
+      now_(std::move(now)),
+      context_(new_context()),
+      file_(std::make_unique<VerilatedFstC>()) {}
 
 Wave::~Wave() = default;
+
+void* Wave::create(const Library& library, const char* name, void** pins) {
+  return instances_.emplace_back(&library, library.create(&context_, name, pins)).second;
+}
 
 void Wave::sample() {
   if (closed_ || error_ != 0) {
@@ -48,6 +52,9 @@ void Wave::sample() {
   }
   errno = 0;
   if (!file_->isOpen()) {
+    for (const auto& [library, instance] : std::exchange(instances_, {})) {
+      library->trace(instance, file_.get());
+    }
     file_->open(path_.c_str());
   }
   last_ = std::max(now_(), last_ + Picoseconds{1});
