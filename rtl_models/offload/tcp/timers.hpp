@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "verbena/firmware/wire/ids.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
 #include "verbena/rtl_models/sim/calendar.hpp"
 
