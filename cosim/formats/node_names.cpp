@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
+#include "verbena/cosim/formats/host_list.hpp"
 #include "verbena/host/input/spelling.hpp"
 #include "verbena/host/input/text.hpp"
 
@@ -13,6 +15,8 @@ namespace verbena::formats {
 namespace {
 
 constexpr std::size_t kCandidatesShown = 8;
+constexpr std::size_t kMostListedNames = 65'536;
+constexpr std::size_t kMostListedGlobs = 1024;  // each is tried on every node
 
 // Most readable first.
 std::array<std::string_view, 3> names_of(const Node& node) {
@@ -35,10 +39,35 @@ bool is_glob(std::string_view name) {
   return name.find_first_of("*?[") != std::string_view::npos;
 }
 
+bool is_pattern(std::string_view name) {
+  return is_glob(name) || text::contains(name, ",");
+}
+
 bool matches(const std::string& glob, const Node& node) {
   return std::ranges::any_of(names_of(node), [&](std::string_view name) {
     return fnmatch(glob.c_str(), std::string(name).c_str(), 0) == 0;
   });
+}
+
+// "h[12]" is as likely a glob for h1 and h2 as a host list of h12. Nobody means "h[1-16]" as a
+// glob.
+bool has_range_or_comma(std::string_view pattern) {
+  for (text::Scanner scanner(pattern); scanner.rest().find('[') != std::string_view::npos;) {
+    scanner = text::Scanner(scanner.rest().substr(scanner.rest().find('[') + 1));
+    scanner.digits();
+    if (scanner.at("-")) {
+      return true;
+    }
+  }
+  return text::contains(pattern, ",");
+}
+
+std::string some_names(const Topology& topology, const std::vector<NodeIndex>& nodes) {
+  std::string names;
+  for (std::size_t i = 0; i < std::min(nodes.size(), kCandidatesShown); ++i) {
+    names += (i == 0 ? "" : ", ") + text::quote(topology[nodes[i]].name);
+  }
+  return names + (nodes.size() > kCandidatesShown ? ", ..." : "");
 }
 
 }  // namespace
@@ -93,40 +122,84 @@ Place NodeNames::place(std::string_view name, const Origin& origin) const {
   return {named.node, named.port};
 }
 
-std::vector<NodeIndex> NodeNames::nodes(std::string_view name_or_glob, const Origin& origin) const {
-  if (!find(name_or_glob).empty() || !is_glob(name_or_glob)) {
-    return {node(name_or_glob, origin)};
+std::vector<NodeIndex> NodeNames::nodes(std::string_view pattern, const Origin& origin) const {
+  if (!find(pattern).empty() || !is_pattern(pattern)) {
+    return {node(pattern, origin)};
   }
-  const std::string glob(name_or_glob);
+  return match(pattern, Among::kNodes, origin);
+}
+
+bool NodeNames::is_among(NodeIndex node, Among among) const {
+  return among == Among::kNodes ||
+         (topology_[node].type == NodeType::kAdapter && !topology_[node].aggregation_node);
+}
+
+std::vector<NodeIndex> NodeNames::match_glob(const std::string& glob, Among among) const {
   std::vector<NodeIndex> found;
+  if (!is_glob(glob)) {
+    found = find(glob);
+    std::erase_if(found, [&](NodeIndex node) { return !is_among(node, among); });
+    return found;
+  }
   for (std::uint32_t index = 0; index < topology_.nodes.size(); ++index) {
-    if (matches(glob, topology_.nodes[index])) {
+    if (is_among(NodeIndex{index}, among) && matches(glob, topology_.nodes[index])) {
       found.push_back(NodeIndex{index});
     }
-  }
-  if (found.empty()) {
-    throw InputError(origin, "no node matches " + text::quote(glob));
   }
   return found;
 }
 
-std::vector<NodeIndex> NodeNames::hosts(std::string_view name_or_glob, const Origin& origin) const {
-  std::vector<NodeIndex> found = find(name_or_glob);
-  if (found.empty() && is_glob(name_or_glob)) {
-    const std::string glob(name_or_glob);
-    found = topology_.hosts();
-    std::erase_if(found, [&](NodeIndex host) { return !matches(glob, topology_[host]); });
-    if (found.empty()) {
-      throw InputError(origin, "no host matches " + text::quote(glob));
+std::vector<NodeIndex> NodeNames::match(std::string_view pattern, Among among,
+                                        const Origin& origin) const {
+  const char* const noun = among == Among::kHosts ? "host" : "node";
+  const bool has_wildcards = pattern.find_first_of("*?") != std::string_view::npos;
+  const auto listed_names =
+      expand_host_list(pattern, has_wildcards ? kMostListedGlobs : kMostListedNames, origin);
+  std::vector<NodeIndex> as_list;
+  std::set<NodeIndex> seen;
+  std::optional<std::string> missing;
+  for (const std::string& name : listed_names.value_or(std::vector<std::string>())) {
+    const std::vector<NodeIndex> found = match_glob(name, among);
+    if (found.empty() && !missing) {
+      missing = name;
     }
-    return found;
+    std::ranges::copy_if(found, std::back_inserter(as_list),
+                         [&](NodeIndex node) { return seen.insert(node).second; });
+  }
+
+  std::vector<NodeIndex> as_glob = match_glob(std::string(pattern), among);
+  if (!as_glob.empty() && (as_list.empty() || std::ranges::equal(as_glob, seen))) {
+    return as_glob;
+  }
+  if (as_list.empty()) {
+    throw InputError(origin, fmt::format("no {} matches {}", noun, text::quote(pattern)));
+  }
+  if (!missing && (as_glob.empty() || has_range_or_comma(pattern))) {
+    return as_list;
+  }
+  if (as_glob.empty()) {
+    throw InputError(origin, fmt::format("{} includes {}, and no {} has that name",
+                                         text::quote(pattern), text::quote(*missing), noun));
+  }
+  throw InputError(
+      origin, fmt::format("{} is ambiguous: as a glob it fits {}, and as a range {}{}",
+                          text::quote(pattern), some_names(topology_, as_glob),
+                          some_names(topology_, as_list),
+                          missing ? fmt::format(", but there is no {}", text::quote(*missing))
+                                  : "; separate the numbers by commas, or leave the brackets out"));
+}
+
+std::vector<NodeIndex> NodeNames::hosts(std::string_view pattern, const Origin& origin) const {
+  std::vector<NodeIndex> found = find(pattern);
+  if (found.empty() && is_pattern(pattern)) {
+    return match(pattern, Among::kHosts, origin);
   }
   const auto others = std::erase_if(
       found, [&](NodeIndex node) { return topology_[node].type != NodeType::kAdapter; });
   if (found.empty() && others > 0) {
-    throw InputError(origin, text::quote(name_or_glob) + " is a switch or a router, not a host");
+    throw InputError(origin, text::quote(pattern) + " is a switch or a router, not a host");
   }
-  return {only(found, name_or_glob, origin)};
+  return {only(found, pattern, origin)};
 }
 
 std::string NodeNames::unique_name(NodeIndex node) const {
@@ -162,13 +235,8 @@ NodeIndex NodeNames::only(const std::vector<NodeIndex>& found, std::string_view 
     throw InputError(origin,
                      "no node is named " + text::quote(name) + text::suggestion(name, known));
   }
-  std::string candidates;
-  for (std::size_t i = 0; i < std::min(found.size(), kCandidatesShown); ++i) {
-    candidates += (i == 0 ? "" : ", ") + text::quote(topology_[found[i]].name);
-  }
-  throw InputError(origin, fmt::format("{} is ambiguous; it fits {} nodes: {}{}", text::quote(name),
-                                       found.size(), candidates,
-                                       found.size() > kCandidatesShown ? ", ..." : ""));
+  throw InputError(origin, fmt::format("{} is ambiguous; it fits {} nodes: {}", text::quote(name),
+                                       found.size(), some_names(topology_, found)));
 }
 
 }  // namespace verbena::formats

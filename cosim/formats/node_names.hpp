@@ -23,14 +23,21 @@ class NodeNames {
   PortRef port(std::string_view name, const Origin& origin) const;
   // NODE or NODE:PORT
   Place place(std::string_view name, const Origin& origin) const;
-  // The node of that name, or those that match a glob.
-  std::vector<NodeIndex> nodes(std::string_view name_or_glob, const Origin& origin) const;
-  // The adapter of that name, or the hosts that match a glob, in the topology's order.
-  std::vector<NodeIndex> hosts(std::string_view name_or_glob, const Origin& origin) const;
+  // The node of that name, or those that a pattern fits. A pattern is a shell glob, whose matches
+  // come in the topology's order, or a Slurm host list, whose matches come in its own order.
+  std::vector<NodeIndex> nodes(std::string_view pattern, const Origin& origin) const;
+  // The same for hosts. Only its exact name finds an aggregation node.
+  std::vector<NodeIndex> hosts(std::string_view pattern, const Origin& origin) const;
   // The most readable name that finds this node and no other.
   std::string unique_name(NodeIndex node) const;
 
  private:
+  enum class Among : bool { kNodes, kHosts };
+
+  bool is_among(NodeIndex node, Among among) const;
+  std::vector<NodeIndex> match_glob(const std::string& glob, Among among) const;
+  // Reads the pattern as a glob and as a host list, and throws if it cannot tell which is meant.
+  std::vector<NodeIndex> match(std::string_view pattern, Among among, const Origin& origin) const;
   // Every node that answers to the name, in the topology's order.
   const std::vector<NodeIndex>& find(std::string_view name) const;
   NodeIndex only(const std::vector<NodeIndex>& found, std::string_view name,

@@ -331,6 +331,36 @@ BOOST_AUTO_TEST_CASE(nodes_answer_to_all_their_names) {
   BOOST_CHECK(NodeNames(odd).hosts("h[12]", {}) == host);
 }
 
+BOOST_AUTO_TEST_CASE(brackets_are_ranges_or_globs_and_never_a_guess) {
+  const Topology topology = generate("star:hosts=17");
+  const NodeNames names(topology);
+  const auto hosts = [&](const char* pattern) {
+    std::string found;
+    for (const NodeIndex host : names.hosts(pattern, {"n"})) {
+      found += topology[host].name + ' ';
+    }
+    return found;
+  };
+  BOOST_TEST(names.hosts("h[1-16]", {}).size() == 16U);
+  BOOST_TEST(names.nodes("h[0-16]", {}).size() == 17U);
+  BOOST_TEST(hosts("h[10-12]") == "h10 h11 h12 ");
+  BOOST_TEST(hosts("h[14, 9-10]") == "h14 h9 h10 ");
+  BOOST_TEST(hosts("h[1-2],h16") == "h1 h2 h16 ");
+  BOOST_TEST(hosts("h1[5-9]") == "h15 h16 ");
+  BOOST_TEST(hosts("h[13-5]") == "h1 h3 h4 h5 ");
+  BOOST_TEST(hosts("h[35]") == "h3 h5 ");
+  BOOST_TEST(hosts("?[15-16]") == "h15 h16 ");
+  check_error([&] { hosts("h[12]"); }, "n",
+              R"(as a glob it fits "h1", "h2", and as a range "h12")");
+  check_error([&] { hosts("h[1-20]"); }, "n", R"(there is no "h17")");
+  check_error([&] { hosts("h1,h99"); }, "n", R"(includes "h99")");
+  check_error([&] { hosts("h[0-4000000000]"); }, "n", "more than 65536 names");
+
+  const Topology padded =
+      parse("Switch 2 \"s\"\n[1] \"n09\"[1]\n[2] \"n10\"[1]\nHca 1 \"n09\"\nHca 1 \"n10\"");
+  BOOST_TEST(NodeNames(padded).hosts("n[09-10]", {}).size() == 2U);
+}
+
 BOOST_AUTO_TEST_CASE(written_topologies_read_back_the_same) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937_64 random(seed);
