@@ -1,12 +1,17 @@
 #include "verbena/rtl_models/cpu/native_cpu.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "verbena/rtl_models/cpu/fiber.hpp"
 #include "verbena/rtl_models/cpu/native_guard.hpp"
 #include "verbena/rtl_models/cpu/native_location.hpp"
 
 namespace verbena::cpu {
 namespace {
+
+// Handlers that run to completion all share one stack.
+thread_local std::unique_ptr<Fiber> spare_fiber;
 
 // So that a wild pointer faults in the firmware that passed it, and not in the model.
 void touch_ends(wire::ConstBytes data) {
@@ -23,7 +28,13 @@ NativeCpu::NativeCpu(const sc_core::sc_module_name& name, sim::Calendar& calenda
   calendar_.at<&NativeCpu::run_handler>({}, this);
 }
 
+NativeCpu::~NativeCpu() = default;
+
 void NativeCpu::reset() {
+  ++resets_;
+  if (std::exchange(fiber_, nullptr)) {
+    handler_ended();
+  }
   firmware_.reset();
   timer_ = kNever;
   schedule();
@@ -66,34 +77,77 @@ void NativeCpu::run_handler() {
 }
 
 void NativeCpu::call_firmware(Activity activity) {
-  feed_watchdog();
+  watchdog_bite_ = local_time_ + kWatchdogPeriod;
+  has_fed_watchdog_ = false;
   clock_reads_ = 0;
   if (observer_ != nullptr) {
     observer_->began(local_time_, activity);
   }
-  const NativeFault* const fault = run_guarded([this, activity] {
-    if (activity == Activity::kBoot) {
-      firmware_ = image_(*this);
-      firmware_->boot();
-    } else if (activity == Activity::kTimer) {
-      firmware_->timer_expired();
-    } else {
-      firmware_->interrupt();
+  if (activity == Activity::kBoot) {
+    firmware_ = image_.make(*this);
+    user_firmware_ =
+        image_.makes_user_firmware ? static_cast<UserFirmware*>(firmware_.get()) : nullptr;
+  }
+  const auto handler = [this, activity] {
+    fault_ = run_guarded([this, activity] {
+      if (activity == Activity::kBoot) {
+        firmware_->boot();
+      } else if (activity == Activity::kTimer) {
+        firmware_->timer_expired();
+      } else {
+        firmware_->interrupt();
+      }
+    });
+  };
+  if (user_firmware_ == nullptr) {
+    handler();
+    return handler_ended();
+  }
+  fiber_ = spare_fiber ? std::move(spare_fiber) : std::make_unique<Fiber>();
+  if (fiber_->start(handler)) {
+    handler_ended();
+  }
+}
+
+void NativeCpu::resume_handler(std::uint32_t resets) {
+  if (resets == resets_) {
+    user_firmware_->swap_in();
+    if (fiber_->resume()) {
+      handler_ended();
+      schedule();
     }
-  });
+  }
+}
+
+void NativeCpu::handler_ended() {
+  if (fiber_) {
+    spare_fiber = std::move(fiber_);
+  }
   if (observer_ != nullptr) {
     observer_->ended(local_time_);
   }
-  busy_ = fault != nullptr;
-  if (fault != nullptr) {
-    crash(local_time_, describe_fault(*fault), describe_native_location(fault->backtrace()));
+  busy_ = fault_ != nullptr;
+  if (fault_ != nullptr) {
+    crash(local_time_, describe_fault(*fault_), describe_native_location(fault_->backtrace()));
   }
+}
+
+void NativeCpu::feed_watchdog() {
+  watchdog_bite_ = local_time_ + kWatchdogPeriod;
+  has_fed_watchdog_ = true;
+  spend(kAccessCost);
 }
 
 void NativeCpu::spend(Picoseconds time) {
   local_time_ += time;
   if (local_time_ >= watchdog_bite_) {
     abandon_firmware(NativeFault::Kind::kWatchdog);
+  }
+  if (has_fed_watchdog_ && fiber_ && local_time_ >= calendar_.now() + kQuantum) {
+    leave_guard_during([this] {
+      calendar_.at<&NativeCpu::resume_handler>(local_time_, this, resets_);
+      fiber_->suspend();
+    });
   }
 }
 

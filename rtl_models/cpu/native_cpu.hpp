@@ -8,6 +8,20 @@
 
 namespace verbena::cpu {
 
+class Fiber;
+struct NativeFault;
+
+// Firmware from a user's shared object. Its handlers run on a fiber, since one that polls never
+// returns and must be suspended for the rest of the fabric to run.
+class UserFirmware : public hal::Firmware {
+ public:
+  // Puts this chip's static variables in place, after another chip has run the same image.
+  virtual void swap_in() = 0;
+
+ protected:
+  ~UserFirmware() = default;
+};
+
 // Runs a chip's firmware as host code, and charges it a set time for each interrupt and access.
 class NativeCpu final : public Cpu, private hal::Hal {
  public:
@@ -16,9 +30,16 @@ class NativeCpu final : public Cpu, private hal::Hal {
   static constexpr Picoseconds kExtraWordCost = nanoseconds(2);
   static constexpr Picoseconds kWatchdogPeriod = nanoseconds(10'000'000);
 
-  using Image = std::function<std::shared_ptr<hal::Firmware>(hal::Hal&)>;
+  // A handler that has fed the watchdog runs at most this far ahead of the calendar.
+  static constexpr Picoseconds kQuantum = microseconds(1);
+
+  struct Image {
+    std::function<std::shared_ptr<hal::Firmware>(hal::Hal&)> make;
+    bool makes_user_firmware = false;  // firmware is built without RTTI, so a cast cannot tell
+  };
 
   NativeCpu(const sc_core::sc_module_name& name, sim::Calendar& calendar, Image image);
+  ~NativeCpu() override;
 
   // A fresh firmware object takes the old one's place, and boots.
   void reset() override;
@@ -31,17 +52,24 @@ class NativeCpu final : public Cpu, private hal::Hal {
   void write_bytes(std::uint32_t address, wire::ConstBytes data) override;
   Picoseconds now() override;
   void set_timer(Picoseconds time) override;
-  void feed_watchdog() override { watchdog_bite_ = local_time_ + kWatchdogPeriod; }
+  void feed_watchdog() override;
   void log(const char* text, std::uint32_t value) override;
 
   void transfer(tlm::tlm_command command, std::uint32_t address, wire::Bytes data);
   void spend(Picoseconds time);
   void run_handler();
   void call_firmware(Activity activity);
+  void resume_handler(std::uint32_t resets);
+  void handler_ended();
   void schedule();
 
   Image image_;
   std::shared_ptr<hal::Firmware> firmware_;  // null until it boots
+  UserFirmware* user_firmware_ = nullptr;    // the same object, if it is a user's
+  std::unique_ptr<Fiber> fiber_;             // while a handler of the user's runs or is suspended
+  const NativeFault* fault_ = nullptr;       // that ended the last handler
+  std::uint32_t resets_ = 0;
+  bool has_fed_watchdog_ = false;  // in this handler
   Picoseconds local_time_;  // a handler runs ahead of the calendar, and keeps the core busy so long
   Picoseconds timer_ = kNever;
   Picoseconds watchdog_bite_;

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <sys/time.h>
 #include <ucontext.h>
 #include <unwind.h>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "verbena/firmware/hal/assert.hpp"
+#include "verbena/rtl_models/cpu/fiber.hpp"
 
 namespace verbena::cpu {
 namespace {
@@ -20,7 +20,6 @@ using Kind = NativeFault::Kind;
 
 // Firmware that is deeper than this may not call the model, which needs stack of its own.
 constexpr std::uintptr_t kDeepestCall = 1 << 20;
-constexpr rlim_t kLargestStack = 256 << 20;
 // A loop that never calls the HAL takes no simulated time, so CPU time has to end it.
 constexpr timeval kTick{.tv_sec = 0, .tv_usec = 250'000};
 constexpr int kSpinTicks = 4;
@@ -34,7 +33,7 @@ struct Guard {
 
 constinit thread_local Guard guard{};
 NativeFault last_fault;
-std::uintptr_t stack_limit = 0;
+bool catching_signals = false;
 std::array<struct sigaction, NSIG> earlier_actions;
 
 _Unwind_Reason_Code note_call(_Unwind_Context* context, void* /*unused*/) {
@@ -74,7 +73,8 @@ void on_fault_signal(int signal, siginfo_t* info, void* context) {
       undo_wild_call(*static_cast<ucontext_t*>(context), address);
     }
     last_fault.signal = signal;
-    const bool overflow = signal == SIGSEGV && guard.stack_top - address < stack_limit;
+    const bool overflow =
+        signal == SIGSEGV && guard.stack_top - address < Fiber::kStackBytes + Fiber::kGuardBytes;
     abandon_firmware(overflow ? Kind::kStackOverflow : Kind::kSignal, address);
   }
   sigaction(signal, &earlier_actions[signal], nullptr);
@@ -97,14 +97,6 @@ void on_sanitizer_report() {
 }
 
 void catch_signals() {
-  rlimit limit{};
-  getrlimit(RLIMIT_STACK, &limit);
-  if (limit.rlim_cur > kLargestStack) {  // or endless recursion would take all memory
-    limit.rlim_cur = kLargestStack;
-    setrlimit(RLIMIT_STACK, &limit);
-  }
-  stack_limit = limit.rlim_cur + kDeepestCall;
-
   stack_t stack{};
   sigaltstack(nullptr, &stack);
   if ((stack.ss_flags & SS_DISABLE) != 0) {  // AddressSanitizer has its own
@@ -163,6 +155,13 @@ const NativeFault* run_guarded(const std::function<void()>& handler) {
   return nullptr;
 }
 
+void leave_guard_during(const std::function<void()>& suspend) {
+  const InModel in_model;
+  const Guard own = guard;
+  suspend();
+  guard = own;
+}
+
 void abandon_firmware(Kind kind, std::uintptr_t address) {
   guard.in_firmware = false;
   last_fault.kind = kind;
@@ -195,7 +194,7 @@ std::string describe_fault(const NativeFault& fault) {
 }
 
 void catch_host_faults(void* image) {
-  if (stack_limit == 0) {
+  if (!std::exchange(catching_signals, true)) {
     catch_signals();
   }
   // GCC's two runtimes each have a callback of their own.

@@ -33,6 +33,8 @@ struct NativeFault {
 
 // Null if the handler returned.
 const NativeFault* run_guarded(const std::function<void()>& handler);
+// Calls `suspend`, during which other chips' handlers may run, and then guards this one again.
+void leave_guard_during(const std::function<void()>& suspend);
 // Returns from run_guarded, and runs no destructor on the way.
 [[noreturn]] void abandon_firmware(NativeFault::Kind kind, std::uintptr_t address = 0);
 std::string describe_fault(const NativeFault& fault);

@@ -39,7 +39,7 @@ struct SharedObject {
   Statics* swapped_in = nullptr;
 };
 
-class LoadedFirmware : public hal::Firmware {
+class LoadedFirmware : public UserFirmware {
  public:
   LoadedFirmware(SharedObject& library, hal::Hal& hal)
       : library_(library),
@@ -71,9 +71,7 @@ class LoadedFirmware : public hal::Firmware {
     swap_in();
     firmware_->timer_expired();
   }
-
- private:
-  void swap_in() {
+  void swap_in() final {
     Statics* const other = std::exchange(library_.swapped_in, &statics_);
     if (other == &statics_) {
       return;
@@ -84,6 +82,7 @@ class LoadedFirmware : public hal::Firmware {
     copy_statics(statics_.data(), library_.statics.data(), statics_.size());
   }
 
+ private:
   SharedObject& library_;
   hal::Hal& hal_;
   Statics statics_;
@@ -196,7 +195,8 @@ NativeCpu::Image load_native_image(const std::filesystem::path& file, NodeType c
       throw std::invalid_argument(
           fmt::format("it was built for the {}", name_of(library.image->chip)));
     }
-    return [&library](hal::Hal& hal) { return std::make_shared<LoadedFirmware>(library, hal); };
+    return {[&library](hal::Hal& hal) { return std::make_shared<LoadedFirmware>(library, hal); },
+            true};
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("{} is no native firmware for the {}: {}",
                                             file.string(), name_of(chip), error.what()));

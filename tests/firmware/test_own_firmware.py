@@ -1,5 +1,6 @@
 """Users' firmware, built outside the source tree against an installed Verbena, and its crashes."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -109,6 +110,23 @@ def test_stack_overflow(verbena, built, kind):
 def test_a_fed_watchdog_does_not_bite(verbena, built, kind):
     findings = run(verbena, built / f"faulty.{kind}", "fed", 0)
     assert "firmware-crash" not in [finding["kind"] for finding in findings]
+
+
+@both_ways
+@pytest.mark.parametrize("name", ["timer", "poll"])
+def test_firmware_that_is_never_idle_comes_up_and_keeps_time(verbena, built, kind, name):
+    net = verbena.write("fabric.net", f'Switch 2 "{name}0"\n[1] "h0"[1]\n[2] "{name}1"[2]\n\n'
+                                      f'Switch 2 "{name}1"\n[1] "h1"[1]\n\n'
+                                      'Hca 1 "h0"\n\nHca 1 "h1"\n')
+    settings = [f"firmware.switch={built}/restless.{kind}", "flow.uniform.load=0.1"]
+    results = verbena.run(net, *settings, "fault.r.kind=reset", f"fault.r.where={name}1",
+                          "run.warmup=2ms", "run.duration=1ms")
+    assert results["flows"]["uniform"]["goodput_gbps"] == pytest.approx(6.3, rel=0.05)
+    if name == "timer":  # a trace of a polling loop has millions of accesses
+        verbena.run(net, *settings, "run.duration=35ms", options=["--trace", "timer1"])
+        trace = json.loads((verbena.folder / "out/timer1.trace.json").read_text())
+        ticks = [event["ts"] for event in trace["traceEvents"] if "tick" in event.get("name", "")]
+        assert ticks == pytest.approx([10_000, 20_000, 30_000], abs=100)
 
 
 @both_ways
