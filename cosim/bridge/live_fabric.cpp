@@ -41,7 +41,7 @@ LiveFabric::LiveFabric(platform::Session& session, const FabricFolder& folder, S
     const std::filesystem::path home = machine_.folder_of(host);
     Environment environment = host_environment(folder.path(), scenario.topology[host].name, home);
     environment["OSM_CACHE_DIR"] = home;  // no LIDs from another run
-    opensm_.emplace(scenario.manager, environment, home, log_folder.value_or(home) / "opensm.log");
+    opensm_.emplace(scenario, environment, home, log_folder.value_or(home) / "opensm.log");
   }
   if (scenario.manager.kind != formats::Manager::kBuiltin) {
     watch_.emplace(session, opensm_ ? &*opensm_ : nullptr, recorder_.get());

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "verbena/cosim/formats/opensm_reader.hpp"
+#include "verbena/cosim/platform/manager_port.hpp"
 #include "verbena/host/input/text.hpp"
 #include "verbena/host/qos/cc_conf.hpp"
 
@@ -12,6 +15,9 @@ namespace {
 
 constexpr unsigned kErrorsShown = 10;
 constexpr unsigned kFailedSweepsAllowed = 3;
+// Stands in for each file that OpenSM would read from this machine. An empty file would not do, as
+// an empty partitions file makes every port a limited member.
+constexpr std::string_view kAbsentFile = "not-in-the-scenario";
 
 std::filesystem::path write_copy(const std::filesystem::path& path, const std::string& content) {
   if (!(std::ofstream(path) << content << '\n' << std::flush)) {
@@ -20,24 +26,43 @@ std::filesystem::path write_copy(const std::filesystem::path& path, const std::s
   return path;
 }
 
-// Not the machine's own opensm.conf, so that a scenario means the same everywhere. Congestion
-// control has no flags, so its options follow the user's in a copy.
-std::string config_for(const formats::ManagerSettings& settings,
-                       const std::filesystem::path& home) {
-  const std::string& own = settings.config_file;
-  const sm::CongestionOptions& congestion = settings.options.congestion;
-  if (!congestion.enabled.has_value()) {
-    return own.empty() ? "/dev/null" : own;
+// The user's opensm.conf, followed by the options that Verbena decides: OpenSM keeps the last line
+// for each option.
+std::string config_text(const formats::Scenario& scenario, const std::filesystem::path& home) {
+  const formats::ManagerSettings& settings = scenario.manager;
+  std::string text = settings.config_text + '\n';
+  if (settings.options.congestion.enabled.has_value()) {
+    text += qos::cc_options_text(settings.options.congestion) + '\n';
   }
-  const std::string first = own.empty() ? "" : TextFile::read(own).content();
-  return write_copy(home / "opensm.conf", first + '\n' + qos::cc_options_text(congestion));
+  for (const std::string_view option : formats::kOpenSmFileOptions) {
+    if (!settings.file_options.contains(option)) {
+      // OpenSM complains on standard error of a node name map that is absent.
+      text +=
+          fmt::format("{} {}\n", option,
+                      option == "node_name_map_name" ? "/dev/null" : (home / kAbsentFile).string());
+    }
+  }
+  // OpenSM must stay our child, open no console, sweep at once, write only into `home`, and keep
+  // one plain log, which is how we follow it.
+  return text + fmt::format(
+                    "guid {:#018x}\n"
+                    "daemon FALSE\n"
+                    "console off\n"
+                    "sm_inactive FALSE\n"
+                    "dump_files_dir {}\n"
+                    "accum_log_file TRUE\n"
+                    "log_max_size 0\n"
+                    "log_prefix (null)\n",
+                    raw(scenario.topology[platform::manager_port(scenario)].guid), home.string());
 }
 
-std::vector<std::string> command_line(const formats::ManagerSettings& settings,
+std::vector<std::string> command_line(const formats::Scenario& scenario,
                                       const std::filesystem::path& home,
                                       const std::filesystem::path& log) {
-  std::vector<std::string> command{"opensm", "-F", config_for(settings, home), "-f", log, "-d2",
-                                   "-D",     "0x3"};
+  const formats::ManagerSettings& settings = scenario.manager;
+  const std::filesystem::path config =
+      write_copy(home / "opensm.conf", config_text(scenario, home));
+  std::vector<std::string> command{"opensm", "-F", config, "-f", log, "-d2", "-D", "0x3"};
   if (!settings.engines.empty()) {
     command.insert(command.end(), {"-R", settings.engines});
   }
@@ -59,11 +84,11 @@ std::ifstream open_empty(const std::filesystem::path& path) {
 
 }  // namespace
 
-OpenSm::OpenSm(const formats::ManagerSettings& settings, const Environment& environment,
+OpenSm::OpenSm(const formats::Scenario& scenario, const Environment& environment,
                const std::filesystem::path& home, const std::filesystem::path& log)
-    : settings_(settings),
+    : settings_(scenario.manager),
       log_(open_empty(log)),
-      process_(command_line(settings, home, log), environment, ChildProcess::Role::kService) {}
+      process_(command_line(scenario, home, log), environment, ChildProcess::Role::kService) {}
 
 bool OpenSm::subnet_is_up(const Warn& warn) {
   const std::optional<int> status = process_.exit_status();
@@ -93,13 +118,35 @@ void OpenSm::read_line(const std::string& line, const Warn& warn) {
       end != std::string::npos) {
     const std::size_t start = message.rfind(' ', end - 1) + 1;
     routing_ = message.substr(start, end - start);
-  } else if (text::contains(message, "ERR ") && ++errors_ <= kErrorsShown) {
+  } else if (message.starts_with("osm_ucast_mgr_process: No routing engine able")) {
+    throw std::runtime_error("OpenSM could not route this fabric with " + settings_.engines);
+  } else if (text::contains(message, "ERR ") && !text::contains(message, kAbsentFile) &&
+             ++errors_ <= kErrorsShown) {
     warn("OpenSM: " + message);
   }
   failed_sweeps_ += message.starts_with("Errors during initialization") ? 1 : 0;
   up_ = message.starts_with("SUBNET UP");
-  if (up_ && !settings_.engines.empty() &&
-      !text::contains(',' + settings_.engines + ',', ',' + routing_ + ',')) {
+  if (up_) {
+    warn_of_other_engine(warn);
+  }
+}
+
+void OpenSm::warn_of_other_engine(const Warn& warn) const {
+  if (settings_.engines.empty() || routing_.empty()) {  // a fabric without switches needs no routes
+    return;
+  }
+  const auto engines = text::split(settings_.engines, ',');
+  // NVIDIA's build of OpenSM has engines for adaptive routing, such as ar_updn.
+  const auto adaptive = std::ranges::find_if(engines, [](std::string_view engine) {
+    return engine.starts_with("ar_") || engine == "dfp" || engine == "dfp2";
+  });
+  const auto used = std::ranges::find(engines, routing_);
+  if (adaptive < used) {
+    warn(
+        fmt::format("this OpenSM has no engine {}, and used {}, whose routes are fixed; for "
+                    "adaptive routing, set switch.adaptive under the built-in manager",
+                    *adaptive, routing_));
+  } else if (used == engines.end()) {
     warn(fmt::format("OpenSM could not route this fabric with {}, and used {}", settings_.engines,
                      routing_));
   }

@@ -13,7 +13,7 @@ class OpenSm {
  public:
   using Warn = std::function<void(const std::string&)>;
 
-  OpenSm(const formats::ManagerSettings& settings, const Environment& environment,
+  OpenSm(const formats::Scenario& scenario, const Environment& environment,
          const std::filesystem::path& home, const std::filesystem::path& log);
 
   // Reads on in its log, and passes its errors to `warn`. Throws if it has ended or given up.
@@ -23,6 +23,7 @@ class OpenSm {
 
  private:
   void read_line(const std::string& line, const Warn& warn);
+  void warn_of_other_engine(const Warn& warn) const;
 
   const formats::ManagerSettings& settings_;
   std::ifstream log_;

@@ -9,6 +9,7 @@
 #include "verbena/cosim/formats/firmware_reader.hpp"
 #include "verbena/cosim/formats/generators.hpp"
 #include "verbena/cosim/formats/offload_reader.hpp"
+#include "verbena/cosim/formats/opensm_reader.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
 #include "verbena/cosim/formats/routes_reader.hpp"
 #include "verbena/cosim/formats/scenario_traffic.hpp"
@@ -72,7 +73,8 @@ std::string opensm_engines_of(const Setting& setting) {
                                                    {"sssp", "sssp"},
                                                    {"dfsssp", "dfsssp"},
                                                    {"nue", "nue"},
-                                                   {"file", "file"}});
+                                                   {"file", "file"},
+                                                   {"no_fallback", "no_fallback"}});
     engines.append(engines.empty() ? "" : ",").append(engine);
   }
   return engines;
@@ -172,6 +174,9 @@ void read_manager_files(const Setting* config, const Setting* qos_policy, const 
   };
   const qos::ManagerFiles files{read(config), read(qos_policy), read(partitions)};
   qos::read_manager_files(files, manager.options, scenario.warnings);
+  if (manager.kind == Manager::kOpenSm && files.config) {
+    read_opensm_launch_options(*files.config, scenario);
+  }
   if (manager.kind == Manager::kOpenSm && files.qos_policy) {
     manager.qos_policy_text = files.qos_policy->content();
     warn_of_opensm(*manager.options.qos_policy, scenario.warnings);
@@ -204,12 +209,12 @@ void read_manager(const Setting* table, const NodeNames& names, Scenario& scenar
   } else if (routing != nullptr && manager.options.routing != sm::Routing::kAuto) {
     warn(scenario.warnings, routing->origin, "sm.routing has no effect with fabric.routes");
   }
+  if (host != nullptr) {
+    manager.host = manager_host_of(*host, names, scenario.topology);
+  }
   read_manager_files(config, qos_policy, partitions, scenario);
   if (config != nullptr) {
     manager.config_file = config->path();
-  }
-  if (host != nullptr) {
-    manager.host = manager_host_of(*host, names, scenario.topology);
   }
 }
 

@@ -65,13 +65,16 @@ enum class Manager : std::uint8_t { kBuiltin, kOpenSm, kNone };
 struct ManagerSettings {
   Manager kind = Manager::kBuiltin;
   Origin kind_origin;
-  std::optional<NodeIndex> host;  // where it runs, if the user said
+  std::optional<NodeIndex> host;   // where it runs, if the user said
+  std::optional<PortNumber> port;  // of that host, if opensm.conf has a guid
   sm::Options options;
   Origin routing_origin;
   // For OpenSM. Each is empty if the user did not say.
   std::string engines;
   std::string config_file;
+  std::set<std::string, std::less<>> file_options;  // the options of config_file that name a file
   // Contents, since OpenSM cannot read every form that we can, such as CRLF.
+  std::string config_text;
   std::string qos_policy_text;
   std::string partitions_text;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "verbena/cosim/formats/host_list.hpp"
 #include "verbena/host/input/text.hpp"
 
 namespace verbena::formats {
@@ -104,11 +105,18 @@ Setting& find_or_add(Setting& root, const toml::table& key, const Origin& origin
   return *setting;
 }
 
-// The shell has often taken the quotes: [h1,h2]. A glob such as [ab]x[12] is no list.
+// The shell has often taken the quotes: [h1,h2] or [h[1-4]]. A glob such as [ab]x[12] is no list,
+// as its first bracket closes before the end.
 bool is_unquoted_list(std::string_view value) {
-  return value.starts_with('[') && value.ends_with(']') &&
-         value.find_first_of("\"'") == std::string_view::npos &&
-         (text::contains(value, ",") || value.find(']') == value.size() - 1);
+  if (!value.starts_with('[') || value.find_first_of("\"'") != std::string_view::npos) {
+    return false;
+  }
+  int depth = 0;
+  const auto* const close = std::ranges::find_if(value, [&depth](char letter) {
+    depth += (letter == '[' ? 1 : 0) - (letter == ']' ? 1 : 0);
+    return depth == 0;
+  });
+  return close == value.end() - 1;
 }
 
 }  // namespace
@@ -148,7 +156,8 @@ void override_setting(Setting& root, const std::string& assignment) {
     assign(setting, *parsed->get("value"), {origin.source});
   } else if (is_unquoted_list(value)) {
     reset(setting, Kind::kList, "", origin);
-    for (const auto item : text::split(std::string_view(value).substr(1, value.size() - 2), ',')) {
+    for (const auto item :
+         split_outside_brackets(std::string_view(value).substr(1, value.size() - 2))) {
       setting.members.push_back({.key = setting.key});
       reset(setting.members.back(), Kind::kString, std::string(item), origin);
     }

@@ -1,5 +1,6 @@
 verbena_layer(platform
-  SOURCES builtin_manager.cpp capture.cpp congestion_watch.cpp cores.cpp faults.cpp
+  SOURCES builtin_manager.cpp capture.cpp congestion_watch.cpp cores.cpp faults.cpp fault_meter.cpp
+          find_losses.cpp find_outages.cpp flows_results.cpp
           find_congestion.cpp find_deadlock.cpp find_lane_faults.cpp find_reordering.cpp
           find_route_faults.cpp firmware_trace.cpp flow_channel_iwarp.cpp flow_channel_tcp.cpp
           flow_meter.cpp flows.cpp flows_reach.cpp group_joins.cpp host_kinds.cpp hosts.cpp

@@ -50,6 +50,15 @@ void BuiltinManager::bring_up() {
   }
 }
 
+void BuiltinManager::keep_watch() {
+  manager_.keep_watch();
+  driver_.state.add_observer([this] {
+    const auto& info = driver_.state.ports().at(port_.port).info;
+    manager_.own_port_is(wire::port_info::kState.get(info));
+  });
+  driver_.state.when_known([] {});  // which makes the driver ask for port events
+}
+
 // The manager repeats its own requests. The driver repeats the segments of its long answers.
 void BuiltinManager::send(wire::ConstBytes mad, const wire::MadAddress& to) {
   constexpr driver::Patience kForRequests{milliseconds(1'000)};

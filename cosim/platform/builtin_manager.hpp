@@ -18,6 +18,8 @@ class BuiltinManager final : private sm::MadPort {
 
   // Runs the platform until the subnet is up. Throws InputError if it cannot come up as asked.
   void bring_up();
+  // From now on, sweeps again whenever the subnet changes.
+  void keep_watch();
 
  private:
   void send(wire::ConstBytes mad, const wire::MadAddress& to) override;

@@ -64,8 +64,8 @@ std::unique_ptr<cpu::Cpu> Cores::load(formats::NodeIndex node, const std::string
     return cpu::make_riscv_cpu(name.c_str(), calendar_,
                                load_once(riscv_images_, key, cpu::load_riscv_image));
   }
-  const auto ours =
-      is_switch ? image_of<firmware::SwitchFirmware> : image_of<firmware::NicFirmware>;
+  const cpu::NativeCpu::Image ours{is_switch ? image_of<firmware::SwitchFirmware>
+                                             : image_of<firmware::NicFirmware>};
   return std::make_unique<cpu::NativeCpu>(
       name.c_str(), calendar_,
       key.first.empty() ? ours : load_once(native_images_, key, cpu::load_native_image));

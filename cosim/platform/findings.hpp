@@ -11,6 +11,7 @@
 namespace verbena::platform {
 
 class CongestionWatch;
+class FaultMeter;
 
 using Findings = std::vector<report::Finding>;
 
@@ -34,6 +35,18 @@ Findings find_congestion(const Platform& platform, const CongestionWatch& watch,
 // reordering: flows whose transport suffers from the packets that came late.
 Findings find_reordering(const formats::Scenario& scenario,
                          std::span<const report::FlowResult> flows);
+
+// packet-loss: how many packets were lost, where and why.
+Findings find_packet_loss(const Platform& platform, const Flows& flows, const FaultMeter& meter,
+                          const report::Totals& totals);
+
+// outage: flows that could not send or receive for a time. The run ended at `end`.
+Findings find_outages(const Platform& platform, const Flows& flows, const FaultMeter& meter,
+                      Picoseconds end);
+
+// no-delivery: flows of which nothing arrived in the measured time. It gives the cause, and fails
+// the run, unless one of the findings in `results` names the flow.
+Findings find_silent_flows(const Flows& flows, const report::Results& results, Picoseconds end);
 
 inline std::vector<std::string> port_names(const formats::Topology& topology,
                                            std::span<const PortRef> ports) {

@@ -12,7 +12,7 @@ namespace verbena::platform {
 class FlowMeter {
  public:
   // `until` may lie beyond kNever.
-  FlowMeter(const Flows& flows, Picoseconds from, Picoseconds until);
+  FlowMeter(Flows& flows, Picoseconds from, Picoseconds until);
 
   Picoseconds next_due() const;
   // At that time.
@@ -21,14 +21,15 @@ class FlowMeter {
 
  private:
   struct Total {
-    std::uint64_t bytes = 0;
+    double bytes = 0;
     std::uint64_t packets = 0;
     double latency_ns = 0;
   };
 
   std::vector<Total> totals() const;
+  void share_with_earlier_bins(std::size_t flow, const chip::Delivery& delivery);
 
-  const Flows& flows_;
+  Flows& flows_;
   Picoseconds from_;
   Picoseconds width_;
   std::vector<std::vector<Total>> closed_;  // at the end of each bin, by flow

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -30,6 +32,30 @@ class FlowPaths {
     }
   }
 
+  // From now on, a pair that was granted no path of its own takes this one.
+  void set_default(const traffic::Path& path) { default_ = path; }
+  // The path that every pair so far was granted, or nothing if their service differs. Of their
+  // rates it has the fastest, as the others have met a slow link.
+  std::optional<traffic::Path> common_path() const {
+    std::optional<traffic::Path> common;
+    for (const auto& [pair, path] : paths_) {
+      if (common && std::tie(path.sl, path.mtu, path.pkey_index) !=
+                        std::tie(common->sl, common->mtu, common->pkey_index)) {
+        return std::nullopt;
+      }
+      if (!common || path.rate_share > common->rate_share) {
+        common = path;
+      }
+    }
+    return common ? common : default_;
+  }
+  // Forgets the pairs, and gives all of them this path.
+  void replace_all(const traffic::Path& path, std::size_t nodes) {
+    kinds_ = std::make_shared<HostKinds>(nodes);
+    paths_.clear();
+    default_ = path;
+  }
+
   void note_silence() { met_silence_ = true; }
   // Some path may be missing only because its query got no answer.
   bool met_silence() const { return met_silence_; }
@@ -37,7 +63,10 @@ class FlowPaths {
   // Null if there is none.
   const traffic::Path* find(formats::NodeIndex from, formats::NodeIndex to) const {
     const auto found = paths_.find(key(from, to));
-    return found == paths_.end() ? nullptr : &found->second;
+    if (found != paths_.end()) {
+      return &found->second;
+    }
+    return default_ ? &*default_ : nullptr;
   }
 
  private:
@@ -47,6 +76,7 @@ class FlowPaths {
 
   std::shared_ptr<const HostKinds> kinds_;
   std::unordered_map<std::uint64_t, traffic::Path> paths_;
+  std::optional<traffic::Path> default_;
   bool met_silence_ = false;
 };
 

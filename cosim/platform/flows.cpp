@@ -73,6 +73,7 @@ void Flows::create_groups(sm::SubnetManager& manager) {
 }
 
 void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
+  started_at_ = platform_.calendar().now();
   measure_from_ = measure_from;
   measure_until_ = measure_until;
   const formats::Scenario& scenario = platform_.scenario();
@@ -166,7 +167,8 @@ void Flows::plan(Flow& flow) {
 }
 
 void Flows::launch(std::size_t flow_index) {
-  const Flow& flow = flows_[flow_index];
+  Flow& flow = flows_[flow_index];
+  flow.first_tag = static_cast<TrafficTag>(sources_.size());
   const traffic::Profile& profile = flow.spec.profile;
   const Mtu mtu = platform_.scenario().fabric.mtu;
   const Random random = random_of(flow);
@@ -182,8 +184,10 @@ void Flows::launch(std::size_t flow_index) {
         sources_.emplace_back(flow_index, port.node,
                               traffic::Application(profile, sender.reachable,
                                                    LinkRate{link.width, link.speed}.data_rate(),
-                                                   mtu, random.fork(raw(port.node)), path_to));
+                                                   mtu, random.fork(raw(port.node)), path_to),
+                              started_at_);
     if (traffic::is_offloaded(profile.transport)) {
+      offloaded_sources_.emplace(platform_.peek<regs::port::Address>(port).lid, tag);
       sockets_->add_sender(flow_index, port.node, tag, source);
     } else {
       platform_.nic(port.node).add_send_queue(
@@ -198,60 +202,6 @@ void Flows::Source::choose_path(Lid destination, chip::SendQueueSetup& setup) co
     setup.mtu = path->mtu;
     setup.pkey_index = path->pkey_index;
   }
-}
-
-// A packet counts only if all of it came in the measured time, so no rate can exceed its link's.
-void Flows::Receiver::delivered(const chip::Delivery& delivery) {
-  if (delivery.began < flows.measure_from_ || delivery.ended > flows.measure_until_) {
-    return;
-  }
-  Source& source = flows.sources_[raw(delivery.tag)];
-  source.bytes_delivered += delivery.bytes;
-  flows.flows_[source.flow].bytes_delivered += delivery.bytes;
-  if (source.flow >= bytes_by_flow.size()) {
-    bytes_by_flow.resize(source.flow + 1);
-  }
-  bytes_by_flow[source.flow] += delivery.bytes;
-  if (delivery.latency) {
-    flows.flows_[source.flow].latency.add(*delivery.latency);
-  }
-}
-
-std::uint64_t Flows::bytes_delivered(std::size_t flow_index) const {
-  return flows_[flow_index].bytes_delivered;
-}
-
-std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
-  const auto gbps = [duration](std::uint64_t bytes) {
-    return bytes == 0 ? 0 : static_cast<double>(bytes) * 8 / duration.in_nanoseconds();
-  };
-  std::vector<report::FlowResult> results;
-  for (std::size_t index = 0; index < flows_.size(); ++index) {
-    const Flow& flow = flows_[index];
-    report::FlowResult& result =
-        results.emplace_back(report::FlowResult{.name = flow.spec.name, .latency = flow.latency});
-    std::uint64_t total = 0;
-    for (const NodeIndex host : flow.spec.to) {
-      const auto& by_flow = receivers_[raw(host)].bytes_by_flow;
-      const std::uint64_t bytes = index < by_flow.size() ? by_flow[index] : 0;
-      result.receivers.push_back({host, gbps(bytes)});
-      total += bytes;
-    }
-    result.goodput_gbps = gbps(total);
-  }
-  for (const Source& source : sources_) {
-    results[source.flow].senders.push_back({source.host, gbps(source.bytes_delivered)});
-  }
-  for (const NodeIndex host : platform_.topology().hosts()) {
-    if (const chip::ReorderCounter* counter = platform_.nic(host).reordering()) {
-      for (const auto& [tag, late] : counter->late_by_tag()) {
-        if (tag != kNoTag) {
-          results[sources_[raw(tag)].flow].reordered += late;
-        }
-      }
-    }
-  }
-  return results;
 }
 
 }  // namespace verbena::platform

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -10,6 +12,7 @@
 #include "verbena/cosim/platform/flow_paths.hpp"
 #include "verbena/cosim/platform/hosts.hpp"
 #include "verbena/cosim/platform/platform.hpp"
+#include "verbena/cosim/platform/stall_watch.hpp"
 #include "verbena/cosim/report/results.hpp"
 #include "verbena/host/sm/subnet_manager.hpp"
 #include "verbena/host/traffic/application.hpp"
@@ -36,7 +39,10 @@ class Flows {
     std::vector<Sender> senders;
     std::vector<NodeIndex> absent;  // hosts that it names, but whose port is not active
     report::LatencyHistogram latency;
-    std::uint64_t bytes_delivered = 0;
+    std::uint64_t bytes_delivered = 0;   // in the measured time so far
+    Picoseconds last_delivery = kNever;  // kNever before the first
+    bool has_losses = false;
+    TrafficTag first_tag{};                      // of its first sender; the others follow
     std::optional<FlowPaths> paths;              // if it asked for them
     std::unordered_map<Lid, NodeIndex> host_at;  // of `lids`
     std::set<Sl> sls;                            // that it sends on
@@ -59,8 +65,23 @@ class Flows {
   std::span<const Flow> all() const { return flows_; }
   const Flow& flow_of(TrafficTag tag) const { return flows_[sources_[raw(tag)].flow]; }
   std::vector<report::FlowResult> results(Picoseconds duration) const;
-  // In the measured time so far.
-  std::uint64_t bytes_delivered(std::size_t flow_index) const;
+  // kNever until start().
+  Picoseconds started_at() const { return started_at_; }
+  // When the earliest of the messages that its senders drew last is posted; kNever if all have
+  // ended.
+  Picoseconds next_message_due(const Flow& flow) const;
+  // True if it had delivered all its messages by then.
+  bool was_over_by(const Flow& flow, Picoseconds time) const;
+  // Of the senders that had any.
+  std::vector<std::pair<NodeIndex, Spells>> stalls(const Flow& flow) const;
+  // The fabric has lost this packet. Adds the indices of the flows that it may belong to.
+  void note_loss(const sim::Packet& packet, std::set<std::size_t>& flows);
+  // From now on, `observer` hears of each measured packet that began to arrive before `bin_start`.
+  using StraddleObserver = std::function<void(std::size_t flow, const chip::Delivery&)>;
+  void watch_straddling_packets(Picoseconds bin_start, StraddleObserver observer) {
+    bin_start_ = bin_start;
+    on_straddling_packet_ = std::move(observer);
+  }
   std::optional<PortRef> active_port(NodeIndex host) const;
   // Of a shift or a permutation: each sender's receiver.
   std::vector<traffic::Place> partners(const Flow& flow) const;
@@ -71,17 +92,23 @@ class Flows {
 
  private:
   struct Source final : chip::WorkSource {
-    Source(std::size_t flow_index, NodeIndex host_index, const traffic::Application& sender)
-        : flow(flow_index), host(host_index), application(sender) {}
+    Source(std::size_t flow_index, NodeIndex host_index, const traffic::Application& sender,
+           Picoseconds start)
+        : flow(flow_index), host(host_index), stall_watch(start), application(sender) {}
 
     std::optional<SendRequest> next_message(Picoseconds previous_end) override {
-      return application.next_message(previous_end);
+      const std::optional<SendRequest> message = application.next_message(previous_end);
+      message_due = message ? message->posted_at : kNever;
+      return message;
     }
     void choose_path(Lid destination, chip::SendQueueSetup& setup) const override;
 
     std::size_t flow;
     NodeIndex host;
     std::uint64_t bytes_delivered = 0;
+    std::uint64_t wire_bytes = 0;  // of the same packets
+    StallWatch stall_watch;
+    Picoseconds message_due;
     traffic::Application application;
   };
 
@@ -94,12 +121,12 @@ class Flows {
     void delivered(const chip::Delivery& delivery) override;
     void prefetch(TrafficTag tag) const override {
       sim::prefetch(&sink);
-      sim::prefetch(bytes_by_flow.data());
       sim::prefetch(&flows.sources_[raw(tag)].bytes_delivered);
     }
 
     Flows& flows;
-    std::vector<std::uint64_t> bytes_by_flow;
+    std::map<std::size_t, std::uint64_t> bytes_by_flow;
+    std::uint64_t wire_bytes = 0;
     std::optional<traffic::Sink> sink;
   };
 
@@ -117,6 +144,11 @@ class Flows {
   std::vector<Receiver> receivers_;  // by node
   std::deque<std::vector<Lid>> reachable_lids_;
   std::vector<report::Finding> path_findings_;
+  // Packets of TCP and iWARP carry no tag, and are known by their source LID.
+  std::unordered_multimap<Lid, TrafficTag> offloaded_sources_;
+  Picoseconds bin_start_;
+  StraddleObserver on_straddling_packet_;
+  Picoseconds started_at_ = kNever;
   Picoseconds measure_from_;
   Picoseconds measure_until_;
   std::unique_ptr<SocketFlows> sockets_;

@@ -31,7 +31,8 @@ struct PairsLeftOut {
             .text = fmt::format("Flow {} leaves out {}, {} {} to {}: {}.", flow.name,
                                 report::counted(count, "pair of hosts", "pairs of hosts"),
                                 count == 1 ? "from" : "such as", topology[first_from].name,
-                                topology[first_to].name, cause)};
+                                topology[first_to].name, cause),
+            .flows = {flow.name}};
   }
 };
 

@@ -6,12 +6,13 @@
 
 namespace verbena::platform {
 
-GroupJoins::GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows)
+GroupJoins::GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows,
+                       std::string_view routing)
     : platform_(platform),
       hosts_(hosts),
       flows_(flows),
       interfaces_(platform, hosts, flows),
-      paths_(platform, hosts, flows) {
+      paths_(platform, hosts, flows, routing) {
   for (std::size_t index = 0; index < flows.all().size(); ++index) {
     const formats::Flow& spec = flows.all()[index].spec;
     if (spec.profile.pattern != traffic::Pattern::kMulticast) {

@@ -17,7 +17,8 @@ namespace verbena::platform {
 // platform runs.
 class GroupJoins {
  public:
-  GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows);
+  // `routing` is the engine that made the tables, or empty if that is not known.
+  GroupJoins(const Platform& platform, Hosts& hosts, Flows& flows, std::string_view routing);
 
   bool done() const { return joins_.empty() && interfaces_.done() && paths_.done(); }
   std::vector<std::string> failures() const;

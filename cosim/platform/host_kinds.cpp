@@ -3,7 +3,6 @@
 #include <map>
 
 #include "verbena/cosim/platform/manager_port.hpp"
-#include "verbena/host/input/text.hpp"
 
 namespace verbena::platform {
 namespace {
@@ -47,10 +46,6 @@ HostTraits traits_of(const Platform& platform, const sm::SubnetPolicy& policy, P
   traits.in_scopes =
       part_in_scopes(policy, in_outline(port), in_outline(*platform.topology()[port].peer));
   return traits;
-}
-
-bool chooses_sls(std::string_view engine) {
-  return engine == "lash" || engine == "torus-2QoS" || engine == "dfsssp" || engine == "nue";
 }
 
 }  // namespace
@@ -97,15 +92,28 @@ sm::PathRequest request_of(const sm::SubnetPolicy& policy, const traffic::Profil
 
 bool policy_is_known(const formats::ManagerSettings& manager) {
   return manager.kind == formats::Manager::kBuiltin || manager.options.qos_policy ||
-         (manager.kind == formats::Manager::kOpenSm && manager.config_file.empty());
+         (manager.kind == formats::Manager::kOpenSm &&
+          !manager.file_options.contains("qos_policy_file") &&
+          !manager.file_options.contains("partition_config_file"));
+}
+
+sm::Options options_in_force(const formats::ManagerSettings& manager) {
+  sm::Options options = manager.options;
+  if (manager.kind == formats::Manager::kOpenSm && options.qos_policy) {
+    sm::QosPolicy policy = *options.qos_policy;
+    policy.vlarb_scopes.clear();
+    policy.sl2vl_scopes.clear();
+    if (!policy.refused_by_opensm.empty()) {
+      options.qos_policy.reset();
+    } else {
+      options.qos_policy = std::make_shared<const sm::QosPolicy>(std::move(policy));
+    }
+  }
+  return options;
 }
 
 std::shared_ptr<const HostKinds> sort_into_kinds(const Platform& platform, const Flows& flows) {
   const formats::ManagerSettings& manager = platform.scenario().manager;
-  if (!policy_is_known(manager) ||
-      std::ranges::any_of(text::split(manager.engines, ','), chooses_sls)) {
-    return nullptr;
-  }
   const sm::Subnet subnet = outline_subnet(platform.scenario());
   const sm::SubnetPolicy policy(subnet, manager.options);
   const auto kinds = std::make_shared<HostKinds>();

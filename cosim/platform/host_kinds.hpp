@@ -22,10 +22,14 @@ sm::PathRequest request_of(const sm::SubnetPolicy& policy, const traffic::Profil
 
 // Hosts are of one kind if they have the same link rate and P_Key table, and the same part in
 // each rule and SL2VL scope.
-// Null if more than that may decide a path: a policy that only OpenSM reads, or its routing engine.
+// Nothing else may decide a path, so the policy must be known and the routing must choose no SLs.
 std::shared_ptr<const HostKinds> sort_into_kinds(const Platform& platform, const Flows& flows);
 
 // False if a manager of the user's may have a policy that the scenario does not name.
 bool policy_is_known(const formats::ManagerSettings& manager);
+
+// The scenario's options as its manager applies them: OpenSM ignores scopes, and refuses some
+// policies whole.
+sm::Options options_in_force(const formats::ManagerSettings& manager);
 
 }  // namespace verbena::platform

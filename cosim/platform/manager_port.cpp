@@ -37,6 +37,9 @@ std::vector<NodeIndex> label_parts(const Topology& topology) {
 }  // namespace
 
 PortRef manager_port(const formats::Scenario& scenario) {
+  if (scenario.manager.port) {
+    return {*scenario.manager.host, *scenario.manager.port};
+  }
   const Topology& topology = scenario.topology;
   const std::vector<NodeIndex> parts = label_parts(topology);
   const auto part_of = [&](PortRef port) { return raw(parts[raw(topology[port].peer->node)]); };

@@ -12,7 +12,7 @@ namespace verbena::platform {
 // All that watches the measured time, from when it is made.
 class Meters {
  public:
-  Meters(Platform& platform, const Flows& flows, Picoseconds from, Picoseconds until)
+  Meters(Platform& platform, Flows& flows, Picoseconds from, Picoseconds until)
       : platform_(platform),
         ports_(platform),
         flows_(flows, from, until),

@@ -119,13 +119,36 @@ void Platform::attach(PortRef port, sim::LinkSocket& module) {
   has_modules_ = true;
 }
 
+// Firmware may keep a timer or poll for ever, so power-on cannot wait for the calendar to empty.
 void Platform::power_on() {
-  // A user's module may have a clock that never stops.
-  constexpr Picoseconds kModulesTurn = microseconds(100);
+  // After the last link is up: time for firmware to finish what that set off. A user's module has
+  // as long to answer.
+  constexpr Picoseconds kSettlingTime = microseconds(100);
+  // Firmware may also leave a port down for good. The wait for it is bounded in simulated time, and
+  // in the microseconds in which something ran, which are what costs wall time.
+  constexpr Picoseconds kLongestWait = milliseconds(10'000);
+  constexpr int kMostBusyMicroseconds = 1'000'000;
+
   sim::Calendar& calendar = context_.calendar;
-  do {
-    calendar.run_until(has_modules_ ? calendar.now() + kModulesTurn : kNever);
-  } while (has_modules_ && calendar.next_event_time() != kNever && !failure());
+  std::vector<PortRef> untrained;
+  for (const PortRef end : topology().links()) {
+    untrained.insert(untrained.end(), {end, *topology()[end].peer});
+  }
+  Picoseconds deadline = kLongestWait;
+  Picoseconds busy_at;
+  calendar.run_until(has_modules_ ? kSettlingTime : Picoseconds{});
+  for (int busy = 0;
+       busy < kMostBusyMicroseconds && calendar.next_event_time() <= deadline && !failure();) {
+    calendar.run_until(calendar.next_event_time());
+    while (!untrained.empty() && port(untrained.back()).state() >= PortState::kInit) {
+      untrained.pop_back();
+      deadline = untrained.empty() ? calendar.now() + kSettlingTime : deadline;
+    }
+    if (calendar.now() >= busy_at + microseconds(1)) {
+      busy_at = calendar.now();
+      ++busy;
+    }
+  }
 }
 
 std::uint64_t Platform::instructions() const {

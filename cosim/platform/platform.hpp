@@ -27,7 +27,7 @@ class Platform {
   // Before power_on(): cables port 1 of a user's own module to a port that the topology leaves
   // free. Reports and peer() know only the topology's nodes.
   void attach(PortRef port, sim::LinkSocket& module);
-  // Runs until the firmware has booted and the links have trained.
+  // Runs until the firmware has booted and the links have trained, or will not.
   void power_on();
 
   const formats::Scenario& scenario() const { return scenario_; }

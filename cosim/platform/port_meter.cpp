@@ -6,6 +6,32 @@ namespace verbena::platform {
 
 using namespace regs::port;
 
+namespace {
+
+struct WireUse {
+  std::optional<LinkRate> rate;  // that carried the most bytes, or else the latest
+  Picoseconds busy;
+};
+
+// Since the port had sent `bytes_before`. Its link may have trained to other rates meanwhile.
+WireUse wire_use(const link::Port& port, std::uint64_t bytes_before) {
+  WireUse use;
+  std::uint64_t most = 0;
+  std::uint64_t end = port.bytes_sent();
+  for (auto training = port.trainings().rbegin(); training != port.trainings().rend(); ++training) {
+    const std::uint64_t start = std::max(training->bytes_sent_before, bytes_before);
+    use.busy += training->rate.data_rate().time_for(end - start);
+    if (!use.rate || end - start > most) {
+      use.rate = training->rate;
+      most = end - start;
+    }
+    end = start;
+  }
+  return use;
+}
+
+}  // namespace
+
 PortMeter::PortMeter(Platform& platform)
     : platform_(platform), started_(platform.calendar().now()) {
   const auto& nodes = platform.topology().nodes;
@@ -21,7 +47,7 @@ PortMeter::PortMeter(Platform& platform)
 PortMeter::Reading PortMeter::read(PortRef port) const {
   Reading reading{port,
                   platform_.peek<XmitPackets>(port).value,
-                  platform_.peek<XmitWords>(port).value,
+                  platform_.port(port).bytes_sent(),
                   platform_.peek<XmitDiscards>(port).value,
                   platform_.peek<XmitWait>(port).value,
                   platform_.port(port).marked_packets()};
@@ -37,17 +63,16 @@ std::vector<report::PortResult> PortMeter::read() const {
   results.reserve(first_.size());
   for (const Reading& first : first_) {
     Reading last = read(first.port);
-    const auto link = platform_.peek<PhyStatus>(first.port);
+    const auto [rate, busy] = wire_use(platform_.port(first.port), first.bytes);
     report::PortResult& result = results.emplace_back();
     result.port = first.port;
-    result.rate = {link.width, link.speed};
+    result.rate = rate.value_or(platform_.topology().link_rate(first.port));
     result.packets = last.packets - first.packets;
-    result.bytes = (last.words - first.words) * 4 + result.packets * wire::kVcrcBytes;
+    result.bytes = last.bytes - first.bytes;
     result.discards = last.discards - first.discards;
     result.marked = last.marked - first.marked;
     // Counters take a packet whole as it starts, so the last one may reach past the end.
-    result.utilisation =
-        std::min(result.rate.data_rate().time_for(result.bytes).in_nanoseconds() / elapsed_ns, 1.0);
+    result.utilisation = std::min(busy.in_nanoseconds() / elapsed_ns, 1.0);
     result.stalled = static_cast<double>(last.wait_cycles - first.wait_cycles) *
                      sim::kCycle.in_nanoseconds() / elapsed_ns;
     for (std::size_t vl = 0; vl < first.vl_bytes.size(); ++vl) {

@@ -18,7 +18,7 @@ class PortMeter {
   struct Reading {
     PortRef port;
     std::uint64_t packets;
-    std::uint64_t words;
+    std::uint64_t bytes;
     std::uint64_t discards;
     std::uint64_t wait_cycles;
     std::uint64_t marked;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 #include <fstream>
+#include <utility>
 
 #include "verbena/cosim/platform/findings.hpp"
 #include "verbena/cosim/platform/firmware_trace.hpp"
@@ -60,7 +61,7 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
     if (has_failed()) {
       return;
     }
-    manager_->manager().keep_watch();
+    manager_->keep_watch();
     const sm::SweepReport& sweep = manager_->manager().report();
     std::ranges::for_each(sweep.warnings, options_.warn);
     results_.subnet = {manager_->host(), sweep.routing, sweep.mads, now()};
@@ -83,7 +84,8 @@ void Session::bring_interfaces_up() {
 
 void Session::ask_for_paths() {
   sim::Calendar& calendar = platform_.calendar();
-  paths_.emplace(platform_, hosts_, flows_, [&calendar] { calendar.stop(); });
+  paths_.emplace(platform_, hosts_, flows_, results_.subnet.routing,
+                 [&calendar] { calendar.stop(); });
   if (!paths_->done() && !has_failed()) {
     calendar.run_until(kNever);
     std::ranges::for_each(paths_->failures(), options_.warn);
@@ -106,7 +108,7 @@ void Session::Dismantle::operator()(Platform* platform) const {
 
 const GroupJoins& Session::subnet_came_up(const report::SubnetResult& subnet) {
   results_.subnet = subnet;
-  return joins_.emplace(platform_, hosts_, flows_);
+  return joins_.emplace(platform_, hosts_, flows_, subnet.routing);
 }
 
 Picoseconds Session::start_traffic(Picoseconds duration) {
@@ -194,17 +196,47 @@ report::Totals Session::totals() const {
     totals.copied += tally.copied;
     totals.delivered += tally.delivered;
     totals.dropped += tally.dropped;
+    totals.unclaimed += tally.unclaimed;
     totals.data_hops += tally.data_hops;
     totals.reordered += tally.reordered;
   }
+  // A copy that had no member to reach counts as neither made nor lost. Only a packet for a group
+  // without any member can outnumber the copies.
+  const std::uint64_t copies = std::min(totals.unclaimed, totals.copied);
+  totals.copied -= copies;
+  totals.dropped += std::exchange(totals.unclaimed, copies) - copies;
   return totals;
+}
+
+// The order matters: congestion and no-delivery look at what the findings before them explain.
+void Session::add_findings() {
+  if (has_failed()) {
+    results_.findings = {*platform_.failure()};
+    return;
+  }
+  const auto add = [this](const Findings& findings) {
+    results_.findings.insert(results_.findings.end(), findings.begin(), findings.end());
+  };
+  const bool measured = results_.duration > Picoseconds{};
+  add(find_deadlock(platform_, results_.ports));
+  add(find_route_faults(platform_, flows_));
+  add(flows_.path_findings());
+  add(find_lane_faults(platform_, flows_, results_.ports));
+  add(find_reordering(platform_.scenario(), results_.flows));
+  if (measured) {
+    add(find_congestion(platform_, meters_->congestion(), results_));
+  }
+  add(find_outages(platform_, flows_, fault_meter_, now()));
+  add(find_packet_loss(platform_, flows_, fault_meter_, results_.totals));
+  if (measured) {
+    add(find_silent_flows(flows_, results_, now()));
+  }
 }
 
 report::Results Session::finish() {
   results_.duration = std::clamp(now(), measure_from_, measure_until_) - measure_from_;
   results_.flows = flows_.results(results_.duration);
-  const bool measured = results_.duration > Picoseconds{};
-  if (measured) {
+  if (results_.duration > Picoseconds{}) {
     meters_->fill(results_);
   }
   results_.totals = totals();
@@ -213,18 +245,7 @@ report::Results Session::finish() {
   std::ranges::for_each(captures_, &Capture::finish);
   std::ranges::for_each(traces_, &FirmwareTrace::finish);
   platform_.blocks().finish_waves();
-  for (const Findings& findings :
-       {find_deadlock(platform_, results_.ports), find_route_faults(platform_, flows_),
-        flows_.path_findings(), find_lane_faults(platform_, flows_, results_.ports),
-        find_reordering(platform_.scenario(), results_.flows)}) {
-    results_.findings.insert(results_.findings.end(), findings.begin(), findings.end());
-  }
-  if (has_failed()) {
-    results_.findings = {*platform_.failure()};
-  } else if (measured) {
-    std::ranges::move(find_congestion(platform_, meters_->congestion(), results_),
-                      std::back_inserter(results_.findings));
-  }
+  add_findings();
   results_.cost.rtl_cycles = platform_.blocks().cycles();
   results_.cost.instructions = platform_.instructions();
   results_.cost.peak_rss_bytes = peak_rss_bytes();

@@ -12,6 +12,7 @@
 #include "verbena/cosim/platform/builtin_manager.hpp"
 #include "verbena/cosim/platform/capture.hpp"
 #include "verbena/cosim/platform/debug_port.hpp"
+#include "verbena/cosim/platform/fault_meter.hpp"
 #include "verbena/cosim/platform/faults.hpp"
 #include "verbena/cosim/platform/group_joins.hpp"
 #include "verbena/cosim/platform/path_queries.hpp"
@@ -84,6 +85,7 @@ class Session {
     void operator()(Platform* platform) const;
   };
 
+  void add_findings();
   void bring_interfaces_up();
   void ask_for_paths();
   void simulate_until(Picoseconds limit);
@@ -97,6 +99,7 @@ class Session {
   Hosts hosts_{platform_};
   Faults faults_{platform_, hosts_};
   Flows flows_{platform_, hosts_};
+  FaultMeter fault_meter_{platform_, flows_};
   std::optional<BuiltinManager> manager_;
   std::optional<InterfaceJoins> interfaces_;  // under the built-in manager
   std::optional<PathQueries> paths_;          // likewise

@@ -28,7 +28,7 @@ void SocketFlows::listen(std::size_t flow, PortRef port, Lid lid) {
     const Picoseconds taken_at = is_tcp ? sink.take(now, bytes) : now;
     if (const auto tag = tags.find(from); tag != tags.end()) {
       sink.delivered(
-          {tag->second, bytes, std::nullopt, taken_at - link.time_on_wire(bytes), taken_at});
+          {tag->second, bytes, bytes, std::nullopt, taken_at - link.time_on_wire(bytes), taken_at});
     }
     return taken_at;
   };

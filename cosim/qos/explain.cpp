@@ -51,22 +51,6 @@ const char* why_no_path(sm::PathService::Refusal refusal) {
   return "";
 }
 
-// What the subnet's manager makes of the files.
-sm::Options options_in_force(const formats::ManagerSettings& manager) {
-  sm::Options options = manager.options;
-  if (manager.kind == formats::Manager::kOpenSm && options.qos_policy) {
-    sm::QosPolicy policy = *options.qos_policy;
-    policy.vlarb_scopes.clear();
-    policy.sl2vl_scopes.clear();
-    if (!policy.refused_by_opensm.empty()) {
-      options.qos_policy.reset();
-    } else {
-      options.qos_policy = std::make_shared<const sm::QosPolicy>(std::move(policy));
-    }
-  }
-  return options;
-}
-
 class Explainer {
  public:
   Explainer(const platform::Platform& platform, const platform::Flows& flows,
@@ -76,7 +60,7 @@ class Explainer {
         flows_(flows),
         has_traffic_(first_probe > 0),
         subnet_(platform::outline_subnet(scenario_)),
-        policy_(subnet_, options_in_force(scenario_.manager)),
+        policy_(subnet_, platform::options_in_force(scenario_.manager)),
         routes_(platform, flows, first_probe) {}
 
   Explanation explain(const platform::Flows::Flow& probe) {

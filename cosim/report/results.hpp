@@ -19,6 +19,7 @@ struct Totals {
   std::uint64_t in_flight = 0;
   std::uint64_t data_hops = 0;
   std::uint64_t reordered = 0;
+  std::uint64_t unclaimed = 0;
 };
 
 struct HostGoodput {

@@ -135,7 +135,8 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
                 {"dropped", totals.dropped},
                 {"in_flight", totals.in_flight},
                 {"data_hops", totals.data_hops},
-                {"reordered", totals.reordered}});
+                {"reordered", totals.reordered},
+                {"unclaimed", totals.unclaimed}});
   out << "  \"flows\": {";
   for (const FlowResult& flow : results.flows) {
     out << (&flow == results.flows.data() ? "\n    " : ",\n    ") << text_of(flow.name, -1) << ": "

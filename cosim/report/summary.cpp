@@ -60,10 +60,14 @@ std::string extreme_port(const Topology& topology, const std::vector<PortResult>
 }
 
 std::string packet_totals(const Totals& totals) {
-  return fmt::format("{} sent, {}{} delivered, {} dropped, {} in flight", with_commas(totals.sent),
-                     totals.copied > 0 ? with_commas(totals.copied) + " copied, " : "",
-                     with_commas(totals.delivered), with_commas(totals.dropped),
-                     with_commas(totals.in_flight));
+  return fmt::format(
+      "{} sent, {}{} delivered, {} dropped, {} in flight{}", with_commas(totals.sent),
+      totals.copied > 0 ? with_commas(totals.copied) + " copied, " : "",
+      with_commas(totals.delivered), with_commas(totals.dropped), with_commas(totals.in_flight),
+      totals.unclaimed > 0
+          ? fmt::format("; {} had no member to reach",
+                        counted(totals.unclaimed, "further copy", "further copies"))
+          : "");
 }
 
 std::string run_setting(const formats::Scenario& scenario, const Results& results) {

@@ -9,8 +9,8 @@ namespace verbena {
 
 enum class Transport : std::uint8_t { kUc, kUd, kRc, kTcp, kIwarp };
 
-// For a flow over RC, unless it says otherwise: 4.096 us x 2^8, about 1 ms.
-inline constexpr std::uint8_t kFlowAckTimeout = 8;
+// The default ACK timeout of an RC flow, as in perftest: 4.096 us x 2^14, about 67 ms.
+inline constexpr std::uint8_t kFlowAckTimeout = 14;
 
 // Says which application on which host sent a packet, for statistics. It is not on the wire.
 enum class TrafficTag : std::uint32_t {};

@@ -140,11 +140,13 @@ class ConfReader {
       enabled_ = option.boolean();
     } else if (option.key == "max_op_vls") {
       const auto code = text::parse_c_number(option.value).value_or(0);
-      if (code < raw(VlCount::k1) || code > raw(VlCount::k15)) {
+      if (code < raw(VlCount::k1) || code > UINT8_MAX) {
         option.fail("must be 1, 2, 3, 4 or 5 (for 1, 2, 4, 8 or 15 VLs), not " +
                     text::quote(option.value));
       }
-      options_.max_operational_vls = static_cast<VlCount>(code);
+      // OpenSM takes the lower of this code and the link's, so any code above 5 limits nothing.
+      options_.max_operational_vls =
+          static_cast<VlCount>(std::min<std::uint64_t>(code, raw(VlCount::k15)));
     } else if (text::lower_case(option.key).starts_with("qos") && option.key != "qos_policy_file") {
       read_port_option(option);
     }

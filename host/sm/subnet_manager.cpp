@@ -83,6 +83,14 @@ class SubnetManager::State {
     schedule_check();
   }
 
+  void own_port_is(PortState state) {
+    if (std::exchange(own_port_state_, state) != state && state == PortState::kInit &&
+        !is_standby()) {
+      sweep_due = true;
+      advance();
+    }
+  }
+
   bool sweeping() const { return sweep_due || job_ == Job::kSweep; }
 
   Mastership mastership;
@@ -256,6 +264,7 @@ class SubnetManager::State {
   std::vector<Response> ungranted_;  // to joins and leaves, until the switches are programmed
   Picoseconds next_check_ = kNever;
   std::uint64_t requests_served_ = 0;
+  PortState own_port_state_ = PortState::kInit;  // the first sweep needs no prompting
   bool watching_ = false;
   bool sweep_first_ = false;  // before the next multicast update
 };
@@ -281,6 +290,10 @@ void SubnetManager::sweep() {
 
 void SubnetManager::keep_watch() {
   state_->keep_watch();
+}
+
+void SubnetManager::own_port_is(PortState state) {
+  state_->own_port_is(state);
 }
 
 bool SubnetManager::sweeping() const {

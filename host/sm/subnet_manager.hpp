@@ -54,6 +54,10 @@ class SubnetManager {
   // Between sweeps, makes light sweeps or polls the master. Until this is called an idle manager
   // asks for no wake-ups, so a simulation can run out of events.
   void keep_watch();
+  // Tells it the state of its own port, as often as the host learns that. When the port's link has
+  // come up again it sweeps, as no trap may come: a switch that was reset has no manager's LID, and
+  // an adapter that was reset has no LID to take one at.
+  void own_port_is(PortState state);
   // Light sweeps do not count.
   bool sweeping() const;
   // Of the last sweep that ended.

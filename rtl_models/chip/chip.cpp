@@ -230,7 +230,8 @@ void Chip::unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port) {
     end_port.pkey_violated(packet);
   }
   if (!is_mad || !pkey_index) {
-    return drop(packet);
+    return drop(packet, input,
+                pkey_index ? link::DropReason::kRejected : link::DropReason::kBadPKey);
   }
   Letter letter{
       .peer = {packet.slid, packet.source_qp, packet.sl, static_cast<std::uint16_t>(*pkey_index),
@@ -249,8 +250,10 @@ void Chip::retire(sim::Packet& packet) {
   link::Port::release(hold, context_.packets);
 }
 
-void Chip::drop(sim::Packet& packet) {
-  tally_.dropped += packet.is_data ? 1 : 0;
+void Chip::drop(sim::Packet& packet, PortNumber where, link::DropReason reason) {
+  if (packet.is_data) {
+    tally_.count_drop(where, reason, packet);
+  }
   retire(packet);
 }
 

@@ -9,6 +9,7 @@
 #include "verbena/rtl_models/chip/letter_post.hpp"
 #include "verbena/rtl_models/chip/mailbox.hpp"
 #include "verbena/rtl_models/chip/straps.hpp"
+#include "verbena/rtl_models/chip/tally.hpp"
 #include "verbena/rtl_models/sim/link_socket.hpp"
 #include "verbena/rtl_models/sim/register_bank.hpp"
 
@@ -41,6 +42,7 @@ class Chip : public sc_core::sc_module,
   const link::Port& port(PortNumber number) const { return ports_[raw(number)]; }
   link::Port& port(PortNumber number) { return ports_[raw(number)]; }
   const Tally& tally() const { return tally_; }
+  void set_observer(FaultObserver& observer) { tally_.observer = &observer; }
 
   // The host's side. A MAD is lost if 8,192 are waiting already; a command never is.
   void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to);
@@ -73,7 +75,10 @@ class Chip : public sc_core::sc_module,
 
   bool read_registers(std::uint32_t address, wire::Bytes data) const override;
   bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
-  void packet_refused(link::Port& /*port*/, sim::Packet& packet) override { drop(packet); }
+  void packet_refused(link::Port& port, sim::Packet& packet, link::DropReason reason) override {
+    drop(packet, port.number(), reason);
+  }
+  void link_changed(link::Port& port) override;
 
   // Firmware has sent this to a LID or out of a port.
   virtual void send_letter(const Letter& letter) = 0;
@@ -88,7 +93,7 @@ class Chip : public sc_core::sc_module,
   void unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port);
   // Ends the life of a packet that got where it was going, or did not.
   void retire(sim::Packet& packet);
-  void drop(sim::Packet& packet);
+  void drop(sim::Packet& packet, PortNumber where, link::DropReason reason);
 
   void prefetch_common() const { sim::prefetch(static_cast<const PortOwner&>(*this), tally_); }
 
@@ -99,7 +104,6 @@ class Chip : public sc_core::sc_module,
   tlm::tlm_sync_enum nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay) final;
   void put_on_wire(sim::LinkFrame& frame, Picoseconds start) final;
-  void link_changed(link::Port& port) final;
   void bad_pkey(link::Port& port, const sim::Packet& packet) final;
   void mailbox_changed() final { update_interrupt(); }
   void letter_written(const Letter& letter) final;

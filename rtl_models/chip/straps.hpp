@@ -22,14 +22,4 @@ struct Straps {
   Picoseconds host_latency;             // of a MAD between the host and the mailbox
 };
 
-// What became of hosts' data packets at one chip.
-struct Tally {
-  std::uint64_t sent = 0;
-  std::uint64_t copied = 0;
-  std::uint64_t delivered = 0;
-  std::uint64_t dropped = 0;
-  std::uint64_t data_hops = 0;
-  std::uint64_t reordered = 0;
-};
-
 }  // namespace verbena::chip

@@ -12,6 +12,7 @@
 #include "verbena/rtl_models/blocks/credit_control/credit_control_model.hpp"
 #include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_model.hpp"
 #include "verbena/rtl_models/link/block_slot.hpp"
+#include "verbena/rtl_models/link/drop_reason.hpp"
 #include "verbena/rtl_models/link/noise.hpp"
 #include "verbena/rtl_models/link/output_lane.hpp"
 #include "verbena/rtl_models/sim/context.hpp"
@@ -38,7 +39,7 @@ class PortOwner {
   virtual void packet_leaving(Port& port, sim::Packet& packet, Picoseconds start,
                               Picoseconds end) = 0;
   // The port will not pass the packet on. The owner must end its life.
-  virtual void packet_refused(Port& port, sim::Packet& packet) = 0;
+  virtual void packet_refused(Port& port, sim::Packet& packet, DropReason reason) = 0;
   // The link came up or went down.
   virtual void link_changed(Port& port) = 0;
   // The packet is about to be dropped for its P_Key.
@@ -135,6 +136,17 @@ class alignas(64) Port {
   // For reports. By VL, up to the highest that was used.
   std::span<const OutputLane> lanes() const {
     return {lane_count_ > 1 ? many_lanes_.data() : &first_lane_, lane_count_};
+  }
+  // Each rate that the link has trained to in turn, and the bytes that the port had sent by then.
+  struct Training {
+    LinkRate rate;
+    std::uint64_t bytes_sent_before;
+  };
+  std::span<const Training> trainings() const { return trainings_; }
+  LinkRate fastest_rate() const;
+  // From LRH to VCRC. A reset does not clear it.
+  std::uint64_t bytes_sent() const {
+    return registers_.xmit_words.value * 4 + registers_.xmit_packets.value * wire::kVcrcBytes;
   }
   std::uint64_t marked_packets() const { return registers_.xmit_marked.value; }
   Blocks buffer_capacity(Vl vl) const { return credits_->capacity(vl); }
@@ -281,6 +293,7 @@ class alignas(64) Port {
   std::uint16_t training_attempt_ = 0;
   bool repeat_scheduled_ = false;
   LinkRate best_rate_;
+  std::vector<Training> trainings_;
   Picoseconds waited_;
   std::vector<PKey> pkeys_;
   std::vector<wire::LoadMessage> load_messages_;

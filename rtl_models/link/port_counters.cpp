@@ -9,6 +9,29 @@ using enum PortCounter;
 
 static_assert(regs::port::Counter::kCount == kPortCounters);
 
+namespace {
+
+DropReason drop_reason_of(PortCounter counter) {
+  switch (counter) {
+    case kLocalPhysicalErrors:
+      return DropReason::kBadCrc;
+    case kBufferOverrunErrors:
+      return DropReason::kBufferOverrun;
+    case kVlMappingErrors:
+      return DropReason::kNoVl;
+    case kNeighborMtuDiscards:
+      return DropReason::kTooLarge;
+    case kHeadOfQueueDiscards:
+      return DropReason::kTooOld;
+    case kXmitConstraintErrors:
+      return DropReason::kBadPKey;
+    default:
+      return DropReason::kLinkDown;
+  }
+}
+
+}  // namespace
+
 std::uint64_t Port::running_total(PortCounter which) const {
   switch (which) {
     case kXmitData:
@@ -85,7 +108,7 @@ void Port::refuse(sim::Packet& packet, PortCounter reason) {
     default:
       count(reason);
   }
-  owner_.packet_refused(*this, packet);
+  owner_.packet_refused(*this, packet, drop_reason_of(reason));
 }
 
 regs::port::Counter Port::read(regs::port::Counter /*tag*/, unsigned index) const {

@@ -1,5 +1,6 @@
 // The port's physical layer: how a link comes up and goes down.
 
+#include <algorithm>
 #include <bit>
 
 #include "verbena/rtl_models/link/port.hpp"
@@ -71,12 +72,20 @@ void Port::poll_arrived(Poll poll) {
     return;
   }
   registers_.phy_status = {PhysicalState::kLinkUp, rate->width, rate->speed};
+  if (trainings_.empty() || trainings_.back().rate != *rate) {
+    trainings_.push_back({*rate, bytes_sent()});
+  }
   byte_time_ =
       static_cast<std::uint32_t>(rate->data_rate().time_for(1U << kByteTimeFraction).count);
   if (!poll.is_reply) {
     send_offer(LinkFrame::Kind::kPollReply);
   }
   owner_.link_changed(*this);
+}
+
+LinkRate Port::fastest_rate() const {
+  const auto speed = [](const Training& training) { return training.rate.data_rate(); };
+  return trainings_.empty() ? best_rate_ : std::ranges::max(trainings_, {}, speed).rate;
 }
 
 void Port::lose_link(PhysicalState next) {

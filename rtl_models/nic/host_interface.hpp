@@ -39,6 +39,7 @@ class WorkSource {
 struct Delivery {
   TrafficTag tag{};
   std::uint32_t bytes = 0;
+  std::uint32_t wire_bytes = 0;        // with the headers
   std::optional<Picoseconds> latency;  // first byte out of the sender to last byte into the NIC
   Picoseconds began;                   // one packet time on the wire before it `ended`
   Picoseconds ended;

@@ -10,6 +10,7 @@
 
 namespace verbena::chip {
 
+using link::DropReason;
 using sim::Packet;
 
 NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
@@ -123,7 +124,17 @@ bool NicChip::write_registers(std::uint32_t address, wire::ConstBytes data) {
                                   : Chip::write_registers(address, data);
 }
 
+void NicChip::link_changed(link::Port& port) {
+  Chip::link_changed(port);
+  if (tally_.observer != nullptr && !port.link_up()) {
+    tally_.observer->link_went_down(port.number());
+  }
+}
+
 void NicChip::port_activated(link::Port& port) {
+  if (tally_.observer != nullptr) {
+    tally_.observer->port_became_active(port.number());
+  }
   sender_.port_activated(port);
   if (transport_) {
     transport_->port_activated(port);
@@ -187,12 +198,12 @@ void NicChip::packet_leaving(link::Port& /*port*/, Packet& packet, Picoseconds s
   }
 }
 
-void NicChip::packet_refused(link::Port& port, Packet& packet) {
+void NicChip::packet_refused(link::Port& port, Packet& packet, DropReason reason) {
   if (packet.staged && packet.opcode == wire::Opcode::kCnp) {
     pacer_->notice_gone(packet);
   } else if (packet.staged) {
     ++tally_.sent;
-    ++tally_.dropped;
+    tally_.count_drop(port.number(), reason, packet);
     if (packet.origin != nullptr) {
       transport_->scheduler().packet_refused(port, packet);
     } else if (IpoibUplink::owns(packet)) {
@@ -202,7 +213,7 @@ void NicChip::packet_refused(link::Port& port, Packet& packet) {
       sender_.packet_refused(packet);
     }
   }
-  drop(packet);
+  drop(packet, port.number(), reason);
 }
 
 void NicChip::packet_arriving(Packet& packet, Picoseconds /*head*/) {
@@ -243,18 +254,19 @@ void NicChip::packet_arrived(Packet* packet) {
   link::Port& in = port(static_cast<PortNumber>(packet->input));
   if (!in.link_up()) {
     // Its tail never came.
-    return drop(*packet);
+    return drop(*packet, in.number(), DropReason::kLinkDown);
   }
   if (packet->vl == kManagementVl || packet->destination_qp <= kGeneralServicesQp) {
     const bool addressed = packet->dlid == kPermissiveLid || in.has_lid(packet->dlid);
-    return addressed ? unwrap(*packet, in.number(), in) : drop(*packet);
+    return addressed ? unwrap(*packet, in.number(), in)
+                     : drop(*packet, in.number(), DropReason::kWrongAddress);
   }
   if (reordering_ && packet->is_data) [[unlikely]] {
     tally_.reordered += reordering_->is_late(*packet) ? 1 : 0;
   }
   if (!in.find_pkey(packet->pkey)) {
     in.pkey_violated(*packet);
-    return drop(*packet);
+    return drop(*packet, in.number(), DropReason::kBadPKey);
   }
   if (pacer_) [[unlikely]] {
     pacer_->packet_arrived(*packet, in);
@@ -266,7 +278,9 @@ void NicChip::packet_arrived(Packet* packet) {
   } else if (packet->origin != nullptr && packet->tag == kNoTag) {
     transport().receive(*packet);
   } else if (IpoibUplink::owns(*packet)) {
-    ipoib_ ? ipoib_->receive(*packet) : drop(*packet);
+    ipoib_ ? ipoib_->receive(*packet)
+           : drop(*packet, in.number(),
+                  is_multicast(packet->dlid) ? DropReason::kNoMember : DropReason::kRejected);
   } else {
     flow_packet_arrived(*packet, in);
   }
@@ -279,12 +293,13 @@ void NicChip::flow_packet_arrived(Packet& packet, link::Port& port) {
     }
     return retire(packet);
   }
-  const bool accepted =
-      receiver_.is_addressed(packet, port) &&
-      (packet.origin != nullptr ? RcFlow::respond(packet, port, transport().scheduler())
-                                : receiver_.accepts(packet));
-  if (!accepted) {
-    return drop(packet);
+  if (!receiver_.is_addressed(packet, port)) {
+    return drop(packet, port.number(),
+                is_multicast(packet.dlid) ? DropReason::kNoMember : DropReason::kWrongAddress);
+  }
+  if (packet.origin != nullptr ? !RcFlow::respond(packet, port, transport().scheduler())
+                               : !receiver_.accepts(packet)) {
+    return drop(packet, port.number(), DropReason::kRejected);
   }
   const Picoseconds taken_at = receiver_.take(packet);
   if (taken_at <= context_.calendar.now()) {

@@ -59,7 +59,8 @@ class NicChip final : public Chip {
   void packet_arriving(sim::Packet& packet, Picoseconds head) override;
   void packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds start,
                       Picoseconds end) override;
-  void packet_refused(link::Port& port, sim::Packet& packet) override;
+  void packet_refused(link::Port& port, sim::Packet& packet, link::DropReason reason) override;
+  void link_changed(link::Port& port) override;
   void port_activated(link::Port& port) override;
   void send_letter(const Letter& letter) override;
   bool has_offload_work() const override;

@@ -46,7 +46,7 @@ bool ReceiveEngine::in_sequence(const sim::Packet& packet) {
 }
 
 void ReceiveEngine::complete(const sim::Packet& packet, const link::Port& port, Picoseconds time) {
-  sink_->delivered({packet.tag, packet.payload_bytes, packet.tail_at - packet.sent_at,
+  sink_->delivered({packet.tag, packet.payload_bytes, packet.bytes, packet.tail_at - packet.sent_at,
                     time - port.time_on_wire(packet.bytes), time});
 }
 

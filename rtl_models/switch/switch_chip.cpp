@@ -11,6 +11,7 @@ namespace verbena::chip {
 namespace {
 
 using namespace regs::forwarding;
+using link::DropReason;
 using sim::Packet;
 
 PortNumber input_of(const Packet& packet) {
@@ -79,7 +80,7 @@ void SwitchChip::prefetch_for_route(sim::PrefetchStep step, const Packet* packet
 
 void SwitchChip::route(Packet* packet) {
   if (!port(input_of(*packet)).admits(*packet)) {
-    return drop(*packet);
+    return drop(*packet, input_of(*packet), DropReason::kBadPKey);
   }
   const Lid dlid = packet->dlid;
   if (dlid == kPermissiveLid) {
@@ -106,6 +107,17 @@ void SwitchChip::route(Packet* packet) {
   forward(*packet, output);
 }
 
+// True if the group's only port here is the packet's input. A multicast tree has such branches, as
+// it also reaches the switches of members that only send.
+bool SwitchChip::is_end_of_tree(const Packet& packet) const {
+  using wire::multicast_table::kPortsPerPosition;
+  const unsigned entry = raw(packet.dlid) - raw(kFirstMulticastLid);
+  return entry < blocks::Mft::kEntries &&
+         multicast_table_->read(entry * blocks::Mft::kPositions +
+                                packet.input / kPortsPerPosition) ==
+             1U << packet.input % kPortsPerPosition;
+}
+
 void SwitchChip::replicate(Packet& packet) {
   const Lid top = forwarding_.limits.multicast_top;
   const blocks::Mft::PortMask outputs =
@@ -117,7 +129,8 @@ void SwitchChip::replicate(Packet& packet) {
     copies += std::popcount(mask);
   }
   if (copies == 0) {
-    return cannot_relay(packet);
+    return is_end_of_tree(packet) ? drop(packet, input_of(packet), DropReason::kNoMember)
+                                  : cannot_relay(packet);
   }
   tally_.copied += packet.is_data ? copies - 1 : 0;
 
@@ -159,7 +172,7 @@ void SwitchChip::enqueue(Packet* packet) {
   link::Port& out = port(packet->output);
   if (!port(input_of(*packet)).link_up()) {
     // Its tail never came.
-    drop(*packet);
+    drop(*packet, input_of(*packet), DropReason::kLinkDown);
   } else if (packet->output != kManagementPort) {
     send(*packet, out);
   } else if (packet->dlid == kPermissiveLid || out.has_lid(packet->dlid)) {
@@ -175,7 +188,7 @@ void SwitchChip::cannot_relay(Packet& packet, PortCounter reason) {
     in.count(PortCounter::kRcvSwitchRelayErrors);
     in.count(reason);
   }
-  drop(packet);
+  drop(packet, input_of(packet), DropReason::kNoRoute);
 }
 
 void SwitchChip::packet_leaving(link::Port& port, Packet& packet, Picoseconds start,

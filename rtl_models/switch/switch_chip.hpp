@@ -40,6 +40,7 @@ class SwitchChip final : public Chip {
 
   void prefetch_for_route(sim::PrefetchStep step, const sim::Packet* packet) const;
   void route(sim::Packet* packet);
+  bool is_end_of_tree(const sim::Packet& packet) const;
   void replicate(sim::Packet& packet);
   void forward(sim::Packet& packet, PortNumber output);
   void send(sim::Packet& packet, link::Port& out);

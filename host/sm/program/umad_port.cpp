@@ -96,7 +96,9 @@ int open_is_sm(const std::string& adapter, PortNumber port) {
 }  // namespace
 
 UmadPort::UmadPort(const std::string& adapter, PortNumber port)
-    : device_(open_device(adapter, port), umad_close_port),
+    : adapter_(adapter),
+      port_(port),
+      device_(open_device(adapter, port), umad_close_port),
       agents_(register_agents(device_.number())),
       is_sm_(open_is_sm(adapter, port), close),
       inbox_(umad_size() + wire::kMadBytes) {}
@@ -129,7 +131,24 @@ Picoseconds UmadPort::now() const {
   return nanoseconds(std::chrono::nanoseconds(std::chrono::steady_clock::now() - opened_).count());
 }
 
+// libibumad has no port events, so this polls sysfs. Its first call also pins the port that
+// libibumad chose.
+void UmadPort::report_port_state(SubnetManager& manager) {
+  umad_port_t port{};
+  if (umad_get_port(name_or_null(adapter_), raw(port_), &port) == 0) {
+    adapter_ = port.ca_name;
+    port_ = static_cast<PortNumber>(port.portnum);
+    const auto state = static_cast<PortState>(port.state);
+    umad_release_port(&port);
+    manager.own_port_is(state);
+  }
+}
+
 void UmadPort::serve(SubnetManager& manager) {
+  if (now() >= next_state_check_) {
+    next_state_check_ = now() + milliseconds(kLongestWaitMs);
+    report_port_state(manager);
+  }
   const Picoseconds left = wake_time_ - now();
   if (left <= Picoseconds{}) {
     wake_time_ = kNever;

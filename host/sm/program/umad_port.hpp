@@ -41,13 +41,17 @@ class UmadPort final : public MadPort {
   };
 
   void receive(SubnetManager& manager, int timeout_ms);
+  void report_port_state(SubnetManager& manager);
 
+  std::string adapter_;
+  PortNumber port_;
   Descriptor device_;
   std::map<wire::MadClass, int> agents_;
   Descriptor is_sm_;  // opened last: from then on, requests must find an agent
   std::vector<std::uint8_t> inbox_;
   std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
   Picoseconds wake_time_ = kNever;
+  Picoseconds next_state_check_;
   unsigned failed_reads_ = 0;
 };
 

@@ -107,7 +107,14 @@ void TransportEngine::deliver(Packet* packet) {
       used = (member.group == packet->dgid && offer(member.qp, *packet, port)) || used;
     }
   }
-  (used ? tally_.delivered : tally_.dropped) += packet->is_data ? 1 : 0;
+  if (packet->is_data && used) {
+    ++tally_.delivered;
+  } else if (packet->is_data) {
+    const bool has_no_member = is_multicast(packet->dlid) && !has_members(packet->dlid);
+    tally_.count_drop(port.number(),
+                      has_no_member ? link::DropReason::kNoMember : link::DropReason::kRejected,
+                      *packet);
+  }
   context_.packets.give_back(*packet);
 }
 

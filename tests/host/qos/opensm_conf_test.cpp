@@ -62,7 +62,7 @@ BOOST_AUTO_TEST_CASE(bad_values_give_line_and_cause) {
     test::check_error([&] { return Conf("# first\n" + line); }, "c:2", cause);
   };
   refuse("qos true", "TRUE or FALSE");
-  refuse("max_op_vls 8", "1, 2, 3, 4 or 5");
+  refuse("max_op_vls 0", "1, 2, 3, 4 or 5");
   refuse("qos_max_vls 16", "0 to 15");
   refuse("qos_ca_high_limit 256", "0 to 255");
   refuse("qos_high_limit", "0 to 255");
