@@ -62,8 +62,12 @@ class Hosts::Host final : public driver::Device,
   Settings settings() const override {
     const formats::OffloadSettings& all = platform_.scenario().offload;
     const bool has_tap = all.tap && all.tap->host == node_;
-    return {has_tap ? std::optional(all.tap->address) : std::nullopt, has_tap ? all.tap->mtu : 0,
-            all.receive_buffer, all.markers, all.crc};
+    return {has_tap ? std::optional(all.tap->address) : std::nullopt,
+            has_tap ? all.tap->mtu : 0,
+            all.receive_buffer,
+            all.markers,
+            all.crc,
+            platform_.scenario().fabric.mtu};
   }
   void post(wire::ConstBytes work_request) override { card().host().post(work_request); }
   void set_response_handler(ResponseHandler handler) override {

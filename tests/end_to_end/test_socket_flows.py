@@ -103,3 +103,14 @@ def test_no_syn_comes_before_its_listener(verbena):
 def test_under_opensm(verbena):
     results = run(verbena, "tcp", "sm.manager=opensm")
     assert results["flows"]["f"]["goodput_gbps"] == approx(line_rate("tcp"), rel=0.01)
+
+
+@BOTH
+@pytest.mark.parametrize("setting", ["sm.manager=builtin", "switch.buffer_per_vl=330"])
+def test_ipoib_keeps_to_the_fabrics_mtu(verbena, transport, setting):
+    results = verbena.run("star:hosts=2", *ONE_FLOW, f"flow.f.transport={transport}", setting,
+                          "fabric.mtu=256", "run.warmup=0", "run.duration=100us",
+                          options=["--capture", "h0:1"])
+    assert results["flows"]["f"]["goodput_gbps"] > 5
+    sizes = tshark(verbena.folder / "out" / "h0-1.pcap", "ip", "ip.len")
+    assert max(int(size) for [size] in sizes) == 256 - 4
