@@ -125,8 +125,13 @@ bool IpoibUplink::admits(const sim::Packet& packet) const {
 void IpoibUplink::deliver(sim::Packet* packet) {
   link::Port::release(std::exchange(packet->hold, {}), context_.packets);
   const bool admitted = admits(*packet);
-  ++(admitted ? tally_.delivered : tally_.dropped);
-  if (admitted) {
+  if (!admitted) {
+    tally_.count_drop(
+        static_cast<PortNumber>(packet->input),
+        is_multicast(packet->dlid) ? link::DropReason::kNoMember : link::DropReason::kRejected,
+        *packet);
+  } else {
+    ++tally_.delivered;
     const EtherType type = ipoib::kType.get(packet->data());
     const wire::ConstBytes inner = packet->data().subspan(ipoib::kBytes);
     client_->packet_arrived(ipoib::Hop{packet->slid, packet->source_qp, packet->sl}.address(), type,

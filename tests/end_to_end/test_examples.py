@@ -49,13 +49,15 @@ def test_vl_weights(verbena, examples):
 def test_vl_high_limit(verbena, examples):
     results = verbena.run(examples / "vl-high-limit.toml")
     assert goodput(results) == approx({"sl0": 31.6 * 8 / 9, "sl1": 31.6 / 9, "sl2": 0}, rel=0.01)
-    finding, root = results["findings"]
+    silent, finding, root = sorted(results["findings"], key=lambda f: f["kind"] != "no-delivery")
+    assert (silent["kind"], silent["flows"]) == ("no-delivery", ["sl2"])
     assert (finding["kind"], root["kind"]) == ("starved-vl", "congestion-root")
     assert "VL2 has weight 0" in finding["text"] and "flow sl2" in finding["text"]
 
 
 def test_credit_loop(verbena, examples):
-    [finding] = verbena.run(examples / "credit-loop.toml", status=1)["findings"]
+    finding, *effects = verbena.run(examples / "credit-loop.toml", status=1)["findings"]
+    assert [effect["kind"] for effect in effects] == ["no-delivery"]
     assert finding["kind"] == "deadlock"
     assert sorted(port.split(":")[0] for port in finding["ports"]) == [f"sw{i}" for i in range(5)]
     assert all(port in finding["text"] for port in finding["ports"])

@@ -12,6 +12,10 @@ LINE_RATE = 32 * 2048 / 2074
 ACROSS = ["flow.a.from=h1", "flow.a.to=h7"]
 
 
+def kinds(results):
+    return {finding["kind"] for finding in results["findings"]}
+
+
 def fault(**keys):
     return [f"fault.f.{key}={value}" for key, value in keys.items()]
 
@@ -24,7 +28,8 @@ def fault(**keys):
 def test_traffic_resumes(verbena, keys):
     settings = [*ACROSS, *fault(at="100us", **keys), "run.warmup=3ms"]
     results = verbena.run(TREE, *settings, "run.duration=1ms")
-    assert results["findings"] == []
+    assert kinds(results) <= {"outage", "packet-loss"}
+    assert ("packet-loss" in kinds(results)) == (results["totals"]["dropped"] > 0)
     assert results["flows"]["a"]["goodput_gbps"] == approx(LINE_RATE, rel=0.01)
     again = verbena.run(TREE, *settings, "run.duration=1ms")
     assert {**results, "cost": 0} == {**again, "cost": 0}
@@ -33,7 +38,7 @@ def test_traffic_resumes(verbena, keys):
 def test_a_host_that_stays_cut_off(verbena):
     results = verbena.run(TREE, *ACROSS, *fault(kind="link-down", where="h7:1"), "run.warmup=1ms")
     assert results["flows"]["a"]["goodput_gbps"] == 0
-    assert [finding["kind"] for finding in results["findings"]] == ["unreachable"]
+    assert kinds(results) == {"unreachable", "outage", "packet-loss", "no-delivery"}
 
 
 def test_bit_errors_cost_what_arithmetic_says(verbena):
@@ -50,7 +55,7 @@ def test_opensm_mends_a_timed_fault(verbena):
     results = verbena.run(TREE, "sm.manager=opensm", "flow.a.from=[h0,h1]", "flow.a.to=[h6,h7]",
                           "flow.a.load=0.01", *cut, "run.warmup=3s", "run.duration=10ms")
     assert results["totals"]["dropped"] > 0
-    assert results["findings"] == []
+    assert kinds(results) == {"outage", "packet-loss"}
     assert results["flows"]["a"]["goodput_gbps"] == approx(0.02 * LINE_RATE, rel=0.03)
 
 

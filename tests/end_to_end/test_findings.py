@@ -27,6 +27,14 @@ def with_routes_to_b(verbena, **ports):
             "fabric.routes=" + verbena.write("lfts.dump", dump)]
 
 
+def cause_of_silence(results):
+    """The one finding that explains why a flow delivered nothing."""
+    assert "no-delivery" in [finding["kind"] for finding in results["findings"]]
+    [cause] = [finding for finding in results["findings"]
+               if finding["kind"] not in ("no-delivery", "packet-loss")]
+    return cause
+
+
 def test_loaded_routes_are_followed(verbena):
     results = verbena.run(*with_routes_to_b(verbena, A=3, C=3, B=1))
     assert results["findings"] == []
@@ -36,14 +44,14 @@ def test_loaded_routes_are_followed(verbena):
 
 def test_routing_loop(verbena):
     results = verbena.run(*with_routes_to_b(verbena, A=2, B=2, C=2), "flow.f.load=0.01")
-    [finding] = results["findings"]
+    finding = cause_of_silence(results)
     assert (finding["kind"], finding["ports"]) == ("routing-loop", ["A:2", "B:2", "C:2"])
     assert results["totals"]["delivered"] == 0
 
 
 def test_a_hole_in_the_tables(verbena):
     results = verbena.run(*with_routes_to_b(verbena, A=3, B=1))
-    [finding] = results["findings"]
+    finding = cause_of_silence(results)
     assert finding["kind"] == "unreachable"
     assert "from a to b (LID 2) ends at C, which has no entry" in finding["text"]
     assert results["totals"]["dropped"] > 0
@@ -64,7 +72,7 @@ def with_qos(verbena, options):
 
 
 def test_no_high_limit_starves_the_low_table(verbena):
-    [finding] = with_qos(verbena, "qos_high_limit 255\n")["findings"]
+    finding = cause_of_silence(with_qos(verbena, "qos_high_limit 255\n"))
     assert (finding["kind"], finding["ports"]) == ("starved-vl", ["sw0:1"])
     assert "high limit of 255" in finding["text"] and "flow low" in finding["text"]
 
@@ -72,7 +80,7 @@ def test_no_high_limit_starves_the_low_table(verbena):
 def test_an_sl_without_a_vl(verbena):
     for prefix, port in (("qos_ca", "h2:1"), ("qos_swe", "sw0:1")):
         results = with_qos(verbena, f"{prefix}_sl2vl 0,15,0,0,0,0,0,0,0,0,0,0,0,0,0,0\n")
-        [finding] = results["findings"]
+        finding = cause_of_silence(results)
         assert (finding["kind"], finding["ports"]) == ("unreachable", [port])
         assert "SL1 maps to VL15" in finding["text"]
         assert results["flows"]["low"]["goodput_gbps"] == 0 < results["totals"]["dropped"]

@@ -53,7 +53,7 @@ def test_each_byte_counts_once_despite_loss(verbena, where):
     dict(kind="link-down", where="h1:1", until="12ms"), dict(kind="reset", where="h2")])
 def test_traffic_resumes(verbena, keys):
     results = verbena.run("star:hosts=3", *ONE_FLOW, "flow.f.from=h2", "run.warmup=16ms",
-                          *fault(at="100us", **keys))
+                          "flow.f.ack_timeout=8", *fault(at="100us", **keys))
     assert results["flows"]["f"]["goodput_gbps"] == approx(LINE_RATE, rel=0.01)
 
 

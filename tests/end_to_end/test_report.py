@@ -88,7 +88,9 @@ def test_a_fabric_without_flows(verbena):
 
 @pytest.mark.parametrize("duration_ns", [700, 5_001, 333_333, 20_000_000])
 def test_bins_are_few_and_add_up(verbena, examples, duration_ns):
-    results = verbena.run(examples / "parking-lot.toml", f"run.duration={duration_ns}ns")
+    # In the shortest run, two of the flows have no turn, which is a finding.
+    results = verbena.run(examples / "parking-lot.toml", f"run.duration={duration_ns}ns",
+                          status=int(duration_ns < 1000))
     for name, flow in results["flows"].items():
         rows = [row for row in series(verbena) if row["flow"] == name]
         assert 1 <= len(rows) <= 101
