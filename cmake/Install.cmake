@@ -7,7 +7,7 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib ${PROJECT_
 # What users build their own firmware, modules and programs with.
 install(DIRECTORY firmware ${PROJECT_BINARY_DIR}/generated/regs/verbena/firmware rtl_models host cosim
         DESTINATION include/verbena COMPONENT headers FILES_MATCHING PATTERN *.hpp PATTERN *.h
-        REGEX "/(firmware/(riscv|regs/generator)|host/(cat|preload)|cosim/(cli|report/page))$" EXCLUDE)
+        REGEX "/(firmware/(riscv|regs/generator)|host/(tools|preload)|cosim/(cli|report/page))$" EXCLUDE)
 install(DIRECTORY firmware/riscv/include DESTINATION lib/verbena/firmware)
 install(FILES firmware/riscv/image.ld DESTINATION lib/verbena/firmware)
 

@@ -2,7 +2,7 @@
 
 set(layers)
 set(libraries)
-set(open verbena::platform)
+set(open verbena::session)
 while(open)
   list(POP_FRONT open item)
   string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
@@ -51,4 +51,4 @@ endforeach()
 # Never built: it tells the linter how to read the example.
 file(GLOB example ${PROJECT_SOURCE_DIR}/examples/own-module/*.cpp)
 add_library(verbena_module_to_lint OBJECT EXCLUDE_FROM_ALL ${example})
-target_link_libraries(verbena_module_to_lint PRIVATE verbena::platform fmt::fmt)
+target_link_libraries(verbena_module_to_lint PRIVATE verbena::session fmt::fmt)

@@ -4,5 +4,5 @@ verbena_layer(live
           entry_queue.cpp recorded_outputs.cpp recorded_setup.cpp recorder.cpp recording_file.cpp
           recording_format.cpp replay.cpp
           programs.cpp server.cpp signals.cpp subnet_watch.cpp tap_device.cpp tcb_control.cpp tcp_endpoint.cpp
-  SEES verbena::platform verbena::bridge
+  SEES verbena::session verbena::bridge
   USES verbena::qos fmt::fmt nlohmann_json::nlohmann_json PkgConfig::isal)

@@ -7,7 +7,7 @@
 
 #include "verbena/cosim/bridge/tcb_control.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::live {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::recording {
 

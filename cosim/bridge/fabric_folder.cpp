@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "verbena/host/bridge/fabric_address.hpp"
-#include "verbena/host/input/input_error.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/input_error.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::live {
 namespace {

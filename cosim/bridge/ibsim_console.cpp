@@ -7,8 +7,8 @@
 #include "verbena/cosim/bridge/controlled.hpp"
 #include "verbena/cosim/bridge/counter_names.hpp"
 #include "verbena/cosim/bridge/ibsim_reports.hpp"
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::live {
 namespace {

@@ -11,8 +11,8 @@
 #include "verbena/cosim/bridge/counter_names.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/firmware/regs/catalog.hpp"
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::live {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "verbena/cosim/formats/opensm_reader.hpp"
 #include "verbena/cosim/platform/manager_port.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/cc_conf.hpp"
 
 namespace verbena::live {

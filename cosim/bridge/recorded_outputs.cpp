@@ -9,7 +9,7 @@
 #include "verbena/firmware/wire/mad.hpp"
 #include "verbena/host/bridge/sysfs_folder.hpp"
 #include "verbena/host/driver/sysfs.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::recording {
 namespace {

@@ -7,7 +7,7 @@
 #include "verbena/cosim/formats/settings_toml.hpp"
 #include "verbena/cosim/report/checksum.hpp"
 #include "verbena/host/bridge/message.hpp"
-#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/text/text_file.hpp"
 
 namespace verbena::recording {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "verbena/cosim/bridge/recording_file.hpp"
 #include "verbena/cosim/formats/scenario.hpp"
-#include "verbena/host/input/file_shelf.hpp"
+#include "verbena/host/text/file_shelf.hpp"
 
 namespace verbena::recording {
 

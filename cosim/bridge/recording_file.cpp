@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::recording {
 namespace {

@@ -9,7 +9,7 @@
 #include <istream>
 
 #include "verbena/host/bridge/message.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::recording {
 namespace {

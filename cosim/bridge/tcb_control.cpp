@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "verbena/host/driver/offload/socket.hpp"
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
-#include "verbena/rtl_models/offload/card/card.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
+#include "verbena/rtl_models/nic/tcp/card/card.hpp"
 
 namespace verbena::live {
 namespace {

@@ -4,7 +4,7 @@ verbena_layer(cli
   USES verbena::debug verbena::live verbena::qos verbena::qos_tools verbena::sweep fmt::fmt)
 
 verbena_program(verbena SOURCES main.cpp self_description.cpp
-                USES verbena::cli verbena::input CLI11::CLI11)
+                USES verbena::cli verbena::text CLI11::CLI11)
 target_compile_definitions(verbena PRIVATE VERBENA_VERSION="${PROJECT_VERSION}")
 add_dependencies(verbena verbena_preload)
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "verbena/host/bridge/channel.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::cli {
 

@@ -7,8 +7,8 @@
 
 #include "verbena/cosim/cli/commands.hpp"
 #include "verbena/cosim/cli/connect.hpp"
-#include "verbena/host/input/text.hpp"
-#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/text/text.hpp"
+#include "verbena/host/text/text_file.hpp"
 
 namespace verbena::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "verbena/cosim/cli/commands.hpp"
 #include "verbena/cosim/cli/huge_pages.hpp"
 #include "verbena/cosim/cli/self_description.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::cli {
 namespace {

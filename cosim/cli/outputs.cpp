@@ -13,7 +13,7 @@
 #include "verbena/cosim/report/report_html.hpp"
 #include "verbena/cosim/report/results_json.hpp"
 #include "verbena/cosim/report/series_csv.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::cli {
 namespace {

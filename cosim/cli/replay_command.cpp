@@ -8,7 +8,7 @@
 #include "verbena/cosim/cli/outputs.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
 #include "verbena/cosim/report/wording.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::cli {
 namespace {

@@ -12,7 +12,7 @@
 #include "verbena/cosim/sweep/point_inputs.hpp"
 #include "verbena/cosim/sweep/started_plans.hpp"
 #include "verbena/cosim/sweep/tables.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::cli {
 namespace {

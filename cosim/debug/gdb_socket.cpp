@@ -12,8 +12,8 @@
 #include <cstring>
 #include <utility>
 
-#include "verbena/host/input/input_error.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/input_error.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::debug {
 namespace {

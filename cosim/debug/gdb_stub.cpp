@@ -8,7 +8,7 @@
 #include <cstring>
 #include <utility>
 
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::debug {
 namespace {

@@ -9,8 +9,8 @@
 #include "verbena/firmware/regs/cpu.hpp"
 #include "verbena/firmware/regs/forwarding.hpp"
 #include "verbena/firmware/regs/port.hpp"
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 #include "verbena/rtl_models/cpu/riscv/riscv_cpu.hpp"
 
 namespace verbena::debug {

@@ -1,7 +1,7 @@
 #include "verbena/cosim/formats/blocks_reader.hpp"
 
-#include "verbena/host/input/text_file.hpp"
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/text_file.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::formats {
 namespace {

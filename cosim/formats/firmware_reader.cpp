@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "verbena/cosim/formats/blocks_reader.hpp"
-#include "verbena/host/input/text.hpp"
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/text.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::formats {
 namespace {

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "verbena/cosim/formats/topology_builder.hpp"
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "verbena/cosim/formats/topology.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::formats {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

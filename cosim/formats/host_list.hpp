@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 // Slurm's host lists, such as "node[01-12,20],login1".
 namespace verbena::formats {

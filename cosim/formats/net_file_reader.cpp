@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "verbena/cosim/formats/quantities.hpp"
-#include "verbena/host/input/file_shelf.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/file_shelf.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

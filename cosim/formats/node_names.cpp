@@ -8,8 +8,8 @@
 #include <set>
 
 #include "verbena/cosim/formats/host_list.hpp"
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "verbena/cosim/formats/topology.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::formats {
 

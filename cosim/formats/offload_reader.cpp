@@ -7,7 +7,7 @@
 #include <cctype>
 
 #include "verbena/firmware/wire/ip.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

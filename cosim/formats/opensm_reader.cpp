@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <map>
 
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/qos/conf_option.hpp"
 
 namespace verbena::formats {

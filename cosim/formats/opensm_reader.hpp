@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "verbena/cosim/formats/scenario.hpp"
-#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/text/text_file.hpp"
 
 namespace verbena::formats {
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "verbena/cosim/formats/quantities.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

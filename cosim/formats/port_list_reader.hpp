@@ -1,7 +1,7 @@
 #pragma once
 
 #include "verbena/cosim/formats/topology_builder.hpp"
-#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/text/text_file.hpp"
 
 namespace verbena::formats {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

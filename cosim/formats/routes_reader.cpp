@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

@@ -15,8 +15,8 @@
 #include "verbena/cosim/formats/scenario_traffic.hpp"
 #include "verbena/cosim/formats/settings_toml.hpp"
 #include "verbena/cosim/formats/topology_reader.hpp"
-#include "verbena/host/input/file_shelf.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/file_shelf.hpp"
+#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/manager_files.hpp"
 #include "verbena/host/sm/policy/qos_policy.hpp"
 

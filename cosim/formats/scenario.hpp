@@ -10,9 +10,9 @@
 #include "verbena/cosim/formats/fault.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 #include "verbena/host/sm/options.hpp"
-#include "verbena/host/traffic/profile.hpp"
+#include "verbena/host/workload/profile.hpp"
 
 namespace verbena::formats {
 

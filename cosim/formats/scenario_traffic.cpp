@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "verbena/host/input/text.hpp"
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/text.hpp"
+#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/policy/pkeys.hpp"
 
 namespace verbena::formats {

@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "verbena/cosim/formats/quantities.hpp"
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

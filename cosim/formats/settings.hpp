@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "verbena/firmware/wire/link.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 // A scenario's keys before they have a meaning: a tree in which each knows where it came from.
 namespace verbena::formats {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "verbena/cosim/formats/host_list.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

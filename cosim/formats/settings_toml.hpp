@@ -3,7 +3,7 @@
 #include <string>
 
 #include "verbena/cosim/formats/settings.hpp"
-#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/text/text_file.hpp"
 
 // Both throw InputError.
 namespace verbena::formats {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "verbena/cosim/formats/topology.hpp"
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::formats {
 

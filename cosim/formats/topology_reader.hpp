@@ -1,8 +1,8 @@
 #pragma once
 
 #include "verbena/cosim/formats/topology.hpp"
-#include "verbena/host/input/text_file.hpp"
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/text_file.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::formats {
 

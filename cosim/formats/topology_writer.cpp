@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "verbena/cosim/formats/topology_builder.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {

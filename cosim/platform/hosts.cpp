@@ -3,8 +3,8 @@
 #include "verbena/cosim/platform/platform.hpp"
 #include "verbena/host/driver/offload/offload_device.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
-#include "verbena/rtl_models/nic/host/host_queues.hpp"
-#include "verbena/rtl_models/offload/card/card.hpp"
+#include "verbena/rtl_models/nic/host_bus/host_queues.hpp"
+#include "verbena/rtl_models/nic/tcp/card/card.hpp"
 
 namespace verbena::platform {
 

@@ -4,8 +4,8 @@
 
 #include <stdexcept>
 
-#include "verbena/host/traffic/random.hpp"
-#include "verbena/rtl_models/offload/uplink/impaired_uplink.hpp"
+#include "verbena/host/workload/random.hpp"
+#include "verbena/rtl_models/nic/tcp/uplink/impaired_uplink.hpp"
 #include "verbena/rtl_models/switch/switch_chip.hpp"
 
 namespace verbena::platform {

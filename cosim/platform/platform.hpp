@@ -9,7 +9,7 @@
 #include "verbena/cosim/platform/rtl_blocks.hpp"
 #include "verbena/rtl_models/link/cabling.hpp"
 #include "verbena/rtl_models/nic/nic_chip.hpp"
-#include "verbena/rtl_models/offload/uplink/ethernet_uplink.hpp"
+#include "verbena/rtl_models/nic/tcp/uplink/ethernet_uplink.hpp"
 
 namespace verbena::platform {
 

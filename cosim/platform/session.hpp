@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "verbena/cosim/platform/builtin_manager.hpp"
-#include "verbena/cosim/platform/capture.hpp"
+#include "verbena/cosim/trace/capture.hpp"
 #include "verbena/cosim/platform/debug_port.hpp"
-#include "verbena/cosim/platform/fault_meter.hpp"
+#include "verbena/cosim/analysis/fault_meter.hpp"
 #include "verbena/cosim/platform/faults.hpp"
-#include "verbena/cosim/platform/group_joins.hpp"
-#include "verbena/cosim/platform/path_queries.hpp"
+#include "verbena/cosim/workload/group_joins.hpp"
+#include "verbena/cosim/workload/path_queries.hpp"
 
 namespace verbena::platform {
 

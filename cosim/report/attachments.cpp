@@ -9,7 +9,7 @@
 
 #include "verbena/cosim/report/file_stamp.hpp"
 #include "verbena/cosim/report/output_file.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::report {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <system_error>
 
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::report {
 namespace {

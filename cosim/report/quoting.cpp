@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::report {
 

@@ -2,5 +2,5 @@ find_package(Boost REQUIRED)
 verbena_layer(sweep
   SOURCES launchers.cpp plan.cpp point_inputs.cpp started_plans.cpp summary.cpp sweep_folder.cpp
           tables.cpp
-  SEES verbena::input
+  SEES verbena::text
   USES verbena::blocks verbena::live Boost::headers fmt::fmt nlohmann_json::nlohmann_json)

@@ -8,7 +8,7 @@
 #include "verbena/cosim/bridge/signals.hpp"
 #include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/quoting.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 namespace verbena::sweep {
 namespace {

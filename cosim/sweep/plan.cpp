@@ -6,8 +6,8 @@
 
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/cosim/sweep/point_inputs.hpp"
-#include "verbena/host/input/input_error.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/input_error.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::sweep {
 namespace {

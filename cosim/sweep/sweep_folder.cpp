@@ -9,8 +9,8 @@
 #include "verbena/cosim/bridge/program_environment.hpp"
 #include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/quoting.hpp"
-#include "verbena/host/input/input_error.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/input_error.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::sweep {
 namespace {

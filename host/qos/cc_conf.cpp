@@ -6,7 +6,7 @@
 #include <limits>
 #include <map>
 
-#include "verbena/host/input/spelling.hpp"
+#include "verbena/host/text/spelling.hpp"
 #include "verbena/host/qos/conf_option.hpp"
 
 namespace verbena::qos {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "verbena/host/input/text_file.hpp"
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/text_file.hpp"
+#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/congestion_options.hpp"
 
 // The congestion options of opensm.conf.

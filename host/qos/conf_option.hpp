@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "verbena/host/input/input_error.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/input_error.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::qos {
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "verbena/host/input/text_file.hpp"
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/text_file.hpp"
+#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/options.hpp"
 
 namespace verbena::qos {

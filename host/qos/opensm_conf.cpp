@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/cc_conf.hpp"
 #include "verbena/host/qos/conf_option.hpp"
 

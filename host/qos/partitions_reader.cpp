@@ -7,8 +7,8 @@
 #include <array>
 #include <set>
 
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/statement.hpp"
 #include "verbena/host/sm/sa_client.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::qos {
 namespace {

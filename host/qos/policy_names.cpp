@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::qos {
 

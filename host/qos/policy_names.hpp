@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/qos/statement.hpp"
 
 namespace verbena::qos {

@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/policy_blocks.hpp"
 #include "verbena/host/qos/policy_keys.hpp"
 #include "verbena/host/qos/policy_names.hpp"

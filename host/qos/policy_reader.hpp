@@ -1,7 +1,7 @@
 #pragma once
 
-#include "verbena/host/input/text_file.hpp"
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/text_file.hpp"
+#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/policy/qos_policy.hpp"
 
 namespace verbena::qos {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "verbena/host/input/spelling.hpp"
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 #include "verbena/host/sm/policy/pkeys.hpp"
 
 namespace verbena::qos {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "verbena/host/input/text_file.hpp"
+#include "verbena/host/text/text_file.hpp"
 #include "verbena/host/sm/policy/number_set.hpp"
 
 namespace verbena::qos {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 #include "verbena/host/sm/policy/pkeys.hpp"
 
 namespace verbena::qos {

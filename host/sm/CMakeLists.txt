@@ -41,7 +41,7 @@ verbena_layer(sm
     sweep.cpp
     switch_setup.cpp
     watch.cpp
-  SEES verbena::wire verbena::input
+  SEES verbena::wire verbena::text
   USES fmt::fmt)
 
 verbena_program(verbena-sm

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "verbena/rtl_models/link/serialize.hpp"
+#include "verbena/rtl_models/sim/serialize.hpp"
 
 namespace verbena::link {
 
@@ -30,7 +30,7 @@ unsigned NoiseSource::strike(const sim::LinkFrame& frame) {
   }
 
   std::vector<std::uint8_t> bytes =
-      packet != nullptr ? serialize(*packet) : serialize(frame.flow_control);
+      packet != nullptr ? sim::serialize(*packet) : sim::serialize(frame.flow_control);
   unsigned flipped = 0;
   const auto flip = [&](std::uint64_t bit) {
     bytes[bit / 8] ^= static_cast<std::uint8_t>(1U << bit % 8);
@@ -43,7 +43,7 @@ unsigned NoiseSource::strike(const sim::LinkFrame& frame) {
   if (flipped == 0) {
     flip(random_() % bits);
   }
-  return crcs_hold(bytes) ? 0 : flipped;
+  return sim::crcs_hold(bytes) ? 0 : flipped;
 }
 
 bool NoiseSource::is_target(const sim::Packet& packet) const {

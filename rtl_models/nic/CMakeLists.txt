@@ -22,4 +22,4 @@ verbena_layer(nic
           transport/responder_replies.cpp
           transport/scheduler.cpp
           transport/transport_engine.cpp
-  SEES verbena::chip verbena::offload)
+  SEES verbena::chip verbena::tcp)

@@ -1,12 +1,12 @@
 #include "verbena/rtl_models/nic/nic_chip.hpp"
 
 #include "verbena/rtl_models/nic/congestion/pacer.hpp"
-#include "verbena/rtl_models/nic/host/host_queues.hpp"
-#include "verbena/rtl_models/nic/ipoib_uplink.hpp"
+#include "verbena/rtl_models/nic/host_bus/host_queues.hpp"
+#include "verbena/rtl_models/nic/ipoib/ipoib_uplink.hpp"
 #include "verbena/rtl_models/nic/iwarp/iwarp_engine.hpp"
-#include "verbena/rtl_models/nic/queue_pair_mux.hpp"
-#include "verbena/rtl_models/nic/transport/transport_engine.hpp"
-#include "verbena/rtl_models/offload/card/card.hpp"
+#include "verbena/rtl_models/nic/host_bus/queue_pair_mux.hpp"
+#include "verbena/rtl_models/nic/infiniband/transport_engine.hpp"
+#include "verbena/rtl_models/nic/tcp/card/card.hpp"
 
 namespace verbena::chip {
 

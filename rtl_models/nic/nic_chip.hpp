@@ -1,9 +1,9 @@
 #pragma once
 
 #include "verbena/rtl_models/chip/chip.hpp"
-#include "verbena/rtl_models/nic/queue_pairs.hpp"
+#include "verbena/rtl_models/transport/queue_pairs.hpp"
 #include "verbena/rtl_models/nic/receive_engine.hpp"
-#include "verbena/rtl_models/nic/reorder_counter.hpp"
+#include "verbena/rtl_models/nic/infiniband/reorder_counter.hpp"
 #include "verbena/rtl_models/nic/send_engine.hpp"
 
 namespace verbena::offload {

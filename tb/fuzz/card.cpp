@@ -1,6 +1,6 @@
 // The offload card and its firmware, from the wire and from the host.
 
-#include "verbena/rtl_models/offload/card/card.hpp"
+#include "verbena/rtl_models/nic/tcp/card/card.hpp"
 
 #include "bench.hpp"
 

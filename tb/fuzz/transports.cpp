@@ -5,7 +5,7 @@
 #include "bench.hpp"
 #include "verbena/host/driver/iwarp/mpa_connection.hpp"
 #include "verbena/rtl_models/blocks/crc32c/crc32c_model.hpp"
-#include "verbena/rtl_models/link/serialize.hpp"
+#include "verbena/rtl_models/sim/serialize.hpp"
 #include "verbena/rtl_models/nic/iwarp/mpa.hpp"
 
 namespace verbena::fuzz {
@@ -168,7 +168,7 @@ void infiniband(std::string_view input) {
     packet.tag = kNoTag;
     // Only a flow's packets follow this pointer. For others it says that a QP made them.
     packet.origin = choice % 2 == 0 ? reinterpret_cast<chip::QueuePair*>(&subnet) : nullptr;
-    require(link::crcs_hold(link::serialize(packet)), "a packet's bytes have good CRCs");
+    require(sim::crcs_hold(sim::serialize(packet)), "a packet's bytes have good CRCs");
     const formats::PortRef last = subnet.platform.peer({subnet.host(1), Subnet::kPort}).value();
     subnet.platform.chip(last.node).port(last.port).send(packet, Subnet::kPort);
     subnet.run(pause_of(choice / 2));

@@ -1,6 +1,6 @@
-add_subdirectory(input)
+add_subdirectory(text)
 add_subdirectory(sm)
 add_subdirectory(qos)
-add_subdirectory(traffic)
+add_subdirectory(workload)
 add_subdirectory(driver)
 add_subdirectory(rsocket)

@@ -6,7 +6,7 @@
 
 #include "support/corpus.hpp"
 #include "verbena/rtl_models/blocks/block_factory.hpp"
-#include "verbena/rtl_models/link/crc.hpp"
+#include "verbena/rtl_models/sim/crc.hpp"
 
 namespace verbena {
 namespace {
@@ -215,9 +215,9 @@ BOOST_AUTO_TEST_CASE(crcs_match_captured_frames) {
       bytes.push_back(static_cast<std::uint8_t>(std::stoi(line.substr(at, 2), nullptr, 16)));
     }
     const wire::ConstBytes frame(bytes);
-    BOOST_TEST(link::vcrc(frame.first(frame.size() - 2)) == little_endian(frame.last(2)), line);
+    BOOST_TEST(sim::vcrc(frame.first(frame.size() - 2)) == little_endian(frame.last(2)), line);
     if (frame.size() > wire::flow_control::kBytes) {
-      BOOST_TEST(link::icrc(frame.first(frame.size() - 6)) == little_endian(frame.last(6).first(4)),
+      BOOST_TEST(sim::icrc(frame.first(frame.size() - 6)) == little_endian(frame.last(6).first(4)),
                  line);
     }
     ++checked;

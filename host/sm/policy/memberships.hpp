@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/policy/partitions.hpp"
 #include "verbena/host/sm/subnet.hpp"
 

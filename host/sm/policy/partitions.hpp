@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "verbena/firmware/wire/sa.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 #include "verbena/host/sm/policy/pkeys.hpp"
 
 // A partitions file as it was read.

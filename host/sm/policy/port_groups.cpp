@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "verbena/host/input/text.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::sm {
 namespace {

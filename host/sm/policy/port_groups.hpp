@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/policy/memberships.hpp"
 #include "verbena/host/sm/policy/qos_policy.hpp"
 #include "verbena/host/sm/subnet.hpp"

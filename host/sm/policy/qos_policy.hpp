@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "verbena/firmware/wire/sa.hpp"
-#include "verbena/host/input/input_error.hpp"
+#include "verbena/host/text/input_error.hpp"
 #include "verbena/host/sm/options.hpp"
 #include "verbena/host/sm/policy/number_set.hpp"
 

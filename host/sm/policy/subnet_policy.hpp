@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "verbena/host/input/warnings.hpp"
+#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/options.hpp"
 #include "verbena/host/sm/policy/memberships.hpp"
 #include "verbena/host/sm/policy/port_groups.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "verbena/rtl_models/nic/iwarp/mpa.hpp"
-#include "verbena/rtl_models/offload/tcp/tcp_engine.hpp"
+#include "verbena/rtl_models/nic/tcp/tcp_engine.hpp"
 
 namespace verbena::chip {
 

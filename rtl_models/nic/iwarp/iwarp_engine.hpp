@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "verbena/rtl_models/nic/iwarp/rdmap_stream.hpp"
-#include "verbena/rtl_models/offload/card/card.hpp"
+#include "verbena/rtl_models/nic/tcp/card/card.hpp"
 
 namespace verbena::chip {
 

@@ -3,7 +3,7 @@
 #include <boost/container/deque.hpp>
 
 #include "verbena/rtl_models/nic/iwarp/fpdu_writer.hpp"
-#include "verbena/rtl_models/nic/queue_pairs.hpp"
+#include "verbena/rtl_models/transport/queue_pairs.hpp"
 
 namespace verbena::chip {
 

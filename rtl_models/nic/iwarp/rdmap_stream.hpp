@@ -1,7 +1,7 @@
 #pragma once
 
 #include "verbena/rtl_models/nic/iwarp/rdmap_receiver.hpp"
-#include "verbena/rtl_models/offload/card/upper_layer.hpp"
+#include "verbena/rtl_models/nic/tcp/card/upper_layer.hpp"
 
 namespace verbena::chip {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "verbena/rtl_models/nic/host_interface.hpp"
-#include "verbena/rtl_models/nic/transport/queue_pair.hpp"
+#include "verbena/rtl_models/transport/queue_pair.hpp"
 
 namespace verbena::chip {
 

@@ -1,6 +1,6 @@
 #include "verbena/cosim/formats/scenario.hpp"
 
-#include "host/input/checks.hpp"
+#include "host/text/checks.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
 
 using namespace verbena;

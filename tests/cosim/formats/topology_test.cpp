@@ -2,7 +2,7 @@
 #include <random>
 #include <sstream>
 
-#include "host/input/checks.hpp"
+#include "host/text/checks.hpp"
 #include "support/corpus.hpp"
 #include "verbena/cosim/formats/generators.hpp"
 #include "verbena/cosim/formats/node_names.hpp"

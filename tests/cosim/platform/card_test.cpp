@@ -1,6 +1,6 @@
 // The card and its firmware, through CPL messages alone.
 
-#include "verbena/rtl_models/offload/card/card.hpp"
+#include "verbena/rtl_models/nic/tcp/card/card.hpp"
 
 #include <numeric>
 #include <random>

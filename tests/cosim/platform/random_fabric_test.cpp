@@ -7,8 +7,8 @@
 #include "support/seeds.hpp"
 #include "verbena/cosim/formats/topology_reader.hpp"
 #include "verbena/cosim/platform/builtin_manager.hpp"
-#include "verbena/cosim/platform/findings.hpp"
-#include "verbena/cosim/platform/port_meter.hpp"
+#include "verbena/cosim/analysis/findings.hpp"
+#include "verbena/cosim/analysis/port_meter.hpp"
 
 namespace verbena::platform {
 namespace {

@@ -8,7 +8,7 @@
 #include "support/seeds.hpp"
 #include "verbena/cosim/platform/faults.hpp"
 #include "verbena/firmware/regs/tcb.hpp"
-#include "verbena/rtl_models/offload/card/card.hpp"
+#include "verbena/rtl_models/nic/tcp/card/card.hpp"
 
 namespace verbena::platform {
 namespace {

@@ -5,7 +5,7 @@
 #include "fabric.hpp"
 #include "verbena/host/driver/device_files.hpp"
 #include "verbena/host/driver/uverbs/request.hpp"
-#include "verbena/rtl_models/nic/host/host_queues.hpp"
+#include "verbena/rtl_models/nic/host_bus/host_queues.hpp"
 
 namespace verbena::platform {
 namespace {

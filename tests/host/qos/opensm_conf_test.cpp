@@ -1,6 +1,6 @@
 #include "verbena/host/qos/opensm_conf.hpp"
 
-#include "host/input/checks.hpp"
+#include "host/text/checks.hpp"
 #include "support/corpus.hpp"
 
 using namespace verbena;

@@ -1,7 +1,7 @@
 #include <boost/test/unit_test.hpp>
 #include <random>
 
-#include "host/input/checks.hpp"
+#include "host/text/checks.hpp"
 #include "verbena/host/qos/manager_files.hpp"
 #include "verbena/host/qos/partitions_reader.hpp"
 #include "verbena/host/qos/policy_reader.hpp"

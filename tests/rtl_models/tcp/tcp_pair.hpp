@@ -4,9 +4,9 @@
 #include <random>
 #include <set>
 
-#include "verbena/rtl_models/offload/tcp/tcp_engine.hpp"
-#include "verbena/rtl_models/offload/uplink/ethernet_uplink.hpp"
-#include "verbena/rtl_models/offload/uplink/impaired_uplink.hpp"
+#include "verbena/rtl_models/nic/tcp/tcp_engine.hpp"
+#include "verbena/rtl_models/nic/tcp/uplink/ethernet_uplink.hpp"
+#include "verbena/rtl_models/nic/tcp/uplink/impaired_uplink.hpp"
 
 namespace verbena::offload::test {
 

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "verbena/cosim/workload/flows.hpp"
+#include "verbena/cosim/analysis/wait_snapshot.hpp"
+
+namespace verbena::platform {
+
+// Looks at the queues a few hundred times in a run, and sums up who waited for whom. Each look
+// stands for the time since the one before.
+class CongestionWatch {
+ public:
+  using FlowIndex = std::size_t;
+
+  // A port that had credits, or a host beyond it, while it held others up or marked packets.
+  struct Root {
+    Picoseconds pressing;       // the time in which it held others up
+    double port_time_ns = 0;    // the same, summed over those others
+    std::size_t most_held = 0;  // lanes, at one time
+    std::bitset<256> inputs;
+    std::map<FlowIndex, std::uint64_t> queued_bytes;  // summed over the looks
+    std::vector<bool> destinations;                   // by LID
+
+    bool leads_to(Lid lid) const {
+      return raw(lid) < destinations.size() && destinations[raw(lid)];
+    }
+    std::optional<FlowIndex> chief_flow() const;
+  };
+
+  struct Wait {
+    Picoseconds time;
+    unsigned looks = 0;
+    unsigned last_look = 0;
+  };
+
+  // A sender's packets that waited on the way to a root, and were not going there.
+  struct SenderWaits {
+    Wait blocked;  // in a lane without credits
+    Wait queued;   // in a lane with credits, which feeds a root that marks
+  };
+
+  // What one root did to one flow.
+  struct Harm {
+    Picoseconds blocked;  // both summed over senders
+    Picoseconds queued;
+    PortRef where;  // the nearest to the root
+    unsigned hops_to_root = ~0U;
+  };
+
+  struct FlowWaits {
+    std::unordered_map<Lid, SenderWaits> senders;
+    std::map<PortRef, Harm> by_root;
+  };
+
+  // From now on. `until` may lie beyond kNever.
+  CongestionWatch(Platform& platform, const Flows& flows, Picoseconds from, Picoseconds until);
+
+  Picoseconds next_due() const { return due_; }
+  // At that time.
+  void look();
+
+  unsigned looks() const { return looks_; }
+  Picoseconds time_watched() const { return last_look_ - from_; }
+  const std::map<PortRef, Root>& roots() const { return roots_; }
+  const std::vector<FlowWaits>& flows() const { return waits_; }
+
+ private:
+  using Lane = WaitSnapshot::Lane;
+
+  void schedule();
+  std::optional<FlowIndex> flow_of(const sim::Packet& packet) const;
+  void note_roots(std::span<const Lane> lanes);
+  void note_traffic(const Lane& lane);
+  void note_victims(const Lane& lane, PortRef root_port);
+
+  Platform& platform_;
+  const Flows& flows_;
+  WaitSnapshot snapshot_;
+  Picoseconds from_;
+  Picoseconds until_;
+  Picoseconds last_look_;
+  Picoseconds due_;
+  unsigned looks_ = 0;
+  std::map<PortRef, Root> roots_;
+  std::map<PortRef, PortRef> marking_root_fed_;  // by the port that feeds it
+  std::vector<FlowWaits> waits_;                 // by flow
+  // Packets of TCP and iWARP carry no tag, and are known by their ends.
+  std::unordered_multimap<Lid, FlowIndex> offloaded_flows_;    // by sender
+  std::map<FlowIndex, std::vector<Lid>> offloaded_receivers_;  // sorted
+};
+
+}  // namespace verbena::platform

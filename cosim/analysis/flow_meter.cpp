@@ -1,0 +1,85 @@
+#include "verbena/cosim/analysis/flow_meter.hpp"
+
+#include <algorithm>
+
+namespace verbena::platform {
+namespace {
+
+constexpr std::size_t kBins = 100;  // and never twice as many
+// Narrower bins would show single packets.
+constexpr Picoseconds kNarrowestBin = microseconds(2);
+
+}  // namespace
+
+FlowMeter::FlowMeter(Flows& flows, Picoseconds from, Picoseconds until)
+    : flows_(flows), from_(from), width_(kNarrowestBin) {
+  if (until < kNever) {
+    width_ = std::max(width_, sim::edge_before({(until - from).count / std::int64_t{kBins}}));
+  }
+}
+
+Picoseconds FlowMeter::next_due() const {
+  return from_ + width_ * static_cast<std::int64_t>(closed_.size() + 1);
+}
+
+std::vector<FlowMeter::Total> FlowMeter::totals() const {
+  std::vector<Total> totals;
+  for (const Flows::Flow& flow : flows_.all()) {
+    totals.push_back(
+        {static_cast<double>(flow.bytes_delivered), flow.latency.count(), flow.latency.sum_ns()});
+  }
+  return totals;
+}
+
+// Each bin gets the part of the packet that arrived in it, so that none exceeds the link's rate.
+void FlowMeter::share_with_earlier_bins(std::size_t flow, const chip::Delivery& delivery) {
+  for (std::size_t bin = closed_.size(); bin > 0; --bin) {
+    const Picoseconds end = from_ + width_ * static_cast<std::int64_t>(bin);
+    if (end <= delivery.began) {
+      return;
+    }
+    closed_[bin - 1][flow].bytes +=
+        delivery.bytes * (std::min(end, delivery.ended) - delivery.began).in_nanoseconds() /
+        (delivery.ended - delivery.began).in_nanoseconds();
+  }
+}
+
+void FlowMeter::close_bin() {
+  flows_.watch_straddling_packets(next_due(),
+                                  std::bind_front(&FlowMeter::share_with_earlier_bins, this));
+  closed_.push_back(totals());
+  if (closed_.size() == 2 * kBins) {
+    for (std::size_t bin = 0; bin < kBins; ++bin) {
+      closed_[bin] = std::move(closed_[2 * bin + 1]);
+    }
+    closed_.resize(kBins);
+    width_ = width_ * 2;
+  }
+}
+
+report::TimeSeries FlowMeter::read(Picoseconds duration) const {
+  // A sliver at the end joins the bin before it.
+  const std::size_t bins = std::clamp<std::size_t>(
+      (duration.count + width_.count / 2) / width_.count, 1, closed_.size() + 1);
+  const std::vector<Total> final_totals = totals();
+  report::TimeSeries series;
+  series.flows.resize(final_totals.size());
+  for (std::size_t bin = 0; bin < bins; ++bin) {
+    const bool last = bin + 1 == bins;
+    const Picoseconds start = width_ * static_cast<std::int64_t>(bin);
+    const Picoseconds end = series.ends.emplace_back(last ? duration : start + width_);
+    for (std::size_t flow = 0; flow < final_totals.size(); ++flow) {
+      const Total before = bin == 0 ? Total{} : closed_[bin - 1][flow];
+      const Total after = last ? final_totals[flow] : closed_[bin][flow];
+      report::FlowBin& result = series.flows[flow].emplace_back();
+      result.goodput_gbps = (after.bytes - before.bytes) * 8 / (end - start).in_nanoseconds();
+      if (const std::uint64_t packets = after.packets - before.packets; packets > 0) {
+        result.mean_latency_ns =
+            (after.latency_ns - before.latency_ns) / static_cast<double>(packets);
+      }
+    }
+  }
+  return series;
+}
+
+}  // namespace verbena::platform

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "verbena/cosim/workload/flows.hpp"
+#include "verbena/cosim/report/results.hpp"
+
+namespace verbena::platform {
+
+// Makes time series from the flows' running totals, so a packet costs nothing here. When the bins
+// grow too many they merge in pairs, as a live fabric's end is not known.
+class FlowMeter {
+ public:
+  // `until` may lie beyond kNever.
+  FlowMeter(Flows& flows, Picoseconds from, Picoseconds until);
+
+  Picoseconds next_due() const;
+  // At that time.
+  void close_bin();
+  report::TimeSeries read(Picoseconds duration) const;
+
+ private:
+  struct Total {
+    double bytes = 0;
+    std::uint64_t packets = 0;
+    double latency_ns = 0;
+  };
+
+  std::vector<Total> totals() const;
+  void share_with_earlier_bins(std::size_t flow, const chip::Delivery& delivery);
+
+  Flows& flows_;
+  Picoseconds from_;
+  Picoseconds width_;
+  std::vector<std::vector<Total>> closed_;  // at the end of each bin, by flow
+};
+
+}  // namespace verbena::platform

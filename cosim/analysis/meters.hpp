@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+
+#include "verbena/cosim/analysis/congestion_watch.hpp"
+#include "verbena/cosim/analysis/flow_meter.hpp"
+#include "verbena/cosim/analysis/port_meter.hpp"
+#include "verbena/cosim/analysis/vl_shares.hpp"
+
+namespace verbena::platform {
+
+// All that watches the measured time, from when it is made.
+class Meters {
+ public:
+  Meters(Platform& platform, Flows& flows, Picoseconds from, Picoseconds until)
+      : platform_(platform),
+        ports_(platform),
+        flows_(flows, from, until),
+        congestion_(platform, flows, from, until) {}
+
+  Picoseconds next_due() const { return std::min(flows_.next_due(), congestion_.next_due()); }
+
+  // At that time.
+  void take_reading() {
+    if (flows_.next_due() <= congestion_.next_due()) {
+      flows_.close_bin();
+    } else {
+      congestion_.look();
+    }
+  }
+
+  // The results must have their duration.
+  void fill(report::Results& results) const {
+    results.ports = ports_.read();
+    results.series = flows_.read(results.duration);
+    results.vl_shares = compare_vl_shares(platform_, results.ports);
+  }
+
+  const CongestionWatch& congestion() const { return congestion_; }
+
+ private:
+  Platform& platform_;
+  PortMeter ports_;
+  FlowMeter flows_;
+  CongestionWatch congestion_;
+};
+
+}  // namespace verbena::platform

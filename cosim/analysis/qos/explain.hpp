@@ -1,0 +1,59 @@
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "verbena/cosim/workload/flows.hpp"
+
+namespace verbena::qos_tools {
+
+// How one kind of traffic fares from one host to another.
+struct Explanation {
+  // A rule or a level.
+  struct Clause {
+    Origin origin;
+    std::string name;  // of a rule, its `use`
+  };
+
+  struct PassedRule {
+    Clause rule;
+    std::string why;
+  };
+
+  struct Hop {
+    formats::PortRef port;
+    Vl vl{};
+    BitRate link;
+    double guaranteed_share = 0;      // when every VL is busy
+    double share_among_flows = 0;     // when those that the scenario's flows use here are
+    double offered_load = 0;          // by those flows, as a share of the link
+    std::vector<std::string> rivals;  // the flows on other VLs
+  };
+
+  std::string flow;  // empty for a query of the user's
+  formats::NodeIndex from{};
+  formats::NodeIndex to{};
+  traffic::PathQuery query;
+  std::vector<PassedRule> passed_rules;
+  std::optional<Clause> rule;
+  std::optional<Clause> level;
+  std::optional<traffic::Path> path;
+  PKey pkey{};  // of the path
+  std::vector<Hop> hops;
+  std::vector<std::string> notes;
+};
+
+// The flows from `first_probe` on each have one sender and one receiver, and stand for what is to
+// be explained. All have been started.
+std::vector<Explanation> explain(const platform::Platform& platform, const platform::Flows& flows,
+                                 std::size_t first_probe);
+
+void write_text(const formats::Topology& topology, std::span<const Explanation> explanations,
+                std::ostream& out);
+void write_json(const formats::Topology& topology, std::span<const Explanation> explanations,
+                std::ostream& out);
+
+}  // namespace verbena::qos_tools

@@ -1,0 +1,3 @@
+verbena_layer(session
+  SOURCES session.cpp
+  SEES verbena::analysis verbena::trace)

@@ -1,0 +1,255 @@
+#include "verbena/cosim/platform/session.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <fstream>
+#include <utility>
+
+#include "verbena/cosim/analysis/findings.hpp"
+#include "verbena/cosim/trace/firmware_trace.hpp"
+#include "verbena/cosim/analysis/meters.hpp"
+#include "verbena/cosim/workload/socket_setup.hpp"
+#include "verbena/host/driver/offload/socket.hpp"
+
+namespace verbena::platform {
+namespace {
+
+constexpr std::int64_t kProgressSteps = 1000;
+constexpr Picoseconds kBetweenDebuggerPolls = microseconds(100);
+
+double cpu_seconds() {
+  return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+}
+
+// Not from getrusage(), whose figure includes what the parent process had before exec.
+std::uint64_t peak_rss_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::uint64_t kibibytes = 0;
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  status >> kibibytes;
+  return kibibytes * 1024;
+}
+
+}  // namespace
+
+Session::Session(const formats::Scenario& scenario, RunOptions options)
+    : options_(std::move(options)), own_platform_(new Platform(scenario, options_.rtl)) {
+  options_.attach_modules(platform_);
+  for (const auto& [port, file] : options_.captures) {
+    platform_.tap(port, captures_.emplace_back(file, platform_.calendar()));
+  }
+  if (options_.tap_capture) {
+    Capture& capture = captures_.emplace_back(*options_.tap_capture, platform_.calendar(),
+                                              Capture::Medium::kEthernet);
+    platform_.ethernet()->set_watcher(std::bind_front(&Capture::ethernet_frame_passed, &capture));
+  }
+  for (const auto& [node, stem] : options_.traces) {
+    traces_.emplace_back(platform_, node, stem);
+  }
+  if (options_.attach_debugger) {
+    debugger_ = options_.attach_debugger(platform_);
+  }
+  platform_.power_on();
+  // Linux may speak first.
+  if (const auto& tap = scenario.offload.tap; tap && !has_failed()) {
+    driver::OffloadDriver::of(hosts_.driver(tap->host))->bring_up([](auto) {});
+  }
+  if (scenario.manager.kind == formats::Manager::kBuiltin && !has_failed()) {
+    flows_.create_groups(manager_.emplace(platform_, hosts_).manager());
+    manager_->bring_up();
+    if (has_failed()) {
+      return;
+    }
+    manager_->keep_watch();
+    const sm::SweepReport& sweep = manager_->manager().report();
+    std::ranges::for_each(sweep.warnings, options_.warn);
+    results_.subnet = {manager_->host(), sweep.routing, sweep.mads, now()};
+    bring_interfaces_up();
+    ask_for_paths();
+  }
+}
+
+void Session::bring_interfaces_up() {
+  // A driver does not hear when its firmware has set the uplink up.
+  constexpr Picoseconds kUplinkSetupTime = microseconds(50);
+  sim::Calendar& calendar = platform_.calendar();
+  interfaces_.emplace(platform_, hosts_, flows_, [&calendar] { calendar.stop(); });
+  if (!interfaces_->done()) {
+    calendar.run_until(kNever);
+    calendar.run_until(now() + kUplinkSetupTime);
+    std::ranges::for_each(interfaces_->failures(), options_.warn);
+  }
+}
+
+void Session::ask_for_paths() {
+  sim::Calendar& calendar = platform_.calendar();
+  paths_.emplace(platform_, hosts_, flows_, results_.subnet.routing,
+                 [&calendar] { calendar.stop(); });
+  if (!paths_->done() && !has_failed()) {
+    calendar.run_until(kNever);
+    std::ranges::for_each(paths_->failures(), options_.warn);
+  }
+}
+
+Session::~Session() = default;
+
+// SystemC searches its registries for each module and socket that goes, which takes quadratic time.
+// A process has only one platform, so a large one may as well last until the process ends.
+void Session::Dismantle::operator()(Platform* platform) const {
+  constexpr std::size_t kManyNodes = 4096;
+  [[maybe_unused]] static Platform* volatile still_reachable = nullptr;
+  if (platform->topology().nodes.size() < kManyNodes || platform->blocks().cycles() > 0) {
+    delete platform;
+  } else {
+    still_reachable = platform;
+  }
+}
+
+const GroupJoins& Session::subnet_came_up(const report::SubnetResult& subnet) {
+  results_.subnet = subnet;
+  return joins_.emplace(platform_, hosts_, flows_, subnet.routing);
+}
+
+Picoseconds Session::start_traffic(Picoseconds duration) {
+  results_.cost.setup_cpu_s = cpu_seconds();
+  measure_from_ = now() + platform_.scenario().run.warmup;
+  measure_until_ = measure_from_ + duration;
+  flows_.start(measure_from_, measure_until_);
+  faults_.schedule();
+  return measure_until_;
+}
+
+void Session::run_until(Picoseconds limit) {
+  if (!meters_ && limit >= measure_from_ && !has_failed()) {
+    if (now() < measure_from_) {
+      simulate_until(measure_from_);
+    }
+    meters_ = std::make_unique<Meters>(platform_, flows_, measure_from_, measure_until_);
+  }
+  // The meters add no event, so an idle fabric sleeps on and a recording is as it was. They read
+  // between clock edges, where a pause cannot be taken for an event that stopped the calendar.
+  constexpr Picoseconds kHalfCycle{sim::kCycle.count / 2};
+  while (meters_ && !has_failed()) {
+    const Picoseconds pause = sim::edge_before(meters_->next_due()) + kHalfCycle;
+    if (pause >= std::min(limit, measure_until_)) {
+      break;
+    }
+    if (now() < pause) {
+      simulate_until(pause);
+    }
+    if (now() < pause) {
+      return;
+    }
+    meters_->take_reading();
+  }
+  if (!has_failed()) {
+    simulate_until(limit);
+  }
+}
+
+void Session::simulate_until(Picoseconds limit) {
+  sim::Calendar& calendar = platform_.calendar();
+  while (debugger_) {
+    debugger_->poll();
+    if (calendar.next_event_time() >= limit - kBetweenDebuggerPolls) {
+      break;
+    }
+    const Picoseconds pause = calendar.next_event_time() + kBetweenDebuggerPolls;
+    calendar.run_until(pause);
+    if (now() < pause || has_failed()) {
+      return;  // an event has stopped the calendar
+    }
+  }
+  calendar.run_until(limit);
+}
+
+void Session::poll_debugger() {
+  if (debugger_ && !has_failed()) {
+    debugger_->poll();
+  }
+}
+
+std::chrono::nanoseconds Session::time_halted() const {
+  return debugger_ ? debugger_->time_halted() : std::chrono::nanoseconds{};
+}
+
+void Session::run_traffic(const std::function<void(Picoseconds)>& advance) {
+  if (has_failed()) {
+    return;
+  }
+  open_flow_connections(platform_, flows_, advance, options_.warn);
+  const Picoseconds start = now();
+  const Picoseconds end = start_traffic(platform_.scenario().run.duration);
+  const Picoseconds step = sim::kCycle + Picoseconds{(end - start).count / kProgressSteps};
+  while (now() < end && !has_failed()) {
+    advance(std::min(now() + step, end));
+    options_.progress((now() - start).in_nanoseconds() / (end - start).in_nanoseconds());
+  }
+}
+
+report::Totals Session::totals() const {
+  report::Totals totals{.in_flight = platform_.packets().count_data_packets()};
+  for (std::uint32_t node = 0; node < platform_.topology().nodes.size(); ++node) {
+    const chip::Tally& tally = platform_.chip(NodeIndex{node}).tally();
+    totals.sent += tally.sent;
+    totals.copied += tally.copied;
+    totals.delivered += tally.delivered;
+    totals.dropped += tally.dropped;
+    totals.unclaimed += tally.unclaimed;
+    totals.data_hops += tally.data_hops;
+    totals.reordered += tally.reordered;
+  }
+  // A copy that had no member to reach counts as neither made nor lost. Only a packet for a group
+  // without any member can outnumber the copies.
+  const std::uint64_t copies = std::min(totals.unclaimed, totals.copied);
+  totals.copied -= copies;
+  totals.dropped += std::exchange(totals.unclaimed, copies) - copies;
+  return totals;
+}
+
+// The order matters: congestion and no-delivery look at what the findings before them explain.
+void Session::add_findings() {
+  if (has_failed()) {
+    results_.findings = {*platform_.failure()};
+    return;
+  }
+  const auto add = [this](const Findings& findings) {
+    results_.findings.insert(results_.findings.end(), findings.begin(), findings.end());
+  };
+  const bool measured = results_.duration > Picoseconds{};
+  add(find_deadlock(platform_, results_.ports));
+  add(find_route_faults(platform_, flows_));
+  add(flows_.path_findings());
+  add(find_lane_faults(platform_, flows_, results_.ports));
+  add(find_reordering(platform_.scenario(), results_.flows));
+  if (measured) {
+    add(find_congestion(platform_, meters_->congestion(), results_));
+  }
+  add(find_outages(platform_, flows_, fault_meter_, now()));
+  add(find_packet_loss(platform_, flows_, fault_meter_, results_.totals));
+  if (measured) {
+    add(find_silent_flows(flows_, results_, now()));
+  }
+}
+
+report::Results Session::finish() {
+  results_.duration = std::clamp(now(), measure_from_, measure_until_) - measure_from_;
+  results_.flows = flows_.results(results_.duration);
+  if (results_.duration > Picoseconds{}) {
+    meters_->fill(results_);
+  }
+  results_.totals = totals();
+  results_.cost.traffic_cpu_s = cpu_seconds() - results_.cost.setup_cpu_s;
+
+  std::ranges::for_each(captures_, &Capture::finish);
+  std::ranges::for_each(traces_, &FirmwareTrace::finish);
+  platform_.blocks().finish_waves();
+  add_findings();
+  results_.cost.rtl_cycles = platform_.blocks().cycles();
+  results_.cost.instructions = platform_.instructions();
+  results_.cost.peak_rss_bytes = peak_rss_bytes();
+  return results_;
+}
+
+}  // namespace verbena::platform

@@ -1,0 +1,207 @@
+#include "verbena/cosim/workload/flows.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "verbena/cosim/workload/socket_flows.hpp"
+
+namespace verbena::platform {
+namespace {
+
+using traffic::Pattern;
+using traffic::Place;
+using traffic::Random;
+
+// By name, so that adding a flow leaves the others' draws as they were.
+std::uint64_t stream_key(const std::string& name) {
+  std::uint64_t key = 0;
+  for (const char letter : name) {
+    key = Random::mix(key + static_cast<unsigned char>(letter));
+  }
+  return key;
+}
+
+std::vector<Guid> port_guids(const formats::Topology& topology, std::span<const NodeIndex> hosts) {
+  std::vector<Guid> guids;
+  for (const NodeIndex host : hosts) {
+    if (const auto port = topology[host].first_cabled_port()) {
+      guids.push_back(topology[PortRef{host, *port}].guid);
+    }
+  }
+  return guids;
+}
+
+// Among the receivers.
+std::vector<Place> places_of_senders(const formats::Flow& spec) {
+  std::unordered_map<NodeIndex, std::size_t> places;  // in spec.to
+  for (const NodeIndex host : spec.to) {
+    places.emplace(host, places.size());
+  }
+  std::vector<Place> own_places;
+  for (const NodeIndex host : spec.from) {
+    const auto place = places.find(host);
+    own_places.push_back(place == places.end() ? Place{} : place->second);
+  }
+  return own_places;
+}
+
+}  // namespace
+
+Flows::Flows(Platform& platform, Hosts& hosts)
+    : platform_(platform), receivers_(platform.topology().nodes.size(), Receiver(*this)) {
+  for (const formats::Flow& spec : platform.scenario().flows) {
+    flows_.push_back({.spec = spec});
+  }
+  sockets_ =
+      std::make_unique<SocketFlows>(platform, hosts, [this](std::size_t flow, Picoseconds latency) {
+        const Picoseconds now = platform_.calendar().now();
+        if (now >= measure_from_ && now <= measure_until_) {
+          flows_[flow].latency.add(latency);
+        }
+      });
+}
+
+Flows::~Flows() = default;
+
+void Flows::create_groups(sm::SubnetManager& manager) {
+  for (Flow& flow : flows_) {
+    if (flow.spec.profile.pattern == Pattern::kMulticast) {
+      flow.group = manager.add_group({port_guids(platform_.topology(), flow.spec.to),
+                                      port_guids(platform_.topology(), flow.spec.from)});
+    }
+  }
+}
+
+void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
+  started_at_ = platform_.calendar().now();
+  measure_from_ = measure_from;
+  measure_until_ = measure_until;
+  const formats::Scenario& scenario = platform_.scenario();
+  const Random seed(scenario.run.seed);
+  for (const formats::Sink& sink : scenario.sinks) {
+    for (const NodeIndex host : sink.hosts) {
+      receivers_[raw(host)].sink.emplace(sink.profile, seed.fork(raw(host)));
+    }
+  }
+  for (std::size_t index = 0; index < flows_.size(); ++index) {
+    Flow& flow = flows_[index];
+    plan(flow);
+    if (flow.paths) {
+      keep_to_paths(flow);
+    } else {
+      flow.sls = {flow.spec.profile.sl};
+    }
+    if (flow.group != kNoLid) {
+      keep_to_partition(flow);
+    }
+    launch(index);
+  }
+}
+
+Random Flows::random_of(const Flow& flow) const {
+  return Random(platform_.scenario().run.seed).fork(stream_key(flow.spec.name));
+}
+
+std::vector<Place> Flows::partners(const Flow& flow) const {
+  return traffic::choose_partners(flow.spec.profile, places_of_senders(flow.spec),
+                                  flow.spec.to.size(), random_of(flow));
+}
+
+std::optional<PortRef> Flows::active_port(NodeIndex host) const {
+  const auto number = platform_.topology()[host].first_cabled_port();
+  if (!number || platform_.port({host, *number}).state() != PortState::kActive) {
+    return std::nullopt;
+  }
+  return PortRef{host, *number};
+}
+
+// Hosts learn each other's LIDs out of band, as the ranks of an MPI job do.
+std::vector<Place> Flows::enlist_receivers(Flow& flow) {
+  std::vector<Place> present;
+  for (const NodeIndex host : flow.spec.to) {
+    if (const auto port = active_port(host)) {
+      present.emplace_back(flow.lids.size());
+      flow.lids.push_back(platform_.peek<regs::port::Address>(*port).lid);
+      flow.host_at[flow.lids.back()] = host;
+      platform_.nic(host).set_sink(receivers_[raw(host)]);
+      if (traffic::is_offloaded(flow.spec.profile.transport)) {
+        sockets_->add_receiver(&flow - flows_.data(), *port, flow.lids.back(),
+                               receivers_[raw(host)]);
+      }
+      if (flow.group != kNoLid) {
+        platform_.nic(host).attach_multicast(flow.group);
+      }
+    } else {
+      present.emplace_back();
+      flow.absent.push_back(host);
+    }
+  }
+  return present;
+}
+
+void Flows::plan(Flow& flow) {
+  const formats::Flow& spec = flow.spec;
+  const std::vector<Place> present = enlist_receivers(flow);
+  const std::vector<Place> own_places = places_of_senders(spec);
+  const bool paired = traffic::has_fixed_partner(spec.profile.pattern);
+  const std::vector<Place> chosen = paired ? partners(flow) : std::vector<Place>();
+  for (std::size_t i = 0; i < spec.from.size(); ++i) {
+    const auto port = active_port(spec.from[i]);
+    if (!port) {
+      if (!own_places[i]) {
+        flow.absent.push_back(spec.from[i]);
+      }
+      continue;
+    }
+    traffic::Destinations to{flow.lids, own_places[i] ? present[*own_places[i]] : Place{}};
+    if (paired) {
+      const Place partner = chosen[i] ? present[*chosen[i]] : Place{};
+      to = {partner ? to.lids.subspan(*partner, 1) : std::span<const Lid>()};
+    } else if (spec.profile.pattern == Pattern::kMulticast && to.size() > 0) {
+      to = {{&flow.group, flow.group == kNoLid ? 0U : 1U}};
+    }
+    if (to.size() > 0) {
+      flow.senders.push_back({*port, to});
+    }
+  }
+}
+
+void Flows::launch(std::size_t flow_index) {
+  Flow& flow = flows_[flow_index];
+  flow.first_tag = static_cast<TrafficTag>(sources_.size());
+  const traffic::Profile& profile = flow.spec.profile;
+  const Mtu mtu = platform_.scenario().fabric.mtu;
+  const Random random = random_of(flow);
+  for (const Sender& sender : flow.senders) {
+    const PortRef port = sender.port;
+    traffic::Application::PathFinder path_to;
+    if (flow.paths || profile.query.pkey) {
+      path_to = [this, &flow, port](Lid lid) { return path(flow, port, lid); };
+    }
+    const auto link = platform_.peek<regs::port::PhyStatus>(port);
+    const auto tag = static_cast<TrafficTag>(sources_.size());
+    Source& source =
+        sources_.emplace_back(flow_index, port.node,
+                              traffic::Application(profile, sender.reachable,
+                                                   LinkRate{link.width, link.speed}.data_rate(),
+                                                   mtu, random.fork(raw(port.node)), path_to),
+                              started_at_);
+    if (traffic::is_offloaded(profile.transport)) {
+      offloaded_sources_.emplace(platform_.peek<regs::port::Address>(port).lid, tag);
+      sockets_->add_sender(flow_index, port.node, tag, source);
+    } else {
+      platform_.nic(port.node).add_send_queue(
+          {port.port, profile.transport, profile.sl, mtu, tag, profile.ack_timeout}, source);
+    }
+  }
+}
+
+void Flows::Source::choose_path(Lid destination, chip::SendQueueSetup& setup) const {
+  if (const auto path = application.path_to(destination)) {
+    setup.sl = path->sl;
+    setup.mtu = path->mtu;
+    setup.pkey_index = path->pkey_index;
+  }
+}
+
+}  // namespace verbena::platform

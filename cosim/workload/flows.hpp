@@ -1,0 +1,157 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "verbena/cosim/workload/flow_paths.hpp"
+#include "verbena/cosim/platform/hosts.hpp"
+#include "verbena/cosim/platform/platform.hpp"
+#include "verbena/cosim/workload/stall_watch.hpp"
+#include "verbena/cosim/report/results.hpp"
+#include "verbena/host/sm/subnet_manager.hpp"
+#include "verbena/host/workload/application.hpp"
+#include "verbena/host/workload/sink.hpp"
+
+namespace verbena::platform {
+
+class SocketFlows;
+
+// Runs a scenario's flows on the platform's hosts, and measures what arrives.
+class Flows {
+ public:
+  // One host's part in one flow.
+  struct Sender {
+    PortRef port;
+    traffic::Destinations destinations;
+    traffic::Destinations reachable = destinations;  // those to which it has a path
+  };
+
+  struct Flow {
+    const formats::Flow& spec;
+    Lid group = kNoLid;
+    std::vector<Lid> lids;  // of the receivers that are on the subnet
+    std::vector<Sender> senders;
+    std::vector<NodeIndex> absent;  // hosts that it names, but whose port is not active
+    report::LatencyHistogram latency;
+    std::uint64_t bytes_delivered = 0;   // in the measured time so far
+    Picoseconds last_delivery = kNever;  // kNever before the first
+    bool has_losses = false;
+    TrafficTag first_tag{};                      // of its first sender; the others follow
+    std::optional<FlowPaths> paths;              // if it asked for them
+    std::unordered_map<Lid, NodeIndex> host_at;  // of `lids`
+    std::set<Sl> sls;                            // that it sends on
+  };
+
+  Flows(Platform& platform, Hosts& hosts);
+  ~Flows();
+
+  // Before the subnet comes up.
+  void create_groups(sm::SubnetManager& manager);
+  // For groups that hosts joined themselves.
+  void set_group(std::size_t flow_index, Lid group) { flows_[flow_index].group = group; }
+  // For path queries to fill.
+  std::optional<FlowPaths>& paths(std::size_t flow_index) { return flows_[flow_index].paths; }
+  // For opening connections before start().
+  SocketFlows& sockets() { return *sockets_; }
+  // Once it is up. Only what arrives between the two times is measured.
+  void start(Picoseconds measure_from, Picoseconds measure_until);
+
+  std::span<const Flow> all() const { return flows_; }
+  const Flow& flow_of(TrafficTag tag) const { return flows_[sources_[raw(tag)].flow]; }
+  std::vector<report::FlowResult> results(Picoseconds duration) const;
+  // kNever until start().
+  Picoseconds started_at() const { return started_at_; }
+  // When the earliest of the messages that its senders drew last is posted; kNever if all have
+  // ended.
+  Picoseconds next_message_due(const Flow& flow) const;
+  // True if it had delivered all its messages by then.
+  bool was_over_by(const Flow& flow, Picoseconds time) const;
+  // Of the senders that had any.
+  std::vector<std::pair<NodeIndex, Spells>> stalls(const Flow& flow) const;
+  // The fabric has lost this packet. Adds the indices of the flows that it may belong to.
+  void note_loss(const sim::Packet& packet, std::set<std::size_t>& flows);
+  // From now on, `observer` hears of each measured packet that began to arrive before `bin_start`.
+  using StraddleObserver = std::function<void(std::size_t flow, const chip::Delivery&)>;
+  void watch_straddling_packets(Picoseconds bin_start, StraddleObserver observer) {
+    bin_start_ = bin_start;
+    on_straddling_packet_ = std::move(observer);
+  }
+  std::optional<PortRef> active_port(NodeIndex host) const;
+  // Of a shift or a permutation: each sender's receiver.
+  std::vector<traffic::Place> partners(const Flow& flow) const;
+  // To one of the sender's reachable destinations.
+  traffic::Path path(const Flow& flow, PortRef sender, Lid destination) const;
+  // unreachable: pairs of hosts that were granted no path, or share no partition.
+  const std::vector<report::Finding>& path_findings() const { return path_findings_; }
+
+ private:
+  struct Source final : chip::WorkSource {
+    Source(std::size_t flow_index, NodeIndex host_index, const traffic::Application& sender,
+           Picoseconds start)
+        : flow(flow_index), host(host_index), stall_watch(start), application(sender) {}
+
+    std::optional<SendRequest> next_message(Picoseconds previous_end) override {
+      const std::optional<SendRequest> message = application.next_message(previous_end);
+      message_due = message ? message->posted_at : kNever;
+      return message;
+    }
+    void choose_path(Lid destination, chip::SendQueueSetup& setup) const override;
+
+    std::size_t flow;
+    NodeIndex host;
+    std::uint64_t bytes_delivered = 0;
+    std::uint64_t wire_bytes = 0;  // of the same packets
+    StallWatch stall_watch;
+    Picoseconds message_due;
+    traffic::Application application;
+  };
+
+  struct Receiver final : chip::PayloadSink {
+    explicit Receiver(Flows& owner) : flows(owner) {}
+
+    Picoseconds take(Picoseconds time, std::uint32_t bytes) override {
+      return sink ? sink->take(time, bytes) : time;
+    }
+    void delivered(const chip::Delivery& delivery) override;
+    void prefetch(TrafficTag tag) const override {
+      sim::prefetch(&sink);
+      sim::prefetch(&flows.sources_[raw(tag)].bytes_delivered);
+    }
+
+    Flows& flows;
+    std::map<std::size_t, std::uint64_t> bytes_by_flow;
+    std::uint64_t wire_bytes = 0;
+    std::optional<traffic::Sink> sink;
+  };
+
+  // For each of the flow's receivers, its place in `lids`.
+  std::vector<traffic::Place> enlist_receivers(Flow& flow);
+  traffic::Random random_of(const Flow& flow) const;
+  void plan(Flow& flow);
+  void keep_to_paths(Flow& flow);
+  void keep_to_partition(Flow& flow);
+  void launch(std::size_t flow_index);
+
+  Platform& platform_;
+  std::vector<Flow> flows_;
+  std::deque<Source> sources_;       // by tag
+  std::vector<Receiver> receivers_;  // by node
+  std::deque<std::vector<Lid>> reachable_lids_;
+  std::vector<report::Finding> path_findings_;
+  // Packets of TCP and iWARP carry no tag, and are known by their source LID.
+  std::unordered_multimap<Lid, TrafficTag> offloaded_sources_;
+  Picoseconds bin_start_;
+  StraddleObserver on_straddling_packet_;
+  Picoseconds started_at_ = kNever;
+  Picoseconds measure_from_;
+  Picoseconds measure_until_;
+  std::unique_ptr<SocketFlows> sockets_;
+};
+
+}  // namespace verbena::platform

@@ -1,0 +1,147 @@
+// What the flows delivered.
+
+#include <algorithm>
+#include <numeric>
+
+#include "verbena/cosim/workload/flows.hpp"
+
+namespace verbena::platform {
+namespace {
+
+double total_gbps(const std::vector<report::HostGoodput>& hosts) {
+  return std::transform_reduce(hosts.begin(), hosts.end(), 0.0, std::plus(),
+                               std::mem_fn(&report::HostGoodput::gbps));
+}
+
+void scale_to(std::vector<report::HostGoodput>& hosts, double gbps) {
+  if (const double total = total_gbps(hosts); total > gbps) {
+    for (report::HostGoodput& host : hosts) {
+      host.gbps *= gbps / total;
+    }
+  }
+}
+
+}  // namespace
+
+// A packet counts only if all of it came in the measured time.
+void Flows::Receiver::delivered(const chip::Delivery& delivery) {
+  Source& source = flows.sources_[raw(delivery.tag)];
+  Flow& flow = flows.flows_[source.flow];
+  source.stall_watch.packet_delivered(delivery.ended);
+  flow.last_delivery = delivery.ended;
+  if (delivery.began < flows.measure_from_ || delivery.ended > flows.measure_until_) {
+    return;
+  }
+  source.bytes_delivered += delivery.bytes;
+  source.wire_bytes += delivery.wire_bytes;
+  wire_bytes += delivery.wire_bytes;
+  flow.bytes_delivered += delivery.bytes;
+  bytes_by_flow[source.flow] += delivery.bytes;
+  if (delivery.latency) {
+    flow.latency.add(*delivery.latency);
+  }
+  if (delivery.began < flows.bin_start_) {
+    flows.on_straddling_packet_(source.flow, delivery);
+  }
+}
+
+void Flows::note_loss(const sim::Packet& packet, std::set<std::size_t>& flows) {
+  const auto note = [&](TrafficTag tag) {
+    sources_[raw(tag)].stall_watch.packet_lost(platform_.calendar().now());
+    flows_[sources_[raw(tag)].flow].has_losses = true;
+    flows.insert(sources_[raw(tag)].flow);
+  };
+  if (packet.tag != kNoTag) {
+    return note(packet.tag);
+  }
+  for (auto [entry, end] = offloaded_sources_.equal_range(packet.slid); entry != end; ++entry) {
+    if (flow_of(entry->second).host_at.contains(packet.dlid)) {
+      note(entry->second);
+    }
+  }
+}
+
+Picoseconds Flows::next_message_due(const Flow& flow) const {
+  Picoseconds due = kNever;
+  for (std::size_t sender = 0; sender < flow.senders.size(); ++sender) {
+    due = std::min(due, sources_[raw(flow.first_tag) + sender].message_due);
+  }
+  return due;
+}
+
+bool Flows::was_over_by(const Flow& flow, Picoseconds time) const {
+  return !flow.has_losses && flow.last_delivery <= time && next_message_due(flow) == kNever;
+}
+
+std::vector<std::pair<NodeIndex, Spells>> Flows::stalls(const Flow& flow) const {
+  std::vector<std::pair<NodeIndex, Spells>> found;
+  // RC and TCP still owe what they lost, even after their last message.
+  const Transport transport = flow.spec.profile.transport;
+  const bool is_reliable = transport != Transport::kUc && transport != Transport::kUd;
+  for (std::size_t sender = 0; sender < flow.senders.size(); ++sender) {
+    const Source& source = sources_[raw(flow.first_tag) + sender];
+    const Spells spells = source.stall_watch.stalls(platform_.calendar().now(),
+                                                    is_reliable || source.message_due != kNever);
+    if (spells.count > 0) {
+      found.emplace_back(source.host, spells);
+    }
+  }
+  return found;
+}
+
+// Packets that were queued in the fabric when the measured time began can arrive in it, on top of
+// all that their sender's link carries in that time. Likewise a slow host can take more than its
+// link brings. Such a host's bytes are divided by the time that its link needed for them.
+std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
+  const auto gbps = [&](std::uint64_t bytes, NodeIndex host, double wire_bytes) {
+    if (bytes == 0) {
+      return 0.0;
+    }
+    const link::Port& port =
+        platform_.port({host, *platform_.topology()[host].first_cabled_port()});
+    const double wire_ns = wire_bytes * 8 / port.fastest_rate().data_rate().gigabits_per_second;
+    return static_cast<double>(bytes) * 8 / std::max(duration.in_nanoseconds(), wire_ns);
+  };
+  std::vector<double> wire_bytes_sent(receivers_.size());
+  for (const Source& source : sources_) {
+    const Flow& flow = flows_[source.flow];
+    const std::size_t copies = flow.group != kNoLid ? flow.lids.size() : 1;
+    wire_bytes_sent[raw(source.host)] +=
+        static_cast<double>(source.wire_bytes) / static_cast<double>(copies);
+  }
+
+  std::vector<report::FlowResult> results;
+  for (const Flow& flow : flows_) {
+    const std::size_t index = results.size();
+    report::FlowResult& result =
+        results.emplace_back(report::FlowResult{.name = flow.spec.name, .latency = flow.latency});
+    for (const NodeIndex host : flow.spec.to) {
+      const Receiver& receiver = receivers_[raw(host)];
+      const auto bytes = receiver.bytes_by_flow.find(index);
+      result.receivers.push_back(
+          {host, gbps(bytes != receiver.bytes_by_flow.end() ? bytes->second : 0, host,
+                      static_cast<double>(receiver.wire_bytes))});
+    }
+  }
+  for (const Source& source : sources_) {
+    results[source.flow].senders.push_back({source.host, gbps(source.bytes_delivered, source.host,
+                                                              wire_bytes_sent[raw(source.host)])});
+  }
+  for (report::FlowResult& result : results) {
+    result.goodput_gbps = std::min(total_gbps(result.senders), total_gbps(result.receivers));
+    scale_to(result.senders, result.goodput_gbps);
+    scale_to(result.receivers, result.goodput_gbps);
+  }
+  for (const NodeIndex host : platform_.topology().hosts()) {
+    if (const chip::ReorderCounter* counter = platform_.nic(host).reordering()) {
+      for (const auto& [tag, late] : counter->late_by_tag()) {
+        if (tag != kNoTag) {
+          results[sources_[raw(tag)].flow].reordered += late;
+        }
+      }
+    }
+  }
+  return results;
+}
+
+}  // namespace verbena::platform

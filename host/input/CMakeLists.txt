@@ -1,1 +1,0 @@
-verbena_layer(input SOURCES file_shelf.cpp spelling.cpp text.cpp text_file.cpp USES fmt::fmt)

@@ -1,1 +1,0 @@
-verbena_layer(traffic SOURCES application.cpp pairing.cpp sink.cpp SEES verbena::wire)

@@ -1,0 +1,1 @@
+verbena_layer(workload SOURCES application.cpp pairing.cpp sink.cpp SEES verbena::wire)

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "verbena/firmware/wire/link.hpp"
+#include "verbena/host/workload/pairing.hpp"
+#include "verbena/host/workload/profile.hpp"
+#include "verbena/host/workload/random.hpp"
+
+namespace verbena::traffic {
+
+// Whom an application sends to. A flow's senders share one list.
+struct Destinations {
+  std::span<const Lid> lids;
+  Place own_place;  // which is skipped
+
+  std::size_t size() const { return lids.size() - (own_place ? 1 : 0); }
+  Lid operator[](std::size_t index) const {
+    return lids[index + (own_place && index >= *own_place ? 1 : 0)];
+  }
+};
+
+// One sender of one flow: it decides when each message is posted, how large it is and where it
+// goes.
+class Application {
+ public:
+  using PathFinder = std::function<Path(Lid destination)>;
+
+  // Without `path_to`, every message has `mtu` and no rate limit.
+  Application(const Profile& profile, Destinations destinations, BitRate link, Mtu mtu,
+              Random random, PathFinder path_to = {})
+      : profile_(profile),
+        destinations_(destinations),
+        link_(link),
+        path_{.mtu = mtu},
+        random_(random),
+        path_to_(std::move(path_to)) {}
+
+  // None if there will be no more. The message before ends at `previous_end`.
+  std::optional<SendRequest> next_message(Picoseconds previous_end);
+  // None if it has no PathFinder.
+  std::optional<Path> path_to(Lid destination) const {
+    return path_to_ ? std::optional(path_to_(destination)) : std::nullopt;
+  }
+
+ private:
+  std::size_t next_destination();
+  Picoseconds share_of_link(const SendRequest& request, double share) const;
+
+  const Profile& profile_;
+  Destinations destinations_;
+  BitRate link_;
+  Path path_;  // of the latest message
+  Random random_;
+  PathFinder path_to_;
+  std::uint64_t messages_ = 0;
+  std::uint64_t shuffle_key_ = 0;
+  Picoseconds due_at_;
+  Picoseconds limited_until_;
+};
+
+}  // namespace verbena::traffic

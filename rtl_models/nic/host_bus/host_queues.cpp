@@ -1,0 +1,251 @@
+#include "verbena/rtl_models/nic/host_bus/host_queues.hpp"
+
+#include <utility>
+
+namespace verbena::chip {
+
+using namespace regs::contexts;
+
+namespace {
+
+Qpn qpn_of(ContextNumber number) {
+  return Qpn{raw(number)};
+}
+
+// Null if there is none.
+template <class Table>
+typename Table::mapped_type shared(const Table& table, std::uint32_t number) {
+  const auto found = table.find(typename Table::key_type{number});
+  return found == table.end() ? nullptr : found->second;
+}
+
+RingPlace ring_in(const Storage& in) {
+  return {join(in.ring_low, in.ring_high), in.ring_shape.log2_slots, in.ring_shape.log2_slot_bytes};
+}
+
+std::shared_ptr<ReceiveQueue> receive_queue(ContextNumber srq, HostRing ring) {
+  return ring.place.slot_bytes() < RingPlace::kReceiveBytes
+             ? nullptr
+             : std::make_shared<ReceiveQueue>(ReceiveQueue{srq, WorkRing(std::move(ring))});
+}
+
+}  // namespace
+
+HostQueues::HostQueues(QueuePairs& transport, std::function<void()> ask_for_interrupt)
+    : transport_(transport), ask_for_interrupt_(std::move(ask_for_interrupt)) {
+  resources_.raise = [this](const QueueEvent& event) {
+    events_.push_back(event);
+    if (events_.size() == 1) {
+      ask_for_interrupt_();
+    }
+  };
+  // The transport may not be called from within its own call, so this waits for the interrupt.
+  resources_.fail = [this](ContextNumber qp) { failing_.push_back(qp); };
+}
+
+void HostQueues::map(AddressSpace space, std::shared_ptr<HostMemory> memory) {
+  windows_[space] = std::make_shared<DmaWindow>(std::move(memory));
+}
+
+void HostQueues::unmap(AddressSpace space) {
+  if (const auto entry = windows_.extract(space)) {
+    entry.mapped()->close();
+  }
+}
+
+void HostQueues::ring_doorbell(ContextNumber qp) {
+  if (const auto found = qps_.find(qp); found != qps_.end()) {
+    found->second.doorbell_rung();
+    transport_.ring_doorbell(qpn_of(qp));
+  }
+}
+
+void HostQueues::arm(ContextNumber cq, bool solicited_only) {
+  if (const auto found = cqs_.find(cq); found != cqs_.end()) {
+    found->second->arm(solicited_only);
+  }
+}
+
+void HostQueues::interrupt() {
+  for (const ContextNumber number : std::exchange(failing_, {})) {
+    if (const auto found = qps_.find(number); found != qps_.end()) {
+      QpContext context = transport_.context(qpn_of(number));
+      context.state = QpState::kError;
+      store_qp(found->second, context);
+    }
+  }
+  for (const QueueEvent& event : std::exchange(events_, {})) {
+    if (handler_) {
+      handler_(event);
+    }
+  }
+}
+
+void HostQueues::reset() {
+  // Outstanding work is flushed first, or programs would wait for it for ever.
+  for (auto& [number, queues] : qps_) {
+    transport_.destroy(qpn_of(number));
+    queues.flush_abandoned_work();
+  }
+  qps_.clear();
+  interrupt();
+  srqs_.clear();
+  cqs_.clear();
+  resources_.regions.clear();
+  resources_.addresses.clear();
+  windows_.clear();
+  registers_ = {};
+}
+
+std::size_t HostQueues::context_count() const {
+  return qps_.size() + srqs_.size() + cqs_.size() + resources_.regions.size() +
+         resources_.addresses.size();
+}
+
+bool HostQueues::read_registers(std::uint32_t offset, wire::Bytes data) const {
+  return decode_read(registers_, *this, offset, data);
+}
+
+bool HostQueues::write_registers(std::uint32_t offset, wire::ConstBytes data) {
+  return decode_write(registers_, *this, offset, data);
+}
+
+void HostQueues::write(Command command) {
+  const ContextNumber number{registers_.number.value};
+  const ContextKind kind{command.kind};
+  const Operation operation{command.operation};
+  bool& done = registers_.status.done;
+  if (operation == Operation::kCreate) {
+    done = number != kNoContext && create(kind, number);
+  } else if (operation == Operation::kDestroy) {
+    done = destroy(kind, number);
+  } else if (kind == ContextKind::kQp) {
+    done = act_on_qp(operation, number);
+  } else {
+    done = kind == ContextKind::kSrq && act_on_srq(operation, number);
+  }
+}
+
+bool HostQueues::create(ContextKind kind, ContextNumber number) {
+  const Storage& in = registers_;
+  const ProtectionDomain domain{in.domain.value};
+  if (kind == ContextKind::kAddress) {
+    return resources_.addresses.emplace(number, AddressHandle{domain, path_in(in)}).second;
+  }
+  const std::shared_ptr<DmaWindow> window = shared(windows_, in.space.value);
+  if (!window) {
+    return false;
+  }
+  const HostRing ring{window, ring_in(in)};
+  switch (kind) {
+    case ContextKind::kQp:
+      return create_qp(number, window);
+    case ContextKind::kSrq: {
+      const std::shared_ptr<ReceiveQueue> queue = receive_queue(number, ring);
+      return queue && srqs_.emplace(number, queue).second;
+    }
+    case ContextKind::kCq:
+      return ring.place.slot_bytes() >= RingPlace::kCompletionBytes &&
+             cqs_.emplace(number, std::make_shared<CompletionQueue>(number, ring)).second;
+    case ContextKind::kRegion:
+      return resources_.regions
+          .emplace(number,
+                   Region{window, domain, in.rights.mask, join(in.start_low, in.start_high),
+                          join(in.length_low, in.length_high), join(in.iova_low, in.iova_high)})
+          .second;
+    default:
+      return false;
+  }
+}
+
+bool HostQueues::create_qp(ContextNumber number, const std::shared_ptr<DmaWindow>& window) {
+  const Storage& in = registers_;
+  const WorkQueues::Setup setup{
+      .number = number,
+      .type = QpType{in.qp_setup.type},
+      .signal_all = in.qp_setup.signal_all,
+      .domain = ProtectionDomain{in.domain.value},
+      .send_ring = {window,
+                    {join(in.send_ring_low, in.send_ring_high), in.send_ring_shape.log2_slots,
+                     in.send_ring_shape.log2_slot_bytes}},
+      .receives = in.srq.value == raw(kNoContext) ? receive_queue(kNoContext, {window, ring_in(in)})
+                                                  : shared(srqs_, in.srq.value),
+      .send_cq = shared(cqs_, in.send_cq.value),
+      .receive_cq = shared(cqs_, in.receive_cq.value)};
+  const Qpn qpn = qpn_of(number);
+  if (!setup.receives || !setup.send_cq || !setup.receive_cq || qpn < QueuePairs::kFirstQp ||
+      qpn >= kMulticastQp || setup.send_ring.place.slot_bytes() < RingPlace::kSendBytes) {
+    return false;
+  }
+  const auto [entry, is_new] = qps_.try_emplace(number, resources_, setup);
+  if (is_new) {
+    transport_.create(qpn, setup.type, entry->second);
+  }
+  return is_new;
+}
+
+bool HostQueues::destroy(ContextKind kind, ContextNumber number) {
+  switch (kind) {
+    case ContextKind::kQp:
+      if (qps_.contains(number)) {
+        transport_.destroy(qpn_of(number));
+      }
+      return qps_.erase(number) != 0;
+    case ContextKind::kSrq:
+      return srqs_.erase(number) != 0;
+    case ContextKind::kCq:
+      return cqs_.erase(number) != 0;
+    case ContextKind::kRegion:
+      return resources_.regions.erase(number) != 0;
+    case ContextKind::kAddress:
+      return resources_.addresses.erase(number) != 0;
+  }
+  return false;
+}
+
+bool HostQueues::act_on_qp(Operation operation, ContextNumber number) {
+  const auto found = qps_.find(number);
+  if (found == qps_.end()) {
+    return false;
+  }
+  WorkQueues& queues = found->second;
+  const AddressVector group = path_in(registers_);
+  switch (operation) {
+    case Operation::kLoad:
+      put_qp(registers_, transport_.context(qpn_of(number)));
+      registers_.qp_setup = {raw(queues.setup().type), queues.setup().signal_all};
+      return true;
+    case Operation::kStore:
+      store_qp(queues, qp_in(registers_));
+      return true;
+    case Operation::kAttach:
+      transport_.attach(qpn_of(number), group.dlid, group.dgid);
+      return true;
+    case Operation::kDetach:
+      return transport_.detach(qpn_of(number), group.dlid, group.dgid);
+    default:
+      return false;
+  }
+}
+
+void HostQueues::store_qp(WorkQueues& queues, const QpContext& context) {
+  transport_.modify(qpn_of(queues.setup().number), context);
+  if (context.state == QpState::kReset) {
+    queues.discard_work();
+  }
+}
+
+bool HostQueues::act_on_srq(Operation operation, ContextNumber number) {
+  const std::shared_ptr<ReceiveQueue> queue = shared(srqs_, raw(number));
+  if (queue && operation == Operation::kLoad) {
+    registers_.srq_limit = {queue->limit};
+    return true;
+  }
+  if (queue && operation == Operation::kStore) {
+    queue->limit = registers_.srq_limit.value;
+    return true;
+  }
+  return false;
+}
+
+}  // namespace verbena::chip

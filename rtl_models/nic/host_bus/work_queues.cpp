@@ -1,0 +1,155 @@
+#include "verbena/rtl_models/nic/host_bus/work_queues.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace verbena::chip {
+
+using Purpose = HostMemory::Purpose;
+
+WorkQueues::WorkQueues(const QueueResources& resources, Setup setup)
+    : resources_(resources),
+      setup_(std::move(setup)),
+      memory_(resources.regions, setup_.domain),
+      sends_(setup_.send_ring) {}
+
+void WorkQueues::discard_work() {
+  sends_.discard_all();
+  if (!shares_receive_queue()) {
+    setup_.receives->ring.discard_all();
+  }
+  open_receive_.reset();
+  failed_ = false;
+}
+
+void WorkQueues::flush_abandoned_work() {
+  sends_.rewind();
+  sends_.refresh();
+  rung_ = false;
+  while (const std::optional<SendWork> work = next_send()) {
+    send_done(*work, WorkStatus::kFlushed);
+  }
+  if (open_receive_) {
+    receive_done({.id = *open_receive_}, {.status = WorkStatus::kFlushed});
+  }
+  if (!shares_receive_queue()) {
+    // Counted first, as the program may answer each completion with a new receive.
+    WorkRing& receives = setup_.receives->ring;
+    receives.refresh();
+    for (std::uint32_t left = receives.waiting(); left > 0; --left) {
+      if (const std::optional<ReceiveWork> work = next_receive()) {
+        receive_done(*work, {.status = WorkStatus::kFlushed});
+      }
+    }
+  }
+}
+
+std::optional<SendWork> WorkQueues::next_send() {
+  if (sends_.waiting() == 0 && std::exchange(rung_, false)) {
+    sends_.refresh();
+  }
+  const wire::ConstBytes slot = sends_.fetch();
+  if (slot.empty()) {
+    return std::nullopt;
+  }
+  auto [work, handle] = parse_send(slot, setup_.type);
+  work.signaled = work.signaled || setup_.signal_all;
+  if (setup_.type == QpType::kUd) {
+    const auto found = resources_.addresses.find(handle);
+    if (found != resources_.addresses.end() && found->second.domain == setup_.domain) {
+      work.to = found->second.path;
+    } else {
+      work.defect = WorkStatus::kLocalQpOperation;
+    }
+  }
+  return std::move(work);
+}
+
+void WorkQueues::send_done(const SendWork& work, WorkStatus status) {
+  const bool failed = status != WorkStatus::kSuccess;
+  sends_.retire();
+  // Before the completion, on seeing which a program may post into this slot.
+  if (work.signaled || failed || sends_.all_retired()) {
+    sends_.publish();
+  }
+  if (work.signaled || failed) {
+    complete(*setup_.send_cq, completion_of(qpn(), work, status), failed, Purpose::kSendCompletion);
+  }
+}
+
+// Posting a receive rings no doorbell, so the index is read whenever it might matter.
+std::optional<ReceiveWork> WorkQueues::next_receive() {
+  ReceiveQueue& queue = *setup_.receives;
+  if (queue.ring.waiting() <= queue.limit) {
+    queue.ring.refresh();
+  }
+  const wire::ConstBytes slot = queue.ring.fetch();
+  if (slot.empty()) {
+    return std::nullopt;
+  }
+  queue.ring.retire();
+  queue.ring.publish();
+  if (queue.ring.waiting() < queue.limit) {
+    queue.limit = 0;
+    resources_.raise({queue.srq, AsyncEvent::kSrqLimitReached});
+  }
+  ReceiveWork work = parse_receive(slot);
+  open_receive_ = work.id;
+  return work;
+}
+
+void WorkQueues::receive_done(const ReceiveWork& work, const Reception& reception) {
+  open_receive_.reset();
+  complete(*setup_.receive_cq, completion_of(qpn(), work, reception),
+           reception.solicited || reception.status != WorkStatus::kSuccess,
+           Purpose::kReceiveCompletion);
+}
+
+void WorkQueues::complete(CompletionQueue& cq, const CompletionEntry& entry, bool solicited,
+                          Purpose purpose) {
+  using enum CompletionQueue::Result;
+  const CompletionQueue::Result result = cq.add(entry, solicited, purpose);
+  if (result == kNotify) {
+    resources_.raise({cq.number(), std::nullopt});
+  } else if (result == kOverrun) {
+    resources_.raise({cq.number(), AsyncEvent::kCqError});
+  }
+  if ((result == kOverrun || result == kLost) && !std::exchange(failed_, true)) {
+    raise(AsyncEvent::kQpFatal);
+    resources_.fail(setup_.number);
+  }
+}
+
+bool WorkQueues::gather(const SendWork& work, std::uint32_t offset, wire::Bytes data) {
+  if (work.inline_data.empty()) {
+    return memory_.read(work.segments, offset, data, ProtectedMemory::kLocalRead);
+  }
+  if (offset + data.size() > work.inline_data.size()) {
+    return false;
+  }
+  std::copy_n(work.inline_data.begin() + offset, data.size(), data.begin());
+  return true;
+}
+
+bool WorkQueues::scatter(std::span<const Segment> segments, std::uint32_t offset,
+                         wire::ConstBytes data) {
+  return memory_.write(segments, offset, data, Access::kLocalWrite, Purpose::kOther);
+}
+
+bool WorkQueues::permits(const Segment& range, Access access) {
+  return memory_.permits(range, access);
+}
+
+bool WorkQueues::read(MemoryKey key, std::uint64_t address, wire::Bytes data, Access access) {
+  const Segment range{address, static_cast<std::uint32_t>(data.size()), key};
+  return memory_.read({&range, 1}, 0, data, access);
+}
+
+bool WorkQueues::write(MemoryKey key, std::uint64_t address, wire::ConstBytes data, Access access,
+                       bool ends_request) {
+  const Segment range{address, static_cast<std::uint32_t>(data.size()), key};
+  return memory_.write({&range, 1}, 0, data, access,
+                       ends_request ? Purpose::kRemoteWrite : Purpose::kOther);
+}
+
+}  // namespace verbena::chip

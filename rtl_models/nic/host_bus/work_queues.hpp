@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+
+#include "verbena/rtl_models/nic/host_bus/regions.hpp"
+#include "verbena/rtl_models/nic/host_bus/work_formats.hpp"
+
+namespace verbena::chip {
+
+struct AddressHandle {
+  ProtectionDomain domain{};
+  AddressVector path;
+};
+
+// What all of a NIC's queue pairs share.
+struct QueueResources {
+  RegionTable regions;
+  std::unordered_map<ContextNumber, AddressHandle> addresses;
+  std::function<void(const QueueEvent&)> raise;
+  // A QP has lost a completion, and must go to its error state.
+  std::function<void(ContextNumber)> fail;
+};
+
+// An SRQ, or a QP's own.
+struct ReceiveQueue {
+  ContextNumber srq{};
+  WorkRing ring;
+  std::uint32_t limit = 0;
+};
+
+// The host's side of one queue pair.
+class WorkQueues final : public QueuePairHost {
+ public:
+  struct Setup {
+    ContextNumber number{};
+    QpType type{};
+    bool signal_all = false;
+    ProtectionDomain domain{};
+    HostRing send_ring;
+    std::shared_ptr<ReceiveQueue> receives;
+    std::shared_ptr<CompletionQueue> send_cq;
+    std::shared_ptr<CompletionQueue> receive_cq;
+  };
+
+  WorkQueues(const QueueResources& resources, Setup setup);
+
+  const Setup& setup() const { return setup_; }
+  void doorbell_rung() { rung_ = true; }
+  void discard_work();
+  // Completes all posted work as flushed. The transport must have let go of this queue pair.
+  void flush_abandoned_work();
+
+  std::optional<SendWork> next_send() override;
+  void send_done(const SendWork& work, WorkStatus status) override;
+  std::optional<ReceiveWork> next_receive() override;
+  void receive_done(const ReceiveWork& work, const Reception& reception) override;
+  bool shares_receive_queue() const override { return setup_.receives->srq != kNoContext; }
+  bool gather(const SendWork& work, std::uint32_t offset, wire::Bytes data) override;
+  bool scatter(std::span<const Segment> segments, std::uint32_t offset,
+               wire::ConstBytes data) override;
+  bool permits(const Segment& range, Access access) override;
+  bool read(MemoryKey key, std::uint64_t address, wire::Bytes data, Access access) override;
+  bool write(MemoryKey key, std::uint64_t address, wire::ConstBytes data, Access access,
+             bool ends_request) override;
+  KeyCheck check_key(const Segment& range, Access access) override {
+    return memory_.check(range, access);
+  }
+  void raise(AsyncEvent event) override { resources_.raise({setup_.number, event}); }
+
+ private:
+  Qpn qpn() const { return Qpn{raw(setup_.number)}; }
+  void complete(CompletionQueue& cq, const CompletionEntry& entry, bool solicited,
+                HostMemory::Purpose purpose);
+
+  const QueueResources& resources_;
+  Setup setup_;
+  ProtectedMemory memory_;
+  WorkRing sends_;
+  std::optional<std::uint64_t> open_receive_;  // the id of one that was fetched and not completed
+  bool rung_ = false;                          // since the send ring's index was last read
+  bool failed_ = false;
+};
+
+}  // namespace verbena::chip

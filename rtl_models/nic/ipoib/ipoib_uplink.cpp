@@ -1,0 +1,143 @@
+#include "verbena/rtl_models/nic/ipoib/ipoib_uplink.hpp"
+
+#include <algorithm>
+
+namespace verbena::chip {
+
+namespace ipoib = wire::ipoib;
+
+IpoibUplink::IpoibUplink(sim::Context& context, Chip& chip, Tally& tally, SendEngine& sender,
+                         ReceiveEngine& receiver)
+    : context_(context),
+      chip_(chip),
+      tally_(tally),
+      sender_(sender),
+      receiver_(receiver),
+      first_input_(sender.reserve_inputs(kLanes)) {}
+
+void IpoibUplink::configure(const offload::UplinkSetup& setup) {
+  const bool is_valid = raw(setup.port) >= 1 && raw(setup.port) <= chip_.port_count() &&
+                        setup.mtu >= Mtu::k256 && setup.mtu <= Mtu::k4096;
+  setup_ = is_valid ? setup : offload::UplinkSetup{};
+  port_ = is_valid ? &chip_.port(setup.port) : nullptr;
+}
+
+IpoibUplink::Lane IpoibUplink::lane_to(LinkAddress to) const {
+  return Lane{raw(to == kBroadcastLinkAddress ? setup_.sl : ipoib::Hop::of(to).sl)};
+}
+
+void IpoibUplink::send(LinkAddress to, EtherType type, wire::ConstBytes packet) {
+  const Lane lane = lane_to(to);
+  const auto pkey = port_ != nullptr ? port_->find_pkey(setup_.pkey) : std::nullopt;
+  if (!pkey || waiting_[raw(lane)] == kMostWaiting) {
+    return;
+  }
+  sim::Packet& datagram = context_.packets.take();
+  datagram.global = to == kBroadcastLinkAddress;
+  const ipoib::Hop hop =
+      datagram.global ? ipoib::Hop{setup_.mlid, kMulticastQp, setup_.sl} : ipoib::Hop::of(to);
+  datagram.sgid = {kDefaultSubnetPrefix, port_->registers().port_guid.value};
+  datagram.dgid = setup_.group;
+  datagram.tag = kNoTag;
+  datagram.input = static_cast<std::uint16_t>(first_input_ + raw(lane));
+  datagram.dlid = hop.lid;
+  datagram.slid = port_->registers().address.lid;
+  datagram.sl = hop.sl;
+  datagram.pkey = port_->pkey_at(*pkey);
+  datagram.source_qp = ipoib::kQp;
+  datagram.destination_qp = hop.qp;
+  datagram.qkey = setup_.qkey;
+  datagram.psn = psn_++ & wire::bth::kPsnMask;
+  datagram.set_payload_size(static_cast<std::uint32_t>(ipoib::kBytes + packet.size()));
+  datagram.payload = std::make_shared_for_overwrite<std::uint8_t[]>(datagram.payload_bytes);
+  const wire::Bytes payload(datagram.payload.get(), datagram.payload_bytes);
+  std::ranges::fill(payload.first(ipoib::kBytes), 0);
+  ipoib::kType.set(payload, type);
+  std::copy_n(packet.data(), packet.size(), payload.subspan(ipoib::kBytes).data());
+
+  ++waiting_[raw(lane)];
+  if (receiver_.bus().rate) {
+    const Picoseconds start = sender_.book_bus(datagram.payload_bytes);
+    context_.calendar.at<&IpoibUplink::stage>(std::max(start, context_.calendar.now()), this,
+                                              &datagram);
+  } else {
+    stage(&datagram);
+  }
+}
+
+void IpoibUplink::stage(sim::Packet* packet) {
+  if (port_ != nullptr && port_->has_lid(packet->dlid)) {
+    ++tally_.sent;
+    packet->is_data = true;
+    packet->sent_at = context_.calendar.now();
+    packet->tail_at = loop_free_at_ =
+        std::max(packet->sent_at, loop_free_at_) + port_->time_on_wire(packet->bytes);
+    packet_gone(*packet, packet->tail_at);
+    packet->input = raw(port_->number());
+    context_.calendar.at<&IpoibUplink::deliver>(packet->tail_at, this, packet);
+  } else if (port_ == nullptr ||
+             !sender_.hold(*port_, *packet, [this](sim::Packet& ready) { release(&ready); })) {
+    release(packet);
+  }
+}
+
+void IpoibUplink::release(sim::Packet* packet) {
+  if (port_ == nullptr) {
+    packet_gone(*packet, context_.calendar.now());
+    context_.packets.give_back(*packet);
+  } else {
+    packet->staged = true;
+    port_->send(*packet, PortNumber{});
+  }
+}
+
+void IpoibUplink::packet_gone(const sim::Packet& packet, Picoseconds time) {
+  context_.calendar.at<&IpoibUplink::make_room>(std::max(time, context_.calendar.now()), this,
+                                                static_cast<Lane>(packet.input - first_input_));
+}
+
+void IpoibUplink::make_room(Lane lane) {
+  if (--waiting_[raw(lane)] == kDepth - 1) {
+    client_->room_returned(lane);
+  }
+}
+
+// The packet keeps its credits until the bus has taken it.
+void IpoibUplink::receive(sim::Packet& packet) {
+  if (receiver_.bus().rate) {
+    context_.calendar.at<&IpoibUplink::deliver>(
+        receiver_.book_bus(packet.tail_at, packet.payload_bytes), this, &packet);
+  } else {
+    deliver(&packet);
+  }
+}
+
+bool IpoibUplink::admits(const sim::Packet& packet) const {
+  constexpr unsigned kPartition = 0x7FFF;
+  if (port_ == nullptr || packet.input != raw(port_->number()) || packet.qkey != setup_.qkey ||
+      ((raw(packet.pkey) ^ raw(setup_.pkey)) & kPartition) != 0) {
+    return false;
+  }
+  return packet.global ? packet.dlid == setup_.mlid && packet.dgid == setup_.group
+                       : port_->has_lid(packet.dlid) && packet.destination_qp == ipoib::kQp;
+}
+
+void IpoibUplink::deliver(sim::Packet* packet) {
+  link::Port::release(std::exchange(packet->hold, {}), context_.packets);
+  const bool admitted = admits(*packet);
+  if (!admitted) {
+    tally_.count_drop(
+        static_cast<PortNumber>(packet->input),
+        is_multicast(packet->dlid) ? link::DropReason::kNoMember : link::DropReason::kRejected,
+        *packet);
+  } else {
+    ++tally_.delivered;
+    const EtherType type = ipoib::kType.get(packet->data());
+    const wire::ConstBytes inner = packet->data().subspan(ipoib::kBytes);
+    client_->packet_arrived(ipoib::Hop{packet->slid, packet->source_qp, packet->sl}.address(), type,
+                            inner, packet->tail_at - packet->sent_at);
+  }
+  context_.packets.give_back(*packet);
+}
+
+}  // namespace verbena::chip

@@ -1,0 +1,196 @@
+// The requester's way out: from work to packets.
+
+#include "verbena/rtl_models/transport/requester.hpp"
+
+#include "verbena/rtl_models/transport/queue_pair.hpp"
+
+namespace verbena::chip {
+namespace {
+
+using sim::Packet;
+using wire::Operation;
+
+// A long message asks for an ACK this often, so that the timer sees progress.
+constexpr std::uint32_t kAckInterval = 32;
+// A Q_Key with this bit stands for the QP's own.
+constexpr std::uint32_t kOwnQKey = 1U << 31;
+
+bool is_write(WorkOpcode opcode) {
+  return opcode == WorkOpcode::kWrite || opcode == WorkOpcode::kWriteWithImmediate;
+}
+
+// Writes have the same six operations as sends, in the same order.
+Operation operation_for(WorkOpcode opcode, bool first, bool last) {
+  using enum Operation;
+  unsigned code = raw(first ? kSendFirst : kSendMiddle);
+  if (last) {
+    const bool immediate =
+        opcode == WorkOpcode::kSendWithImmediate || opcode == WorkOpcode::kWriteWithImmediate;
+    code = raw(first ? kSendOnly : kSendLast) + (immediate ? 1U : 0U);
+  }
+  return static_cast<Operation>(code + (is_write(opcode) ? raw(kWriteFirst) : 0U));
+}
+
+}  // namespace
+
+void Requester::start(std::uint32_t psn) {
+  unacknowledged_ = next_ = unsent_ = unused_ = awaited_ = wrap_psn(psn);
+}
+
+void Requester::reset() {
+  work_.clear();
+  window_.forget();
+  unacknowledged_ = next_ = unsent_ = awaited_ = unused_;
+  deadline_ = kNever;
+  cursor_ = fetches_out_ = retries_ = rnr_retries_ = 0;
+  may_fetch_ = waiting_for_receiver_ = gone_back_ = false;
+}
+
+void Requester::flush() {
+  for (; !work_.empty(); work_.pop_front()) {
+    qp_.host().send_done(work_.front().work, WorkStatus::kFlushed);
+  }
+  reset();
+  while (const std::optional<SendWork> work = qp_.host().next_send()) {
+    qp_.host().send_done(*work, WorkStatus::kFlushed);
+  }
+}
+
+void Requester::fail(WorkStatus status) {
+  qp_.host().send_done(work_.front().work, status);
+  work_.pop_front();
+  qp_.send_failed();
+}
+
+bool Requester::fetch() {
+  if (!may_fetch_ || qp_.context().state != QpState::kRts) {
+    return false;
+  }
+  std::optional<SendWork> work = qp_.host().next_send();
+  if (!work) {
+    may_fetch_ = false;
+    return false;
+  }
+  work->defect = defect_of(*work);
+  const Psn first = unused_;
+  unused_ += qp_.type() == QpType::kUd ? 1 : packets_for(work->length, qp_.mtu());
+  work_.push_back({first, unused_, std::move(*work)});
+  return true;
+}
+
+WorkStatus Requester::defect_of(const SendWork& work) const {
+  if (work.defect != WorkStatus::kSuccess) {
+    return work.defect;
+  }
+  const bool datagram = qp_.type() == QpType::kUd;
+  if ((work.opcode >= WorkOpcode::kRead && qp_.type() != QpType::kRc) ||
+      (datagram && is_write(work.opcode))) {
+    return WorkStatus::kLocalQpOperation;
+  }
+  const std::uint32_t limit =
+      datagram ? bytes_of(qp_.port().registers().link_control.mtu) : kMaxMessageBytes;
+  const bool fits =
+      work.opcode > WorkOpcode::kRead ? work.length == sizeof(std::uint64_t) : work.length <= limit;
+  return fits ? WorkStatus::kSuccess : WorkStatus::kLocalLength;
+}
+
+bool Requester::must_wait(const Request& request) const {
+  const unsigned limit = std::max<unsigned>(qp_.context().max_reads_out, 1);
+  return (request.work.fence && fetches_out_ > 0) || (request.fetches() && fetches_out_ >= limit) ||
+         request.end - unacknowledged_ > kPsnWindow;
+}
+
+Packet* Requester::next_packet() {
+  if (waiting_for_receiver_ || (cursor_ == work_.size() && !fetch())) {
+    return nullptr;
+  }
+  Request& request = work_[cursor_];
+  if (request.work.defect == WorkStatus::kSuccess) {
+    if (must_wait(request)) {
+      return nullptr;
+    }
+    if (Packet* packet = request.fetches() ? &ask(request) : cut_packet(request)) {
+      sent(*packet, request);
+      return packet;
+    }
+    request.work.defect = WorkStatus::kLocalProtection;
+  }
+  // Completions are in order, so it fails only when all before it are done.
+  if (cursor_ == 0) {
+    fail(request.work.defect);
+  }
+  return nullptr;
+}
+
+Packet* Requester::cut_packet(Request& request) {
+  const SendWork& work = request.work;
+  const bool last = next_ + 1 == request.end;
+  const auto offset = static_cast<std::uint32_t>((next_ - request.first) * qp_.mtu());
+  const std::uint32_t size = last ? work.length - offset : qp_.mtu();
+  PayloadWindow::Payload payload;
+  if (size > 0 && !qp_.is_flow()) {
+    payload = window_.slice(offset, size, work.length, [&](std::uint32_t at, wire::Bytes bytes) {
+      return qp_.host().gather(work, at, bytes);
+    });
+    if (!payload) {
+      return nullptr;
+    }
+  }
+
+  const bool datagram = qp_.type() == QpType::kUd;
+  Packet& packet = qp_.new_packet(operation_for(work.opcode, offset == 0, last), wrap_psn(next_),
+                                  datagram ? work.to : qp_.context().path);
+  if (datagram) {
+    packet.destination_qp = work.remote_qp;
+    packet.qkey = (work.remote_qkey & kOwnQKey) != 0 ? qp_.context().qkey : work.remote_qkey;
+  }
+  if (wire::has_reth(packet.opcode)) {
+    packet.address = work.remote_address;
+    packet.rkey = raw(work.remote_key);
+    packet.dma_length = work.length;
+  }
+  packet.immediate_or_msn = work.immediate;
+  packet.solicited = last && work.solicited && work.opcode != WorkOpcode::kWrite;
+  packet.ack_request = qp_.type() == QpType::kRc &&
+                       (last || qp_.is_flow() || (next_ - request.first + 1) % kAckInterval == 0);
+  packet.payload = std::move(payload);
+  packet.set_payload_size(size);
+  return &packet;
+}
+
+// A read that is sent again asks only for what is missing.
+Packet& Requester::ask(const Request& request) {
+  const SendWork& work = request.work;
+  const bool swaps = work.opcode == WorkOpcode::kCompareAndSwap;
+  const Operation atomic = swaps ? Operation::kCompareAndSwap : Operation::kFetchAndAdd;
+  Packet& packet = qp_.new_packet(request.is_read() ? Operation::kReadRequest : atomic,
+                                  wrap_psn(next_), qp_.context().path);
+  const auto offset = static_cast<std::uint32_t>((next_ - request.first) * qp_.mtu());
+  packet.address = work.remote_address + offset;
+  packet.rkey = raw(work.remote_key);
+  packet.dma_length = work.length - offset;
+  packet.atomic_data = swaps ? work.swap : work.compare_or_add;
+  packet.compare = swaps ? work.compare_or_add : 0;
+  packet.ack_request = true;
+  packet.set_payload_size(0);
+  return packet;
+}
+
+void Requester::sent(Packet& packet, const Request& request) {
+  next_ = request.fetches() ? request.end : next_ + 1;
+  unsent_ = std::max(unsent_, next_);
+  if (next_ == request.end) {
+    ++cursor_;
+    fetches_out_ += request.fetches() ? 1 : 0;
+  }
+  if (qp_.type() != QpType::kRc) {
+    advance(next_);
+  } else if (packet.ack_request) {
+    awaited_ = next_;
+    if (deadline_ == kNever) {
+      restart_timer();
+    }
+  }
+}
+
+}  // namespace verbena::chip

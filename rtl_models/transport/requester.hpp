@@ -1,0 +1,87 @@
+#pragma once
+
+#include "verbena/rtl_models/transport/queue_pairs.hpp"
+#include "verbena/rtl_models/transport/payload_window.hpp"
+#include "verbena/rtl_models/transport/ring.hpp"
+#include "verbena/rtl_models/transport/sequence.hpp"
+#include "verbena/rtl_models/sim/packet.hpp"
+
+namespace verbena::chip {
+
+// The send queue's half of a QP: it cuts work into packets and, for RC, goes back and sends them
+// again until they are acknowledged.
+class Requester {
+ public:
+  explicit Requester(QueuePair& qp) : qp_(qp) {}
+
+  void start(std::uint32_t psn);
+  void reset();
+  // The host has work.
+  void ring() { may_fetch_ = true; }
+  bool idle() const { return work_.empty(); }
+  // The first PSN that no work has been given.
+  std::uint32_t unused_psn() const { return wrap_psn(unused_); }
+
+  void prefetch_oldest() const { work_.prefetch_front(); }
+  void prefetch_next() const { work_.prefetch_back(); }
+
+  sim::Packet* next_packet();
+  // False if the response is of no use.
+  bool receive(const sim::Packet& response);
+  void flush();
+
+ private:
+  // Counted without wrapping, so that they compare as numbers.
+  using Psn = std::uint64_t;
+
+  struct Request {
+    Psn first = 0;
+    Psn end = 0;
+    SendWork work;
+
+    bool is_read() const { return work.opcode == WorkOpcode::kRead; }
+    // Reads and atomics end with a response of their own, which no ACK can replace.
+    bool fetches() const { return work.opcode >= WorkOpcode::kRead; }
+  };
+
+  // requester.cpp
+  bool fetch();
+  WorkStatus defect_of(const SendWork& work) const;
+  bool must_wait(const Request& request) const;
+  sim::Packet* cut_packet(Request& request);
+  sim::Packet& ask(const Request& request);
+  void sent(sim::Packet& packet, const Request& request);
+  void fail(WorkStatus status);
+
+  // requester_recovery.cpp
+  bool take_response(const sim::Packet& response, Psn psn);
+  void take_nak(wire::Syndrome syndrome);
+  bool acknowledge(Psn end);
+  void advance(Psn end);
+  void retry();
+  void go_back();
+  void restart_timer();
+  void set_deadline(Picoseconds time);
+  void check_timer();
+
+  QueuePair& qp_;
+  Ring<Request> work_;      // fetched, and not complete
+  std::size_t cursor_ = 0;  // the request that holds next_
+  Psn unacknowledged_ = 0;
+  Psn next_ = 0;
+  Psn unsent_ = 0;
+  Psn unused_ = 0;
+  Psn awaited_ = 0;  // follows the latest packet that asked for a response
+  PayloadWindow window_;
+  // The deadline moves with each ACK. One event chases it.
+  Picoseconds deadline_ = kNever;
+  Picoseconds check_at_ = kNever;
+  unsigned fetches_out_ = 0;  // before the cursor
+  unsigned retries_ = 0;
+  unsigned rnr_retries_ = 0;
+  bool may_fetch_ = false;
+  bool waiting_for_receiver_ = false;
+  bool gone_back_ = false;  // and nothing has been acknowledged since
+};
+
+}  // namespace verbena::chip

@@ -1,0 +1,264 @@
+// How the responder executes requests.
+
+#include "verbena/rtl_models/transport/responder.hpp"
+
+#include <array>
+
+#include "verbena/rtl_models/sim/serialize.hpp"
+#include "verbena/rtl_models/transport/queue_pair.hpp"
+
+namespace verbena::chip {
+
+using sim::Packet;
+using wire::Operation;
+using wire::Syndrome;
+
+bool Responder::receive(const Packet& request) {
+  if (qp_.type() == QpType::kRc) {
+    return receive_reliable(request);
+  }
+  const bool used =
+      qp_.type() == QpType::kUc ? receive_unreliable(request) : receive_datagram(request);
+  if (receive_failed_) {
+    qp_.enter_error();
+  }
+  return used;
+}
+
+void Responder::flush() {
+  responses_.clear();
+  window_.forget();
+  QueuePairHost& host = qp_.host();
+  while (receive_ || (!host.shares_receive_queue() && claim_receive())) {
+    host.receive_done(*receive_, {.status = WorkStatus::kFlushed});
+    receive_.reset();
+  }
+}
+
+bool Responder::receive_reliable(const Packet& request) {
+  if (doomed_) {
+    return false;
+  }
+  switch (sequence_.judge(request.psn)) {
+    case Sequence::Verdict::kExpected:
+      break;
+    case Sequence::Verdict::kDuplicate:
+      repeat(request);
+      return false;
+    case Sequence::Verdict::kGap:
+      acknowledge(sequence_.expected, Syndrome::kSequenceError);
+      return false;
+    case Sequence::Verdict::kGapAgain:
+      return false;
+  }
+  const Syndrome outcome = execute(request);
+  if (outcome != Syndrome::kAck) {
+    sequence_.nak_sent = true;
+    acknowledge(request.psn, outcome);
+    return false;
+  }
+  const bool is_read = wire::operation_of(request.opcode) == Operation::kReadRequest;
+  sequence_.advance(is_read ? packets_for(request.dma_length, qp_.mtu()) : 1,
+                    wire::ends_message(request.opcode));
+  if (request.ack_request && !is_read && !wire::is_atomic(request.opcode)) {
+    acknowledge(request.psn, Syndrome::kAck);
+  }
+  return true;
+}
+
+// UC starts afresh with any first packet, and after a gap or an error drops the rest of the
+// message. The receive that it had begun to fill serves the next.
+bool Responder::receive_unreliable(const Packet& request) {
+  if (wire::starts_message(request.opcode) || request.psn != sequence_.expected) {
+    message_ = Message::kNone;
+  }
+  sequence_.expected = wrap_psn(request.psn + 1);
+  if (execute(request) != Syndrome::kAck) {
+    message_ = Message::kNone;
+    return false;
+  }
+  return true;
+}
+
+bool Responder::receive_datagram(const Packet& request) {
+  if (!claim_receive()) {
+    return false;
+  }
+  received_ = wire::grh::kBytes;
+  WorkStatus status = place(request.data());
+  if (status == WorkStatus::kSuccess && request.global) {
+    std::array<std::uint8_t, wire::grh::kBytes> header{};
+    sim::put_grh(header, request);
+    if (!qp_.host().scatter(receive_->segments, 0, header)) {
+      status = WorkStatus::kLocalProtection;
+    }
+  }
+  complete_receive(request, status);
+  return status == WorkStatus::kSuccess;
+}
+
+bool Responder::is_well_formed(const Packet& request) const {
+  const Message kind = wire::is_send(request.opcode) ? Message::kSend : Message::kWrite;
+  return message_ == (wire::starts_message(request.opcode) ? Message::kNone : kind) &&
+         (wire::ends_message(request.opcode) ? request.payload_bytes <= qp_.mtu()
+                                             : request.payload_bytes == qp_.mtu());
+}
+
+Syndrome Responder::execute(const Packet& request) {
+  if (!is_well_formed(request)) {
+    return Syndrome::kInvalidRequest;
+  }
+  if (wire::starts_message(request.opcode)) {
+    received_ = 0;
+  }
+  if (wire::is_send(request.opcode)) {
+    return execute_send(request);
+  }
+  if (wire::is_write(request.opcode)) {
+    return execute_write(request);
+  }
+  if (!has_room_for_fetch()) {
+    return Syndrome::kInvalidRequest;
+  }
+  return wire::is_atomic(request.opcode) ? execute_atomic(request) : execute_read(request, false);
+}
+
+bool Responder::claim_receive() {
+  if (!receive_) {
+    receive_ = qp_.host().next_receive();
+  }
+  return receive_.has_value();
+}
+
+WorkStatus Responder::place(wire::ConstBytes data) {
+  if (received_ + data.size() > receive_->length) {
+    return WorkStatus::kLocalLength;
+  }
+  if (!data.empty() && !qp_.host().scatter(receive_->segments, received_, data)) {
+    return WorkStatus::kLocalProtection;
+  }
+  received_ += static_cast<std::uint32_t>(data.size());
+  return WorkStatus::kSuccess;
+}
+
+void Responder::complete_receive(const Packet& request, WorkStatus status) {
+  Reception reception{.status = status,
+                      .by_write = wire::is_write(request.opcode),
+                      .bytes = received_,
+                      .solicited = request.solicited,
+                      .has_grh = request.global && request.is_datagram(),
+                      .source_qp = request.is_datagram() ? request.source_qp : qp_.context().peer,
+                      .source = request.slid,
+                      .sl = request.sl,
+                      .path_bits = qp_.port().path_bits_of(request.dlid)};
+  if (wire::has_immediate(request.opcode)) {
+    reception.immediate = request.immediate_or_msn;
+  }
+  qp_.host().receive_done(*receive_, reception);
+  receive_.reset();
+  receive_failed_ = status != WorkStatus::kSuccess;
+}
+
+Syndrome Responder::execute_send(const Packet& request) {
+  if (!claim_receive()) {
+    return Syndrome::kRnrNak;
+  }
+  if (const WorkStatus status = place(request.data()); status != WorkStatus::kSuccess) {
+    complete_receive(request, status);
+    return status == WorkStatus::kLocalLength ? Syndrome::kInvalidRequest
+                                              : Syndrome::kRemoteOperationError;
+  }
+  message_ = Message::kSend;
+  if (wire::ends_message(request.opcode)) {
+    message_ = Message::kNone;
+    complete_receive(request, WorkStatus::kSuccess);
+  }
+  return Syndrome::kAck;
+}
+
+// The key of an empty range means nothing.
+Syndrome Responder::check(const Segment& range, Access access) const {
+  if ((qp_.context().access & raw(access)) == 0 || range.length > kMaxMessageBytes) {
+    return Syndrome::kInvalidRequest;
+  }
+  return range.length == 0 || qp_.host().permits(range, access) ? Syndrome::kAck
+                                                                : Syndrome::kRemoteAccessError;
+}
+
+Syndrome Responder::execute_write(const Packet& request) {
+  if (wire::starts_message(request.opcode)) {
+    target_ = {request.address, request.dma_length, MemoryKey{request.rkey}};
+    if (const Syndrome outcome = check(target_, Access::kRemoteWrite); outcome != Syndrome::kAck) {
+      return outcome;
+    }
+  }
+  const bool last = wire::ends_message(request.opcode);
+  const std::uint32_t end = received_ + request.payload_bytes;
+  if (last ? end != target_.length : end >= target_.length) {
+    return Syndrome::kInvalidRequest;
+  }
+  const bool completes = wire::has_immediate(request.opcode);
+  if (completes && !claim_receive()) {
+    return Syndrome::kRnrNak;
+  }
+  if (end > received_ && !qp_.host().write(target_.key, target_.address + received_, request.data(),
+                                           Access::kRemoteWrite, last)) {
+    return Syndrome::kRemoteAccessError;
+  }
+  received_ = end;
+  message_ = last ? Message::kNone : Message::kWrite;
+  if (completes) {
+    complete_receive(request, WorkStatus::kSuccess);
+  }
+  return Syndrome::kAck;
+}
+
+Syndrome Responder::execute_read(const Packet& request, bool repeated) {
+  const Segment range{request.address, request.dma_length, MemoryKey{request.rkey}};
+  const Syndrome outcome = check(range, Access::kRemoteRead);
+  if (outcome == Syndrome::kAck) {
+    respond({.kind = Response::Kind::kRead,
+             .repeated = repeated,
+             .psn = request.psn,
+             .msn = sequence_.messages + (repeated ? 0 : 1),
+             .range = range});
+  }
+  return outcome;
+}
+
+// The operand is in the host's byte order.
+Syndrome Responder::execute_atomic(const Packet& request) {
+  std::uint64_t value = 0;
+  const Segment range{request.address, sizeof(value), MemoryKey{request.rkey}};
+  if (range.address % sizeof(value) != 0) {
+    return Syndrome::kInvalidRequest;
+  }
+  if (const Syndrome outcome = check(range, Access::kRemoteAtomic); outcome != Syndrome::kAck) {
+    return outcome;
+  }
+  const wire::Bytes bytes(reinterpret_cast<std::uint8_t*>(&value), sizeof(value));
+  if (!qp_.host().read(range.key, range.address, bytes, Access::kRemoteAtomic)) {
+    return Syndrome::kRemoteAccessError;
+  }
+  const std::uint64_t original = value;
+  if (wire::operation_of(request.opcode) == Operation::kFetchAndAdd) {
+    value += request.atomic_data;
+  } else if (value == request.compare) {
+    value = request.atomic_data;
+  }
+  if (value != original &&
+      !qp_.host().write(range.key, range.address, bytes, Access::kRemoteAtomic, true)) {
+    return Syndrome::kRemoteAccessError;
+  }
+  while (atomics_.size() >= fetch_limit()) {
+    atomics_.pop_front();
+  }
+  atomics_.push_back({request.psn, original});
+  respond({.kind = Response::Kind::kAtomic,
+           .psn = request.psn,
+           .msn = sequence_.messages + 1,
+           .original = original});
+  return Syndrome::kAck;
+}
+
+}  // namespace verbena::chip

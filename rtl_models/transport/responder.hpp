@@ -1,0 +1,86 @@
+#pragma once
+
+#include <optional>
+
+#include "verbena/rtl_models/transport/queue_pairs.hpp"
+#include "verbena/rtl_models/transport/payload_window.hpp"
+#include "verbena/rtl_models/transport/ring.hpp"
+#include "verbena/rtl_models/transport/sequence.hpp"
+#include "verbena/rtl_models/sim/packet.hpp"
+
+namespace verbena::chip {
+
+// The receive queue's half of a QP: it executes the other end's requests and, for RC, answers them
+// in order.
+class Responder {
+ public:
+  explicit Responder(QueuePair& qp) : qp_(qp) {}
+
+  void start(std::uint32_t psn) { sequence_ = {.expected = wrap_psn(psn)}; }
+  // False if the request is dropped.
+  bool receive(const sim::Packet& request);
+  // The next response to a read. All others go straight to the port.
+  sim::Packet* next_packet();
+  // What next_packet() gave is no longer in the NIC, so what follows cannot overtake it.
+  void packet_left();
+  void flush();
+
+ private:
+  enum class Message : std::uint8_t { kNone, kSend, kWrite };
+
+  struct Response {
+    enum class Kind : std::uint8_t { kAcknowledge, kAtomic, kRead };
+
+    Kind kind = Kind::kAcknowledge;
+    wire::Syndrome syndrome = wire::Syndrome::kAck;
+    bool repeated = false;
+    std::uint32_t psn = 0;
+    std::uint32_t msn = 0;
+    std::uint32_t offset = 0;  // within `range`
+    Segment range;
+    std::uint64_t original = 0;
+  };
+
+  struct AtomicResult {
+    std::uint32_t psn = 0;
+    std::uint64_t original = 0;
+  };
+
+  // responder.cpp. A request's outcome is the syndrome that RC would answer with.
+  bool receive_reliable(const sim::Packet& request);
+  bool receive_unreliable(const sim::Packet& request);
+  bool receive_datagram(const sim::Packet& request);
+  bool is_well_formed(const sim::Packet& request) const;
+  wire::Syndrome execute(const sim::Packet& request);
+  wire::Syndrome execute_send(const sim::Packet& request);
+  wire::Syndrome execute_write(const sim::Packet& request);
+  wire::Syndrome execute_read(const sim::Packet& request, bool repeated);
+  wire::Syndrome execute_atomic(const sim::Packet& request);
+  wire::Syndrome check(const Segment& range, Access access) const;
+  bool claim_receive();
+  WorkStatus place(wire::ConstBytes data);
+  void complete_receive(const sim::Packet& request, WorkStatus status);
+
+  // responder_replies.cpp
+  void repeat(const sim::Packet& request);
+  void acknowledge(std::uint32_t psn, wire::Syndrome syndrome);
+  void respond(Response response);
+  void send_acknowledgements();
+  bool has_room_for_fetch();
+  unsigned fetch_limit() const;
+
+  QueuePair& qp_;
+  Sequence sequence_;
+  Message message_ = Message::kNone;
+  std::uint32_t received_ = 0;  // bytes of this message
+  Segment target_;              // of a write
+  std::optional<ReceiveWork> receive_;
+  Ring<Response> responses_;  // a read, and all that waits behind it
+  PayloadWindow window_;
+  Ring<AtomicResult> atomics_;
+  bool read_leaving_ = false;
+  bool doomed_ = false;          // a fatal NAK waits for its turn
+  bool receive_failed_ = false;  // so a completion tells the host, and no event is needed
+};
+
+}  // namespace verbena::chip

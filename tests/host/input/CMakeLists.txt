@@ -1,1 +1,0 @@
-verbena_test(input SOURCES input_test.cpp USES verbena::input)

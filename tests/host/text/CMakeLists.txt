@@ -1,0 +1,1 @@
+verbena_test(input SOURCES input_test.cpp USES verbena::text)

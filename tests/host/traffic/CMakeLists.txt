@@ -1,1 +1,0 @@
-verbena_test(traffic SOURCES traffic_test.cpp USES verbena::traffic)

@@ -1,0 +1,1 @@
+verbena_test(traffic SOURCES traffic_test.cpp USES verbena::workload)
