@@ -1,4 +1,5 @@
 add_subdirectory(text)
+add_subdirectory(process)
 add_subdirectory(sm)
 add_subdirectory(qos)
 add_subdirectory(workload)

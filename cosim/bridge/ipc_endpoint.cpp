@@ -43,7 +43,7 @@ class IpcEndpoint final : public Endpoint {
   std::vector<int> descriptors() const override { return {epoll_}; }
 
   bool flush() override {
-    for (Connection* connection : std::exchange(unflushed_, {})) {
+    for (IpcConnection* connection : std::exchange(unflushed_, {})) {
       write_out(*connection);
     }
     return false;
@@ -53,7 +53,7 @@ class IpcEndpoint final : public Endpoint {
     std::array<epoll_event, 32> events;
     const int count = std::max(epoll_wait(epoll_, events.data(), events.size(), 0), 0);
     for (const epoll_event& event : std::span(events).first(count)) {
-      auto* connection = static_cast<Connection*>(event.data.ptr);
+      auto* connection = static_cast<IpcConnection*>(event.data.ptr);
       if (connection == nullptr) {
         accept_client();
       } else if (!read_in(*connection, listener)) {
@@ -82,7 +82,7 @@ class IpcEndpoint final : public Endpoint {
     if (found == connections_.end()) {
       return;
     }
-    Connection& connection = found->second;
+    IpcConnection& connection = found->second;
     const std::size_t behind = connection.output.size() - connection.written;
     if (behind > kHopelessBytes) {
       shutdown(connection.socket, SHUT_RDWR);  // it calls and calls, and reads no reply
@@ -93,7 +93,7 @@ class IpcEndpoint final : public Endpoint {
   }
 
  private:
-  struct Connection {
+  struct IpcConnection {
     ClientId id;
     int socket;
     zmtp::Reader input;
@@ -102,7 +102,7 @@ class IpcEndpoint final : public Endpoint {
     bool blocked = false;
   };
 
-  void watch(int change, int socket, Connection* connection, std::uint32_t events) const {
+  void watch(int change, int socket, IpcConnection* connection, std::uint32_t events) const {
     epoll_event event{events, {connection}};
     epoll_ctl(epoll_, change, socket, &event);
   }
@@ -113,13 +113,13 @@ class IpcEndpoint final : public Endpoint {
       close(socket);
     } else if (socket >= 0) {
       const ClientId id = "ipc" + std::to_string(++accepted_);
-      Connection& connection = connections_.emplace(id, Connection{id, socket}).first->second;
+      IpcConnection& connection = connections_.emplace(id, IpcConnection{id, socket}).first->second;
       watch(EPOLL_CTL_ADD, socket, &connection, EPOLLIN);
       unflushed_.insert(&connection);
     }
   }
 
-  bool read_in(Connection& connection, Listener& listener) {
+  bool read_in(IpcConnection& connection, Listener& listener) {
     const bool open = connection.input.read_from(connection.socket);
     try {
       while (const std::optional<zmtp::Reader::Frame> frame = connection.input.next()) {
@@ -131,7 +131,7 @@ class IpcEndpoint final : public Endpoint {
     return open;
   }
 
-  void write_out(Connection& connection) const {
+  void write_out(IpcConnection& connection) const {
     std::string& output = connection.output;
     const ssize_t sent = ::send(connection.socket, &output[connection.written],
                                 output.size() - connection.written, MSG_NOSIGNAL);
@@ -148,8 +148,8 @@ class IpcEndpoint final : public Endpoint {
 
   int socket_ = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   int epoll_ = epoll_create1(EPOLL_CLOEXEC);
-  std::map<ClientId, Connection> connections_;
-  std::set<Connection*> unflushed_;
+  std::map<ClientId, IpcConnection> connections_;
+  std::set<IpcConnection*> unflushed_;
   std::uint64_t accepted_ = 0;
 };
 

@@ -8,13 +8,9 @@ using namespace bridge;
 using driver::Descriptor;
 using driver::FileError;
 
-Program::Program(Outside& outside, const ClientId& client, formats::NodeIndex host,
+Program::Program(ProgramIo& io, const ClientId& client, formats::NodeIndex host,
                  driver::Driver& driver)
-    : outside_(outside),
-      client_(client),
-      host_(host),
-      driver_(driver),
-      memory_(outside.memory_of(client)) {}
+    : io_(io), client_(client), host_(host), driver_(driver), memory_(io.memory_of(client)) {}
 
 Program::~Program() {
   *alive_ = false;
@@ -34,14 +30,14 @@ void Program::handle(Message& message) {
   }
   try {
     if (std::optional<std::string> body = call_driver(message)) {
-      outside_.reply(client_, message.call, 0, std::move(*body));
+      io_.reply(client_, message.call, 0, std::move(*body));
     }
   } catch (const FileError& failure) {
     if (message.kind == Kind::kWrite) {
       throw BridgeError("it wrote what the device cannot take");
     }
-    outside_.reply(client_, message.call, failure.number,
-                   message.kind == Kind::kIoctl ? message.body + failure.what() : "");
+    io_.reply(client_, message.call, failure.number,
+              message.kind == Kind::kIoctl ? message.body + failure.what() : "");
   }
 }
 
@@ -102,8 +98,8 @@ void Program::start_command(driver::File& file, const Message& call) {
                [this, alive = alive_, id = call.call](const driver::Outcome& outcome) {
                  if (*alive) {
                    const MemoryRange range{outcome.response_address, outcome.response.size()};
-                   outside_.reply(client_, id, outcome.error,
-                                  bytes_of_structure(range) + outcome.response);
+                   io_.reply(client_, id, outcome.error,
+                             bytes_of_structure(range) + outcome.response);
                  }
                });
 }
@@ -114,14 +110,13 @@ driver::File* Program::file(Descriptor descriptor) {
 }
 
 void Program::deliver(Descriptor descriptor, std::string record) {
-  outside_.send(client_,
-                {{.kind = Kind::kData, .file = FileId{raw(descriptor)}}, std::move(record)});
+  io_.send(client_, {{.kind = Kind::kData, .file = FileId{raw(descriptor)}}, std::move(record)});
 }
 
 void Program::set_readable(Descriptor descriptor, bool readable) {
   if (readable ? readable_.insert(descriptor).second : readable_.erase(descriptor) > 0) {
-    outside_.send(client_,
-                  {{.kind = Kind::kReadable, .file = FileId{raw(descriptor)}, .value = readable}});
+    io_.send(client_,
+             {{.kind = Kind::kReadable, .file = FileId{raw(descriptor)}, .value = readable}});
     if (readable) {
       memory_->program_is_woken();
     }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "verbena/cosim/bridge/outside.hpp"
+#include "verbena/cosim/bridge/program_io.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/host/driver/device_files.hpp"
 
@@ -13,8 +13,7 @@ namespace verbena::live {
 // One program on a simulated host. It passes the program's system calls to the host's driver.
 class Program final : private driver::Process {
  public:
-  Program(Outside& outside, const ClientId& client, formats::NodeIndex host,
-          driver::Driver& driver);
+  Program(ProgramIo& io, const ClientId& client, formats::NodeIndex host, driver::Driver& driver);
   ~Program();
 
   // Throws BridgeError if the program breaks the protocol.
@@ -34,7 +33,7 @@ class Program final : private driver::Process {
   void open(driver::Descriptor descriptor, std::string_view request);
   void start_command(driver::File& file, const bridge::Message& call);
 
-  Outside& outside_;
+  ProgramIo& io_;
   ClientId client_;
   formats::NodeIndex host_;
   driver::Driver& driver_;

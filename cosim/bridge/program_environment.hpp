@@ -1,13 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
+
+#include "verbena/host/process/child_process.hpp"
 
 namespace verbena::live {
 
-// Variables to set, on top of this process's own.
-using Environment = std::map<std::string, std::string>;
+using process::Environment;
 
 // Where the running program lies.
 std::filesystem::path program_folder();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "verbena/cosim/bridge/clock_holds.hpp"
-#include "verbena/cosim/bridge/outside.hpp"
+#include "verbena/cosim/bridge/program_io.hpp"
 #include "verbena/cosim/bridge/server.hpp"
 #include "verbena/host/bridge/process_memory.hpp"
 

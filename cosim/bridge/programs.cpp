@@ -10,9 +10,9 @@ namespace verbena::live {
 using namespace bridge;
 using formats::NodeIndex;
 
-Programs::Programs(Outside& outside, platform::Hosts& hosts, const formats::Topology& topology,
+Programs::Programs(ProgramIo& io, platform::Hosts& hosts, const formats::Topology& topology,
                    const formats::NodeNames& names)
-    : outside_(outside), drivers_(hosts), topology_(topology), names_(names) {}
+    : io_(io), drivers_(hosts), topology_(topology), names_(names) {}
 
 Programs::~Programs() {
   *alive_ = false;
@@ -48,8 +48,8 @@ void Programs::handle(const ClientId& client, Message& message) {
   const NodeIndex node = program->second.host();
   if (message.kind == Kind::kSync && message.value != 0) {
     hosts_.at(node).mirrors.insert(client);
-    return outside_.reply(client, message.call, 0,
-                          encode(driver::sysfs_files(drivers_.driver(node).state)));
+    return io_.reply(client, message.call, 0,
+                     encode(driver::sysfs_files(drivers_.driver(node).state)));
   }
   program->second.handle(message);
 }
@@ -57,9 +57,9 @@ void Programs::handle(const ClientId& client, Message& message) {
 void Programs::resolve(const ClientId& client, const Message& request) {
   const std::optional<NodeIndex> node = names_.find_one(request.body);
   if (!node || topology_[*node].type != NodeType::kAdapter) {
-    return outside_.reply(client, request.call, ENOENT);
+    return io_.reply(client, request.call, ENOENT);
   }
-  outside_.reply(client, request.call, 0, bytes_of_structure(platform::Hosts::address_of(*node)));
+  io_.reply(client, request.call, 0, bytes_of_structure(platform::Hosts::address_of(*node)));
 }
 
 NodeIndex Programs::find_host(const std::string& name) const {
@@ -80,9 +80,9 @@ void Programs::attach(const ClientId& client, const Message& request) {
   try {
     node = find_host(request.body.substr(0, kLongestName));
   } catch (const InputError& error) {
-    return outside_.reply(client, request.call, ENODEV, error.what());
+    return io_.reply(client, request.call, ENODEV, error.what());
   }
-  programs_.try_emplace(client, outside_, client, node, drivers_.driver(node));
+  programs_.try_emplace(client, io_, client, node, drivers_.driver(node));
   driver::DeviceState& device = drivers_.driver(node).state;
   if (hosts_.try_emplace(node).second) {
     device.on_change([this, node] { update_sysfs(node); });
@@ -94,20 +94,20 @@ void Programs::attach(const ClientId& client, const Message& request) {
     if (!hosts_.at(node).ready) {
       update_sysfs(node);
     }
-    outside_.attached(client, drivers_.driver(node).state);
-    outside_.reply(client, call, 0,
-                   join_words({topology_[node].name, outside_.folder_of(node),
-                               std::to_string(raw(platform::Hosts::address_of(node)))}));
+    io_.attached(client, drivers_.driver(node).state);
+    io_.reply(client, call, 0,
+              join_words({topology_[node].name, io_.folder_of(node),
+                          std::to_string(raw(platform::Hosts::address_of(node)))}));
   });
 }
 
 void Programs::update_sysfs(NodeIndex node) {
   Host& host = hosts_.at(node);
   const driver::DeviceState& device = drivers_.driver(node).state;
-  outside_.update_sysfs(node, device);
+  io_.update_sysfs(node, device);
   host.ready = true;
   for (const ClientId& client : host.mirrors) {
-    outside_.send(client, {{.kind = Kind::kSysfs}, encode(driver::sysfs_files(device))});
+    io_.send(client, {{.kind = Kind::kSysfs}, encode(driver::sysfs_files(device))});
   }
 }
 

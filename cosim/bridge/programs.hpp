@@ -14,7 +14,7 @@ namespace verbena::live {
 // those hosts' sysfs folders.
 class Programs {
  public:
-  Programs(Outside& outside, platform::Hosts& hosts, const formats::Topology& topology,
+  Programs(ProgramIo& io, platform::Hosts& hosts, const formats::Topology& topology,
            const formats::NodeNames& names);
   ~Programs();
 
@@ -37,7 +37,7 @@ class Programs {
   void update_sysfs(formats::NodeIndex node);
   void resolve(const ClientId& client, const bridge::Message& request);
 
-  Outside& outside_;
+  ProgramIo& io_;
   platform::Hosts& drivers_;
   const formats::Topology& topology_;
   const formats::NodeNames& names_;

@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <utility>
 
-#include "verbena/cosim/bridge/signals.hpp"
 #include "verbena/firmware/wire/mad.hpp"
 #include "verbena/host/bridge/fabric_address.hpp"
+#include "verbena/host/process/signals.hpp"
 
 namespace verbena::live {
 namespace {
@@ -60,7 +60,7 @@ void Server::add(std::unique_ptr<Endpoint> endpoint) {
 }
 
 bool Server::wait(std::chrono::milliseconds longest, int descriptor) {
-  return poll_endpoints(news_.empty() ? longest : 0ms, descriptor);
+  return poll_endpoints(events_.empty() ? longest : 0ms, descriptor);
 }
 
 bool Server::poll_endpoints(std::chrono::milliseconds longest, int descriptor) {
@@ -74,7 +74,7 @@ bool Server::poll_endpoints(std::chrono::milliseconds longest, int descriptor) {
   return watched_.front().revents != 0;
 }
 
-void Server::take_news() {
+void Server::collect_events() {
   if (std::exchange(endpoints_ready_, false)) {
     for (const std::unique_ptr<Endpoint>& endpoint : endpoints_) {
       endpoint->take(*this);
@@ -84,48 +84,48 @@ void Server::take_news() {
 
 void Server::frame_arrived(Endpoint& from, const ClientId& client, std::string_view frame,
                            bool has_more) {
-  news_.push_back({client, &from, std::string(frame), has_more});
+  events_.push_back({client, &from, std::string(frame), has_more});
 }
 
 void Server::connection_ended(const ClientId& client) {
-  news_.push_back({client});
+  events_.push_back({client});
 }
 
 void Server::dispatch(Listener& listener) {
-  take_news();
-  for (std::size_t left = news_.size(); left > 0 && !news_.empty(); --left) {
-    const News news = std::move(news_.front());
-    news_.pop_front();
-    handle(news, listener);
+  collect_events();
+  for (std::size_t left = events_.size(); left > 0 && !events_.empty(); --left) {
+    const ClientEvent event = std::move(events_.front());
+    events_.pop_front();
+    handle(event, listener);
   }
 }
 
-void Server::handle(const News& news, Listener& listener) {
-  if (news.endpoint == nullptr) {
-    return forget(news.client, listener);
+void Server::handle(const ClientEvent& event, Listener& listener) {
+  if (event.endpoint == nullptr) {
+    return forget(event.client, listener);
   }
   try {
-    if (news.has_more) {
+    if (event.has_more) {
       throw BridgeError("a message has more than one frame");
     }
-    Message message = decode(news.frame);
-    if (!clients_.contains(news.client)) {
-      greet(news, message);
-    } else if (!answer_about_dma(news.client, message)) {
-      listener.message_arrived(news.client, message);
+    Message message = decode(event.frame);
+    if (!clients_.contains(event.client)) {
+      greet(event, message);
+    } else if (!answer_about_dma(event.client, message)) {
+      listener.message_arrived(event.client, message);
     }
   } catch (const BridgeError& error) {
-    news.endpoint->send(news.client,
-                        encode({{.kind = Kind::kRefusal, .value = kProtocolVersion}, error.what()}),
-                        false);
-    forget(news.client, listener);
+    event.endpoint->send(
+        event.client, encode({{.kind = Kind::kRefusal, .value = kProtocolVersion}, error.what()}),
+        false);
+    forget(event.client, listener);
   }
 }
 
-void Server::greet(const News& news, const Message& hello) {
+void Server::greet(const ClientEvent& event, const Message& hello) {
   check_hello(hello);
-  clients_[news.client] = news.endpoint;
-  reply(news.client, hello.call, kProtocolVersion);
+  clients_[event.client] = event.endpoint;
+  reply(event.client, hello.call, kProtocolVersion);
 }
 
 // These calls only choose the way by which DMA goes, so neither a driver nor a recording sees them.
@@ -167,17 +167,17 @@ void Server::tell_dma_helper(const ClientId& client, const Message& message) {
 
 std::optional<Message> Server::await_dma(const ClientId& sender) {
   const auto overdue_at = std::chrono::steady_clock::now() + 1s;
-  std::optional<EndingSignals> signals;  // once the answer is overdue
+  std::optional<process::EndingSignals> signals;  // once the answer is overdue
   for (std::size_t seen = 0; clients_.contains(sender);) {
     const bool signalled = poll_endpoints(10ms, signals ? signals->descriptor() : -1);
-    for (take_news(); seen < news_.size(); ++seen) {
-      const News& news = news_[seen];
-      if (news.client == sender && news.endpoint == nullptr) {
+    for (collect_events(); seen < events_.size(); ++seen) {
+      const ClientEvent& event = events_[seen];
+      if (event.client == sender && event.endpoint == nullptr) {
         return std::nullopt;
       }
-      if (news.client == sender && is_of_kind(news.frame, Kind::kDmaDone)) {
-        Message message = decode(news.frame);
-        news_.erase(news_.begin() + static_cast<std::ptrdiff_t>(seen));
+      if (event.client == sender && is_of_kind(event.frame, Kind::kDmaDone)) {
+        Message message = decode(event.frame);
+        events_.erase(events_.begin() + static_cast<std::ptrdiff_t>(seen));
         return message;
       }
     }
@@ -189,7 +189,7 @@ std::optional<Message> Server::await_dma(const ClientId& sender) {
       signals.emplace();
       fmt::print(stderr, "The fabric stands still until a program answers a DMA request.\n");
     }
-    seen = signals ? 0 : seen;  // as stop_is_requested() takes hellos out of the news
+    seen = signals ? 0 : seen;  // as stop_is_requested() takes hellos out of the queue
   }
   return std::nullopt;
 }
@@ -197,17 +197,17 @@ std::optional<Message> Server::await_dma(const ClientId& sender) {
 // `verbena ctl` sends its command only after its hello has been answered.
 bool Server::stop_is_requested() {
   const std::string hello = bytes_of_structure(kProtocolVersion) + std::string(kGreeting);
-  std::erase_if(news_, [&](const News& news) {
-    const bool greets = !clients_.contains(news.client) && !news.has_more &&
-                        is_of_kind(news.frame, Kind::kHello) &&
-                        news.frame.substr(offsetof(Header, value)) == hello;
+  std::erase_if(events_, [&](const ClientEvent& event) {
+    const bool greets = !clients_.contains(event.client) && !event.has_more &&
+                        is_of_kind(event.frame, Kind::kHello) &&
+                        event.frame.substr(offsetof(Header, value)) == hello;
     if (greets) {
-      greet(news, decode(news.frame));
+      greet(event, decode(event.frame));
     }
     return greets;
   });
-  return std::ranges::any_of(news_, [stop = join_words({"stop"})](const News& news) {
-    return is_of_kind(news.frame, Kind::kControl) && news.frame.substr(sizeof(Header)) == stop;
+  return std::ranges::any_of(events_, [stop = join_words({"stop"})](const ClientEvent& event) {
+    return is_of_kind(event.frame, Kind::kControl) && event.frame.substr(sizeof(Header)) == stop;
   });
 }
 

@@ -50,7 +50,7 @@ class Server final : private Endpoint::Listener {
   std::optional<pid_t> process_of(const ClientId& client) const;
 
  private:
-  struct News {
+  struct ClientEvent {
     ClientId client;
     Endpoint* endpoint = nullptr;  // null if the client has left
     std::string frame;
@@ -58,9 +58,9 @@ class Server final : private Endpoint::Listener {
   };
 
   bool poll_endpoints(std::chrono::milliseconds longest, int descriptor);
-  void take_news();
-  void handle(const News& news, Listener& listener);
-  void greet(const News& news, const bridge::Message& hello);
+  void collect_events();
+  void handle(const ClientEvent& event, Listener& listener);
+  void greet(const ClientEvent& event, const bridge::Message& hello);
   bool answer_about_dma(const ClientId& client, const bridge::Message& call);
   std::optional<bridge::Message> await_dma(const ClientId& sender);
   bool stop_is_requested();
@@ -77,7 +77,7 @@ class Server final : private Endpoint::Listener {
   bool endpoints_ready_ = true;
   std::map<ClientId, Endpoint*> clients_;
   std::map<ClientId, ClientId> dma_helpers_;  // by the client that each serves
-  std::deque<News> news_;
+  std::deque<ClientEvent> events_;
 };
 
 }  // namespace verbena::live

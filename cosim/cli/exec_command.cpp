@@ -1,8 +1,9 @@
 #include <cstdlib>
 
-#include "verbena/cosim/bridge/child_process.hpp"
+#include "verbena/cosim/bridge/program_environment.hpp"
 #include "verbena/cosim/cli/commands.hpp"
 #include "verbena/cosim/cli/connect.hpp"
+#include "verbena/host/process/child_process.hpp"
 
 namespace verbena::cli {
 namespace {
@@ -40,7 +41,7 @@ live::Environment environment_for(const ExecArguments& arguments) {
 }  // namespace
 
 void exec(const ExecArguments& arguments) {
-  live::become(arguments.command, environment_for(arguments));
+  process::become(arguments.command, environment_for(arguments));
 }
 
 }  // namespace verbena::cli

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <fstream>
 
-#include "verbena/cosim/bridge/recorded_setup.hpp"
-#include "verbena/cosim/bridge/replay.hpp"
 #include "verbena/cosim/cli/load_input.hpp"
 #include "verbena/cosim/cli/outputs.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
+#include "verbena/cosim/replay/recorded_setup.hpp"
+#include "verbena/cosim/replay/replay.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/host/text/text.hpp"
 

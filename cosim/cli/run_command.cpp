@@ -1,8 +1,8 @@
-#include "verbena/cosim/bridge/live_fabric.hpp"
 #include "verbena/cosim/cli/load_input.hpp"
 #include "verbena/cosim/cli/outputs.hpp"
 #include "verbena/cosim/cli/progress_bar.hpp"
 #include "verbena/cosim/cli/under_opensm.hpp"
+#include "verbena/cosim/live/live_fabric.hpp"
 #include "verbena/cosim/report/summary.hpp"
 
 namespace verbena::cli {

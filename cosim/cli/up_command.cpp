@@ -1,7 +1,7 @@
-#include "verbena/cosim/bridge/live_fabric.hpp"
-#include "verbena/cosim/bridge/recorded_setup.hpp"
 #include "verbena/cosim/cli/load_input.hpp"
 #include "verbena/cosim/cli/outputs.hpp"
+#include "verbena/cosim/live/live_fabric.hpp"
+#include "verbena/cosim/replay/recorded_setup.hpp"
 #include "verbena/host/bridge/fabric_address.hpp"
 
 namespace verbena::cli {
@@ -15,8 +15,8 @@ void turn(live::LiveFabric& fabric) {
 // The fabric stays while the command ends, as a program needs it to close its devices.
 int serve_command(live::LiveFabric& fabric, platform::Session& session,
                   const std::vector<std::string>& command, const std::filesystem::path& folder) {
-  live::ChildProcess child(command, live::fabric_environment(folder),
-                           live::ChildProcess::Role::kCommand);
+  process::ChildProcess child(command, live::fabric_environment(folder),
+                              process::ChildProcess::Role::kCommand);
   for (int ending = 0; !child.exit_status();) {
     if (session.has_failed()) {
       return 1;

@@ -7,11 +7,11 @@
 #include <exception>
 
 #include "verbena/cosim/bridge/fabric_folder.hpp"
-#include "verbena/cosim/bridge/signals.hpp"
 #include "verbena/cosim/debug/gdb_socket.hpp"
 #include "verbena/cosim/debug/gdb_stub.hpp"
 #include "verbena/cosim/debug/monitor.hpp"
 #include "verbena/cosim/report/quoting.hpp"
+#include "verbena/host/process/signals.hpp"
 #include "verbena/rtl_models/cpu/riscv/riscv_cpu.hpp"
 
 namespace verbena::debug {
@@ -71,7 +71,7 @@ class GdbServer final : public platform::DebugPort, private cpu::Debugger {
   // Until GDB lets the core go on.
   void serve(const Halt& halt) {
     const Clock::time_point began = Clock::now();
-    const live::EndingSignals signals;
+    const process::EndingSignals signals;
     if (stub_) {
       stub_->halted(halt);
     } else {

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "verbena/cosim/bridge/inspection.hpp"
+#include "verbena/cosim/control/inspection.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/firmware/regs/cpu.hpp"
 #include "verbena/firmware/regs/forwarding.hpp"

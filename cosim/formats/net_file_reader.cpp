@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "verbena/cosim/formats/quantities.hpp"
-#include "verbena/host/text/file_shelf.hpp"
+#include "verbena/host/text/input_cache.hpp"
 #include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
@@ -171,7 +171,7 @@ class NetFileReader {
     }
     // ibsim looks in the working directory, so that is the second choice.
     auto path = std::filesystem::path(origin_.source).parent_path() / *name;
-    if (!FileShelf::has_file(path) && FileShelf::has_file(*name)) {
+    if (!InputCache::has_file(path) && InputCache::has_file(*name)) {
       path = *name;
     }
     node_.reset();

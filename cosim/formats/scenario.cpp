@@ -15,10 +15,10 @@
 #include "verbena/cosim/formats/scenario_traffic.hpp"
 #include "verbena/cosim/formats/settings_toml.hpp"
 #include "verbena/cosim/formats/topology_reader.hpp"
-#include "verbena/host/text/file_shelf.hpp"
-#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/manager_files.hpp"
 #include "verbena/host/sm/policy/qos_policy.hpp"
+#include "verbena/host/text/input_cache.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {
@@ -107,7 +107,7 @@ TextFile file_of(const Setting& setting) {
 }
 
 Topology topology_of(const Setting& setting, LinkRate link, Warnings& warnings) {
-  if (looks_like_generator(setting.string()) && !FileShelf::has_file(setting.path())) {
+  if (looks_like_generator(setting.string()) && !InputCache::has_file(setting.path())) {
     return generate_topology(setting.string(), link, setting.origin);
   }
   return read_topology(file_of(setting), link, warnings);

@@ -4,10 +4,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "verbena/cosim/bridge/child_process.hpp"
-#include "verbena/cosim/bridge/signals.hpp"
 #include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/quoting.hpp"
+#include "verbena/host/process/child_process.hpp"
+#include "verbena/host/process/signals.hpp"
 #include "verbena/host/text/input_error.hpp"
 
 namespace verbena::sweep {
@@ -25,8 +25,8 @@ struct Ending {
 };
 
 Ending run_tool(const Command& command, std::string_view package) {
-  const live::Signals signals;
-  live::ChildProcess tool(command, {}, live::ChildProcess::Role::kCommand);
+  const process::Signals signals;
+  process::ChildProcess tool(command, {}, process::ChildProcess::Role::kCommand);
   Ending ending;
   while (!tool.exit_status()) {
     pollfd watched{signals.descriptor(), POLLIN};

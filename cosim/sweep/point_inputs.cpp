@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "verbena/cosim/bridge/recorded_setup.hpp"
+#include "verbena/cosim/replay/recorded_setup.hpp"
 #include "verbena/cosim/report/checksum.hpp"
 #include "verbena/cosim/report/file_stamp.hpp"
 #include "verbena/host/text/text.hpp"

@@ -35,15 +35,15 @@ fs::path new_mirror_folder() {
 
 }  // namespace
 
-Connection::Connection() : Connection(find_fabric({})) {}
+FabricConnection::FabricConnection() : FabricConnection(find_fabric({})) {}
 
-Connection::Connection(const FabricAddress& address) : channel_(address) {
+FabricConnection::FabricConnection(const FabricAddress& address) : channel_(address) {
   attach(address.keys.has_value());
   const SignalsBlocked blocked;
-  std::thread(&Connection::listen, this).detach();
+  std::thread(&FabricConnection::listen, this).detach();
 }
 
-void Connection::attach(bool remote) {
+void FabricConnection::attach(bool remote) {
   const char* host = std::getenv(kHostVariable);
   const Message reply = channel_.call({{.kind = Kind::kAttach}, host != nullptr ? host : ""});
   if (reply.value != 0) {
@@ -59,7 +59,7 @@ void Connection::attach(bool remote) {
   host_address_ = static_cast<std::uint32_t>(std::stoul(found.at(2)));
 }
 
-void Connection::prepare_dma(MemoryOffer& offer) {
+void FabricConnection::prepare_dma(MemoryOffer& offer) {
   offer.probe = reinterpret_cast<std::uint64_t>(&offer);
   const char* way = std::getenv(kDmaVariable);
   if (const pid_t simulator = channel_.simulator();
@@ -72,17 +72,17 @@ void Connection::prepare_dma(MemoryOffer& offer) {
   offer.probe = 0;
 }
 
-void Connection::add_file(FileId file, Inbox& inbox) {
+void FabricConnection::add_file(FileId file, Inbox& inbox) {
   const std::lock_guard lock(mutex_);
   files_[file] = &inbox;
 }
 
-void Connection::remove_file(FileId file) {
+void FabricConnection::remove_file(FileId file) {
   const std::lock_guard lock(mutex_);
   files_.erase(file);
 }
 
-Message Connection::call(Message message) {
+Message FabricConnection::call(Message message) {
   std::unique_lock lock(mutex_);
   const CallId id = channel_.send_call(std::move(message));
   unconfirmed_sends_ = false;
@@ -96,13 +96,13 @@ Message Connection::call(Message message) {
   throw BridgeError(failure_);
 }
 
-void Connection::send(const Message& message) {
+void FabricConnection::send(const Message& message) {
   const std::lock_guard lock(mutex_);
   channel_.send(message);
   unconfirmed_sends_ = true;
 }
 
-void Connection::leave() {
+void FabricConnection::leave() {
   // exit() from a signal handler may have interrupted the thread that has the lock.
   std::unique_lock lock(mutex_, std::defer_lock);
   for (int attempt = 0; !lock.try_lock(); ++attempt) {
@@ -121,7 +121,7 @@ void Connection::leave() {
   }
 }
 
-void Connection::listen() {
+void FabricConnection::listen() {
   keep_wall_time_in_this_thread();
   for (;; channel_.wait()) {
     std::unique_lock lock(mutex_);
@@ -134,7 +134,7 @@ void Connection::listen() {
 }
 
 // A program that has just polled will most likely do so again.
-void Connection::rest_while_replaced(std::unique_lock<std::mutex>& lock) {
+void FabricConnection::rest_while_replaced(std::unique_lock<std::mutex>& lock) {
   while (calls_waiting_ == 0 && (recently_replaced_ || stand_ins_ > 0)) {
     listener_parked_ = !std::exchange(recently_replaced_, false);
     if (listener_parked_) {
@@ -146,9 +146,9 @@ void Connection::rest_while_replaced(std::unique_lock<std::mutex>& lock) {
   }
 }
 
-class Connection::StandIn {
+class FabricConnection::StandIn {
  public:
-  explicit StandIn(Connection& connection) : connection_(connection) {
+  explicit StandIn(FabricConnection& connection) : connection_(connection) {
     const std::lock_guard lock(connection_.mutex_);
     ++connection_.stand_ins_;
   }
@@ -162,11 +162,11 @@ class Connection::StandIn {
   }
 
  private:
-  Connection& connection_;
+  FabricConnection& connection_;
 };
 
 // A timeout starts afresh when a debugger lets the fabric go on.
-int Connection::poll(pollfd& device, int timeout_ms) {
+int FabricConnection::poll(pollfd& device, int timeout_ms) {
   if (const std::lock_guard lock(mutex_); answer_poll(device)) {
     return 1;
   }
@@ -180,7 +180,7 @@ int Connection::poll(pollfd& device, int timeout_ms) {
 }
 
 // Saves a system call for each MAD.
-bool Connection::answer_poll(pollfd& device) const {
+bool FabricConnection::answer_poll(pollfd& device) const {
   const auto file = files_.find(static_cast<FileId>(device.fd));
   if (device.events != POLLIN || file == files_.end() || !file->second->is_readable()) {
     return false;
@@ -190,7 +190,7 @@ bool Connection::answer_poll(pollfd& device) const {
 }
 
 // A halted simulator answers when it goes on.
-int Connection::time_left_after_halt(int timeout_ms) {
+int FabricConnection::time_left_after_halt(int timeout_ms) {
   const NoCancellation guard;
   std::uint32_t since_ms = kNoDebugger;
   try {
@@ -202,7 +202,7 @@ int Connection::time_left_after_halt(int timeout_ms) {
   return std::cmp_less(since_ms, timeout_ms) ? timeout_ms - static_cast<int>(since_ms) : 0;
 }
 
-int Connection::poll_on_the_wall(pollfd& device, int timeout_ms) {
+int FabricConnection::poll_on_the_wall(pollfd& device, int timeout_ms) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(timeout_ms);
   const StandIn stand_in(*this);
@@ -233,7 +233,7 @@ int Connection::poll_on_the_wall(pollfd& device, int timeout_ms) {
   }
 }
 
-void Connection::take_arrivals() {
+void FabricConnection::take_arrivals() {
   try {
     while (std::optional<Message> message = channel_.receive()) {
       take(std::move(*message));
@@ -243,7 +243,7 @@ void Connection::take_arrivals() {
   }
 }
 
-void Connection::take(Message message) {
+void FabricConnection::take(Message message) {
   const auto file = files_.find(message.file);
   if (message.kind == Kind::kData && file != files_.end()) {
     file->second->data_arrived(std::move(message.body));
@@ -259,7 +259,7 @@ void Connection::take(Message message) {
   }
 }
 
-void Connection::fail(const std::string& cause) {
+void FabricConnection::fail(const std::string& cause) {
   if (!failure_.empty()) {
     return;
   }

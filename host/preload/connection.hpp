@@ -27,10 +27,10 @@ class Inbox {
 
 // This process's place on a simulated host, shared by its threads. A thread of its own listens
 // for as long as the process lives, so it is never destroyed. Calls throw BridgeError.
-class Connection {
+class FabricConnection {
  public:
   // To the fabric and host that the environment names.
-  Connection();
+  FabricConnection();
 
   // The folder that stands for the host's root.
   const std::filesystem::path& root() const { return root_; }
@@ -57,7 +57,7 @@ class Connection {
  private:
   class StandIn;
 
-  explicit Connection(const bridge::FabricAddress& address);
+  explicit FabricConnection(const bridge::FabricAddress& address);
 
   void attach(bool remote);
   void listen();

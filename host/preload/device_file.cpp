@@ -35,10 +35,10 @@ Message checked(Message reply) {
 
 }  // namespace
 
-DeviceFile::DeviceFile(Connection& connection, int flags)
+DeviceFile::DeviceFile(FabricConnection& connection, int flags)
     : DeviceFile(connection, Adopted{new_eventfd(flags)}) {}
 
-DeviceFile::DeviceFile(Connection& connection, Adopted descriptor)
+DeviceFile::DeviceFile(FabricConnection& connection, Adopted descriptor)
     : connection_(connection), descriptor_(descriptor.descriptor) {
   if (descriptor_ < 0) {
     fail_with(errno);

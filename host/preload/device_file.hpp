@@ -18,7 +18,7 @@ namespace verbena::preload {
 class DeviceFile : protected Inbox {
  public:
   // Takes `flags` as open() does.
-  DeviceFile(Connection& connection, int flags);
+  DeviceFile(FabricConnection& connection, int flags);
   virtual ~DeviceFile() = default;
   DeviceFile(const DeviceFile&) = delete;
   DeviceFile& operator=(const DeviceFile&) = delete;
@@ -41,7 +41,7 @@ class DeviceFile : protected Inbox {
   struct Adopted {
     int descriptor;
   };
-  DeviceFile(Connection& connection, Adopted descriptor);
+  DeviceFile(FabricConnection& connection, Adopted descriptor);
 
   void data_arrived(std::string /*data*/) override {}
   void readability_changed(bool readable) override { set_readable(readable); }
@@ -57,7 +57,7 @@ class DeviceFile : protected Inbox {
   void set_readable(bool readable);
 
  private:
-  Connection& connection_;
+  FabricConnection& connection_;
   int descriptor_;
   std::atomic<bool> readable_ = false;
 };

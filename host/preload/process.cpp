@@ -60,11 +60,11 @@ class Process {
   }
 
   // Connects on first use. A failure is reported once, and is final.
-  Connection& connection() {
+  FabricConnection& connection() {
     const std::lock_guard lock(connecting_);
     if (connection_ == nullptr && !unreachable_) {
       try {
-        connection_ = new Connection;
+        connection_ = new FabricConnection;
       } catch (const std::exception& error) {
         unreachable_ = true;
         dprintf(STDERR_FILENO, "verbena: %s\n", error.what());
@@ -76,7 +76,7 @@ class Process {
     return *connection_;
   }
 
-  Connection* connection_if_made() const { return connection_; }
+  FabricConnection* connection_if_made() const { return connection_; }
 
   void add(const std::shared_ptr<DeviceFile>& file) {
     const auto descriptor = static_cast<unsigned>(file->descriptor());
@@ -115,7 +115,7 @@ class Process {
     // A child has neither the connection's threads nor a right to its state.
     pthread_atfork(nullptr, nullptr, [] { current = new Process; });
     std::atexit([] {
-      if (Connection* connection = current->connection_) {
+      if (FabricConnection* connection = current->connection_) {
         as_system_call([&] { return connection->leave(), 0; });
       }
     });
@@ -126,13 +126,14 @@ class Process {
 
   pid_t id_ = getpid();
   std::mutex connecting_;
-  std::atomic<Connection*> connection_ = nullptr;
+  std::atomic<FabricConnection*> connection_ = nullptr;
   bool unreachable_ = false;
   std::mutex mutex_;
   std::map<int, std::shared_ptr<DeviceFile>> files_;
 };
 
-std::shared_ptr<DeviceFile> make_file(Connection& connection, const std::string& name, int flags) {
+std::shared_ptr<DeviceFile> make_file(FabricConnection& connection, const std::string& name,
+                                      int flags) {
   if (name.starts_with("umad")) {
     return std::make_shared<UmadFile>(connection, flags);
   }
@@ -235,7 +236,7 @@ ssize_t read_device(int descriptor, void* buffer, std::size_t size) {
 }
 
 int poll_device(pollfd& device, int timeout_ms) {
-  if (Connection* connection = Process::get().connection_if_made()) {
+  if (FabricConnection* connection = Process::get().connection_if_made()) {
     return connection->poll(device, timeout_ms);
   }
   device.revents = POLLERR;  // it is the parent's
@@ -288,7 +289,7 @@ void report_idle(std::optional<std::uint64_t> notices_seen) {
 std::optional<SimulatedHost> this_host() {
   std::optional<SimulatedHost> host;
   as_system_call([&] {
-    const Connection& connection = Process::get().connection();
+    const FabricConnection& connection = Process::get().connection();
     host = {connection.host_name(), connection.host_address()};
     return 0;
   });

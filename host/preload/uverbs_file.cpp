@@ -59,7 +59,7 @@ void* UverbsFile::address_for_ring(int descriptor, off_t offset) {
   return reinterpret_cast<void*>(kFirstArea + descriptor % kAreas * kAreaBytes + offset);
 }
 
-UverbsFile::UverbsFile(Connection& connection)
+UverbsFile::UverbsFile(FabricConnection& connection)
     : DeviceFile(connection, Adopted{memfd_create(kRingFileName, MFD_CLOEXEC)}) {}
 
 void UverbsFile::open(const std::string& name) {

@@ -21,7 +21,7 @@ class UverbsFile final : public DeviceFile, public std::enable_shared_from_this<
   // Where to ask for the mapping of a ring. The kernel chooses another place if that one is taken.
   static void* address_for_ring(int descriptor, off_t offset);
 
-  explicit UverbsFile(Connection& connection);
+  explicit UverbsFile(FabricConnection& connection);
 
   void open(const std::string& name) override;
   void write(std::string_view data) override;

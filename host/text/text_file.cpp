@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "verbena/host/text/file_shelf.hpp"
+#include "verbena/host/text/input_cache.hpp"
 #include "verbena/host/text/text.hpp"
 
 namespace verbena {
@@ -75,7 +75,7 @@ std::string without_terminal_codes(std::string_view rest) {
 
 TextFile TextFile::read(const std::filesystem::path& path) {
   const std::string name = path.string();
-  if (const std::string* copy = FileShelf::find(name)) {
+  if (const std::string* copy = InputCache::find(name)) {
     return {name, *copy};
   }
   const auto unreadable = [&] {
@@ -111,7 +111,7 @@ TextFile TextFile::read(const std::filesystem::path& path) {
   if (std::ferror(file.get()) != 0) {
     throw unreadable();
   }
-  FileShelf::keep(name, content);
+  InputCache::keep(name, content);
   return {name, std::move(content)};
 }
 

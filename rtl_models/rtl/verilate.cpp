@@ -48,9 +48,9 @@ Words lines_of(const fs::path& file) {
 }
 
 // While it lives, a signal that ends the program waits, so that no tool and no file is left.
-class Workshop {
+class BuildDirectory {
  public:
-  explicit Workshop(const fs::path& library)
+  explicit BuildDirectory(const fs::path& library)
       : folder_(fs::absolute(library) += fmt::format(".{}.work", getpid())) {
     fs::create_directories(folder_);
     sigemptyset(&ending_);
@@ -62,7 +62,7 @@ class Workshop {
     }
     sigprocmask(SIG_BLOCK, &ending_, &mask_before_);
   }
-  ~Workshop() {
+  ~BuildDirectory() {
     std::error_code ignored;
     fs::remove_all(folder_, ignored);
     sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
@@ -210,8 +210,8 @@ std::vector<fs::path> inputs_of(const fs::path& dependency_file) {
 }  // namespace
 
 std::vector<fs::path> verilate(const Recipe& recipe, const fs::path& library) {
-  const Workshop workshop(library);
-  const fs::path& folder = workshop.folder();
+  const BuildDirectory directory(library);
+  const fs::path& folder = directory.folder();
   const fs::path source = fs::absolute(recipe.source).lexically_normal();
   Words verilator{"verilator", "--cc", "-O3", "--assert", "--no-timing", "--trace-fst"};
   verilator.insert(verilator.end(),
@@ -223,18 +223,18 @@ std::vector<fs::path> verilate(const Recipe& recipe, const fs::path& library) {
   if (recipe.coverage) {
     verilator.emplace_back("--coverage-line");
   }
-  workshop.run(verilator);
+  directory.run(verilator);
   if (!recipe.is_probe) {
     check_ports(recipe.contract, folder / "Vblock.h");
   }
   std::vector<fs::path> inputs = inputs_of(folder / "Vblock__ver.d");
 
   const fs::path include =
-      fs::path(workshop.run({"verilator", "--getenv", "VERILATOR_ROOT"}).at(0)) / "include";
-  workshop.run({"c++", "-std=c++17", "-O2", "-w", "-shared", "-fPIC", "-fvisibility=hidden",
-                "-DVL_TIME_CONTEXT", "-I", include, "-I", include / "vltstd",
-                write_shim(recipe.contract, folder), verilator_runtime(), "-Wl,--no-undefined",
-                "-o", folder / "block.so"});
+      fs::path(directory.run({"verilator", "--getenv", "VERILATOR_ROOT"}).at(0)) / "include";
+  directory.run({"c++", "-std=c++17", "-O2", "-w", "-shared", "-fPIC", "-fvisibility=hidden",
+                 "-DVL_TIME_CONTEXT", "-I", include, "-I", include / "vltstd",
+                 write_shim(recipe.contract, folder), verilator_runtime(), "-Wl,--no-undefined",
+                 "-o", folder / "block.so"});
   fs::rename(folder / "block.so", library);
   return inputs;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "fuzz.hpp"
-#include "verbena/cosim/bridge/outside.hpp"
+#include "verbena/cosim/bridge/program_io.hpp"
 #include "verbena/cosim/platform/session.hpp"
 
 namespace verbena::fuzz {

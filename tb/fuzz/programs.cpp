@@ -6,9 +6,9 @@
 #include <sstream>
 
 #include "bench.hpp"
-#include "verbena/cosim/bridge/control.hpp"
-#include "verbena/cosim/bridge/recorded_setup.hpp"
-#include "verbena/cosim/bridge/replay.hpp"
+#include "verbena/cosim/control/control.hpp"
+#include "verbena/cosim/replay/recorded_setup.hpp"
+#include "verbena/cosim/replay/replay.hpp"
 #include "verbena/host/bridge/zmtp.hpp"
 
 namespace verbena::fuzz {
@@ -17,7 +17,7 @@ namespace {
 using bridge::BridgeError;
 using bridge::Kind;
 
-struct DeafPrograms final : live::Outside {
+struct DeafPrograms final : live::ProgramIo {
   void send(const live::ClientId& /*client*/, const bridge::Message& /*reply*/) override {}
   std::shared_ptr<live::ClientMemory> memory_of(const live::ClientId& /*client*/) override {
     return memory;
@@ -69,12 +69,11 @@ void bridge(std::string_view input) {
     return read_as_stream(input);
   }
   auto& subnet = bench_for<Subnet>(100);
-  DeafPrograms outside;
+  DeafPrograms io;
   const formats::NodeNames names(subnet.scenario.topology);
-  live::ClockHolds holds(subnet.platform.calendar());
-  live::Pacer pacer(subnet.session, holds);
-  live::Programs programs(outside, subnet.session.hosts(), subnet.scenario.topology, names);
-  live::Control control({subnet.session, names, pacer, programs, "fabric"});
+  live::PauseState pause_state(subnet.session);
+  live::Programs programs(io, subnet.session.hosts(), subnet.scenario.topology, names);
+  live::Control control({subnet.session, names, pause_state, programs, "fabric"});
   for (std::string_view piece : pieces_of(input)) {
     const live::ClientId client = take_byte(piece) % 2 == 0 ? "a" : "b";
     try {
@@ -82,7 +81,7 @@ void bridge(std::string_view input) {
       if (message.kind == Kind::kControl) {
         control.repeat(message);
       } else if (message.kind == Kind::kDmaDone) {
-        outside.memory->write(message.value, message.bytes(), {});
+        io.memory->write(message.value, message.bytes(), {});
       } else {
         programs.handle(client, message);
       }

@@ -29,7 +29,7 @@ constexpr bool is_over(Agent::State state) {
 
 CommId Agent::request(Consumer& consumer, const Mad& message, const Path& path) {
   const State state = mad::kAttribute.get(message) == req::kId ? kReqSent : kSidrSent;
-  Connection& connection = add(state, port_.far_end(path), new_transaction());
+  CmConnection& connection = add(state, port_.far_end(path), new_transaction());
   connection.consumer = &consumer;
   connection.local_qp = state == kReqSent ? req::kQpn.get(message) : Qpn{};
   send(connection, message, state);
@@ -40,7 +40,7 @@ void Agent::reply(CommId id, const Mad& message) {
   if (mad::kAttribute.get(message) == sidr_rep::kId) {
     return send(in_state(id, kSidrReceived), message, kClosed);
   }
-  Connection& connection = in_state(id, kReqReceived);
+  CmConnection& connection = in_state(id, kReqReceived);
   connection.local_qp = rep::kQpn.get(message);
   send(connection, message, kRepSent);
 }
@@ -53,7 +53,7 @@ void Agent::establish(CommId id) {
   if (state(id) == kEstablished) {
     throw FileError(EISCONN);
   }
-  Connection& connection = in_state(id, kRepSent);
+  CmConnection& connection = in_state(id, kRepSent);
   enter(connection, kEstablished);
   notify(connection, Notice::kEstablished, connection.last_sent);
 }
@@ -68,7 +68,7 @@ void Agent::reject(CommId id, RejectReason reason, ConstBytes private_data) {
 
 void Agent::disconnect(CommId id) {
   if (state(id) == kEstablished) {
-    Connection& connection = connections_.at(id);
+    CmConnection& connection = connections_.at(id);
     Mad message = blank_message(dreq::kId);
     dreq::kRemoteQpn.set(message, connection.remote_qp);
     kDreqCause.set(message, connection.was_reset ? kSenderWasReset : 0);
@@ -83,7 +83,7 @@ void Agent::release(CommId id) {
   if (!connections_.contains(id)) {
     return;
   }
-  Connection& connection = connections_.at(id);
+  CmConnection& connection = connections_.at(id);
   connection.consumer = nullptr;
   switch (connection.state) {
     case kReqSent:
@@ -117,7 +117,7 @@ void Agent::receive(const Mad& message, const MadAddress& from) {
   if (attribute == req::kId || attribute == sidr_req::kId) {
     return receive_request(message, from);
   }
-  Connection* const connection = addressee(message, from.lid);
+  CmConnection* const connection = addressee(message, from.lid);
   if (connection == nullptr) {
     receive_stray(message, from);
   } else if (attribute == rep::kId) {
@@ -145,7 +145,7 @@ void Agent::receive_request(const Mad& request, const MadAddress& from) {
     return receive_duplicate(connections_.at(known->second), request);
   }
   const bool is_req = mad::kAttribute.get(request) == req::kId;
-  Connection& connection =
+  CmConnection& connection =
       add(is_req ? kReqReceived : kSidrReceived, from, mad::kTransactionId.get(request));
   connection.passive = true;
   connection.remote_id = origin.second;
@@ -162,7 +162,7 @@ void Agent::receive_request(const Mad& request, const MadAddress& from) {
 }
 
 // Of a REQ, a SIDR_REQ or a REP: our answer was lost, or our consumer is slow to give one.
-void Agent::receive_duplicate(Connection& connection, const Mad& message) {
+void Agent::receive_duplicate(CmConnection& connection, const Mad& message) {
   const AttributeId last = mad::kAttribute.get(connection.last_sent);
   if (connection.state == kReqReceived || connection.state == kRepReceived) {
     Mad receipt = blank_message(mra::kId);
@@ -176,7 +176,7 @@ void Agent::receive_duplicate(Connection& connection, const Mad& message) {
   }
 }
 
-void Agent::receive_rep(Connection& connection, const Mad& rep) {
+void Agent::receive_rep(CmConnection& connection, const Mad& rep) {
   if (connection.state == kReqSent) {
     connection.remote_id = kLocalId.get(rep);
     connection.remote_qp = rep::kQpn.get(rep);
@@ -187,7 +187,7 @@ void Agent::receive_rep(Connection& connection, const Mad& rep) {
   }
 }
 
-void Agent::receive_mra(Connection& connection, const Mad& mra) {
+void Agent::receive_mra(CmConnection& connection, const Mad& mra) {
   const Subject subject = kSubject.get(mra);
   if ((connection.state == kReqSent && subject == Subject::kReq) ||
       (connection.state == kRepSent && subject == Subject::kRep)) {
@@ -195,7 +195,7 @@ void Agent::receive_mra(Connection& connection, const Mad& mra) {
   }
 }
 
-void Agent::receive_rej(Connection& connection, const Mad& rej) {
+void Agent::receive_rej(CmConnection& connection, const Mad& rej) {
   const State was = connection.state;
   if (was == kDreqSent) {
     // The other end gave up before our RTU came. The consumer waits for the end of its DREQ.
@@ -207,7 +207,7 @@ void Agent::receive_rej(Connection& connection, const Mad& rej) {
   }
 }
 
-void Agent::receive_dreq(Connection& connection, const Mad& dreq) {
+void Agent::receive_dreq(CmConnection& connection, const Mad& dreq) {
   if (dreq::kRemoteQpn.get(dreq) != connection.local_qp) {
     return;
   }
@@ -240,24 +240,24 @@ void Agent::receive_stray(const Mad& message, const MadAddress& from) {
   }
 }
 
-Agent::Connection& Agent::add(State state, const MadAddress& peer, std::uint64_t transaction) {
+Agent::CmConnection& Agent::add(State state, const MadAddress& peer, std::uint64_t transaction) {
   // Scattered, so that the two ends' ids differ in a capture.
   constexpr std::uint32_t kSpread = 0x9E37'79B1;
   CommId id{};
   while (id == CommId{} || connections_.contains(id)) {
     id = CommId{++connections_made_ * kSpread + raw(peer.lid)};
   }
-  return connections_.emplace(id, Connection{id, state, peer, transaction}).first->second;
+  return connections_.emplace(id, CmConnection{id, state, peer, transaction}).first->second;
 }
 
-Agent::Connection& Agent::in_state(CommId id, State state) {
+Agent::CmConnection& Agent::in_state(CommId id, State state) {
   if (this->state(id) != state) {
     throw FileError(EINVAL);
   }
   return connections_.at(id);
 }
 
-Agent::Connection* Agent::addressee(const Mad& message, Lid sender) {
+Agent::CmConnection* Agent::addressee(const Mad& message, Lid sender) {
   const AttributeId attribute = mad::kAttribute.get(message);
   const CommId senders_id = kLocalId.get(message);
   CommId id = attribute == sidr_rep::kId ? senders_id : kRemoteId.get(message);
@@ -278,7 +278,7 @@ std::uint64_t Agent::new_transaction() {
   return raw(port_.node_guid()) << 32 | ++transactions_made_;
 }
 
-void Agent::refuse(Connection& connection, RejectReason reason, ConstBytes private_data) {
+void Agent::refuse(CmConnection& connection, RejectReason reason, ConstBytes private_data) {
   if (connection.state == kSidrReceived) {
     Mad refusal = connection.last_sent;
     if (reason == RejectReason::kInvalidServiceId) {
@@ -303,7 +303,7 @@ void Agent::answer(const Mad& message, const MadAddress& from, Mad response) {
 }
 
 // Not through MadLayer::send(), which would change the transaction id that an answer must echo.
-void Agent::send(Connection& connection, Mad message, State next) {
+void Agent::send(CmConnection& connection, Mad message, State next) {
   const AttributeId attribute = mad::kAttribute.get(message);
   mad::kTransactionId.set(message, connection.transaction);
   kLocalId.set(message, attribute == sidr_rep::kId ? connection.remote_id : connection.id);
@@ -315,7 +315,7 @@ void Agent::send(Connection& connection, Mad message, State next) {
   enter(connection, next);
 }
 
-void Agent::enter(Connection& connection, State state) {
+void Agent::enter(CmConnection& connection, State state) {
   connection.state = state;
   connection.retries_left = awaits_answer(state) ? kMaxRetries : 0;
   ++connection.timers_set;
@@ -324,7 +324,7 @@ void Agent::enter(Connection& connection, State state) {
   }
 }
 
-void Agent::set_timer(Connection& connection, Picoseconds delay) {
+void Agent::set_timer(CmConnection& connection, Picoseconds delay) {
   device_.call_at(device_.now() + delay,
                   [this, id = connection.id, timer = ++connection.timers_set] {
                     const auto found = connections_.find(id);
@@ -334,7 +334,7 @@ void Agent::set_timer(Connection& connection, Picoseconds delay) {
                   });
 }
 
-void Agent::time_out(Connection& connection) {
+void Agent::time_out(CmConnection& connection) {
   if (connection.retries_left > 0) {
     --connection.retries_left;
     device_.post_mad(port_.number(), connection.last_sent, connection.peer);
@@ -360,7 +360,7 @@ void Agent::time_out(Connection& connection) {
   }
 }
 
-void Agent::notify(const Connection& connection, Notice notice, const Mad& message) {
+void Agent::notify(const CmConnection& connection, Notice notice, const Mad& message) {
   if (connection.consumer != nullptr) {
     connection.consumer->notify(notice, message);
   }

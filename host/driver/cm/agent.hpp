@@ -75,7 +75,7 @@ class Agent {
  private:
   using Origin = std::pair<Lid, CommId>;  // of a request
 
-  struct Connection {
+  struct CmConnection {
     CommId id;
     State state;
     wire::MadAddress peer;
@@ -92,30 +92,30 @@ class Agent {
   };
 
   void receive_request(const wire::Mad& request, const wire::MadAddress& from);
-  void receive_duplicate(Connection& connection, const wire::Mad& message);
-  void receive_rep(Connection& connection, const wire::Mad& rep);
-  void receive_mra(Connection& connection, const wire::Mad& mra);
-  void receive_rej(Connection& connection, const wire::Mad& rej);
-  void receive_dreq(Connection& connection, const wire::Mad& dreq);
+  void receive_duplicate(CmConnection& connection, const wire::Mad& message);
+  void receive_rep(CmConnection& connection, const wire::Mad& rep);
+  void receive_mra(CmConnection& connection, const wire::Mad& mra);
+  void receive_rej(CmConnection& connection, const wire::Mad& rej);
+  void receive_dreq(CmConnection& connection, const wire::Mad& dreq);
   void receive_stray(const wire::Mad& message, const wire::MadAddress& from);
 
-  Connection& add(State state, const wire::MadAddress& peer, std::uint64_t transaction);
-  Connection& in_state(CommId id, State state);
-  Connection* addressee(const wire::Mad& message, Lid sender);
+  CmConnection& add(State state, const wire::MadAddress& peer, std::uint64_t transaction);
+  CmConnection& in_state(CommId id, State state);
+  CmConnection* addressee(const wire::Mad& message, Lid sender);
   std::uint64_t new_transaction();
-  void refuse(Connection& connection, RejectReason reason, wire::ConstBytes private_data = {});
+  void refuse(CmConnection& connection, RejectReason reason, wire::ConstBytes private_data = {});
   void answer(const wire::Mad& message, const wire::MadAddress& from, wire::Mad response);
-  void send(Connection& connection, wire::Mad message, State next);
-  void enter(Connection& connection, State state);
-  void set_timer(Connection& connection, Picoseconds delay);
-  void time_out(Connection& connection);
-  static void notify(const Connection& connection, Consumer::Notice notice,
+  void send(CmConnection& connection, wire::Mad message, State next);
+  void enter(CmConnection& connection, State state);
+  void set_timer(CmConnection& connection, Picoseconds delay);
+  void time_out(CmConnection& connection);
+  static void notify(const CmConnection& connection, Consumer::Notice notice,
                      const wire::Mad& message);
 
   Device& device_;
   const LocalPort& port_;
   Admit admit_;
-  std::map<CommId, Connection> connections_;
+  std::map<CommId, CmConnection> connections_;
   std::map<Origin, CommId> passive_;
   std::uint32_t connections_made_ = 0;
   std::uint32_t transactions_made_ = 0;

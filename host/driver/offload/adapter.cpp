@@ -64,9 +64,9 @@ void Adapter::bring_up(Done done) {
 SocketPtr Adapter::connect(Ipv4Address peer, TcpPort port, Socket::Handler& handler,
                            const SocketOptions& options, TcpPort local_port) {
   constexpr Ipv4Address kLocalHost{0x7F00'0001};
-  return Connection::open(*this,
-                          {address(), peer == kLocalHost ? address() : peer, local_port, port},
-                          options, handler);
+  return OffloadedConnection::open(
+      *this, {address(), peer == kLocalHost ? address() : peer, local_port, port}, options,
+      handler);
 }
 
 TcpPort Adapter::take_port() {
@@ -84,7 +84,7 @@ TcpPort Adapter::take_distant_port() {
   return take_port();
 }
 
-std::optional<std::uint32_t> Adapter::take_atid(std::shared_ptr<Connection> connection) {
+std::optional<std::uint32_t> Adapter::take_atid(std::shared_ptr<OffloadedConnection> connection) {
   if (free_atids_.empty()) {
     if (by_atid_.size() == cpl::kHostIds) {
       return std::nullopt;
@@ -98,7 +98,7 @@ std::optional<std::uint32_t> Adapter::take_atid(std::shared_ptr<Connection> conn
   return atid;
 }
 
-void Adapter::bind(Tid tid, std::shared_ptr<Connection> connection) {
+void Adapter::bind(Tid tid, std::shared_ptr<OffloadedConnection> connection) {
   by_tid_.resize(std::max<std::size_t>(by_tid_.size(), raw(tid) + 1U));
   by_tid_[raw(tid)] = std::move(connection);
 }
@@ -175,8 +175,8 @@ void Adapter::syn_arrived(Tid tid, wire::ConstBytes message) {
   const auto found = by_stid_.find(syn::kStid.get(message));
   const std::shared_ptr<Listening> listening = found != by_stid_.end() ? found->second : nullptr;
   SocketPtr socket =
-      Connection::offer(*this, syn::kTuple.get(message),
-                        listening ? listening->options : SocketOptions{}, tid, next_hop);
+      OffloadedConnection::offer(*this, syn::kTuple.get(message),
+                                 listening ? listening->options : SocketOptions{}, tid, next_hop);
   if (listening && next_hop) {
     listening->callbacks.offered(std::move(socket));
   }
@@ -215,7 +215,7 @@ void Adapter::open_answered(std::uint32_t atid, wire::ConstBytes message) {
   if (atid >= by_atid_.size() || !by_atid_[atid]) {
     return;
   }
-  const std::shared_ptr<Connection> connection = std::move(by_atid_[atid]);
+  const std::shared_ptr<OffloadedConnection> connection = std::move(by_atid_[atid]);
   free_atids_.push_back(atid);
   if (cpl::kOpcode.get(message) == cpl::Opcode::kActEstablish) {
     connection->opened(connection, static_cast<Tid>(cpl::kId.get(message)), message);
@@ -253,7 +253,8 @@ void Adapter::response_arrived(wire::ConstBytes message) {
       }
       return;
     default:
-      if (const std::shared_ptr<Connection> owner = id < by_tid_.size() ? by_tid_[id] : nullptr) {
+      if (const std::shared_ptr<OffloadedConnection> owner =
+              id < by_tid_.size() ? by_tid_[id] : nullptr) {
         owner->message_arrived(message);
       }
   }
@@ -274,7 +275,7 @@ void Adapter::chip_was_reset() {
   free_atids_.clear();
   interface_.chip_was_reset();
   for (const auto& table : connections) {
-    for (const std::shared_ptr<Connection>& connection : table) {
+    for (const std::shared_ptr<OffloadedConnection>& connection : table) {
       if (connection) {
         connection->finish(kStatus);
       }

@@ -38,8 +38,8 @@ class Adapter final : public OffloadDriver {
   TcpPort take_port();
   // For when it was, as its neighbours probably are too.
   TcpPort take_distant_port();
-  std::optional<std::uint32_t> take_atid(std::shared_ptr<Connection> connection);
-  void bind(Tid tid, std::shared_ptr<Connection> connection);
+  std::optional<std::uint32_t> take_atid(std::shared_ptr<OffloadedConnection> connection);
+  void bind(Tid tid, std::shared_ptr<OffloadedConnection> connection);
   void release(Tid tid);
 
  private:
@@ -66,8 +66,8 @@ class Adapter final : public OffloadDriver {
   NextHops next_hops_;
   PagePods page_pods_;
 
-  std::deque<std::shared_ptr<Connection>> by_tid_;
-  std::deque<std::shared_ptr<Connection>> by_atid_;
+  std::deque<std::shared_ptr<OffloadedConnection>> by_tid_;
+  std::deque<std::shared_ptr<OffloadedConnection>> by_atid_;
   std::vector<std::uint32_t> free_atids_;
   std::map<std::uint32_t, std::shared_ptr<Listening>> by_stid_;
   std::set<TcpPort> listened_to_;

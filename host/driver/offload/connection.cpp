@@ -11,10 +11,10 @@ namespace verbena::driver::toe {
 
 namespace cpl = wire::cpl;
 
-SocketPtr Connection::open(Adapter& adapter, const FourTuple& tuple, const SocketOptions& options,
-                           Handler& handler) {
+SocketPtr OffloadedConnection::open(Adapter& adapter, const FourTuple& tuple,
+                                    const SocketOptions& options, Handler& handler) {
   constexpr std::uint8_t kOtherPorts = 64;
-  const auto made = std::make_shared<Connection>(adapter, tuple, options);
+  const auto made = std::make_shared<OffloadedConnection>(adapter, tuple, options);
   made->self_ = made;
   made->handler_ = &handler;
   if (tuple.local_port == TcpPort{}) {
@@ -31,9 +31,10 @@ SocketPtr Connection::open(Adapter& adapter, const FourTuple& tuple, const Socke
   return SocketPtr(made.get());
 }
 
-SocketPtr Connection::offer(Adapter& adapter, const FourTuple& tuple, const SocketOptions& options,
-                            Tid tid, std::optional<L2tIndex> next_hop) {
-  const auto made = std::make_shared<Connection>(adapter, tuple, options);
+SocketPtr OffloadedConnection::offer(Adapter& adapter, const FourTuple& tuple,
+                                     const SocketOptions& options, Tid tid,
+                                     std::optional<L2tIndex> next_hop) {
+  const auto made = std::make_shared<OffloadedConnection>(adapter, tuple, options);
   made->self_ = made;
   made->tid_ = tid;
   made->next_hop_ = next_hop;
@@ -42,7 +43,8 @@ SocketPtr Connection::offer(Adapter& adapter, const FourTuple& tuple, const Sock
   return SocketPtr(made.get());
 }
 
-Connection::Connection(Adapter& adapter, const FourTuple& tuple, const SocketOptions& options)
+OffloadedConnection::OffloadedConnection(Adapter& adapter, const FourTuple& tuple,
+                                         const SocketOptions& options)
     : adapter_(adapter), tuple_(tuple), options_(options) {
   constexpr std::uint32_t kUnit = 1024;
   constexpr std::uint32_t kMostUnits = (1U << cpl::opt0::kReceiveKibibytes.width) - 1;
@@ -52,11 +54,11 @@ Connection::Connection(Adapter& adapter, const FourTuple& tuple, const SocketOpt
   options_.receive_buffer = std::clamp(wanted / kUnit, 1U, kMostUnits) * kUnit;
 }
 
-std::optional<Tid> Connection::tid() const {
+std::optional<Tid> OffloadedConnection::tid() const {
   return stage_ >= Stage::kOffered && stage_ < Stage::kOver ? std::optional(tid_) : std::nullopt;
 }
 
-void Connection::resolve(const std::shared_ptr<Connection>& self) {
+void OffloadedConnection::resolve(const std::shared_ptr<OffloadedConnection>& self) {
   const auto found = [this, self](std::optional<LinkAddress> link) {
     if (stage_ != Stage::kResolving || abort_wanted_) {
       return;
@@ -74,7 +76,7 @@ void Connection::resolve(const std::shared_ptr<Connection>& self) {
   adapter_.neighbours().resolve(tuple_.peer_address, options_.sl, found);
 }
 
-void Connection::request_open(const std::shared_ptr<Connection>& self) {
+void OffloadedConnection::request_open(const std::shared_ptr<OffloadedConnection>& self) {
   const std::optional<std::uint32_t> atid = adapter_.take_atid(self);
   if (!atid) {
     return finish(OffloadStatus::kTcamFull);
@@ -86,7 +88,7 @@ void Connection::request_open(const std::shared_ptr<Connection>& self) {
   adapter_.card().post(request);
 }
 
-void Connection::describe(wire::Bytes request, cpl::Opt2 opt2) const {
+void OffloadedConnection::describe(wire::Bytes request, cpl::Opt2 opt2) const {
   using Coalescing = cpl::Opt2::Coalescing;
   const auto overlay = options_.placement ? regs::tcb::Overlay::kDdp : regs::tcb::Overlay::kPlain;
   cpl::opt0::kMtuIndex.set(request, wire::tcp::mtu_index(adapter_.mtu()));
@@ -101,7 +103,8 @@ void Connection::describe(wire::Bytes request, cpl::Opt2 opt2) const {
   opt2.coalescing().set(request, options_.coalesce ? Coalescing::kUntilPush : Coalescing::kNone);
 }
 
-void Connection::open_failed(const std::shared_ptr<Connection>& self, OffloadStatus status) {
+void OffloadedConnection::open_failed(const std::shared_ptr<OffloadedConnection>& self,
+                                      OffloadStatus status) {
   if (status == OffloadStatus::kExists && other_ports_ > 0 && !abort_wanted_) {
     --other_ports_;
     tuple_.local_port = adapter_.take_distant_port();
@@ -113,14 +116,14 @@ void Connection::open_failed(const std::shared_ptr<Connection>& self, OffloadSta
   finish(status);
 }
 
-void Connection::opened(const std::shared_ptr<Connection>& self, Tid tid,
-                        wire::ConstBytes establish) {
+void OffloadedConnection::opened(const std::shared_ptr<OffloadedConnection>& self, Tid tid,
+                                 wire::ConstBytes establish) {
   tid_ = tid;
   adapter_.bind(tid, self);
   established(establish);
 }
 
-void Connection::accept(Handler& handler) {
+void OffloadedConnection::accept(Handler& handler) {
   handler_ = &handler;
   if (stage_ == Stage::kOffered) {
     stage_ = Stage::kAccepting;
@@ -135,7 +138,7 @@ void Connection::accept(Handler& handler) {
   }
 }
 
-void Connection::answer_syn(bool accepted) {
+void OffloadedConnection::answer_syn(bool accepted) {
   namespace reply = cpl::pass_accept_rpl;
   auto request = cpl::request<reply::kBytes>(cpl::Opcode::kPassAcceptRpl, raw(tid_));
   reply::kPeerAddress.set(request, tuple_.peer_address);
@@ -144,7 +147,7 @@ void Connection::answer_syn(bool accepted) {
   adapter_.card().post(request);
 }
 
-void Connection::established(wire::ConstBytes establish) {
+void OffloadedConnection::established(wire::ConstBytes establish) {
   stage_ = Stage::kOpen;
   receive_next_ = cpl::establish::kReceiveStart.get(establish);
   if (abort_wanted_) {
@@ -154,7 +157,7 @@ void Connection::established(wire::ConstBytes establish) {
   }
 }
 
-bool Connection::send(wire::ConstBytes data, bool more) {
+bool OffloadedConnection::send(wire::ConstBytes data, bool more) {
   constexpr std::size_t kLongestPiece = std::size_t{64} * 1024;
   if (stage_ != Stage::kOpen || closing_ || unacknowledged_ + data.size() > kMostUnacknowledged) {
     return false;
@@ -175,7 +178,7 @@ bool Connection::send(wire::ConstBytes data, bool more) {
   return true;
 }
 
-void Connection::return_credits(std::uint32_t bytes) {
+void OffloadedConnection::return_credits(std::uint32_t bytes) {
   constexpr std::uint32_t kSmallWindow = 32 * 1024;
   bytes = std::min(bytes, held_);
   held_ -= bytes;
@@ -189,7 +192,7 @@ void Connection::return_credits(std::uint32_t bytes) {
   }
 }
 
-void Connection::post_credits() {
+void OffloadedConnection::post_credits() {
   if (stage_ == Stage::kOpen && credits_ > 0 && !peer_closed_) {
     auto request = cpl::request<cpl::rx_data_ack::kBytes>(cpl::Opcode::kRxDataAck, raw(tid_));
     cpl::rx_data_ack::kCredits.set(request, std::exchange(credits_, 0));
@@ -197,7 +200,7 @@ void Connection::post_credits() {
   }
 }
 
-void Connection::close() {
+void OffloadedConnection::close() {
   if (stage_ != Stage::kOpen || closing_) {
     return;
   }
@@ -205,7 +208,7 @@ void Connection::close() {
   adapter_.card().post(cpl::request<cpl::kShortRequestBytes>(cpl::Opcode::kCloseConReq, raw(tid_)));
 }
 
-void Connection::abort() {
+void OffloadedConnection::abort() {
   if (stage_ == Stage::kOffered) {
     stage_ = Stage::kAborting;
     answer_syn(false);
@@ -220,7 +223,7 @@ void Connection::abort() {
   abort_wanted_ = true;
 }
 
-void Connection::drop() {
+void OffloadedConnection::drop() {
   handler_ = nullptr;
   abandon_buffers();
   if (stage_ != Stage::kOpen || !closing_) {
@@ -230,10 +233,10 @@ void Connection::drop() {
     set(regs::tcb::kHalfClose, 0);
     set_placement(false);
   }
-  const std::shared_ptr<Connection> last = std::move(self_);
+  const std::shared_ptr<OffloadedConnection> last = std::move(self_);
 }
 
-void Connection::enter_rdma_mode(const RdmaBinding& binding) {
+void OffloadedConnection::enter_rdma_mode(const RdmaBinding& binding) {
   namespace init = cpl::rdma_init;
   if (stage_ != Stage::kOpen || rdma_) {
     return;
@@ -261,7 +264,7 @@ void Connection::enter_rdma_mode(const RdmaBinding& binding) {
   adapter_.card().post(request);
 }
 
-void Connection::message_arrived(wire::ConstBytes message) {
+void OffloadedConnection::message_arrived(wire::ConstBytes message) {
   using enum cpl::Opcode;
   const cpl::Opcode opcode = cpl::kOpcode.get(message);
   if (opcode == kAbortReqRss) {
@@ -307,7 +310,7 @@ void Connection::message_arrived(wire::ConstBytes message) {
   }
 }
 
-void Connection::data_arrived(wire::ConstBytes data) {
+void OffloadedConnection::data_arrived(wire::ConstBytes data) {
   if (handler_ == nullptr) {
     return abort();
   }
@@ -316,7 +319,7 @@ void Connection::data_arrived(wire::ConstBytes data) {
   handler_->received(*this, data);
 }
 
-void Connection::peer_closed() {
+void OffloadedConnection::peer_closed() {
   peer_closed_ = true;
   return_buffers();
   if (handler_ != nullptr) {
@@ -325,13 +328,13 @@ void Connection::peer_closed() {
   finish_if_closed();
 }
 
-void Connection::finish_if_closed() {
+void OffloadedConnection::finish_if_closed() {
   if (stage_ == Stage::kOpen && peer_closed_ && close_acknowledged_) {
     finish(OffloadStatus::kNone);
   }
 }
 
-void Connection::finish(OffloadStatus status) {
+void OffloadedConnection::finish(OffloadStatus status) {
   if (stage_ == Stage::kOver) {
     return;
   }
@@ -349,7 +352,7 @@ void Connection::finish(OffloadStatus status) {
   }
 }
 
-void Connection::set(regs::tcb::Field field, std::uint32_t value) {
+void OffloadedConnection::set(regs::tcb::Field field, std::uint32_t value) {
   adapter_.set_tcb(tid_, field.becomes(value), {});
 }
 

@@ -10,14 +10,14 @@ class Adapter;
 
 // The host's side of one connection's CPL conversations. Its user holds it until drop(), and the
 // adapter for as long as the card knows of it.
-class Connection final : public Socket {
+class OffloadedConnection final : public Socket {
  public:
   static SocketPtr open(Adapter& adapter, const FourTuple& tuple, const SocketOptions& options,
                         Handler& handler);
   // For a SYN that has this TID and next hop.
   static SocketPtr offer(Adapter& adapter, const FourTuple& tuple, const SocketOptions& options,
                          Tid tid, std::optional<L2tIndex> next_hop);
-  Connection(Adapter& adapter, const FourTuple& tuple, const SocketOptions& options);
+  OffloadedConnection(Adapter& adapter, const FourTuple& tuple, const SocketOptions& options);
 
   void accept(Handler& handler) override;
   void set_handler(Handler& handler) override { handler_ = &handler; }
@@ -34,8 +34,9 @@ class Connection final : public Socket {
   void enter_rdma_mode(const RdmaBinding& binding) override;
 
   // The adapter's side. It keeps the connection alive during each.
-  void open_failed(const std::shared_ptr<Connection>& self, OffloadStatus status);
-  void opened(const std::shared_ptr<Connection>& self, Tid tid, wire::ConstBytes establish);
+  void open_failed(const std::shared_ptr<OffloadedConnection>& self, OffloadStatus status);
+  void opened(const std::shared_ptr<OffloadedConnection>& self, Tid tid,
+              wire::ConstBytes establish);
   void message_arrived(wire::ConstBytes message);
   // Gives back all that it holds, and tells the handler.
   void finish(OffloadStatus status);
@@ -64,8 +65,8 @@ class Connection final : public Socket {
   };
 
   void drop() override;
-  void resolve(const std::shared_ptr<Connection>& self);
-  void request_open(const std::shared_ptr<Connection>& self);
+  void resolve(const std::shared_ptr<OffloadedConnection>& self);
+  void request_open(const std::shared_ptr<OffloadedConnection>& self);
   void describe(wire::Bytes request, wire::cpl::Opt2 opt2) const;
   void answer_syn(bool accepted);
   void established(wire::ConstBytes establish);
@@ -84,7 +85,7 @@ class Connection final : public Socket {
   void abandon_buffers();
 
   Adapter& adapter_;
-  std::shared_ptr<Connection> self_;  // the user's hold
+  std::shared_ptr<OffloadedConnection> self_;  // the user's hold
   Handler* handler_ = nullptr;
   std::unique_ptr<Buffers> buffers_;
   FourTuple tuple_;

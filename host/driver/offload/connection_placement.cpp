@@ -28,7 +28,7 @@ constexpr tcb::Update kNoBuffers =
 
 }  // namespace
 
-bool Connection::post_buffer(const PlacementBuffer& buffer) {
+bool OffloadedConnection::post_buffer(const PlacementBuffer& buffer) {
   if (stage_ != Stage::kOpen || !options_.placement || rdma_ || peer_closed_ || buffer.bytes == 0 ||
       buffer.bytes > PlacementBuffer::kMostBytes) {
     return false;
@@ -53,7 +53,7 @@ bool Connection::post_buffer(const PlacementBuffer& buffer) {
   return true;
 }
 
-void Connection::cancel_buffers() {
+void OffloadedConnection::cancel_buffers() {
   if (stage_ != Stage::kOpen || !buffers_ || buffers_->count == 0 || buffers_->cancelling) {
     return;
   }
@@ -67,7 +67,7 @@ void Connection::cancel_buffers() {
 }
 
 // The card fills only the oldest, so the other has nothing.
-void Connection::cancelled(const tcb::Words& words) {
+void OffloadedConnection::cancelled(const tcb::Words& words) {
   if (stage_ != Stage::kOpen || !buffers_) {
     return;
   }
@@ -90,7 +90,7 @@ void Connection::cancelled(const tcb::Words& words) {
 }
 
 // What the buffers have comes first, so they are cancelled first.
-void Connection::set_placement(bool on) {
+void OffloadedConnection::set_placement(bool on) {
   if (stage_ == Stage::kOpen && options_.placement && !rdma_) {
     if (!on) {
       cancel_buffers();
@@ -99,7 +99,7 @@ void Connection::set_placement(bool on) {
   }
 }
 
-void Connection::placed(wire::ConstBytes message) {
+void OffloadedConnection::placed(wire::ConstBytes message) {
   namespace data = wire::cpl::rx_data_ddp;
   const bool has_data = wire::cpl::kOpcode.get(message) == wire::cpl::Opcode::kRxDataDdp;
   const wire::cpl::DdpReport report =
@@ -116,7 +116,7 @@ void Connection::placed(wire::ConstBytes message) {
   }
 }
 
-void Connection::fill_oldest(std::uint32_t offset) {
+void OffloadedConnection::fill_oldest(std::uint32_t offset) {
   Buffers::Posted& posted = buffers_->slots[buffers_->oldest];
   const std::uint32_t bytes =
       std::clamp(offset, posted.filled, posted.mapping.bytes) - posted.filled;
@@ -126,7 +126,7 @@ void Connection::fill_oldest(std::uint32_t offset) {
   return_credits(bytes);
 }
 
-void Connection::return_oldest() {
+void OffloadedConnection::return_oldest() {
   const Buffers::Posted posted = buffers_->slots[buffers_->oldest];
   buffers_->oldest ^= 1U;
   --buffers_->count;
@@ -134,13 +134,13 @@ void Connection::return_oldest() {
   handler_->buffer_returned(*this, posted.filled);
 }
 
-void Connection::return_buffers() {
+void OffloadedConnection::return_buffers() {
   while (buffers_ && buffers_->count > 0) {
     return_oldest();
   }
 }
 
-void Connection::abandon_buffers() {
+void OffloadedConnection::abandon_buffers() {
   const std::unique_ptr<Buffers> buffers = std::move(buffers_);
   if (!buffers || buffers->count == 0) {
     return;

@@ -73,7 +73,7 @@ void throw_pending_error(const char* what, int socket) {
 
 }  // namespace
 
-Connection::Connection(const ConnectionSettings& settings) {
+RsocketConnection::RsocketConnection(const ConnectionSettings& settings) {
   if (settings.server) {
     connect(settings);
   } else {
@@ -81,7 +81,7 @@ Connection::Connection(const ConnectionSettings& settings) {
   }
 }
 
-void Connection::accept(const ConnectionSettings& settings) {
+void RsocketConnection::accept(const ConnectionSettings& settings) {
   const Address local = resolve(settings.bind, settings.port);
   const int listener = open_socket(local->ai_family, settings);
   const int on = 1;
@@ -97,7 +97,7 @@ void Connection::accept(const ConnectionSettings& settings) {
   checked("fcntl", vrs_fcntl(socket_, F_SETFL, settings.nonblocking ? O_NONBLOCK : 0));
 }
 
-void Connection::connect(const ConnectionSettings& settings) {
+void RsocketConnection::connect(const ConnectionSettings& settings) {
   const Address remote = resolve(settings.server, settings.port);
   socket_ = open_socket(remote->ai_family, settings);
   if (settings.bind) {
@@ -114,7 +114,7 @@ void Connection::connect(const ConnectionSettings& settings) {
 }
 
 template <typename Step>
-void Connection::repeat(const char* what, short events, std::size_t size, Step step) const {
+void RsocketConnection::repeat(const char* what, short events, std::size_t size, Step step) const {
   for (std::size_t done = 0; done < size;) {
     const ssize_t bytes = step(done);
     if (bytes < 0 && errno == EAGAIN) {
@@ -127,46 +127,46 @@ void Connection::repeat(const char* what, short events, std::size_t size, Step s
   }
 }
 
-void Connection::send(std::span<const std::uint8_t> data) const {
+void RsocketConnection::send(std::span<const std::uint8_t> data) const {
   repeat("send", POLLOUT, data.size(),
          [&](std::size_t done) { return vrs_send(socket_, &data[done], data.size() - done, 0); });
 }
 
-void Connection::receive(std::span<std::uint8_t> buffer) const {
+void RsocketConnection::receive(std::span<std::uint8_t> buffer) const {
   repeat("recv", POLLIN, buffer.size(), [&](std::size_t done) {
     return vrs_recv(socket_, &buffer[done], buffer.size() - done, MSG_WAITALL);
   });
 }
 
-void Connection::map(std::span<std::uint8_t> buffer) const {
+void RsocketConnection::map(std::span<std::uint8_t> buffer) const {
   checked("iomap", vrs_iomap(socket_, buffer.data(), buffer.size(), PROT_WRITE, 0, 0));
 }
 
-void Connection::unmap(std::span<std::uint8_t> buffer) const {
+void RsocketConnection::unmap(std::span<std::uint8_t> buffer) const {
   checked("iounmap", vrs_iounmap(socket_, buffer.data(), buffer.size()));
 }
 
-void Connection::place(std::span<const std::uint8_t> data) const {
+void RsocketConnection::place(std::span<const std::uint8_t> data) const {
   repeat("iowrite", POLLOUT, data.size(), [&](std::size_t done) {
     return vrs_iowrite(socket_, &data[done], data.size() - done, static_cast<off_t>(done), 0);
   });
 }
 
-bool Connection::is_open() const {
+bool RsocketConnection::is_open() const {
   const bool hung_up = wait_for(socket_, 0, 0) != 0;
   throw_pending_error("poll", socket_);
   return !hung_up;
 }
 
-void Connection::close() const {
+void RsocketConnection::close() const {
   checked("close", vrs_close(socket_));
 }
 
-int Connection::option(int name) const {
+int RsocketConnection::option(int name) const {
   return get_option(socket_, VRS_SOL_RDMA, name);
 }
 
-vrs_counters Connection::counters() const {
+vrs_counters RsocketConnection::counters() const {
   vrs_counters counters{};
   socklen_t length = sizeof counters;
   checked("getsockopt", vrs_getsockopt(socket_, VRS_SOL_RDMA, VRS_COUNTERS, &counters, &length));

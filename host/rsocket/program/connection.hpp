@@ -20,9 +20,9 @@ struct ConnectionSettings {
 };
 
 // One rsocket connection, whose transfers are whole or throw.
-class Connection {
+class RsocketConnection {
  public:
-  explicit Connection(const ConnectionSettings& settings);
+  explicit RsocketConnection(const ConnectionSettings& settings);
 
   void send(std::span<const std::uint8_t> data) const;
   void receive(std::span<std::uint8_t> buffer) const;

@@ -56,8 +56,8 @@ void take_turns(bool is_client, const auto& speak, const auto& listen) {
   }
 }
 
-void stream_round(const Connection& connection, Pattern& pattern, std::span<std::uint8_t> buffer,
-                  unsigned count, bool is_client) {
+void stream_round(const RsocketConnection& connection, Pattern& pattern,
+                  std::span<std::uint8_t> buffer, unsigned count, bool is_client) {
   take_turns(
       is_client,
       [&] {
@@ -74,13 +74,14 @@ void stream_round(const Connection& connection, Pattern& pattern, std::span<std:
       });
 }
 
-void synchronise(const Connection& connection, Pattern& pattern, bool is_client) {
+void synchronise(const RsocketConnection& connection, Pattern& pattern, bool is_client) {
   std::array<std::uint8_t, 16> greeting{};
   stream_round(connection, pattern, greeting, 1, is_client);
 }
 
 // Placement raises no completion, so the only sign of it is the memory itself.
-void await_marker(const Connection& connection, std::uint8_t& last_byte, std::uint8_t marker) {
+void await_marker(const RsocketConnection& connection, std::uint8_t& last_byte,
+                  std::uint8_t marker) {
   while (true) {
     const bool was_open = connection.is_open();
     if (std::atomic_ref(last_byte).load(std::memory_order_acquire) == marker) {
@@ -95,7 +96,7 @@ void await_marker(const Connection& connection, std::uint8_t& last_byte, std::ui
 
 }  // namespace
 
-std::chrono::duration<double> stream(const Connection& connection, const Exchange& exchange,
+std::chrono::duration<double> stream(const RsocketConnection& connection, const Exchange& exchange,
                                      bool is_client) {
   std::vector<std::uint8_t> buffer(exchange.size);
   Pattern pattern(exchange.verify);
@@ -109,7 +110,7 @@ std::chrono::duration<double> stream(const Connection& connection, const Exchang
 
 // Every transfer overwrites the one buffer. The last of a turn carries the pattern, and ends in the
 // turn's number.
-std::chrono::duration<double> place(const Connection& connection, const Exchange& exchange,
+std::chrono::duration<double> place(const RsocketConnection& connection, const Exchange& exchange,
                                     bool is_client) {
   std::vector<std::uint8_t> buffer(exchange.size, 0xff);
   const auto payload = std::span(buffer).first(buffer.size() - 1);

@@ -15,9 +15,9 @@ struct Exchange {
 };
 
 // Each returns the time that the transfers took.
-std::chrono::duration<double> stream(const Connection& connection, const Exchange& exchange,
+std::chrono::duration<double> stream(const RsocketConnection& connection, const Exchange& exchange,
                                      bool is_client);
-std::chrono::duration<double> place(const Connection& connection, const Exchange& exchange,
+std::chrono::duration<double> place(const RsocketConnection& connection, const Exchange& exchange,
                                     bool is_client);
 
 }  // namespace verbena::rstream

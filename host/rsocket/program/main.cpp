@@ -11,7 +11,7 @@ namespace {
 enum class ExitStatus : std::uint8_t { kSuccess, kFailure, kBadInput };
 
 void measure(const ConnectionSettings& settings, const Exchange& exchange, bool placement) {
-  const Connection connection(settings);
+  const RsocketConnection connection(settings);
   fmt::print("connected: encoding={} sgl={}\n",
              connection.option(VRS_EXTENDED) != 0 ? "extended" : "stock",
              connection.option(VRS_SGL_SIZE));

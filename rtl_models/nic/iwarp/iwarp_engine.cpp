@@ -77,7 +77,7 @@ bool IwarpEngine::bind(Tid tid, const Binding& binding) {
   const auto found = qps_.find(binding.qp);
   if (found == qps_.end() || !is_idle(found->second.context.state) ||
       std::max(binding.ord, binding.ird) > kMaxReadsOutstanding ||
-      !connections_.try_emplace(tid, Connection{binding.qp}).second) {
+      !connections_.try_emplace(tid, IwarpConnection{binding.qp}).second) {
     return false;
   }
   Qp& qp = found->second;

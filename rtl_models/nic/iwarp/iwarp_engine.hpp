@@ -41,7 +41,7 @@ class IwarpEngine final : public QueuePairs, offload::UpperLayer {
     bool looks_again = false;
   };
 
-  struct Connection {
+  struct IwarpConnection {
     std::optional<Qpn> qp;  // none once it has left; what then arrives is discarded
     bool host_told = false;
   };
@@ -68,7 +68,7 @@ class IwarpEngine final : public QueuePairs, offload::UpperLayer {
   IwarpResources resources_;
   Picoseconds bus_latency_;
   std::unordered_map<Qpn, Qp> qps_;
-  std::unordered_map<Tid, Connection> connections_;
+  std::unordered_map<Tid, IwarpConnection> connections_;
 };
 
 }  // namespace verbena::chip

@@ -9,7 +9,7 @@ namespace verbena::offload {
 using namespace tcb;
 using enum tcb::State;
 
-void Connection::finish() {
+void TcpConnection::finish() {
   engine_.tcbs_.write(tid_, tcb_.words);
   engine_.free_unused_pages(tid_);
   if (tcb_.has(kDelFlag)) {
@@ -40,20 +40,20 @@ void Connection::finish() {
   }
 }
 
-void Connection::listen() {
+void TcpConnection::listen() {
   if (tcb_.state() == kClosed) {
     tcb_.set_state(kListen);
   }
 }
 
-void Connection::connect() {
+void TcpConnection::connect() {
   if (tcb_.state() == kClosed) {
     tcb_.set_flag(kActiveOpen);
     start_handshake(kSynSent);
   }
 }
 
-void Connection::spawn(const Tcb& listener, const TcpSegment& syn) {
+void TcpConnection::spawn(const Tcb& listener, const TcpSegment& syn) {
   const Tcb claimed = std::exchange(tcb_, listener);
   for (const Field field : {kSip, kDip, kSp, kDp, kTxMax}) {
     tcb_.set(field, claimed[field]);
@@ -61,21 +61,21 @@ void Connection::spawn(const Tcb& listener, const TcpSegment& syn) {
   take_syn(syn);
 }
 
-void Connection::accept() {
+void TcpConnection::accept() {
   if (tcb_.state() == kListen && tcb_.has(kDp)) {
     start_handshake(kSynReceived);
   }
 }
 
 // The time limit for an ACK starts with the first sequence number that needs one.
-void Connection::queue(std::uint32_t length) {
+void TcpConnection::queue(std::uint32_t length) {
   if (!tcb_.has(kSndUnaRaw)) {
     note_progress();
   }
   tcb_.extend(length);
 }
 
-void Connection::start_handshake(State state) {
+void TcpConnection::start_handshake(State state) {
   tcb_.set_state(state);
   queue(1);
   send_syn();
@@ -83,7 +83,7 @@ void Connection::start_handshake(State state) {
 }
 
 // Keeps the options that both ends offer.
-void Connection::take_syn(const TcpSegment& syn) {
+void TcpConnection::take_syn(const TcpSegment& syn) {
   constexpr std::uint16_t kDefaultMss = 536;
   constexpr std::uint8_t kLargestScale = 14;
   tcb_.set(kRcvNxt, (syn.sequence + 1).value);
@@ -102,7 +102,7 @@ void Connection::take_syn(const TcpSegment& syn) {
   }
 }
 
-void Connection::close() {
+void TcpConnection::close() {
   if (tcb_.state() == kEstablished || tcb_.state() == kCloseWait) {
     tcb_.set_state(tcb_.state() == kEstablished ? kFinWait1 : kLastAck);
     tcb_.set_flag(kCoreFin);
@@ -111,7 +111,7 @@ void Connection::close() {
   }
 }
 
-void Connection::abort(bool send_reset) {
+void TcpConnection::abort(bool send_reset) {
   const State state = tcb_.state();
   const bool peer_waits = state == kListen ? tcb_.has(kDp) : state >= kSynReceived;
   if (send_reset && peer_waits && state != kTimeWait) {
@@ -129,21 +129,21 @@ void Connection::abort(bool send_reset) {
   enter_closed();
 }
 
-void Connection::release() {
+void TcpConnection::release() {
   if (tcb_.state() != kTimeWait) {
     abort(true);
   }
   tcb_.set_flag(kDelFlag);
 }
 
-void Connection::fail(OffloadStatus status, bool send_reset) {
+void TcpConnection::fail(OffloadStatus status, bool send_reset) {
   failure_ = status;
   was_established_ = tcb_.is_synchronized();
   data_arrived_ = tcb_.readable() > 0;
   abort(send_reset);
 }
 
-void Connection::enter_closed() {
+void TcpConnection::enter_closed() {
   tcb_.set_state(kClosed);
   tcb_.set_flag(kTimer, false);
   tcb_.set_flag(kDackTimer, false);
@@ -151,13 +151,13 @@ void Connection::enter_closed() {
 }
 
 // On a long path it must outlast the peer's retransmission of its FIN.
-void Connection::enter_time_wait() {
+void TcpConnection::enter_time_wait() {
   tcb_.set_state(kTimeWait);
   tcb_.set_flag(kTimer, false);
   engine_.timers_.start(tid_, Timer::kMain, std::max(engine_.timing_.time_wait, timeout() * 4));
 }
 
-void Connection::reconsider() {
+void TcpConnection::reconsider() {
   // All else relies on SND.UNA <= SND.NXT <= SND.MAX.
   tcb_.set(kSndNxtRaw, std::min(tcb_[kSndNxtRaw], tcb_[kSndUnaRaw]));
   tcb_.set(kSndMaxRaw, std::min(tcb_[kSndMaxRaw], tcb_[kSndNxtRaw]));
@@ -168,7 +168,7 @@ void Connection::reconsider() {
   transmit();
 }
 
-bool Connection::send(wire::ConstBytes data, Boundary boundary) {
+bool TcpConnection::send(wire::ConstBytes data, Boundary boundary) {
   if ((tcb_.state() != kEstablished && tcb_.state() != kCloseWait) ||
       tcb_[kSndUnaRaw] + data.size() > TcpEngine::kMostUnacknowledged) {
     return false;
@@ -185,7 +185,7 @@ bool Connection::send(wire::ConstBytes data, Boundary boundary) {
   return true;
 }
 
-void Connection::take(wire::Bytes data) {
+void TcpConnection::take(wire::Bytes data) {
   const auto size = static_cast<std::uint32_t>(data.size());
   ByteRing& received = engine_.pages(tid_).received;
   received.load(0, data);
@@ -205,7 +205,7 @@ void Connection::take(wire::Bytes data) {
 
 // The peer may be waiting, so it hears at once of a window that has doubled or fits a segment
 // again.
-void Connection::return_credits(std::uint32_t bytes, bool force_ack) {
+void TcpConnection::return_credits(std::uint32_t bytes, bool force_ack) {
   const std::uint32_t before = tcb_[kRcvWnd];
   tcb_.add(kRcvWnd, bytes);
   const bool opens = (bytes > 0 && bytes >= before) || (before < mss() && tcb_[kRcvWnd] >= mss());

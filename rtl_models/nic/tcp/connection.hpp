@@ -5,9 +5,9 @@
 namespace verbena::offload {
 
 // One step of the engine on one connection. It lasts from reading the TCB to writing it back.
-class Connection {
+class TcpConnection {
  public:
-  Connection(TcpEngine& engine, Tid tid) : engine_(engine), tid_(tid), tcb_(engine.read(tid)) {}
+  TcpConnection(TcpEngine& engine, Tid tid) : engine_(engine), tid_(tid), tcb_(engine.read(tid)) {}
 
   // Writes the TCB, and then tells the engine's owner what has happened.
   void finish();

@@ -12,7 +12,7 @@ constexpr std::uint32_t kDuplicatesForLoss = 3;
 
 }  // namespace
 
-Connection::Control Connection::control() const {
+TcpConnection::Control TcpConnection::control() const {
   if (tcb_.has(kCctrlSel1)) {
     return Control::kNewReno;
   }
@@ -20,12 +20,12 @@ Connection::Control Connection::control() const {
 }
 
 // Ten segments, as in Linux.
-std::uint32_t Connection::initial_window() const {
+std::uint32_t TcpConnection::initial_window() const {
   return 10 * mss();
 }
 
 // In ticks. Nothing if the segment times nothing, or echoes a timestamp that cannot be ours.
-std::optional<std::uint32_t> Connection::take_round_trip_sample(const TcpSegment& segment) {
+std::optional<std::uint32_t> TcpConnection::take_round_trip_sample(const TcpSegment& segment) {
   constexpr Picoseconds kLongestRoundTrip = milliseconds(60'000);
   std::uint32_t sample = 0;
   if (tcb_.has(kRecvTstmp) && segment.timestamps) {
@@ -45,7 +45,7 @@ std::optional<std::uint32_t> Connection::take_round_trip_sample(const TcpSegment
 
 // For a segment that acknowledges something new, and so ends a run of timeouts. Their backoff stays
 // until there is a sample (Karn), or a timeout shorter than the round trip would never be mended.
-void Connection::measure_round_trip(const TcpSegment& segment) {
+void TcpConnection::measure_round_trip(const TcpSegment& segment) {
   const std::optional<std::uint32_t> sample = take_round_trip_sample(segment);
   tcb_.add(kRtoBackoff, tcb_[kTRxtshift]);
   tcb_.set(kTRxtshift, 0);
@@ -74,7 +74,7 @@ void Connection::measure_round_trip(const TcpSegment& segment) {
 }
 
 // As in Linux, the least timeout is a floor under the variation.
-Picoseconds Connection::timeout() const {
+Picoseconds TcpConnection::timeout() const {
   const TcpTiming& timing = engine_.timing_;
   const Picoseconds unit = timing.tick * (1 << tcb_[kRttScale]);
   const Picoseconds first =
@@ -90,7 +90,7 @@ Picoseconds Connection::timeout() const {
   return std::min(length, longest);
 }
 
-void Connection::open_window(std::uint32_t acknowledged) {
+void TcpConnection::open_window(std::uint32_t acknowledged) {
   const std::uint32_t window = tcb_[kSndCwnd];
   // RFC 3465, 2.3: after a timeout an ACK may cover segments that arrived long ago.
   const std::uint32_t most_growth = tcb_.has(kNewrenoRecover) ? mss() : 2 * mss();
@@ -115,7 +115,7 @@ void Connection::open_window(std::uint32_t acknowledged) {
   }
 }
 
-void Connection::duplicate_ack() {
+void TcpConnection::duplicate_ack() {
   if (tcb_.has(kTcpNewrenoFastRecovery)) {
     return tcb_.add(kSndCwnd, mss());
   }
@@ -134,7 +134,7 @@ void Connection::duplicate_ack() {
   restart_timer();
 }
 
-void Connection::note_loss() {
+void TcpConnection::note_loss() {
   // After a recovery that has failed, much of what is in flight has long arrived.
   const std::uint32_t limit =
       tcb_.has(kTcpNewrenoFastRecovery) ? tcb_[kSndSsthresh] : tcb_[kSndCwnd];
@@ -142,7 +142,7 @@ void Connection::note_loss() {
   tcb_.set(kNewrenoRecover, tcb_.in_flight());
 }
 
-void Connection::start_over() {
+void TcpConnection::start_over() {
   tcb_.set(kSndCwnd, mss());
   tcb_.set(kSndNxtRaw, tcb_[kSndUnaRaw]);
   tcb_.set(kTDupacks, 0);
@@ -150,7 +150,7 @@ void Connection::start_over() {
 }
 
 // The first two duplicate ACKs each let one new segment out.
-std::uint32_t Connection::congestion_window() const {
+std::uint32_t TcpConnection::congestion_window() const {
   const bool limited = !tcb_.has(kTcpNewrenoFastRecovery) && tcb_.snd_nxt() == tcb_.snd_max();
   return std::max(tcb_[kSndCwnd], mss()) +
          (limited ? std::min(tcb_[kTDupacks], kDuplicatesForLoss - 1) * mss() : 0);

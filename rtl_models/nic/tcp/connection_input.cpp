@@ -8,7 +8,7 @@ namespace verbena::offload {
 using namespace tcb;
 using enum tcb::State;
 
-void Connection::receive(LinkAddress from, TcpSegment segment) {
+void TcpConnection::receive(LinkAddress from, TcpSegment segment) {
   if (tcb_.state() == kClosed) {
     return engine_.refuse(from, segment);
   }
@@ -45,7 +45,7 @@ void Connection::receive(LinkAddress from, TcpSegment segment) {
   transmit();
 }
 
-void Connection::receive_in_syn_sent(LinkAddress from, const TcpSegment& segment) {
+void TcpConnection::receive_in_syn_sent(LinkAddress from, const TcpSegment& segment) {
   if (segment.ack && *segment.ack != tcb_.snd_max()) {
     return engine_.refuse(from, segment);
   }
@@ -70,7 +70,7 @@ void Connection::receive_in_syn_sent(LinkAddress from, const TcpSegment& segment
 }
 
 // True if its ACK and its payload are to be looked at.
-bool Connection::admit(const TcpSegment& segment) {
+bool TcpConnection::admit(const TcpSegment& segment) {
   const Sequence next = tcb_.rcv_nxt();
   // As in Linux, the window's far edge counts as inside, so that a full one still takes ACKs.
   const bool in_window = segment.sequence + segment.length() >= next &&
@@ -109,7 +109,7 @@ bool Connection::admit(const TcpSegment& segment) {
 
 // Two ends that disagree about their numbers would otherwise trade ACKs without end (RFC 5961, 7).
 // Probes come further apart than the quiet lasts.
-void Connection::answer_unacceptable(const TcpSegment& segment) {
+void TcpConnection::answer_unacceptable(const TcpSegment& segment) {
   if (segment.length() > 0) {
     ack_now_ = true;
   } else if (!engine_.timers_.is_running(tid_, Timer::kQuiet)) {
@@ -119,7 +119,7 @@ void Connection::answer_unacceptable(const TcpSegment& segment) {
 }
 
 // PAWS. A timestamp holds only while the fastest clock, a fabric's, cannot have gone half round.
-bool Connection::is_old_by_timestamp(const TcpSegment& segment) const {
+bool TcpConnection::is_old_by_timestamp(const TcpSegment& segment) const {
   constexpr std::uint32_t kLifeInMilliseconds = 5 * 60 * 60 * 1000;
   // A segment that was merely overtaken is of use, and is at most a timeout old.
   const auto slack =
@@ -129,7 +129,7 @@ bool Connection::is_old_by_timestamp(const TcpSegment& segment) const {
          millisecond() - tcb_[kTRttTsRecentAge] < kLifeInMilliseconds;
 }
 
-void Connection::become_established(const TcpSegment& segment) {
+void TcpConnection::become_established(const TcpSegment& segment) {
   note_progress();
   tcb_.set(kSndCwnd, tcb_.has(kTRxtshift) ? mss() : initial_window());
   measure_round_trip(segment);
@@ -147,7 +147,7 @@ void Connection::become_established(const TcpSegment& segment) {
 }
 
 // False if the rest of the segment is to be dropped.
-bool Connection::take_ack(const TcpSegment& segment) {
+bool TcpConnection::take_ack(const TcpSegment& segment) {
   const Sequence ack = *segment.ack;
   // RFC 5961, 5.2: SND.UNA - MAX.SND.WND <= SEG.ACK <= SND.NXT.
   if (tcb_.snd_max() - ack > tcb_.in_flight() + tcb_.largest_send_window()) {
@@ -177,7 +177,7 @@ bool Connection::take_ack(const TcpSegment& segment) {
 // RFC 5681, 2: it has no payload, and either the same window or new SACK information. Linux needs
 // the second case, as its window grows while its duplicates come. The TCB keeps no SACK blocks, so
 // they count as new if they cover more segments than the duplicates so far.
-bool Connection::is_duplicate_ack(const TcpSegment& segment) const {
+bool TcpConnection::is_duplicate_ack(const TcpSegment& segment) const {
   std::uint64_t sacked = 0;
   for (const auto& [start, end] : std::span(segment.sack).first(segment.sack_blocks)) {
     if (tcb_.has(kRecvSack) && start > tcb_.snd_una() && end > start && end <= tcb_.snd_max()) {
@@ -190,7 +190,7 @@ bool Connection::is_duplicate_ack(const TcpSegment& segment) const {
 
 // As in Linux, a new ACK brings its window whatever its sequence number: the window counts from
 // SND.UNA, so the old one would reach too far.
-void Connection::take_window(const TcpSegment& segment) {
+void TcpConnection::take_window(const TcpSegment& segment) {
   // The probes of a closed window were no retransmissions.
   if (!tcb_.has(kRcvAdv) && segment.window > 0) {
     tcb_.set(kTRxtshift, 0);
@@ -199,7 +199,7 @@ void Connection::take_window(const TcpSegment& segment) {
   tcb_.set_send_window(segment.window, std::max(tcb_.snd_wl1(), segment.sequence));
 }
 
-void Connection::advance_una(const TcpSegment& segment) {
+void TcpConnection::advance_una(const TcpSegment& segment) {
   const Sequence ack = *segment.ack;
   const std::uint32_t length = ack - tcb_.snd_una();
   const bool covers_fin = tcb_.has(kCoreFin) && ack == tcb_.tx_max();
@@ -227,7 +227,7 @@ void Connection::advance_una(const TcpSegment& segment) {
   }
 }
 
-void Connection::our_fin_acknowledged() {
+void TcpConnection::our_fin_acknowledged() {
   close_acknowledged_ = true;
   if (tcb_.state() == kFinWait1) {
     tcb_.set_state(kFinWait2);
@@ -238,7 +238,7 @@ void Connection::our_fin_acknowledged() {
   }
 }
 
-void Connection::take_payload(TcpSegment segment) {
+void TcpConnection::take_payload(TcpSegment segment) {
   if (segment.length() == 0) {
     return;
   }
@@ -266,7 +266,7 @@ void Connection::take_payload(TcpSegment segment) {
   }
 }
 
-void Connection::take_out_of_order(const TcpSegment& segment, std::uint32_t offset) {
+void TcpConnection::take_out_of_order(const TcpSegment& segment, std::uint32_t offset) {
   ack_now_ = true;
   Fragments fragments(tcb_);
   const std::uint32_t end = offset + static_cast<std::uint32_t>(segment.payload.size());
@@ -281,7 +281,7 @@ void Connection::take_out_of_order(const TcpSegment& segment, std::uint32_t offs
   }
 }
 
-void Connection::take_in_order(const TcpSegment& segment) {
+void TcpConnection::take_in_order(const TcpSegment& segment) {
   auto bytes = static_cast<std::uint32_t>(segment.payload.size());
   bool fin = segment.fin;
   if (bytes > 0) {
@@ -306,7 +306,7 @@ void Connection::take_in_order(const TcpSegment& segment) {
   }
 }
 
-void Connection::take_fin() {
+void TcpConnection::take_fin() {
   tcb_.set(kRcvNxt, tcb_[kRcvNxt] + 1);
   tcb_.set_flag(kPeerFinHeld, false);
   ack_now_ = peer_closed_ = true;
@@ -318,7 +318,7 @@ void Connection::take_fin() {
   }
 }
 
-void Connection::delay_ack() {
+void TcpConnection::delay_ack() {
   const std::uint32_t owed = tcb_[kTsLastAckSentRaw];
   if (!tcb_.has(kDack) || owed > (tcb_.has(kDackMss) ? mss() : tcb_[kRcvWnd])) {
     ack_now_ = true;
@@ -328,7 +328,7 @@ void Connection::delay_ack() {
   }
 }
 
-void Connection::coalesce() {
+void TcpConnection::coalesce() {
   constexpr std::uint32_t kEnough = 12 * 1024;
   TimerQueues& timers = engine_.timers_;
   data_arrived_ = !tcb_.has(kRcvCoalesceEnable) || tcb_.readable() >= kEnough ||

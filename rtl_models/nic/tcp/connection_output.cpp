@@ -21,7 +21,7 @@ constexpr Picoseconds kFinWait2Time = milliseconds(60'000);
 }  // namespace
 
 // Any segment but a first SYN acknowledges all that has come.
-TcpSegment Connection::blank_segment(Sequence sequence) {
+TcpSegment TcpConnection::blank_segment(Sequence sequence) {
   const std::uint32_t scale = tcb_.has(kRecvScale) ? tcb_[kRcvScale] : 0;
   TcpSegment segment{.tuple = tcb_.tuple(),
                      .sequence = sequence,
@@ -38,7 +38,7 @@ TcpSegment Connection::blank_segment(Sequence sequence) {
   return segment;
 }
 
-void Connection::send_syn() {
+void TcpConnection::send_syn() {
   TcpSegment syn = blank_segment(tcb_.snd_una());
   syn.syn = true;
   syn.window = std::min<std::uint32_t>(tcb_[kRcvWnd], UINT16_MAX);
@@ -56,7 +56,7 @@ void Connection::send_syn() {
 }
 
 // The range that has just grown comes first (RFC 2018).
-void Connection::send_ack(Sequence sequence) {
+void TcpConnection::send_ack(Sequence sequence) {
   TcpSegment ack = blank_segment(sequence);
   if (tcb_.has(kRecvSack) && tcb_.has(kRxFrag0Len)) {
     const Fragments fragments(tcb_);
@@ -72,7 +72,7 @@ void Connection::send_ack(Sequence sequence) {
   engine_.emit(engine_.next_hop(tcb_), ack);
 }
 
-void Connection::transmit() {
+void TcpConnection::transmit() {
   if (tcb_.state() == kSynReceived && ack_now_) {
     send_ack(tcb_.snd_max());
   }
@@ -92,7 +92,7 @@ void Connection::transmit() {
 }
 
 // How much payload the segment that starts there could have. It is whole if no more would join it.
-std::uint32_t Connection::segment_at(Sequence sequence, bool& is_whole) const {
+std::uint32_t TcpConnection::segment_at(Sequence sequence, bool& is_whole) const {
   const std::uint32_t rest = tcb_.tx_max() - sequence - (tcb_.has(kCoreFin) ? 1 : 0);
   const std::vector<Sequence>& ends = engine_.pages(tid_).record_ends;
   const auto end = std::upper_bound(ends.begin(), ends.end(), sequence);
@@ -102,13 +102,13 @@ std::uint32_t Connection::segment_at(Sequence sequence, bool& is_whole) const {
 
 // For a segment that the window would cut to `bytes`: the sender's silly window avoidance of
 // RFC 9293, 3.8.6.2.1. If it waits with nothing in flight, the main timer sends it.
-bool Connection::is_worth_sending(std::uint32_t bytes) const {
+bool TcpConnection::is_worth_sending(std::uint32_t bytes) const {
   return tcb_.has(kSswsDisabled) ||
          (tcb_.snd_nxt() == tcb_.snd_una() &&
           (tcb_.in_flight() > 0 || bytes >= tcb_.largest_send_window() / 2));
 }
 
-bool Connection::transmit_next(bool despite_length) {
+bool TcpConnection::transmit_next(bool despite_length) {
   if (!tcb_.has(kSndNxtRaw) || tcb_.has(kModSchd)) {
     return false;
   }
@@ -138,7 +138,7 @@ bool Connection::transmit_next(bool despite_length) {
   return true;
 }
 
-void Connection::send_data(Sequence sequence, std::uint32_t bytes) {
+void TcpConnection::send_data(Sequence sequence, std::uint32_t bytes) {
   TcpSegment segment = blank_segment(sequence);
   engine_.payload_.resize(bytes);
   engine_.pages(tid_).to_send.load(sequence - tcb_.snd_una(), engine_.payload_);
@@ -159,13 +159,13 @@ void Connection::send_data(Sequence sequence, std::uint32_t bytes) {
   tcb_.set_sequence(kSndMaxRaw, std::max(end, tcb_.snd_max()));
 }
 
-void Connection::retransmit_first() {
+void TcpConnection::retransmit_first() {
   if (bool is_whole = false; tcb_.has(kSndUnaRaw)) {
     send_data(tcb_.snd_una(), std::min(segment_at(tcb_.snd_una(), is_whole), tcb_.in_flight()));
   }
 }
 
-void Connection::pace(std::uint32_t bytes) {
+void TcpConnection::pace(std::uint32_t bytes) {
   const Picoseconds tick = engine_.timing_.tick;
   if (tcb_.has(kTxPaceFixed) || tcb_.has(kTxPaceAuto)) {
     const Picoseconds share{tick.count * (tcb_[kTSrtt] << tcb_[kRttScale]) / 16 * bytes /
@@ -177,7 +177,7 @@ void Connection::pace(std::uint32_t bytes) {
 
 // TIMER is set while anything is unacknowledged. At other times the main timer watches for
 // idleness.
-void Connection::settle_timer() {
+void TcpConnection::settle_timer() {
   TimerQueues& timers = engine_.timers_;
   if (tcb_.has(kSndUnaRaw)) {
     if (!tcb_.has(kTimer) || !timers.is_running(tid_, Timer::kMain)) {
@@ -195,7 +195,7 @@ void Connection::settle_timer() {
   }
 }
 
-void Connection::expire(Timer timer) {
+void TcpConnection::expire(Timer timer) {
   if (timer == Timer::kMain) {
     expire_main();
   } else if (timer == Timer::kDelayedAck) {
@@ -210,7 +210,7 @@ void Connection::expire(Timer timer) {
   transmit();
 }
 
-void Connection::expire_main() {
+void TcpConnection::expire_main() {
   restart_timer();
   if (tcb_.state() == kTimeWait) {
     enter_closed();
@@ -230,7 +230,7 @@ void Connection::expire_main() {
   }
 }
 
-bool Connection::is_out_of_tries(std::uint32_t tries, std::uint32_t most) const {
+bool TcpConnection::is_out_of_tries(std::uint32_t tries, std::uint32_t most) const {
   constexpr std::uint32_t kLeastTries = 3;  // for probes that had backed off before the peer died
   if (most != kRetransmitUntilTimeLimit) {
     return tries >= most;
@@ -240,7 +240,7 @@ bool Connection::is_out_of_tries(std::uint32_t tries, std::uint32_t most) const 
              (tcb_.is_synchronized() ? kTransmitTimeLimit : kConnectTimeLimit);
 }
 
-void Connection::retransmission_timeout() {
+void TcpConnection::retransmission_timeout() {
   if (is_out_of_tries(tcb_[kTRxtshift], tcb_[kMaxRt])) {
     return fail(tcb_.is_synchronized() ? OffloadStatus::kTransmitTimeout
                                        : OffloadStatus::kConnectTimeout);
@@ -258,7 +258,7 @@ void Connection::retransmission_timeout() {
 }
 
 // A number that the peer has had already draws an ACK.
-void Connection::probe(OffloadStatus if_unanswered, unsigned most) {
+void TcpConnection::probe(OffloadStatus if_unanswered, unsigned most) {
   if (is_out_of_tries(tcb_[kTDupacks], most)) {
     return fail(if_unanswered, true);
   }
@@ -266,7 +266,7 @@ void Connection::probe(OffloadStatus if_unanswered, unsigned most) {
   send_ack(tcb_.snd_una() - 1);
 }
 
-void Connection::keep_alive() {
+void TcpConnection::keep_alive() {
   const Picoseconds idle = time_without_progress();
   const bool waits_for_fin = tcb_.state() == kFinWait2 && !tcb_.has(kHalfClose);
   const Picoseconds limit = waits_for_fin ? kFinWait2Time : milliseconds(kKeepaliveMilliseconds);

@@ -11,7 +11,7 @@ namespace verbena::offload {
 template <class Step>
 void TcpEngine::work_on(Tid tid, Step step) {
   if (is_in_use(tid)) {
-    Connection connection(*this, tid);
+    TcpConnection connection(*this, tid);
     step(connection);
     connection.finish();
   }
@@ -26,7 +26,7 @@ TcpEngine::TcpEngine(sim::Calendar& calendar, blocks::TcbMemory& tcbs, Uplink& u
       timing_(timing),
       seed_(seed),
       timers_(calendar, [this](Tid tid, Timer timer) {
-        work_on(tid, [timer](Connection& connection) { connection.expire(timer); });
+        work_on(tid, [timer](TcpConnection& connection) { connection.expire(timer); });
       }) {}
 
 void TcpEngine::receive(LinkAddress from, wire::ConstBytes ip_packet) {
@@ -47,7 +47,7 @@ void TcpEngine::receive(LinkAddress from, wire::ConstBytes ip_packet) {
     free(tid);
     return receive_unknown(from, *segment);
   }
-  work_on(tid, [&](Connection& connection) { connection.receive(from, *segment); });
+  work_on(tid, [&](TcpConnection& connection) { connection.receive(from, *segment); });
 }
 
 void TcpEngine::receive_unknown(LinkAddress from, const TcpSegment& segment) {
@@ -67,7 +67,7 @@ void TcpEngine::open_passively(Tid listener, LinkAddress from, const TcpSegment&
   if (claimed.status != OffloadStatus::kNone) {
     return refuse(from, syn);
   }
-  work_on(claimed.tid, [&](Connection& connection) { connection.spawn(model, syn); });
+  work_on(claimed.tid, [&](TcpConnection& connection) { connection.spawn(model, syn); });
   owner_.syn_arrived(claimed.tid, from, syn);
 }
 
@@ -120,7 +120,7 @@ void TcpEngine::room_returned(Uplink::Lane lane) {
     waiting.pop_front();
     slots_[raw(tid)].queued = false;
     has_turn_ = tid;
-    work_on(tid, [](Connection& connection) { connection.transmit(); });
+    work_on(tid, [](TcpConnection& connection) { connection.transmit(); });
     has_turn_.reset();
   }
 }
@@ -182,7 +182,7 @@ std::vector<Tid> TcpEngine::listeners() const {
 }
 
 void TcpEngine::release(Tid tid) {
-  work_on(tid, [](Connection& connection) { connection.release(); });
+  work_on(tid, [](TcpConnection& connection) { connection.release(); });
 }
 
 void TcpEngine::free(Tid tid) {
@@ -240,7 +240,7 @@ void TcpEngine::apply(Tid tid, const tcb::Update& update) {
 
 void TcpEngine::update(Tid tid, const tcb::Update& update) {
   apply(tid, update);
-  work_on(tid, [](Connection& connection) { connection.reconsider(); });
+  work_on(tid, [](TcpConnection& connection) { connection.reconsider(); });
 }
 
 void TcpEngine::set_field(Tid tid, tcb::Field field, std::uint32_t value) {
@@ -248,28 +248,28 @@ void TcpEngine::set_field(Tid tid, tcb::Field field, std::uint32_t value) {
 }
 
 void TcpEngine::listen(Tid tid) {
-  work_on(tid, [](Connection& connection) { connection.listen(); });
+  work_on(tid, [](TcpConnection& connection) { connection.listen(); });
 }
 
 void TcpEngine::connect(Tid tid) {
-  work_on(tid, [](Connection& connection) { connection.connect(); });
+  work_on(tid, [](TcpConnection& connection) { connection.connect(); });
 }
 
 void TcpEngine::accept(Tid tid) {
-  work_on(tid, [](Connection& connection) { connection.accept(); });
+  work_on(tid, [](TcpConnection& connection) { connection.accept(); });
 }
 
 void TcpEngine::close(Tid tid) {
-  work_on(tid, [](Connection& connection) { connection.close(); });
+  work_on(tid, [](TcpConnection& connection) { connection.close(); });
 }
 
 void TcpEngine::abort(Tid tid, bool send_reset) {
-  work_on(tid, [send_reset](Connection& connection) { connection.abort(send_reset); });
+  work_on(tid, [send_reset](TcpConnection& connection) { connection.abort(send_reset); });
 }
 
 bool TcpEngine::send(Tid tid, wire::ConstBytes data, Boundary boundary) {
   bool taken = false;
-  work_on(tid, [&](Connection& connection) { taken = connection.send(data, boundary); });
+  work_on(tid, [&](TcpConnection& connection) { taken = connection.send(data, boundary); });
   return taken;
 }
 
@@ -280,11 +280,11 @@ std::uint32_t TcpEngine::segment_size(const Tcb& block) const {
 }
 
 void TcpEngine::take(Tid tid, wire::Bytes data) {
-  work_on(tid, [&](Connection& connection) { connection.take(data); });
+  work_on(tid, [&](TcpConnection& connection) { connection.take(data); });
 }
 
 void TcpEngine::return_credits(Tid tid, std::uint32_t bytes, bool force_ack) {
-  work_on(tid, [&](Connection& connection) { connection.return_credits(bytes, force_ack); });
+  work_on(tid, [&](TcpConnection& connection) { connection.return_credits(bytes, force_ack); });
 }
 
 }  // namespace verbena::offload

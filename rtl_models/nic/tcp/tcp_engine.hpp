@@ -95,7 +95,7 @@ class TcpEngine {
   void return_credits(Tid tid, std::uint32_t bytes, bool force_ack);
 
  private:
-  friend class Connection;
+  friend class TcpConnection;
 
   struct Pages {
     ByteRing to_send;   // from SND.UNA

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "verbena/cosim/bridge/endpoint.hpp"
+#include "verbena/cosim/formats/topology.hpp"
+#include "verbena/firmware/wire/host_memory.hpp"
+#include "verbena/host/bridge/message.hpp"
+
+namespace verbena::driver {
+class DeviceState;
+}
+
+namespace verbena::live {
+
+// One program's memory. Only what read() and write() give can change what the fabric does.
+class ClientMemory : public HostMemory {
+ public:
+  virtual ~ClientMemory() = default;
+
+  virtual void accept(const bridge::MemoryOffer& /*offer*/) {}
+  virtual void file_closed(bridge::FileId /*file*/) {}
+  virtual void close() {}
+  // For the simulated clock.
+  virtual void program_posted() {}
+  virtual void program_is_idle(std::uint32_t /*notices_seen*/) {}
+  virtual void program_is_woken() {}
+};
+
+// All that a fabric has of the world beyond the simulator: real programs, or a recording of them.
+class ProgramIo {
+ public:
+  virtual void send(const ClientId& client, const bridge::Message& message) = 0;
+  virtual std::shared_ptr<ClientMemory> memory_of(const ClientId& client) = 0;
+  // Where a host's programs find its /sys and /dev.
+  virtual std::filesystem::path folder_of(formats::NodeIndex host) const = 0;
+  virtual void update_sysfs(formats::NodeIndex host, const driver::DeviceState& device) = 0;
+  // From now on the client can read that sysfs.
+  virtual void attached(const ClientId& /*client*/, const driver::DeviceState& /*device*/) {}
+
+  void reply(const ClientId& client, bridge::CallId call, std::uint32_t value = 0,
+             std::string body = {}) {
+    send(client, {{.kind = bridge::Kind::kReply, .call = call, .value = value}, std::move(body)});
+  }
+
+ protected:
+  ~ProgramIo() = default;
+};
+
+inline std::filesystem::path host_folder(const std::filesystem::path& fabric_folder,
+                                         formats::NodeIndex host) {
+  return fabric_folder / "hosts" / std::to_string(raw(host));
+}
+
+}  // namespace verbena::live

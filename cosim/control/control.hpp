@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "verbena/cosim/bridge/server.hpp"
+#include "verbena/cosim/control/controlled.hpp"
+
+namespace verbena::live {
+
+// Carries out `verbena ctl`.
+class Control {
+ public:
+  explicit Control(Controlled fabric) : fabric_(std::move(fabric)) {}
+
+  // A request is a command's words. Its reply is an exit status, a text and the same as JSON.
+  void handle(Server& server, const ClientId& client, const bridge::Message& request);
+  // Those who wait for a step, or for a card to set a TCB's fields.
+  void answer_finished(Server& server);
+  // For its effect alone.
+  void repeat(const bridge::Message& request);
+  bool take_stop_request() { return std::exchange(stop_requested_, false); }
+
+ private:
+  struct Writing {
+    ClientId client;
+    bridge::CallId call;
+    Answer answer;
+  };
+
+  Answer execute(const bridge::Words& words);
+  Answer change_link(const std::string& action, const std::string& where);
+  Answer set_errors(const bridge::Words& words);
+
+  Controlled fabric_;
+  std::vector<std::pair<ClientId, bridge::CallId>> stepping_;
+  std::vector<Writing> writing_;
+  std::shared_ptr<void> tcb_writes_ = std::make_shared<char>();  // each holds a copy
+  bool stop_requested_ = false;
+};
+
+}  // namespace verbena::live

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "verbena/cosim/control/controlled.hpp"
+#include "verbena/host/bridge/message.hpp"
+
+namespace verbena::live {
+
+// `verbena ctl tcb`. The words are a host, then perhaps a TID, and then names to show or NAME=VALUE
+// to set. Each SET_TCB_FIELD holds a copy of `token` until the card has answered it. Throws
+// InputError.
+Answer run_tcb_command(const Controlled& fabric, std::span<const std::string> words,
+                       const std::shared_ptr<void>& token);
+
+}  // namespace verbena::live

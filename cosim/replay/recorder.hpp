@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+
+#include "verbena/cosim/bridge/program_io.hpp"
+#include "verbena/cosim/replay/recording_file.hpp"
+#include "verbena/rtl_models/sim/calendar.hpp"
+
+namespace verbena::recording {
+
+// Stands between a fabric and the outside, and writes down what passes.
+class Recorder final
+    : public live::ProgramIo {  // NOLINT(cppcoreguidelines-virtual-class-destructor)
+ public:
+  Recorder(File& file, ProgramIo& io, const sim::Calendar& calendar,
+           const std::filesystem::path& fabric_folder);
+
+  // Each comes just before the fabric acts on it. Another kind of input is a call of input() here,
+  // and a case in Replay::apply().
+  void input(EntryKind kind, std::string body = {}, Client client = {});
+  void message_arrived(const live::ClientId& client, const bridge::Message& message);
+  void client_left(const live::ClientId& client);
+  void frame_sent(wire::ConstBytes frame);
+  // What has happened so far will outlast a kill. Throws InputError.
+  void flush();
+
+  void send(const live::ClientId& client, const bridge::Message& message) override;
+  std::shared_ptr<live::ClientMemory> memory_of(const live::ClientId& client) override;
+  std::filesystem::path folder_of(formats::NodeIndex host) const override {
+    return io_.folder_of(host);
+  }
+  void update_sysfs(formats::NodeIndex host, const driver::DeviceState& device) override {
+    io_.update_sysfs(host, device);
+  }
+  void attached(const live::ClientId& client, const driver::DeviceState& device) override;
+
+ private:
+  class Memory;
+
+  void add(Entry entry);
+
+  File& file_;
+  ProgramIo& io_;
+  const sim::Calendar& calendar_;
+  std::map<live::ClientId, Client> clients_;
+  std::uint32_t clients_seen_ = 0;
+  Picoseconds last_entry_;
+  std::chrono::steady_clock::time_point next_mark_;
+  bool ended_ = false;
+};
+
+}  // namespace verbena::recording

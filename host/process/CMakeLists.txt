@@ -1,0 +1,1 @@
+verbena_layer(process SOURCES child_process.cpp signals.cpp)
