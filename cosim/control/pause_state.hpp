@@ -8,7 +8,7 @@ namespace verbena::live {
 // advances simulated time obeys it.
 class PauseState {
  public:
-  explicit PauseState(const platform::Session& session) : session_(session) {}
+  explicit PauseState(platform::Session& session) : session_(session) {}
 
   void pause() { stop_time_ = session_.now(); }
   void resume() { stop_time_ = kNever; }
@@ -21,7 +21,7 @@ class PauseState {
   Picoseconds stop_time() const { return stop_time_; }
 
  private:
-  const platform::Session& session_;
+  platform::Session& session_;
   Picoseconds stop_time_ = kNever;
 };
 
