@@ -70,7 +70,7 @@ void CongestionWatch::look() {
 
 std::optional<CongestionWatch::FlowIndex> CongestionWatch::flow_of(
     const sim::Packet& packet) const {
-  if (!packet.is_data && !packet.staged) {
+  if (!packet.carries_data()) {
     return std::nullopt;
   }
   if (packet.tag != kNoTag) {
@@ -78,7 +78,7 @@ std::optional<CongestionWatch::FlowIndex> CongestionWatch::flow_of(
                ? std::optional<FlowIndex>(&flows_.flow_of(packet.tag) - flows_.all().data())
                : std::nullopt;
   }
-  if (packet.origin == nullptr && packet.payload_bytes > kLargestBareAck) {
+  if (packet.source_qp == wire::ipoib::kQp && packet.payload_bytes > kLargestBareAck) {
     for (auto [flow, end] = offloaded_flows_.equal_range(packet.slid); flow != end; ++flow) {
       if (std::ranges::binary_search(offloaded_receivers_.at(flow->second), packet.dlid)) {
         return flow->second;

@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "verbena/cosim/workload/flows.hpp"
 #include "verbena/cosim/analysis/wait_snapshot.hpp"
+#include "verbena/cosim/workload/flows.hpp"
 
 namespace verbena::platform {
 

@@ -80,7 +80,7 @@ class WaitGraph {
  private:
   void add_port(const Platform& platform, PortRef port) {
     const link::Port& beyond = platform.port(platform.peer(port).value_or(port));
-    for (std::uint8_t vl = 0; const link::OutputLane& lane : platform.port(port).lanes()) {
+    for (std::uint8_t vl = 0; const link::OutputLane& lane : platform.port(port).egress().lanes()) {
       if (!lane.empty()) {
         feeders_.emplace(std::pair(&beyond, Vl{vl}), waiters_.size());
         waiters_.push_back(

@@ -52,7 +52,7 @@ std::optional<std::string> starvation(const Platform& platform, const report::Po
   const link::Port& state = platform.port(port.port);
   if ((high & mask_of(vl)) == 0 && port.bytes > 0 &&
       platform.peek<HighLimit>(port.port).limit == VlArbiter::kNoHighLimit &&
-      state.credits(vl) >= blocks_for(state.lanes()[raw(vl)].front().bytes)) {
+      state.credits(vl) >= blocks_for(state.egress().lanes()[raw(vl)].front().bytes)) {
     return fmt::format(
         "VL{} is only in the low-priority table and a high limit of 255 never lets that send while "
         "the high one has traffic",
@@ -87,13 +87,14 @@ Findings find_lane_faults(const Platform& platform, const Flows& flows,
   std::map<std::string, Victims> starved;
   std::map<std::string, Victims> discarded;
   for (const report::PortResult& port : ports) {
-    for (std::uint8_t vl = 0; const link::OutputLane& lane : platform.port(port.port).lanes()) {
+    for (std::uint8_t vl = 0;
+         const link::OutputLane& lane : platform.port(port.port).egress().lanes()) {
       const bool idle = !lane.empty() && port.vl_bytes[vl] == 0;
       if (const auto cause = idle ? starvation(platform, port, Vl{vl}) : std::nullopt) {
         Victims& victims = starved[*cause];
         victims.ports.push_back(port.port);
         lane.for_each([&](const sim::Packet& packet) {
-          if ((packet.is_data || packet.staged) && packet.tag != kNoTag) {
+          if (packet.carries_data() && packet.tag != kNoTag) {
             victims.flows.insert(flows.flow_of(packet.tag).spec.name);
           }
         });

@@ -33,6 +33,8 @@ const char* explanation_of(link::DropReason reason) {
       return "the port does not have their P_Key";
     case kWrongAddress:
       return "the port does not have their destination LID";
+    case kByModule:
+      return "your module dropped them";
     case kRejected:
     case kNoMember:
       break;
@@ -58,7 +60,8 @@ std::string why_nothing_arrived(const Flows& flows, const Flows::Flow& flow, Pic
 }  // namespace
 
 Findings find_packet_loss(const Platform& platform, const Flows& flows, const FaultMeter& meter,
-                          const report::Totals& totals) {
+                          const report::Results& results) {
+  const report::Totals& totals = results.totals;
   if (meter.losses().empty()) {
     return {};
   }
@@ -101,6 +104,14 @@ Findings find_packet_loss(const Platform& platform, const Flows& flows, const Fa
     finding.text += (&cause == causes.data() ? ": " : "; ") + cause.text;
   }
   finding.text += '.';
+  std::uint64_t given_up = 0;
+  for (const report::FlowResult& flow : results.flows) {
+    given_up += flow.messages ? flow.messages->failed : 0;
+  }
+  if (given_up > 0) {
+    finding.text +=
+        fmt::format(" RC gave up {} after seven retries.", report::counted(given_up, "message"));
+  }
   return {finding};
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "verbena/cosim/workload/flows.hpp"
 #include "verbena/cosim/report/results.hpp"
+#include "verbena/cosim/workload/flows.hpp"
 
 // Each looks at the platform as a run left it, and says why a result looks as it does.
 namespace verbena::platform {
@@ -38,7 +38,7 @@ Findings find_reordering(const formats::Scenario& scenario,
 
 // packet-loss: how many packets were lost, where and why.
 Findings find_packet_loss(const Platform& platform, const Flows& flows, const FaultMeter& meter,
-                          const report::Totals& totals);
+                          const report::Results& results);
 
 // outage: flows that could not send or receive for a time. The run ended at `end`.
 Findings find_outages(const Platform& platform, const Flows& flows, const FaultMeter& meter,

@@ -5,16 +5,22 @@
 namespace verbena::platform {
 namespace {
 
-constexpr std::size_t kBins = 100;  // and never twice as many
+constexpr std::size_t kMostBins = 100;
+// Of all flows together, so that a flow for each pair of hosts does not take gigabytes.
+constexpr std::size_t kMostCells = 400'000;
 // Narrower bins would show single packets.
 constexpr Picoseconds kNarrowestBin = microseconds(2);
 
 }  // namespace
 
 FlowMeter::FlowMeter(Flows& flows, Picoseconds from, Picoseconds until)
-    : flows_(flows), from_(from), width_(kNarrowestBin) {
+    : flows_(flows),
+      from_(from),
+      width_(kNarrowestBin),
+      bins_(std::clamp<std::size_t>(kMostCells / (flows.all().size() + 1), 1, kMostBins)) {
   if (until < kNever) {
-    width_ = std::max(width_, sim::edge_before({(until - from).count / std::int64_t{kBins}}));
+    width_ = std::max(width_,
+                      sim::edge_before({(until - from).count / static_cast<std::int64_t>(bins_)}));
   }
 }
 
@@ -48,11 +54,11 @@ void FlowMeter::close_bin() {
   flows_.watch_straddling_packets(next_due(),
                                   std::bind_front(&FlowMeter::share_with_earlier_bins, this));
   closed_.push_back(totals());
-  if (closed_.size() == 2 * kBins) {
-    for (std::size_t bin = 0; bin < kBins; ++bin) {
+  if (closed_.size() == 2 * bins_) {
+    for (std::size_t bin = 0; bin < bins_; ++bin) {
       closed_[bin] = std::move(closed_[2 * bin + 1]);
     }
-    closed_.resize(kBins);
+    closed_.resize(bins_);
     width_ = width_ * 2;
   }
 }

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "verbena/cosim/workload/flows.hpp"
 #include "verbena/cosim/report/results.hpp"
+#include "verbena/cosim/workload/flows.hpp"
 
 namespace verbena::platform {
 
@@ -32,6 +32,7 @@ class FlowMeter {
   Flows& flows_;
   Picoseconds from_;
   Picoseconds width_;
+  std::size_t bins_;                        // and never twice as many
   std::vector<std::vector<Total>> closed_;  // at the end of each bin, by flow
 };
 

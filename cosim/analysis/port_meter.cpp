@@ -17,8 +17,9 @@ struct WireUse {
 WireUse wire_use(const link::Port& port, std::uint64_t bytes_before) {
   WireUse use;
   std::uint64_t most = 0;
-  std::uint64_t end = port.bytes_sent();
-  for (auto training = port.trainings().rbegin(); training != port.trainings().rend(); ++training) {
+  std::uint64_t end = port.counters().bytes_sent();
+  for (auto training = port.phy().trainings().rbegin(); training != port.phy().trainings().rend();
+       ++training) {
     const std::uint64_t start = std::max(training->bytes_sent_before, bytes_before);
     use.busy += training->rate.data_rate().time_for(end - start);
     if (!use.rate || end - start > most) {
@@ -47,11 +48,11 @@ PortMeter::PortMeter(Platform& platform)
 PortMeter::Reading PortMeter::read(PortRef port) const {
   Reading reading{port,
                   platform_.peek<XmitPackets>(port).value,
-                  platform_.port(port).bytes_sent(),
+                  platform_.port(port).counters().bytes_sent(),
                   platform_.peek<XmitDiscards>(port).value,
                   platform_.peek<XmitWait>(port).value,
-                  platform_.port(port).marked_packets()};
-  for (const link::OutputLane& lane : platform_.port(port).lanes()) {
+                  platform_.port(port).counters().packets_marked()};
+  for (const link::OutputLane& lane : platform_.port(port).egress().lanes()) {
     reading.vl_bytes.push_back(lane.bytes_sent);
   }
   return reading;

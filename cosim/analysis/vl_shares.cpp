@@ -16,7 +16,8 @@ constexpr std::size_t kMostPortsCompared = 6;
 // Those that sent, and those that only waited.
 blocks::VlMask vls_in_use(const Platform& platform, const report::PortResult& port) {
   blocks::VlMask vls = 0;
-  for (std::uint8_t vl = 0; const link::OutputLane& lane : platform.port(port.port).lanes()) {
+  for (std::uint8_t vl = 0;
+       const link::OutputLane& lane : platform.port(port.port).egress().lanes()) {
     if (port.vl_bytes[vl] > 0 || !lane.empty()) {
       vls |= blocks::mask_of(Vl{vl});
     }

@@ -19,8 +19,8 @@ WaitSnapshot::WaitSnapshot(Platform& platform) : platform_(platform) {
     for (unsigned number = 1; number <= nodes[node].port_count(); ++number) {
       const PortRef ref{NodeIndex{node}, static_cast<PortNumber>(number)};
       const link::Port& port = platform.port(ref);
-      ports_.push_back({&port, ref, platform.calendar().now(), kNever,
-                        port.read(regs::port::XmitWait{}).value, port.marked_packets()});
+      ports_.push_back({&port, ref, platform.calendar().now(), kNever, port.egress().time_stalled(),
+                        port.counters().packets_marked()});
     }
   }
 }
@@ -42,7 +42,7 @@ std::span<const WaitSnapshot::Lane> WaitSnapshot::take() {
 
 void WaitSnapshot::add_lanes(PortWatch& watch) {
   watch.first_lane = static_cast<std::uint32_t>(lanes_.size());
-  for (std::uint8_t vl = 0; const link::OutputLane& queue : watch.port->lanes()) {
+  for (std::uint8_t vl = 0; const link::OutputLane& queue : watch.port->egress().lanes()) {
     if (!queue.empty()) {
       lanes_.push_back({watch.ref, &queue});
       buffers_.push_back({Vl{vl}});
@@ -55,16 +55,15 @@ void WaitSnapshot::add_lanes(PortWatch& watch) {
   }
 
   const Picoseconds now = platform_.calendar().now();
-  const std::uint64_t waited = watch.port->read(regs::port::XmitWait{}).value;
-  const bool stalls =
-      static_cast<double>(waited - watch.wait_cycles) * sim::kCycle.in_nanoseconds() >
-      kLeastStall * (now - watch.seen_at).in_nanoseconds();
-  const bool marks = watch.port->marked_packets() > watch.marked_packets;
+  const Picoseconds waited = watch.port->egress().time_stalled();
+  const bool stalls = (waited - watch.time_stalled).in_nanoseconds() >
+                      kLeastStall * (now - watch.seen_at).in_nanoseconds();
+  const bool marks = watch.port->counters().packets_marked() > watch.marked_packets;
   watch.stalled_at = stalls ? now : watch.stalled_at;
   const bool stalled_lately = watch.stalled_at <= now && now - watch.stalled_at < kLongestBurst;
   watch.seen_at = now;
-  watch.wait_cycles = waited;
-  watch.marked_packets = watch.port->marked_packets();
+  watch.time_stalled = waited;
+  watch.marked_packets = watch.port->counters().packets_marked();
 
   // Packets and credits under way are in no queue, so a full buffer looks less than full. A port
   // that sends on another VL counts no wait, and then the buffer alone must tell.

@@ -34,7 +34,7 @@ class WaitSnapshot {
     PortRef ref;
     Picoseconds seen_at;
     Picoseconds stalled_at = kNever;  // when it was last seen to have waited
-    std::uint64_t wait_cycles = 0;
+    Picoseconds time_stalled;
     std::uint64_t marked_packets = 0;
     std::uint32_t first_lane = 0;  // with lane_count, its place in lanes_
     std::uint32_t lane_count = 0;

@@ -1,18 +1,18 @@
 #include <deque>
 #include <iostream>
 
+#include "verbena/cosim/analysis/qos/apply.hpp"
+#include "verbena/cosim/analysis/qos/check.hpp"
+#include "verbena/cosim/analysis/qos/explain.hpp"
 #include "verbena/cosim/cli/load_input.hpp"
 #include "verbena/cosim/cli/under_opensm.hpp"
 #include "verbena/cosim/formats/generators.hpp"
 #include "verbena/cosim/formats/scenario_traffic.hpp"
-#include "verbena/cosim/analysis/qos/apply.hpp"
-#include "verbena/cosim/analysis/qos/check.hpp"
-#include "verbena/cosim/analysis/qos/explain.hpp"
 #include "verbena/cosim/report/quoting.hpp"
 #include "verbena/cosim/report/wording.hpp"
-#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/manager_files.hpp"
 #include "verbena/host/sm/policy/qos_policy.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <map>
 
-#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/qos/conf_option.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::formats {
 namespace {

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "verbena/cosim/formats/topology.hpp"
+#include "verbena/host/sm/options.hpp"
 #include "verbena/host/text/text_file.hpp"
 #include "verbena/host/text/warnings.hpp"
-#include "verbena/host/sm/options.hpp"
 
 namespace verbena::formats {
 

@@ -223,6 +223,7 @@ void read_run(const Setting* table, RunSettings& settings) {
   keys.read("warmup", settings.warmup, &Setting::time, "0", "1h");
   keys.read("duration", settings.duration, &Setting::time, "1ns", "1h");
   keys.read("seed", settings.seed, &Setting::integer, 0, INT64_MAX);
+  keys.read("serialize_frames", settings.serialize_frames, &Setting::boolean);
   keys.finish();
 }
 

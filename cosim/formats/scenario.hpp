@@ -10,8 +10,8 @@
 #include "verbena/cosim/formats/fault.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
-#include "verbena/host/text/input_error.hpp"
 #include "verbena/host/sm/options.hpp"
+#include "verbena/host/text/input_error.hpp"
 #include "verbena/host/workload/profile.hpp"
 
 namespace verbena::formats {
@@ -137,6 +137,7 @@ struct RunSettings {
   Picoseconds warmup = microseconds(100);
   Picoseconds duration = milliseconds(1);
   std::uint64_t seed = 1;
+  bool serialize_frames = false;
 };
 
 // Everything that a run depends on, checked, with its files read and its names resolved.

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "verbena/host/sm/policy/pkeys.hpp"
 #include "verbena/host/text/text.hpp"
 #include "verbena/host/text/warnings.hpp"
-#include "verbena/host/sm/policy/pkeys.hpp"
 
 namespace verbena::formats {
 namespace {
@@ -18,6 +18,7 @@ constexpr unsigned kMaxFlowsPerHost = 1024;
 constexpr unsigned kMaxMulticastFlows = 4096;  // the size of a switch's multicast table
 constexpr std::int64_t kMaxConnections = 32'768;
 constexpr std::int64_t kMaxShift = 1'000'000'000;
+constexpr std::int64_t kMostPacketsUnacknowledged = 65'536;
 constexpr double kLeastLoad = 1e-6;
 
 Pattern pattern_of(const Setting& setting) {
@@ -122,6 +123,8 @@ Flow read_flow(const Setting& table, const NodeNames& names, Scenario& scenario)
       keys.read("shift", profile.shift, &Setting::integer, -kMaxShift, kMaxShift);
   const Setting* transport = keys.read("transport", profile.transport, transport_of);
   keys.read("ack_timeout", profile.ack_timeout, &Setting::integer, 1, 31);
+  const Setting* ack_every =
+      keys.read("ack_every", profile.ack_every, &Setting::integer, 1, kMostPacketsUnacknowledged);
   profile.sl_is_given =
       keys.read("sl", profile.sl, &Setting::integer, 0, kServiceLevels - 1) != nullptr;
   read_query_keys(keys, profile, scenario.warnings);
@@ -135,6 +138,10 @@ Flow read_flow(const Setting& table, const NodeNames& names, Scenario& scenario)
   if (connections != nullptr && !traffic::is_offloaded(profile.transport)) {
     warn(scenario.warnings, connections->origin,
          connections->key + " has no effect without transport = \"tcp\" or \"iwarp\"");
+  }
+  if (ack_every != nullptr && profile.transport != Transport::kRc) {
+    warn(scenario.warnings, ack_every->origin,
+         ack_every->key + " has no effect without transport = \"rc\"");
   }
   if (profile.pattern == Pattern::kMulticast) {
     if (transport != nullptr && profile.transport != Transport::kUd) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "verbena/host/workload/random.hpp"
@@ -10,6 +11,14 @@
 
 namespace verbena::platform {
 namespace {
+
+// It is part of a switch's latency, so it can be no longer. With the cable's delay it is the
+// lookahead between two nodes, which must be at least a cycle.
+Picoseconds phy_latency(const formats::Scenario& scenario) {
+  constexpr Picoseconds kPhyLatency = nanoseconds(10);
+  return std::max(std::min(kPhyLatency, scenario.switches.latency),
+                  sim::kCycle - scenario.fabric.wire_delay);
+}
 
 chip::Straps straps_for(const formats::Node& node, const formats::Scenario& scenario) {
   chip::Straps straps{.type = node.type,
@@ -24,14 +33,16 @@ chip::Straps straps_for(const formats::Node& node, const formats::Scenario& scen
     straps.ports.push_back({port.guid, port.rate, scenario.fabric.vls, port.lid, port.lmc});
   }
   if (node.is_switch()) {
-    straps.buffer = {scenario.switches.buffer_per_vl, scenario.switches.shared_buffer};
+    straps.input = {{scenario.switches.buffer_per_vl, scenario.switches.shared_buffer},
+                    phy_latency(scenario),
+                    scenario.switches.latency};
     // Tools ask port 0 which speeds the whole switch knows.
     LinkRate& port0 = straps.ports[0].best_rate;
     for (const formats::Port& port : node.ports) {
       port0.speed = std::max(port0.speed, port.rate.speed);
     }
   } else {
-    straps.buffer = {scenario.nics.buffer_per_vl};
+    straps.input = {{scenario.nics.buffer_per_vl}, phy_latency(scenario)};
   }
   return straps;
 }
@@ -46,16 +57,12 @@ Platform::Platform(const formats::Scenario& scenario, RtlOptions rtl)
     : scenario_(scenario),
       blocks_(scenario, context_.calendar, std::move(rtl)),
       cores_(scenario, context_.calendar),
-      cabling_("cabling", context_.packets) {
+      cabling_("cabling", context_.packets, scenario.run.serialize_frames) {
   if (const auto& tap = scenario.offload.tap) {
     ethernet_ = std::make_unique<offload::EthernetUplink>(context_.calendar, tap->mtu);
   }
   for (const formats::Node& node : topology().nodes) {
     add_node(node);
-  }
-  constexpr std::size_t kCablesThatFitTheCache = 400;
-  if (topology().links().size() > kCablesThatFitTheCache) {
-    context_.calendar.start_prefetching();
   }
   for (const PortRef end : topology().links()) {
     cabling_.connect(end_of(end), end_of(topology()[end].peer.value()), scenario.fabric.wire_delay);
@@ -72,12 +79,12 @@ void Platform::add_node(const formats::Node& node) {
   blocks::BlockFactory& blocks = blocks_.factory_for(index);
   Node& made = nodes_.emplace_back();
   if (node.is_switch()) {
-    made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context_, straps, blocks,
-                                                   scenario_.switches.latency);
+    made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context_, straps, blocks);
   } else {
     made.chip = std::make_unique<chip::NicChip>(
         name.c_str(), context_, straps, blocks,
-        chip::HostBus{scenario_.nics.bus_rate, scenario_.nics.bus_latency}, offload_straps(index));
+        chip::HostBus::Straps{scenario_.nics.bus_rate, scenario_.nics.bus_latency},
+        offload_straps(index));
     if (scenario_.manager.options.adaptive.mode != AdaptiveMode::kOff) {
       nic(index).count_reordering();
     }
@@ -85,7 +92,7 @@ void Platform::add_node(const formats::Node& node) {
   made.cpu = cores_.make(index, name + "_cpu");
   made.cpu->bus.bind(made.chip->register_socket);
   made.chip->interrupt.bind(*made.cpu);
-  cabling_.allow_direct_calls(cabling_.attach(made.chip->link_socket, node.port_count()));
+  cabling_.attach(made.chip->link_socket, node.port_count(), made.chip->ports());
 }
 
 chip::OffloadStraps Platform::offload_straps(NodeIndex node) {
@@ -116,7 +123,34 @@ void Platform::attach(PortRef port, sim::LinkSocket& module) {
   }
   cabling_.connect(end_of(port), {cabling_.attach(module, 1), PortNumber{1}},
                    scenario_.fabric.wire_delay);
+  has_modules_ = has_attached_modules_ = true;
+}
+
+chip::LinkLayer& Platform::replace(NodeIndex node) {
+  const std::string& name = topology().nodes.at(raw(node)).name;
+  if (chip(node).has_module()) {
+    throw std::invalid_argument(name + " has been replaced already");
+  }
+  for (const formats::Flow& flow : scenario_.flows) {
+    if (std::ranges::count(flow.from, node) + std::ranges::count(flow.to, node) > 0) {
+      throw InputError(
+          flow.origin,
+          fmt::format(
+              "flow {} includes {}, which is your own module; list its hosts without that one",
+              flow.name, name));
+    }
+  }
+  chip::LinkLayer& links = chip(node).hand_over_to_module();
+  for (const PortRef port : topology().ports_of({node})) {
+    cabling_.choose_paths(end_of(port));
+  }
   has_modules_ = true;
+  return links;
+}
+
+Picoseconds Platform::next_activity_time() const {
+  return has_modules_ ? context_.calendar.next_activity_time()
+                      : context_.calendar.next_event_time();
 }
 
 // Firmware may keep a timer or poll for ever, so power-on cannot wait for the calendar to empty.
@@ -136,7 +170,7 @@ void Platform::power_on() {
   }
   Picoseconds deadline = kLongestWait;
   Picoseconds busy_at;
-  calendar.run_until(has_modules_ ? kSettlingTime : Picoseconds{});
+  calendar.run_until(has_attached_modules_ ? kSettlingTime : Picoseconds{});
   for (int busy = 0;
        busy < kMostBusyMicroseconds && calendar.next_event_time() <= deadline && !failure();) {
     calendar.run_until(calendar.next_event_time());
@@ -191,7 +225,11 @@ void Platform::set_noise(PortRef port, const link::Noise& noise) {
   checked(port);
   traffic::Random random =
       traffic::Random(scenario_.run.seed).fork(raw(port.node)).fork(raw(port.port));
-  chip(port.node).port(port.port).set_noise(noise, random.next());
+  cabling_.set_noise(end_of(port), noise, random.next());
+}
+
+link::Noise Platform::noise(PortRef ref) const {
+  return cabling_.noise(end_of(checked(ref)));
 }
 
 void Platform::reset(NodeIndex node) {
@@ -225,7 +263,7 @@ void Platform::alert_neighbour(PortRef port) {
 }
 
 void Platform::set_counter(PortRef port, PortCounter which, std::uint64_t value) {
-  chip(checked(port).node).port(port.port).set_counter(which, value);
+  chip(checked(port).node).port(port.port).counters().set(which, value);
 }
 
 chip::NicChip& Platform::nic(NodeIndex node) {

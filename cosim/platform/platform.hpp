@@ -24,8 +24,11 @@ class Platform {
   explicit Platform(const formats::Scenario& scenario, RtlOptions rtl = {});
   ~Platform();
 
-  // Before power_on(): cables port 1 of a user's own module to a port that the topology leaves
-  // free. Reports and peer() know only the topology's nodes.
+  // Before power_on(): a user's module takes the place of a switch or an adapter, and gets that
+  // node's link layer. Throws InputError if one of the scenario's flows starts or ends there.
+  chip::LinkLayer& replace(NodeIndex node);
+  // Before power_on(): cables port 1 of a module with a link layer of its own to a port that the
+  // topology leaves free. Reports and peer() know only the topology's nodes.
   void attach(PortRef port, sim::LinkSocket& module);
   // Runs until the firmware has booted and the links have trained, or will not.
   void power_on();
@@ -33,6 +36,8 @@ class Platform {
   const formats::Scenario& scenario() const { return scenario_; }
   const formats::Topology& topology() const { return scenario_.topology; }
   sim::Calendar& calendar() { return context_.calendar; }
+  // Of any model, users' modules included; kNever if nothing is due.
+  Picoseconds next_activity_time() const;
   const sim::PacketPool& packets() const { return context_.packets; }
   sim::PacketPool& packets() { return context_.packets; }
   RtlBlocks& blocks() { return blocks_; }
@@ -51,7 +56,7 @@ class Platform {
   void unplug(PortRef port);
   void plug(PortRef a, PortRef b);
   void set_noise(PortRef port, const link::Noise& noise);
-  link::Noise noise(PortRef ref) const { return port(checked(ref)).noise(); }
+  link::Noise noise(PortRef ref) const;
   // A power cycle.
   void reset(NodeIndex node);
   // These leave links up. A switch that is changed, or next to the change, sets PortStateChange.
@@ -60,7 +65,7 @@ class Platform {
   void set_address(PortRef port, Lid lid, std::uint8_t lmc);
   // What the performance agent reports, before it saturates.
   std::uint64_t counter(PortRef ref, PortCounter which) const {
-    return port(checked(ref)).counter(which);
+    return port(checked(ref)).counters().get(which);
   }
   void set_counter(PortRef port, PortCounter which, std::uint64_t value);
 
@@ -113,6 +118,7 @@ class Platform {
   std::unique_ptr<offload::EthernetUplink> ethernet_;
   std::vector<Node> nodes_;
   bool has_modules_ = false;
+  bool has_attached_modules_ = false;
 };
 
 }  // namespace verbena::platform

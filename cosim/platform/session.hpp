@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "verbena/cosim/platform/builtin_manager.hpp"
-#include "verbena/cosim/trace/capture.hpp"
-#include "verbena/cosim/platform/debug_port.hpp"
 #include "verbena/cosim/analysis/fault_meter.hpp"
+#include "verbena/cosim/platform/builtin_manager.hpp"
+#include "verbena/cosim/platform/debug_port.hpp"
 #include "verbena/cosim/platform/faults.hpp"
+#include "verbena/cosim/trace/capture.hpp"
 #include "verbena/cosim/workload/group_joins.hpp"
 #include "verbena/cosim/workload/path_queries.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace verbena::report {
 namespace {
@@ -26,13 +27,33 @@ Picoseconds middle_of(std::size_t bin) {
 }  // namespace
 
 void LatencyHistogram::add(Picoseconds latency) {
-  const std::size_t bin = bin_of(latency);
-  if (bin >= bins_.size()) {
-    bins_.resize(bin + 1);
+  constexpr std::size_t kMostSparseBins = 512;
+  const auto index = static_cast<std::uint16_t>(bin_of(latency));
+  const auto make_dense_up_to = [](std::vector<Bin>& bins, std::size_t last) {
+    while (bins.size() <= last) {
+      bins.push_back({static_cast<std::uint16_t>(bins.size()), 0});
+    }
+  };
+  if (!is_dense_ && bins_.size() == kMostSparseBins) {
+    is_dense_ = true;
+    for (const Bin bin : std::exchange(bins_, {})) {
+      make_dense_up_to(bins_, bin.index);
+      bins_.back() = bin;
+    }
   }
-  ++bins_[bin];
+  if (is_dense_) {
+    make_dense_up_to(bins_, index);
+    ++bins_[index].count;
+  } else {
+    auto place =
+        std::ranges::partition_point(bins_, [index](Bin bin) { return bin.index < index; });
+    if (place == bins_.end() || place->index != index) {
+      place = bins_.insert(place, {index, 0});
+    }
+    ++place->count;
+  }
   ++count_;
-  sum_ns_ += latency.in_nanoseconds();
+  sum_ps_ += static_cast<std::uint64_t>(latency.count);
   min_ = std::min(min_, latency);
   max_ = std::max(max_, latency);
 }
@@ -40,10 +61,10 @@ void LatencyHistogram::add(Picoseconds latency) {
 Picoseconds LatencyHistogram::quantile(double share) const {
   const auto rank = static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(count_)));
   std::uint64_t seen = 0;
-  for (std::size_t bin = 0; bin < bins_.size(); ++bin) {
-    seen += bins_[bin];
+  for (const Bin bin : bins_) {
+    seen += bin.count;
     if (seen >= rank) {
-      return std::clamp(middle_of(bin), min_, max_);
+      return std::clamp(middle_of(bin.index), min_, max_);
     }
   }
   return {};

@@ -38,6 +38,13 @@ struct TimeSeries {
   std::vector<std::vector<FlowBin>> flows;  // by flow, then by bin
 };
 
+// Over the warm-up and the duration.
+struct MessageCounts {
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+  std::uint64_t failed = 0;  // RC gave them up
+};
+
 struct FlowResult {
   std::string name;
   double goodput_gbps = 0;
@@ -45,6 +52,7 @@ struct FlowResult {
   std::vector<HostGoodput> senders;
   std::vector<HostGoodput> receivers;
   std::uint64_t reordered = 0;
+  std::optional<MessageCounts> messages;  // over RC, UC and UD
 };
 
 // One direction of a cable, over the measured time.

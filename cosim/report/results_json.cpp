@@ -54,6 +54,10 @@ Json flow_json(const Topology& topology, const FlowResult& flow) {
             {"p99", latency.quantile(0.99).in_nanoseconds()},
             {"max", latency.max().in_nanoseconds()}}},
           {"packets", latency.count()},
+          {"messages", flow.messages ? Json{{"sent", flow.messages->sent},
+                                            {"received", flow.messages->received},
+                                            {"failed", flow.messages->failed}}
+                                     : Json()},
           {"senders", hosts_json(topology, flow.senders)},
           {"receivers", hosts_json(topology, flow.receivers)}};
 }

@@ -66,8 +66,8 @@ Capture::~Capture() {
 
 void Capture::frame_passed(const sim::LinkFrame& frame, Direction direction, Picoseconds time) {
   if (frame.kind == sim::LinkFrame::Kind::kPacket) {
-    early_.emplace(
-        time, erf::record(erf::Type::kPacket, direction, time, sim::serialize(*frame.packet)));
+    early_.emplace(time,
+                   erf::record(erf::Type::kPacket, direction, time, sim::serialize(*frame.packet)));
   } else if (frame.kind == sim::LinkFrame::Kind::kFlowControl) {
     std::vector<std::uint8_t> bytes = sim::serialize(frame.flow_control);
     // Wireshark peeks where a BTH would be, even behind a GRH, and calls anything shorter

@@ -1,51 +1,71 @@
 #include <list>
+#include <memory>
 
 #include "verbena/cosim/workload/flow_channel.hpp"
 #include "verbena/host/driver/iwarp/mpa_connection.hpp"
+#include "verbena/rtl_models/nic/host_bus/host_queues.hpp"
 
 namespace verbena::platform {
 namespace {
 
 using driver::MpaConnection;
 
-// iWARP's QP numbers are on no wire, so those of flows can lie above all that programs get.
-Qpn next_flow_qp() {
-  constexpr std::uint32_t kFirst = 1U << 24;
-  static std::uint32_t taken = 0;
-  return Qpn{kFirst + taken++};
-}
-
-// A QP and its connection. Each message is an RDMA write.
+// A QP, which the driver creates, and its connection. Each message is an RDMA write.
 class IwarpEnd : public chip::IdleQueuePairHost, public MpaConnection::Observer {
  public:
-  explicit IwarpEnd(chip::NicChip& nic) : queue_pairs_(nic.queue_pairs()) {
-    queue_pairs_.create(qp_, QpType::kIwarp, *this);
+  explicit IwarpEnd(FlowHost host)
+      : host_(host), qp_(host.driver.workload_queues.take_qp_number()) {
+    host.nic.host_queues().bind_workload(qp_, *this);
   }
   IwarpEnd(const IwarpEnd&) = delete;
   IwarpEnd& operator=(const IwarpEnd&) = delete;
-  virtual ~IwarpEnd() { queue_pairs_.destroy(qp_); }
+  virtual ~IwarpEnd() {
+    host_.nic.host_queues().unbind_workload(qp_);
+    host_.driver.workload_queues.destroy_qp(qp_);
+  }
 
  protected:
-  MpaConnection::Offer offer() const { return {{.qp = static_cast<ContextNumber>(qp_)}}; }
+  // Calls `then` when firmware has made the QP, unless this end has gone by then.
+  void create_qp(std::function<void()> then) {
+    host_.driver.workload_queues.create_iwarp_qp(
+        qp_, [this, alive = std::weak_ptr(alive_), then = std::move(then)](int error) {
+          if (!alive.expired()) {
+            error == 0 ? then() : failed();
+          }
+        });
+  }
+  // The QP could not be made, or the connection has ended.
+  virtual void failed() = 0;
+  MpaConnection::Offer offer() const { return {{.qp = qp_}}; }
 
-  chip::QueuePairs& queue_pairs_;
-  Qpn qp_ = next_flow_qp();
+  FlowHost host_;
+  ContextNumber qp_;
   std::optional<MpaConnection> connection_;
+
+ private:
+  void ended(MpaConnection&, int /*error*/, wire::ConstBytes /*private_data*/) final { failed(); }
+
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 class IwarpChannel final : public FlowChannel, IwarpEnd {
  public:
   IwarpChannel(FlowHost host, const Target& target, Writer& writer)
-      : IwarpEnd(host.nic), writer_(writer) {
-    connection_.emplace(
-        host.driver, static_cast<Observer&>(*this),
-        MpaConnection::Target{target.address, target.port, {}, target.sl, target.lid}, offer());
+      : IwarpEnd(host), writer_(writer) {
+    create_qp([this, target] {
+      connection_.emplace(
+          host_.driver, static_cast<Observer&>(*this),
+          MpaConnection::Target{target.address, target.port, {}, target.sl, target.lid}, offer());
+      if (!posted_.empty()) {
+        host_.nic.host_queues().ring_doorbell(qp_);
+      }
+    });
   }
 
   // Writes wait in the send queue until RDMA_INIT brings the QP to RTS.
   void send(std::uint32_t bytes, bool /*more*/) override {
     posted_.push_back(bytes);
-    queue_pairs_.ring_doorbell(qp_);
+    host_.nic.host_queues().ring_doorbell(qp_);
   }
   bool is_full() const override { return posted_.size() >= kSendQueueDepth; }
 
@@ -71,9 +91,7 @@ class IwarpChannel final : public FlowChannel, IwarpEnd {
   }
 
   void established(MpaConnection&, wire::ConstBytes /*private_data*/) override { writer_.opened(); }
-  void ended(MpaConnection&, int /*error*/, wire::ConstBytes /*private_data*/) override {
-    writer_.failed();
-  }
+  void failed() override { writer_.failed(); }
 
   Writer& writer_;
   std::list<std::uint32_t> posted_;
@@ -87,16 +105,14 @@ class IwarpListener final : public FlowListener {
  private:
   struct WriteTarget final : IwarpEnd {
     WriteTarget(IwarpListener& owner, driver::SocketPtr socket)
-        : IwarpEnd(owner.host_.nic), listener(owner), peer(socket->tuple().peer_address) {
+        : IwarpEnd(owner.host_), listener(owner), peer(socket->tuple().peer_address) {
       connection_.emplace(owner.host_.driver, *this, std::move(socket));
     }
 
     void requested(MpaConnection& connection, wire::ConstBytes /*private_data*/) override {
-      connection.accept(offer());
+      create_qp([this, &connection] { connection.accept(offer()); });
     }
-    void ended(MpaConnection&, int /*error*/, wire::ConstBytes /*private_data*/) override {
-      listener.targets_.erase(place);
-    }
+    void failed() override { listener.targets_.erase(place); }
     bool permits(const chip::Segment& /*range*/, Access /*access*/) override { return true; }
     bool write(MemoryKey, std::uint64_t /*address*/, wire::ConstBytes data, Access,
                bool /*ends_request*/) override {

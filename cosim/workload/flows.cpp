@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "verbena/cosim/workload/socket_flows.hpp"
 
@@ -31,6 +32,13 @@ std::vector<Guid> port_guids(const formats::Topology& topology, std::span<const 
   return guids;
 }
 
+QpType qp_type_of(Transport transport) {
+  if (transport == Transport::kRc) {
+    return QpType::kRc;
+  }
+  return transport == Transport::kUc ? QpType::kUc : QpType::kUd;
+}
+
 // Among the receivers.
 std::vector<Place> places_of_senders(const formats::Flow& spec) {
   std::unordered_map<NodeIndex, std::size_t> places;  // in spec.to
@@ -48,10 +56,13 @@ std::vector<Place> places_of_senders(const formats::Flow& spec) {
 }  // namespace
 
 Flows::Flows(Platform& platform, Hosts& hosts)
-    : platform_(platform), receivers_(platform.topology().nodes.size(), Receiver(*this)) {
+    : platform_(platform),
+      hosts_(hosts),
+      receivers_(platform.topology().nodes.size(), Receiver(*this)) {
   for (const formats::Flow& spec : platform.scenario().flows) {
     flows_.push_back({.spec = spec});
   }
+  enable_light_contexts();
   sockets_ =
       std::make_unique<SocketFlows>(platform, hosts, [this](std::size_t flow, Picoseconds latency) {
         const Picoseconds now = platform_.calendar().now();
@@ -63,16 +74,51 @@ Flows::Flows(Platform& platform, Hosts& hosts)
 
 Flows::~Flows() = default;
 
+// The commands wait for firmware to boot, and are done long before the subnet is up.
+void Flows::enable_light_contexts() {
+  constexpr std::int64_t kTries = 8;
+  std::uint8_t longest_timeout = 0;
+  for (const Flow& flow : flows_) {
+    if (!traffic::is_offloaded(flow.spec.profile.transport)) {
+      longest_timeout = std::max(longest_timeout, flow.spec.profile.ack_timeout);
+      light_hosts_.insert(flow.spec.from.begin(), flow.spec.from.end());
+      light_hosts_.insert(flow.spec.to.begin(), flow.spec.to.end());
+    }
+  }
+  for (const NodeIndex host : light_hosts_) {
+    hosts_.driver(host).workload_queues.enable_light_contexts(
+        nanoseconds(std::int64_t{4096} << longest_timeout) * kTries);
+  }
+}
+
+void Flows::set_group(std::size_t flow_index, Lid group) {
+  Flow& flow = flows_[flow_index];
+  if (std::exchange(flow.group, group) != group) {
+    for (const NodeIndex host : flow.spec.to) {
+      hosts_.driver(host).workload_queues.join(group);
+    }
+  }
+}
+
 void Flows::create_groups(sm::SubnetManager& manager) {
   for (Flow& flow : flows_) {
     if (flow.spec.profile.pattern == Pattern::kMulticast) {
-      flow.group = manager.add_group({port_guids(platform_.topology(), flow.spec.to),
-                                      port_guids(platform_.topology(), flow.spec.from)});
+      set_group(&flow - flows_.data(),
+                manager.add_group({port_guids(platform_.topology(), flow.spec.to),
+                                   port_guids(platform_.topology(), flow.spec.from)}));
     }
   }
 }
 
 void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
+  for (const NodeIndex host : light_hosts_) {
+    if (hosts_.driver(host).workload_queues.was_refused()) {
+      throw InputError({platform_.scenario().input},
+                       "the firmware of " + platform_.topology()[host].name +
+                           " cannot enable the light contexts that flows use; build it again "
+                           "against this Verbena");
+    }
+  }
   started_at_ = platform_.calendar().now();
   measure_from_ = measure_from;
   measure_until_ = measure_until;
@@ -81,6 +127,7 @@ void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
   for (const formats::Sink& sink : scenario.sinks) {
     for (const NodeIndex host : sink.hosts) {
       receivers_[raw(host)].sink.emplace(sink.profile, seed.fork(raw(host)));
+      platform_.nic(host).bus().set_sink(receivers_[raw(host)]);
     }
   }
   for (std::size_t index = 0; index < flows_.size(); ++index) {
@@ -123,13 +170,11 @@ std::vector<Place> Flows::enlist_receivers(Flow& flow) {
       present.emplace_back(flow.lids.size());
       flow.lids.push_back(platform_.peek<regs::port::Address>(*port).lid);
       flow.host_at[flow.lids.back()] = host;
-      platform_.nic(host).set_sink(receivers_[raw(host)]);
       if (traffic::is_offloaded(flow.spec.profile.transport)) {
         sockets_->add_receiver(&flow - flows_.data(), *port, flow.lids.back(),
                                receivers_[raw(host)]);
-      }
-      if (flow.group != kNoLid) {
-        platform_.nic(host).attach_multicast(flow.group);
+      } else {
+        platform_.nic(host).set_receiver(receivers_[raw(host)]);
       }
     } else {
       present.emplace_back();
@@ -180,27 +225,21 @@ void Flows::launch(std::size_t flow_index) {
     }
     const auto link = platform_.peek<regs::port::PhyStatus>(port);
     const auto tag = static_cast<TrafficTag>(sources_.size());
-    Source& source =
-        sources_.emplace_back(flow_index, port.node,
-                              traffic::Application(profile, sender.reachable,
-                                                   LinkRate{link.width, link.speed}.data_rate(),
-                                                   mtu, random.fork(raw(port.node)), path_to),
-                              started_at_);
+    Source& source = sources_.emplace_back(
+        flow_index, port.node,
+        traffic::Application(profile, sender.reachable,
+                             LinkRate{link.width, link.speed}.data_rate(), {profile.sl, mtu},
+                             random.fork(raw(port.node)), path_to),
+        started_at_);
     if (traffic::is_offloaded(profile.transport)) {
       offloaded_sources_.emplace(platform_.peek<regs::port::Address>(port).lid, tag);
       sockets_->add_sender(flow_index, port.node, tag, source);
     } else {
-      platform_.nic(port.node).add_send_queue(
-          {port.port, profile.transport, profile.sl, mtu, tag, profile.ack_timeout}, source);
+      source.sender.emplace(platform_.nic(port.node), platform_.calendar(),
+                            chip::ChannelSetup{port.port, qp_type_of(profile.transport),
+                                               profile.ack_timeout, profile.ack_every, tag},
+                            source);
     }
-  }
-}
-
-void Flows::Source::choose_path(Lid destination, chip::SendQueueSetup& setup) const {
-  if (const auto path = application.path_to(destination)) {
-    setup.sl = path->sl;
-    setup.mtu = path->mtu;
-    setup.pkey_index = path->pkey_index;
   }
 }
 

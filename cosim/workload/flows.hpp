@@ -9,11 +9,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "verbena/cosim/workload/flow_paths.hpp"
 #include "verbena/cosim/platform/hosts.hpp"
 #include "verbena/cosim/platform/platform.hpp"
-#include "verbena/cosim/workload/stall_watch.hpp"
 #include "verbena/cosim/report/results.hpp"
+#include "verbena/cosim/workload/channel_sender.hpp"
+#include "verbena/cosim/workload/flow_paths.hpp"
+#include "verbena/cosim/workload/stall_watch.hpp"
 #include "verbena/host/sm/subnet_manager.hpp"
 #include "verbena/host/workload/application.hpp"
 #include "verbena/host/workload/sink.hpp"
@@ -41,6 +42,7 @@ class Flows {
     report::LatencyHistogram latency;
     std::uint64_t bytes_delivered = 0;   // in the measured time so far
     Picoseconds last_delivery = kNever;  // kNever before the first
+    std::uint64_t messages_received = 0;
     bool has_losses = false;
     TrafficTag first_tag{};                      // of its first sender; the others follow
     std::optional<FlowPaths> paths;              // if it asked for them
@@ -54,7 +56,7 @@ class Flows {
   // Before the subnet comes up.
   void create_groups(sm::SubnetManager& manager);
   // For groups that hosts joined themselves.
-  void set_group(std::size_t flow_index, Lid group) { flows_[flow_index].group = group; }
+  void set_group(std::size_t flow_index, Lid group);
   // For path queries to fill.
   std::optional<FlowPaths>& paths(std::size_t flow_index) { return flows_[flow_index].paths; }
   // For opening connections before start().
@@ -91,17 +93,17 @@ class Flows {
   const std::vector<report::Finding>& path_findings() const { return path_findings_; }
 
  private:
-  struct Source final : chip::WorkSource {
-    Source(std::size_t flow_index, NodeIndex host_index, const traffic::Application& sender,
+  struct Source final : FlowSource {
+    Source(std::size_t flow_index, NodeIndex host_index, const traffic::Application& drawn,
            Picoseconds start)
-        : flow(flow_index), host(host_index), stall_watch(start), application(sender) {}
+        : flow(flow_index), host(host_index), stall_watch(start), application(drawn) {}
 
     std::optional<SendRequest> next_message(Picoseconds previous_end) override {
       const std::optional<SendRequest> message = application.next_message(previous_end);
       message_due = message ? message->posted_at : kNever;
       return message;
     }
-    void choose_path(Lid destination, chip::SendQueueSetup& setup) const override;
+    const traffic::Path& path() const override { return application.path(); }
 
     std::size_t flow;
     NodeIndex host;
@@ -110,19 +112,17 @@ class Flows {
     StallWatch stall_watch;
     Picoseconds message_due;
     traffic::Application application;
+    std::optional<ChannelSender> sender;  // unless it is over TCP or iWARP
   };
 
-  struct Receiver final : chip::PayloadSink {
+  struct Receiver final : FlowSink {
     explicit Receiver(Flows& owner) : flows(owner) {}
 
     Picoseconds take(Picoseconds time, std::uint32_t bytes) override {
       return sink ? sink->take(time, bytes) : time;
     }
-    void delivered(const chip::Delivery& delivery) override;
-    void prefetch(TrafficTag tag) const override {
-      sim::prefetch(&sink);
-      sim::prefetch(&flows.sources_[raw(tag)].bytes_delivered);
-    }
+    void packet_delivered(const chip::Delivery& delivery) override;
+    void message_received(const chip::ReceivedMessage& message) override;
 
     Flows& flows;
     std::map<std::size_t, std::uint64_t> bytes_by_flow;
@@ -133,12 +133,15 @@ class Flows {
   // For each of the flow's receivers, its place in `lids`.
   std::vector<traffic::Place> enlist_receivers(Flow& flow);
   traffic::Random random_of(const Flow& flow) const;
+  void enable_light_contexts();
   void plan(Flow& flow);
   void keep_to_paths(Flow& flow);
   void keep_to_partition(Flow& flow);
   void launch(std::size_t flow_index);
 
   Platform& platform_;
+  Hosts& hosts_;
+  std::set<NodeIndex> light_hosts_;  // of the flows over RC, UC and UD
   std::vector<Flow> flows_;
   std::deque<Source> sources_;       // by tag
   std::vector<Receiver> receivers_;  // by node

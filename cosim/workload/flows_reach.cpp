@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "verbena/cosim/workload/flows.hpp"
 #include "verbena/cosim/report/wording.hpp"
+#include "verbena/cosim/workload/flows.hpp"
 
 namespace verbena::platform {
 namespace {

@@ -24,7 +24,10 @@ void scale_to(std::vector<report::HostGoodput>& hosts, double gbps) {
 }  // namespace
 
 // A packet counts only if all of it came in the measured time.
-void Flows::Receiver::delivered(const chip::Delivery& delivery) {
+void Flows::Receiver::packet_delivered(const chip::Delivery& delivery) {
+  if (raw(delivery.tag) >= flows.sources_.size()) {
+    return;  // a program or a user's module has sent it
+  }
   Source& source = flows.sources_[raw(delivery.tag)];
   Flow& flow = flows.flows_[source.flow];
   source.stall_watch.packet_delivered(delivery.ended);
@@ -42,6 +45,12 @@ void Flows::Receiver::delivered(const chip::Delivery& delivery) {
   }
   if (delivery.began < flows.bin_start_) {
     flows.on_straddling_packet_(source.flow, delivery);
+  }
+}
+
+void Flows::Receiver::message_received(const chip::ReceivedMessage& message) {
+  if (raw(message.tag) < flows.sources_.size()) {
+    ++flows.flows_[flows.sources_[raw(message.tag)].flow].messages_received;
   }
 }
 
@@ -99,7 +108,8 @@ std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
     }
     const link::Port& port =
         platform_.port({host, *platform_.topology()[host].first_cabled_port()});
-    const double wire_ns = wire_bytes * 8 / port.fastest_rate().data_rate().gigabits_per_second;
+    const double wire_ns =
+        wire_bytes * 8 / port.phy().fastest_rate().data_rate().gigabits_per_second;
     return static_cast<double>(bytes) * 8 / std::max(duration.in_nanoseconds(), wire_ns);
   };
   std::vector<double> wire_bytes_sent(receivers_.size());
@@ -111,10 +121,14 @@ std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
   }
 
   std::vector<report::FlowResult> results;
+  results.reserve(flows_.size());
   for (const Flow& flow : flows_) {
     const std::size_t index = results.size();
     report::FlowResult& result =
         results.emplace_back(report::FlowResult{.name = flow.spec.name, .latency = flow.latency});
+    if (!traffic::is_offloaded(flow.spec.profile.transport)) {
+      result.messages = {.received = flow.messages_received};
+    }
     for (const NodeIndex host : flow.spec.to) {
       const Receiver& receiver = receivers_[raw(host)];
       const auto bytes = receiver.bytes_by_flow.find(index);
@@ -124,6 +138,10 @@ std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
     }
   }
   for (const Source& source : sources_) {
+    if (source.sender) {
+      results[source.flow].messages->sent += source.sender->messages_sent();
+      results[source.flow].messages->failed += source.sender->messages_failed();
+    }
     results[source.flow].senders.push_back({source.host, gbps(source.bytes_delivered, source.host,
                                                               wire_bytes_sent[raw(source.host)])});
   }

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "verbena/cosim/workload/flows.hpp"
 #include "verbena/cosim/platform/hosts.hpp"
+#include "verbena/cosim/workload/flows.hpp"
 #include "verbena/cosim/workload/interface_joins.hpp"
 #include "verbena/cosim/workload/path_queries.hpp"
 

@@ -7,8 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/cosim/report/wording.hpp"
+#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/host/driver/cm/local_port.hpp"
 #include "verbena/host/sm/link_limits.hpp"
 #include "verbena/host/sm/policy/pkeys.hpp"
@@ -96,10 +96,8 @@ HostPairs sample_of_pairs(const Flows& flows, const formats::Flow& spec) {
   return {pairs.begin(), pairs.end()};
 }
 
-// As path records count it: before line coding, and with FDR10 passing for QDR.
 double nominal_gbps(regs::port::PhyStatus link) {
-  constexpr std::array kByLaneSpeed{2.5, 5.0, 10.0, 10.0, 14.0, 25.0, 50.0, 100.0, 200.0};
-  return raw(link.width) * kByLaneSpeed[raw(link.speed)];
+  return wire::sa::nominal_mbps(LinkRate{link.width, link.speed}) / 1e3;
 }
 
 // OpenSM 3.3.23 has no rate code for NDR or XDR. It reads such a port's LinkSpeedActive, which says

@@ -8,7 +8,7 @@ FlowHost SocketFlows::host_at(NodeIndex node) {
   return {hosts_.driver(node), platform_.nic(node), platform_.calendar()};
 }
 
-void SocketFlows::add_receiver(std::size_t flow, PortRef port, Lid lid, chip::PayloadSink& sink) {
+void SocketFlows::add_receiver(std::size_t flow, PortRef port, Lid lid, FlowSink& sink) {
   listen(flow, port, lid);
   flows_[flow].sinks[lid] = &sink;
 }
@@ -22,12 +22,12 @@ void SocketFlows::listen(std::size_t flow, PortRef port, Lid lid) {
   const auto read = [this, &tags = flows_[flow].tags, &link = platform_.port(port),
                      &slot = flows_[flow].sinks[lid],
                      is_tcp](Ipv4Address from, std::uint32_t bytes) {
-    chip::PayloadSink& sink = *slot;  // payload comes only from a flow that has started
+    FlowSink& sink = *slot;  // payload comes only from a flow that has started
     const Picoseconds now = platform_.calendar().now();
     // No program sees an RDMA write, so none can be slow to take it.
     const Picoseconds taken_at = is_tcp ? sink.take(now, bytes) : now;
     if (const auto tag = tags.find(from); tag != tags.end()) {
-      sink.delivered(
+      sink.packet_delivered(
           {tag->second, bytes, bytes, std::nullopt, taken_at - link.time_on_wire(bytes), taken_at});
     }
     return taken_at;
@@ -52,8 +52,7 @@ void SocketFlows::listen(std::size_t flow, PortRef port, Lid lid) {
       });
 }
 
-void SocketFlows::add_sender(std::size_t flow, NodeIndex host, TrafficTag tag,
-                             chip::WorkSource& source) {
+void SocketFlows::add_sender(std::size_t flow, NodeIndex host, TrafficTag tag, FlowSource& source) {
   flows_[flow].tags[Hosts::address_of(host)] = tag;
   unstarted_.emplace_back(&sender(flow, host), &source);
   // Later flows add their listeners in this same instant.

@@ -23,8 +23,8 @@ class SocketFlows {
       : platform_(platform), hosts_(hosts), meter_(std::move(meter)) {}
 
   // A flow's receivers come first. Their deliveries have no latency.
-  void add_receiver(std::size_t flow, PortRef port, Lid lid, chip::PayloadSink& sink);
-  void add_sender(std::size_t flow, NodeIndex host, TrafficTag tag, chip::WorkSource& source);
+  void add_receiver(std::size_t flow, PortRef port, Lid lid, FlowSink& sink);
+  void add_sender(std::size_t flow, NodeIndex host, TrafficTag tag, FlowSource& source);
 
   // The rest are for opening connections ahead of the two above. A second listen() does nothing.
   void listen(std::size_t flow, PortRef port, Lid lid);
@@ -35,7 +35,7 @@ class SocketFlows {
  private:
   struct Flow {
     SocketSender::Directory receivers;
-    std::map<Lid, chip::PayloadSink*> sinks;
+    std::map<Lid, FlowSink*> sinks;
     std::map<NodeIndex, SocketSender> senders;
     std::unordered_map<Ipv4Address, TrafficTag> tags;  // of its senders
   };
@@ -51,7 +51,7 @@ class SocketFlows {
   std::vector<std::unique_ptr<FlowListener>> listeners_;
   std::map<std::size_t, Flow> flows_;
   // Senders start when nothing is awaited, as a SYN that came before its listener would be refused.
-  std::vector<std::pair<SocketSender*, chip::WorkSource*>> unstarted_;
+  std::vector<std::pair<SocketSender*, FlowSource*>> unstarted_;
   std::size_t awaited_ = 0;
 };
 

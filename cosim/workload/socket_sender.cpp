@@ -14,7 +14,7 @@ std::size_t SocketSender::unfinished_connections() const {
   return planned_.size() * profile_.connections - planned_opened_ + opening_;
 }
 
-void SocketSender::start(chip::WorkSource& source) {
+void SocketSender::start(FlowSource& source) {
   source_ = &source;
   pump();
 }
@@ -87,9 +87,7 @@ void SocketSender::pump() {
       return sleep_until(host_.calendar.now() + kBetweenBursts);
     }
     if (!stream.channel) {
-      chip::SendQueueSetup path{.sl = profile_.sl};
-      source_->choose_path(message_->destination, path);
-      open(stream, {message_->destination, path.sl});
+      open(stream, {message_->destination, source_->path().sl});
     }
     const std::uint32_t bytes = std::min(message_->bytes, FlowChannel::kLargestWrite);
     message_->bytes -= bytes;

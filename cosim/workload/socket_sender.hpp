@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "verbena/cosim/workload/flow_channel.hpp"
+#include "verbena/cosim/workload/flow_ends.hpp"
 #include "verbena/host/workload/profile.hpp"
 
 namespace verbena::platform {
@@ -29,7 +30,7 @@ class SocketSender {
   // Of those, the ones that have neither opened nor failed.
   std::size_t unfinished_connections() const;
   // From now on it sends, and opens a connection whenever a message finds none.
-  void start(chip::WorkSource& source);
+  void start(FlowSource& source);
 
  private:
   // Of send buffers that are full at once, and of connections that are being opened.
@@ -69,8 +70,8 @@ class SocketSender {
   const Directory& receivers_;
   std::uint32_t send_buffer_;
   std::vector<Route> planned_;
-  std::size_t planned_opened_ = 0;      // each route has `connections`
-  chip::WorkSource* source_ = nullptr;  // from start() on
+  std::size_t planned_opened_ = 0;  // each route has `connections`
+  FlowSource* source_ = nullptr;    // from start() on
   std::unordered_map<Lid, Peer> peers_;
   std::optional<SendRequest> message_;  // its bytes count down
   Stream* stream_ = nullptr;            // that message's

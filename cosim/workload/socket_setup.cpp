@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "verbena/cosim/workload/socket_flows.hpp"
 #include "verbena/cosim/report/wording.hpp"
+#include "verbena/cosim/workload/socket_flows.hpp"
 
 namespace verbena::platform {
 namespace {

@@ -11,7 +11,7 @@ using namespace regs::contexts;
 namespace {
 
 bool is_valid_path(const AddressVector& path) {
-  return raw(path.sl) < kServiceLevels && path.path_bits < 128;
+  return raw(path.sl) < kServiceLevels && path.path_bits < 128 && raw(path.static_rate) < 64;
 }
 
 }  // namespace
@@ -38,8 +38,9 @@ void CommandQueue::write_wide(std::uint64_t value) {
 }
 
 wire::MadStatus CommandQueue::handle(wire::Mad& mad) {
-  const bool done = dispatch<CreateQp, ModifyQp, QueryQp, CreateCq, CreateSrq, ModifySrq, QuerySrq,
-                             CreateRegion, CreateAddress, Destroy, SetMembership>(mad);
+  const bool done =
+      dispatch<CreateQp, ModifyQp, QueryQp, CreateCq, CreateSrq, ModifySrq, QuerySrq, CreateRegion,
+               CreateAddress, Destroy, SetMembership, EnableLightContexts, JoinLightGroup>(mad);
   return done ? wire::MadStatus::kOk : wire::MadStatus::kInvalidValue;
 }
 
@@ -142,6 +143,16 @@ bool CommandQueue::obey(const SetMembership& request) {
   }
   write_path({.dgid = request.group, .dlid = request.mlid});
   return run(request.attached ? Operation::kAttach : Operation::kDetach, ContextKind::kQp);
+}
+
+bool CommandQueue::obey(const EnableLightContexts& request) {
+  hal_.write(PsnLifetime{request.psn_lifetime_ms});
+  return request.psn_lifetime_ms != 0 && run(Operation::kCreate, ContextKind::kLightRange);
+}
+
+bool CommandQueue::obey(const JoinLightGroup& request) {
+  hal_.write(Path{.dlid = request.mlid});
+  return is_multicast(request.mlid) && run(Operation::kAttach, ContextKind::kLightRange);
 }
 
 bool CommandQueue::is_valid(const QpContext& context) const {

@@ -30,6 +30,8 @@ class CommandQueue {
   bool obey(const command::CreateAddress& request);
   bool obey(const command::Destroy& request);
   bool obey(const command::SetMembership& request);
+  bool obey(const command::EnableLightContexts& request);
+  bool obey(const command::JoinLightGroup& request);
 
   bool is_valid(const QpContext& context) const;
   bool run(Operation operation, ContextKind kind);

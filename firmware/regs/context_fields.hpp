@@ -25,11 +25,13 @@ constexpr AddressVector path_in(const Storage& in) {
           .dlid = in.path.dlid,
           .sl = in.path.sl,
           .path_bits = in.path.path_bits,
-          .global = in.path.routed};
+          .global = in.path.routed,
+          .static_rate = wire::sa::Rate{in.static_rate.code}};
 }
 
 constexpr void put_path(Storage& out, const AddressVector& path) {
   out.path = {path.dlid, path.sl, path.global, path.path_bits};
+  out.static_rate = {raw(path.static_rate)};
   split(path.dgid.prefix, out.gid_prefix_low, out.gid_prefix_high);
   split(raw(path.dgid.guid), out.gid_guid_low, out.gid_guid_high);
 }
@@ -67,7 +69,8 @@ constexpr void put_qp(Storage& out, const QpContext& qp) {
 
 // These call `visit` with the registers that the functions above use.
 constexpr void visit_path(Storage& all, auto visit) {
-  visit(all.path, all.gid_prefix_low, all.gid_prefix_high, all.gid_guid_low, all.gid_guid_high);
+  visit(all.path, all.static_rate, all.gid_prefix_low, all.gid_prefix_high, all.gid_guid_low,
+        all.gid_guid_high);
 }
 
 constexpr void visit_qp(Storage& all, auto visit) {

@@ -108,6 +108,9 @@ constexpr bool is_response(Opcode opcode) {
   return operation_of(opcode) >= Operation::kReadResponseFirst &&
          operation_of(opcode) <= Operation::kAtomicAcknowledge;
 }
+constexpr bool is_acknowledgement(Opcode opcode) {
+  return is_one_of<Operation::kAcknowledge, Operation::kAtomicAcknowledge>(opcode);
+}
 // These two are for requests.
 constexpr bool starts_message(Opcode opcode) {
   using enum Operation;

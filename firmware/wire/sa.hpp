@@ -93,6 +93,21 @@ enum class Rate : std::uint8_t {
   k1200
 };
 
+// The rate that a code names, before line coding; 0 if it names none.
+constexpr std::uint32_t nominal_mbps(Rate rate) {
+  constexpr std::array<std::uint16_t, raw(Rate::k1200) + 1> kHalfGbps{
+      0,   0,   5,  20,  60,  10,  40, 80,  120, 160,  240,  28,  112,
+      224, 336, 50, 200, 400, 600, 56, 100, 800, 1200, 1600, 2400};
+  return raw(rate) < kHalfGbps.size() ? kHalfGbps[raw(rate)] * 500U : 0;
+}
+
+// A link's rate as those codes count it. FDR10 passes for QDR, as it does in PortInfo.
+constexpr std::uint32_t nominal_mbps(LinkRate link) {
+  constexpr std::array<std::uint16_t, kLaneSpeeds.size()> kHalfGbps{5,  10,  20,  20, 28,
+                                                                    50, 100, 200, 400};
+  return raw(link.width) * kHalfGbps[raw(link.speed)] * 500U;
+}
+
 // A value and its selector, which share a byte and have neighbouring components.
 template <class Value>
 struct SelectedField {

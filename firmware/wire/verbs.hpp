@@ -74,6 +74,7 @@ struct AddressVector {
   Sl sl{};
   std::uint8_t path_bits = 0;
   bool global = false;
+  wire::sa::Rate static_rate{};  // 0 is the port's own
 };
 
 struct QpContext {

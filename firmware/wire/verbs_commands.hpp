@@ -12,11 +12,16 @@ namespace verbena {
 
 // The driver chooses all numbers. A QP's is its QPN, and a region's is its key.
 enum class ContextNumber : std::uint32_t {};
-enum class ContextKind : std::uint8_t { kQp, kSrq, kCq, kRegion, kAddress };
+enum class ContextKind : std::uint8_t { kQp, kSrq, kCq, kRegion, kAddress, kLightRange };
 enum class AddressSpace : std::uint32_t {};
 enum class ProtectionDomain : std::uint32_t {};
 
 inline constexpr ContextNumber kNoContext{0};
+// A QP in this space belongs to a simulated workload, which hands it its work without rings.
+inline constexpr AddressSpace kWorkloadSpace{0};
+// The QP numbers of light contexts are an aligned range of this size. Programs' lie below it.
+inline constexpr std::uint32_t kLightQpCount = 1U << 22;
+inline constexpr ContextNumber kFirstLightQp{2 * kLightQpCount};
 inline constexpr unsigned kMaxReadsOutstanding = 16;
 
 // A queue in a program's memory, laid out as the rxe provider has it. One slot stays empty.
@@ -154,8 +159,21 @@ struct SetMembership {
   Gid group;
 };
 
+// Light contexts are made by the hardware on first use, and freed when they are idle.
+struct EnableLightContexts {
+  static constexpr wire::AttributeId kId{0xFF1B};
+  ContextNumber number{};  // the first of the range
+  std::uint32_t psn_lifetime_ms = 0;
+};
+
+struct JoinLightGroup {
+  static constexpr wire::AttributeId kId{0xFF1C};
+  ContextNumber number{};
+  Lid mlid{};
+};
+
 constexpr bool is_command(wire::AttributeId id) {
-  return id >= CreateQp::kId && id <= SetMembership::kId;
+  return id >= CreateQp::kId && id <= JoinLightGroup::kId;
 }
 
 template <class Command>

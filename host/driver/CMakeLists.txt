@@ -1,5 +1,5 @@
 verbena_layer(driver
-  SOURCES device_files.cpp device_state.cpp file.cpp mad_layer.cpp rmpp.cpp sysfs.cpp
+  SOURCES device_files.cpp device_state.cpp file.cpp mad_layer.cpp rmpp.cpp sysfs.cpp workload_queues.cpp
           cm/abi.cpp cm/address.cpp cm/agent.cpp cm/channel.cpp cm/cm_file.cpp cm/endpoint.cpp
           cm/endpoint_connection.cpp cm/groups.cpp cm/local_port.cpp cm/manager.cpp cm/messages.cpp
           cm/port_table.cpp

@@ -6,6 +6,7 @@
 #include "verbena/host/driver/directory.hpp"
 #include "verbena/host/driver/mad_layer.hpp"
 #include "verbena/host/driver/uverbs/verbs_device.hpp"
+#include "verbena/host/driver/workload_queues.hpp"
 
 namespace verbena::driver {
 
@@ -27,6 +28,7 @@ struct Driver {
   DeviceState state;
   MadLayer mads;
   VerbsDevice verbs{device, state};
+  WorkloadQueues workload_queues{verbs};
   std::shared_ptr<cm::Manager> connection_manager;  // see Manager::of()
   std::shared_ptr<OffloadDriver> offload;           // see OffloadDriver::of()
 };

@@ -6,8 +6,8 @@
 #include <limits>
 #include <map>
 
-#include "verbena/host/text/spelling.hpp"
 #include "verbena/host/qos/conf_option.hpp"
+#include "verbena/host/text/spelling.hpp"
 
 namespace verbena::qos {
 namespace {

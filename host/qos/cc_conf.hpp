@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "verbena/host/sm/congestion_options.hpp"
 #include "verbena/host/text/text_file.hpp"
 #include "verbena/host/text/warnings.hpp"
-#include "verbena/host/sm/congestion_options.hpp"
 
 // The congestion options of opensm.conf.
 namespace verbena::qos {

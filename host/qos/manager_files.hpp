@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "verbena/host/sm/options.hpp"
 #include "verbena/host/text/text_file.hpp"
 #include "verbena/host/text/warnings.hpp"
-#include "verbena/host/sm/options.hpp"
 
 namespace verbena::qos {
 

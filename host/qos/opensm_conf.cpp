@@ -11,10 +11,10 @@
 #include <string_view>
 #include <vector>
 
-#include "verbena/host/text/spelling.hpp"
-#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/cc_conf.hpp"
 #include "verbena/host/qos/conf_option.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::qos {
 namespace {

@@ -7,10 +7,10 @@
 #include <array>
 #include <set>
 
-#include "verbena/host/text/spelling.hpp"
-#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/statement.hpp"
 #include "verbena/host/sm/sa_client.hpp"
+#include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::qos {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/qos/statement.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::qos {
 

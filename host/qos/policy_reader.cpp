@@ -6,11 +6,11 @@
 #include <map>
 #include <utility>
 
-#include "verbena/host/text/text.hpp"
 #include "verbena/host/qos/policy_blocks.hpp"
 #include "verbena/host/qos/policy_keys.hpp"
 #include "verbena/host/qos/policy_names.hpp"
 #include "verbena/host/qos/ulp_rules.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::qos {
 namespace {

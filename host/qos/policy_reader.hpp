@@ -1,8 +1,8 @@
 #pragma once
 
+#include "verbena/host/sm/policy/qos_policy.hpp"
 #include "verbena/host/text/text_file.hpp"
 #include "verbena/host/text/warnings.hpp"
-#include "verbena/host/sm/policy/qos_policy.hpp"
 
 namespace verbena::qos {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "verbena/host/sm/policy/pkeys.hpp"
 #include "verbena/host/text/spelling.hpp"
 #include "verbena/host/text/text.hpp"
-#include "verbena/host/sm/policy/pkeys.hpp"
 
 namespace verbena::qos {
 namespace {

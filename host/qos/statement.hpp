@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "verbena/host/text/text_file.hpp"
 #include "verbena/host/sm/policy/number_set.hpp"
+#include "verbena/host/text/text_file.hpp"
 
 namespace verbena::qos {
 

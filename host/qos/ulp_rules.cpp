@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "verbena/host/text/text.hpp"
 #include "verbena/host/sm/policy/pkeys.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::qos {
 namespace {

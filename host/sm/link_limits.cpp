@@ -9,15 +9,10 @@ namespace {
 
 namespace port_info = wire::port_info;
 
-// In Gb/s, by code.
-constexpr std::array<double, raw(Rate::k1200) + 1> kSpeeds{
-    0,   0,   2.5, 10,  30,  5,   20, 40, 60,  80,  120, 14,  56,
-    112, 168, 25,  100, 200, 300, 28, 50, 400, 600, 800, 1200};
-
 template <class Fits>
 std::optional<Rate> fastest_that(BitRate (*measure)(Rate), Fits fits) {
   std::optional<Rate> best;
-  for (unsigned code = raw(Rate::k2point5); code < kSpeeds.size(); ++code) {
+  for (unsigned code = raw(Rate::k2point5); code <= raw(Rate::k1200); ++code) {
     const auto rate = static_cast<Rate>(code);
     if (fits(measure(rate)) && (!best || measure(rate) > measure(*best))) {
       best = rate;
@@ -52,7 +47,7 @@ unsigned lanes(const Port& port) {
 }  // namespace
 
 BitRate speed_of(Rate rate) {
-  return {raw(rate) < kSpeeds.size() ? kSpeeds[raw(rate)] : 0};
+  return {wire::sa::nominal_mbps(rate) / 1e3};
 }
 
 BitRate data_rate_of(Rate rate) {

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <optional>
 
-#include "verbena/host/tools/relay.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
+#include "verbena/host/tools/relay.hpp"
 
 namespace verbena::cat {
 namespace {

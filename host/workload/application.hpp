@@ -28,22 +28,20 @@ class Application {
  public:
   using PathFinder = std::function<Path(Lid destination)>;
 
-  // Without `path_to`, every message has `mtu` and no rate limit.
-  Application(const Profile& profile, Destinations destinations, BitRate link, Mtu mtu,
+  // Without `path_to`, every message takes `path`.
+  Application(const Profile& profile, Destinations destinations, BitRate link, Path path,
               Random random, PathFinder path_to = {})
       : profile_(profile),
         destinations_(destinations),
         link_(link),
-        path_{.mtu = mtu},
+        path_(path),
         random_(random),
         path_to_(std::move(path_to)) {}
 
   // None if there will be no more. The message before ends at `previous_end`.
   std::optional<SendRequest> next_message(Picoseconds previous_end);
-  // None if it has no PathFinder.
-  std::optional<Path> path_to(Lid destination) const {
-    return path_to_ ? std::optional(path_to_(destination)) : std::nullopt;
-  }
+  // That of the latest message.
+  const Path& path() const { return path_; }
 
  private:
   std::size_t next_destination();
@@ -52,7 +50,7 @@ class Application {
   const Profile& profile_;
   Destinations destinations_;
   BitRate link_;
-  Path path_;  // of the latest message
+  Path path_;
   Random random_;
   PathFinder path_to_;
   std::uint64_t messages_ = 0;

@@ -31,6 +31,7 @@ struct Profile {
   std::int64_t shift = 1;
   Transport transport = Transport::kUc;
   std::uint8_t ack_timeout = kFlowAckTimeout;
+  std::uint32_t ack_every = 0;  // over RC; 0 is as programs do
   Sl sl{};
   bool sl_is_given = false;  // then it overrides a path's
   PathQuery query;

@@ -1,1 +1,1 @@
-verbena_layer(chip SOURCES chip.cpp mailbox.cpp SEES verbena::link)
+verbena_layer(chip SOURCES chip.cpp link_layer.cpp mailbox.cpp SEES verbena::link)

@@ -30,7 +30,7 @@ Chip::Chip(const sc_core::sc_module_name& name, sim::Context& context, const Str
   link::PortOwner& owner = *this;
   ports_.reserve(straps.ports.size());
   for (const link::PortStraps& port : straps.ports) {
-    ports_.emplace_back(context, owner, static_cast<PortNumber>(ports_.size()), port, straps.buffer,
+    ports_.emplace_back(context, owner, static_cast<PortNumber>(ports_.size()), port, straps.input,
                         factory);
   }
   registers_.chip = {straps.type, straps.enhanced_port0,
@@ -56,7 +56,7 @@ void Chip::reset() {
 }
 
 link::Port& Chip::end_port_of(PortNumber number) {
-  return ports_.at(registers_.chip.node_type == NodeType::kSwitch ? 0 : raw(number));
+  return ports_.at(is_switch() ? 0 : raw(number));
 }
 
 void Chip::set_node_guid(Guid guid) {
@@ -96,8 +96,7 @@ bool Chip::read_registers(std::uint32_t address, wire::Bytes data) const {
   }
   if (constexpr auto kPorts = regs::port::kWindow;
       kPorts.holds(address) && has_port(kPorts.instance(address))) {
-    const link::Port& port = ports_[kPorts.instance(address)];
-    return decode_read(port.registers(), port, kPorts.offset(address), data);
+    return ports_[kPorts.instance(address)].read_registers(kPorts.offset(address), data);
   }
   return kWindow.holds(address) && decode_read(registers_, *this, kWindow.offset(address), data);
 }
@@ -108,8 +107,7 @@ bool Chip::write_registers(std::uint32_t address, wire::ConstBytes data) {
   }
   if (constexpr auto kPorts = regs::port::kWindow;
       kPorts.holds(address) && has_port(kPorts.instance(address))) {
-    link::Port& port = ports_[kPorts.instance(address)];
-    return decode_write(port.registers(), port, kPorts.offset(address), data);
+    return ports_[kPorts.instance(address)].write_registers(kPorts.offset(address), data);
   }
   return kWindow.holds(address) && decode_write(registers_, *this, kWindow.offset(address), data);
 }
@@ -168,7 +166,7 @@ void Chip::bad_pkey(link::Port& port, const sim::Packet& packet) {
 
 tlm::tlm_sync_enum Chip::nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& /*phase*/,
                                          sc_core::sc_time& delay) {
-  port(frame.port).receive(frame, sim::time_after(delay));
+  port(frame.port).ingress().expect(frame, sim::time_after(delay));
   return tlm::TLM_COMPLETED;
 }
 
@@ -223,7 +221,7 @@ void Chip::unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port) {
   const bool is_smp = packet.vl == kManagementVl;
   const auto pkey_index = is_smp ? 0 : end_port.find_pkey(packet.pkey);
   const bool is_mad =
-      packet.payload && packet.payload_bytes == wire::kMadBytes && packet.is_datagram() &&
+      packet.payload_bytes == wire::kMadBytes && packet.is_datagram() &&
       packet.destination_qp == (is_smp ? kSubnetManagementQp : kGeneralServicesQp) &&
       (is_smp || packet.qkey == wire::kGeneralServicesQKey);
   if (!pkey_index) {
@@ -237,17 +235,39 @@ void Chip::unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port) {
       .peer = {packet.slid, packet.source_qp, packet.sl, static_cast<std::uint16_t>(*pkey_index),
                end_port.path_bits_of(packet.dlid)},
       .port = input};
-  std::copy_n(packet.payload.get(), wire::kMadBytes, letter.mad.begin());
+  std::ranges::copy(packet.data(), letter.mad.begin());
   if (!mailbox_.put(letter) && is_smp) {
-    port(input).count(PortCounter::kVl15Dropped);
+    port(input).counters().add(PortCounter::kVl15Dropped);
   }
   retire(packet);
+}
+
+LinkLayer& Chip::hand_over_to_module() {
+  for (link::Port& each : ports_) {
+    each.ingress().wait_for_tails();
+  }
+  return *(module_ = std::make_unique<LinkLayer>(*this));
+}
+
+void Chip::pass_to_module(sim::Packet& packet) {
+  module_->arrivals_.push(packet);
+  module_->arrived_.notify(sim::delay_until(context_.calendar.now()));
+}
+
+void Chip::wake_module() {
+  if (module_) {
+    module_->ready_.notify(sim::delay_until(context_.calendar.now()));
+  }
+}
+
+void Chip::packet_not_received(link::Port& port, sim::Packet& packet, link::DropReason reason) {
+  drop(packet, port.number(), reason);
 }
 
 void Chip::retire(sim::Packet& packet) {
   const sim::BufferHold hold = packet.hold;
   context_.packets.give_back(packet);
-  link::Port::release(hold, context_.packets);
+  link::Ingress::release(hold, context_.packets);
 }
 
 void Chip::drop(sim::Packet& packet, PortNumber where, link::DropReason reason) {

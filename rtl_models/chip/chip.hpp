@@ -3,10 +3,13 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "verbena/firmware/regs/node.hpp"
 #include "verbena/rtl_models/chip/letter_post.hpp"
+#include "verbena/rtl_models/chip/link_layer.hpp"
 #include "verbena/rtl_models/chip/mailbox.hpp"
 #include "verbena/rtl_models/chip/straps.hpp"
 #include "verbena/rtl_models/chip/tally.hpp"
@@ -31,6 +34,7 @@ class Chip : public sc_core::sc_module,
 
  protected:
   Tally tally_;
+  std::unique_ptr<LinkLayer> module_;  // set if a user's module has taken the data path
 
  public:
   using MadHandler = std::function<void(const Letter&)>;
@@ -41,8 +45,16 @@ class Chip : public sc_core::sc_module,
   unsigned port_count() const { return registers_.chip.ports; }
   const link::Port& port(PortNumber number) const { return ports_[raw(number)]; }
   link::Port& port(PortNumber number) { return ports_[raw(number)]; }
+  std::span<link::Port> ports() { return ports_; }
+  bool is_switch() const { return registers_.chip.node_type == NodeType::kSwitch; }
   const Tally& tally() const { return tally_; }
   void set_observer(FaultObserver& observer) { tally_.observer = &observer; }
+
+  // Before power-on: gives all packets but this node's MADs to a user's module.
+  LinkLayer& hand_over_to_module();
+  bool has_module() const { return module_ != nullptr; }
+  // Where a switch's forwarding tables send a packet that has come in, port 0 apart.
+  virtual std::vector<PortNumber> outputs_for(const sim::Packet& /*packet*/) const { return {}; }
 
   // The host's side. A MAD is lost if 8,192 are waiting already; a command never is.
   void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to);
@@ -75,9 +87,8 @@ class Chip : public sc_core::sc_module,
 
   bool read_registers(std::uint32_t address, wire::Bytes data) const override;
   bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
-  void packet_refused(link::Port& port, sim::Packet& packet, link::DropReason reason) override {
-    drop(packet, port.number(), reason);
-  }
+  void packet_not_received(link::Port& port, sim::Packet& packet, link::DropReason reason) final;
+  void wire_freeing(link::Port& /*port*/) override { wake_module(); }
   void link_changed(link::Port& port) override;
 
   // Firmware has sent this to a LID or out of a port.
@@ -95,12 +106,24 @@ class Chip : public sc_core::sc_module,
   void retire(sim::Packet& packet);
   void drop(sim::Packet& packet, PortNumber where, link::DropReason reason);
 
-  void prefetch_common() const { sim::prefetch(static_cast<const PortOwner&>(*this), tally_); }
+  // A packet that this node made is entering the fabric. If it carries data, that counts as sent.
+  void count_as_sent(sim::Packet& packet, Picoseconds start) {
+    if (!packet.is_data && packet.carries_data()) {
+      packet.is_data = true;
+      packet.sent_at = start;
+      ++tally_.sent;
+    }
+  }
+  void pass_to_module(sim::Packet& packet);
+  // Tells the module that it may send again.
+  void wake_module();
 
   blocks::BlockFactory& factory_;
   Mailbox mailbox_{*this};
 
  private:
+  friend class LinkLayer;
+
   tlm::tlm_sync_enum nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay) final;
   void put_on_wire(sim::LinkFrame& frame, Picoseconds start) final;

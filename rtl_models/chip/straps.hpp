@@ -18,8 +18,8 @@ struct Straps {
   std::string description;
   bool enhanced_port0 = false;
   std::vector<link::PortStraps> ports;  // by number, so one more than the external ports
-  blocks::BufferSizes buffer;           // of each input
-  Picoseconds host_latency;             // of a MAD between the host and the mailbox
+  link::InputStraps input;
+  Picoseconds host_latency;  // of a MAD between the host and the mailbox
 };
 
 }  // namespace verbena::chip

@@ -15,8 +15,8 @@ Cpu::Cpu(const sc_core::sc_module_name& name, sim::Calendar& calendar)
 
 bool Cpu::access(tlm::tlm_command command, std::uint32_t address, wire::Bytes data,
                  Picoseconds time) {
-  // Accesses never nest, and one for all cores stays in the cache.
-  static tlm::tlm_generic_payload payload;
+  // Accesses never nest, and a payload that all cores of a thread use stays in the cache.
+  thread_local tlm::tlm_generic_payload payload;
   payload.set_command(command);
   payload.set_address(address);
   payload.set_data_ptr(data.data());

@@ -32,7 +32,7 @@ struct Guard {
 };
 
 constinit thread_local Guard guard{};
-NativeFault last_fault;
+constinit thread_local NativeFault last_fault;
 bool catching_signals = false;
 std::array<struct sigaction, NSIG> earlier_actions;
 

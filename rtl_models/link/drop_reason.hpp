@@ -16,6 +16,7 @@ enum class DropReason : std::uint8_t {
   kBadPKey,
   kWrongAddress,  // it reached an end port that does not have its LID
   kRejected,      // by the transport: a duplicate, out of sequence, or without a QP or a receive
+  kByModule,      // a user's module dropped it
   kNoMember,      // not a loss: a multicast tree led it to where nobody has joined the group
 };
 

@@ -51,32 +51,8 @@ class OutputLane {
   void for_each(Visitor visit) const {
     for (const sim::Packet* head = first_; head != nullptr; head = head->next_input) {
       for (const sim::Packet* packet = head; packet != nullptr; packet = packet->next) {
-        sim::prefetch(head->next_input);
         visit(*packet);
       }
-    }
-  }
-
-  void prefetch_for_push(sim::PrefetchStep step, unsigned input) const {
-    if (!empty() && input < inputs_) {
-      if (step == 0) {
-        sim::prefetch(&tails_[input]);
-        sim::prefetch(last_);
-      } else if (tails_[input] != nullptr) {
-        sim::prefetch(tails_[input]);
-      }
-    }
-  }
-
-  // It must not be empty.
-  void prefetch_for_pop(sim::PrefetchStep step) const {
-    if (step == 0) {
-      sim::prefetch(first_);
-    } else if (first_->next != nullptr) {
-      sim::prefetch(first_->next);
-      sim::prefetch(last_);
-    } else if (!lone_) {
-      sim::prefetch(&tails_[first_->input]);
     }
   }
 

@@ -1,25 +1,24 @@
+add_subdirectory(tcp)
+
 verbena_layer(nic
-  SOURCES ipoib_uplink.cpp nic_chip.cpp receive_engine.cpp send_engine.cpp
+  SOURCES nic_chip.cpp
           congestion/limiters.cpp
           congestion/pacer.cpp
           congestion/source_meters.cpp
-          host/host_queues.cpp
-          host/regions.cpp
-          host/rings.cpp
-          host/work_formats.cpp
-          host/work_queues.cpp
+          host_bus/host_queues.cpp
+          host_bus/regions.cpp
+          host_bus/rings.cpp
+          host_bus/work_formats.cpp
+          host_bus/work_queues.cpp
+          infiniband/light_requesters.cpp
+          infiniband/light_responders.cpp
+          infiniband/send_scheduler.cpp
+          infiniband/transport_engine.cpp
+          ipoib/ipoib_uplink.cpp
           iwarp/fpdu_writer.cpp
           iwarp/iwarp_engine.cpp
           iwarp/mpa.cpp
           iwarp/rdmap_receiver.cpp
           iwarp/rdmap_sender.cpp
           iwarp/rdmap_stream.cpp
-          transport/queue_pair.cpp
-          transport/rc_flow.cpp
-          transport/requester.cpp
-          transport/requester_recovery.cpp
-          transport/responder.cpp
-          transport/responder_replies.cpp
-          transport/scheduler.cpp
-          transport/transport_engine.cpp
-  SEES verbena::chip verbena::tcp)
+  SEES verbena::chip verbena::transport verbena::tcp)

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <bit>
 #include <exception>
-#include <span>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 
+#include "verbena/firmware/wire/ids.hpp"
 #include "verbena/rtl_models/sim/kernel_time.hpp"
 
 namespace verbena::sim {
 namespace {
+
+constexpr std::size_t kPrefetchDistance = 3;  // in events
 
 // When any other SystemC process next runs.
 Picoseconds others_next_activity() {
@@ -83,12 +86,12 @@ Picoseconds Calendar::time_outside() const {
   return std::max(kCycle * cycle_, kernel_time());
 }
 
-void Calendar::add_slowly(std::int64_t cycle, const Action* action, void* object,
-                          std::uint64_t argument) {
-  const Event event{action, object, argument};
+void Calendar::add_slowly(std::int64_t cycle, Call handler, void* object, std::uint64_t argument,
+                          InputId input) {
+  const Event event{handler, object, argument, input};
   cycle = std::max(cycle, (now().count + kCycle.count - 1) / kCycle.count);
   if (cycle - cycle_ < kSlots) {
-    append(cycle) = event;
+    append(cycle, input) = event;
   } else {
     far_events_.push({cycle, far_order_++, event});
   }
@@ -97,21 +100,21 @@ void Calendar::add_slowly(std::int64_t cycle, const Action* action, void* object
   }
 }
 
-void Calendar::extend(std::size_t slot) {
+void Calendar::extend(EventList& list, std::size_t slot) {
   Chunk* chunk = free_chunks_;
   if (chunk == nullptr) {
     chunk = chunks_.emplace_back(std::make_unique<Chunk>()).get();
   }
   free_chunks_ = std::exchange(chunk->next, nullptr);
-  if (prefetching_ && free_chunks_ != nullptr) {
-    prefetch_all(*free_chunks_);
-  }
-  auto& [first, end] = slots_[slot];
   // A full chunk ends where its events do.
-  (end == nullptr ? first : reinterpret_cast<Chunk*>(end)[-1].next) = chunk;
-  end = chunk->events.data();
+  (list.end == nullptr ? list.first : reinterpret_cast<Chunk*>(list.end)[-1].next) = chunk;
+  list.end = chunk->events.data();
   occupied_[slot / 64] |= std::uint64_t{1} << slot % 64;
   occupied_words_ |= std::uint64_t{1} << slot / 64;
+}
+
+Picoseconds Calendar::next_activity_time() const {
+  return std::min(next_event_time(), others_next_activity());
 }
 
 Picoseconds Calendar::next_event_time() const {
@@ -131,40 +134,105 @@ Picoseconds Calendar::next_event_time() const {
 void Calendar::advance_to(std::int64_t cycle) {
   cycle_ = cycle;
   while (!far_events_.empty() && far_events_.top().cycle - cycle_ < kSlots) {
-    append(far_events_.top().cycle) = far_events_.top().event;
+    append(far_events_.top().cycle, far_events_.top().event.input) = far_events_.top().event;
     far_events_.pop();
   }
 }
 
-void Calendar::prefetch_events(const Chunk& chunk, const Event* end) const {
-  const Chunk* next =
-      chunk.next != nullptr ? chunk.next : slots_[(cycle_ + 1) & (kSlots - 1)].first;
-  if (next != nullptr) {
-    prefetch_all(*next);
-  }
-  for (PrefetchStep step = 0; step < kPrefetchSteps; ++step) {
-    for (const Event& event : std::span(chunk.events.data(), end)) {
-      event.action->prefetch[step](event.object, event.argument);
+// Both ways are stable, so the frames of one cable keep their sequence.
+void Calendar::sort_arrivals() {
+  constexpr std::size_t kFewArrivals = 24;
+  if (arrivals_.size() <= kFewArrivals) {
+    for (auto next = arrivals_.begin(); next != arrivals_.end(); ++next) {
+      const Event* const event = *next;
+      auto place = next;
+      for (; place != arrivals_.begin() && place[-1]->input > event->input; --place) {
+        *place = place[-1];
+      }
+      *place = event;
     }
+    return;
+  }
+  // A radix sort, as a synchronous pattern makes every port of a fabric receive in the same cycle.
+  constexpr unsigned kDigitBits = 7;
+  sorting_space_.resize(arrivals_.size());
+  for (unsigned shift = 0; inputs_ >> shift != 0; shift += kDigitBits) {
+    const auto digit = [shift](const Event* event) {
+      return raw(event->input) >> shift & ((1U << kDigitBits) - 1);
+    };
+    std::array<std::uint32_t, 1U << kDigitBits> places{};
+    for (const Event* event : arrivals_) {
+      ++places[digit(event)];
+    }
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    for (const Event* event : arrivals_) {
+      sorting_space_[places[digit(event)]++] = event;
+    }
+    arrivals_.swap(sorting_space_);
   }
 }
 
-// Handlers may add to the slot while it is being walked.
+// A large fabric outgrows the processor's cache. So while one event runs, the calendar asks for the
+// memory of a later one: its object, and its argument, which is mostly a packet.
+inline void Calendar::prefetch(const Event& event) {
+  constexpr std::ptrdiff_t kLine = 64;
+  for (std::ptrdiff_t offset = -kLine; offset <= 2 * kLine; offset += kLine) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(event.object) + offset),
+        1);  // NOLINT(performance-no-int-to-ptr)
+  }
+  if (event.argument != 0) {
+    __builtin_prefetch(reinterpret_cast<const void*>(event.argument),
+                       1);  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
+// Lookahead keeps handlers from adding to this list.
+void Calendar::fire_arrivals(EventList& list) {
+  arrivals_.clear();
+  Chunk* last = nullptr;
+  for (Chunk* chunk = list.first; chunk != nullptr; chunk = chunk->next) {
+    for (const Event* event = chunk->events.data(); event != list.end_in(*chunk); ++event) {
+      arrivals_.push_back(event);
+    }
+    last = chunk;
+  }
+  Chunk* const first = std::exchange(list, {}).first;
+  sort_arrivals();
+  for (std::size_t index = 0; index < arrivals_.size(); ++index) {
+    if (index + kPrefetchDistance < arrivals_.size()) {
+      prefetch(*arrivals_[index + kPrefetchDistance]);
+    }
+    arrivals_[index]->call(arrivals_[index]->object, arrivals_[index]->argument);
+  }
+  last->next = std::exchange(free_chunks_, first);
+}
+
+// Handlers may add to this list while it is being walked.
+void Calendar::fire_own_events(EventList& list) {
+  while (Chunk* chunk = list.first) {
+    for (const Event* event = chunk->events.data(); event != list.end_in(*chunk); ++event) {
+      if (list.end_in(*chunk) - event > std::ptrdiff_t{kPrefetchDistance}) {
+        prefetch(event[kPrefetchDistance]);
+      }
+      event->call(event->object, event->argument);
+    }
+    list.first = std::exchange(chunk->next, free_chunks_);
+    free_chunks_ = chunk;
+  }
+  list.end = nullptr;
+}
+
 void Calendar::fire_current_slot() {
   const auto index = static_cast<std::size_t>(cycle_ & (kSlots - 1));
   Slot& slot = slots_[index];
-  while (Chunk* chunk = slot.first) {
-    const Event* event = chunk->events.data();
-    if (prefetching_ && slot.end_in(*chunk) - event > 2) {
-      prefetch_events(*chunk, slot.end_in(*chunk));
-    }
-    for (; event != slot.end_in(*chunk); ++event) {
-      event->action->handle(event->object, event->argument);
-    }
-    slot.first = std::exchange(chunk->next, free_chunks_);
-    free_chunks_ = chunk;
+  if (slot.arrivals.first != nullptr) {
+    fire_arrivals(slot.arrivals);
   }
-  slot.end = nullptr;
+  fire_own_events(slot.own);
+  if (slot.arrivals.first != nullptr) {
+    throw std::logic_error("a frame took effect in the cycle in which it was sent");
+  }
   occupied_[index / 64] &= ~(std::uint64_t{1} << index % 64);
   if (occupied_[index / 64] == 0) {
     occupied_words_ &= ~(std::uint64_t{1} << index / 64);

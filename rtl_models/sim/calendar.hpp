@@ -6,11 +6,9 @@
 #include <memory>
 #include <queue>
 #include <type_traits>
-#include <utility>
 #include <vector>
 
 #include "verbena/firmware/wire/units.hpp"
-#include "verbena/rtl_models/sim/prefetch.hpp"
 
 namespace verbena::sim {
 
@@ -21,9 +19,17 @@ constexpr Picoseconds edge_before(Picoseconds time) {
   return {time.count - time.count % kCycle.count};
 }
 
-// The event queue that all chips share: a timing wheel, drained by one SystemC process that runs
-// ahead of the kernel as far as no other process can notice. Events of one cycle happen in the
-// order in which they were added. None can be cancelled: a handler checks that it is still wanted.
+// Numbers the ports of a whole fabric, in the order of node and then port.
+enum class InputId : std::uint32_t {};
+
+// The event queue of the chips: a timing wheel that one SystemC process drains. That process uses
+// temporal decoupling: it runs ahead of the kernel until the kernel's next pending event.
+//
+// Within a cycle, frames from other nodes arrive first, ordered by node, port and sequence on the
+// cable. Each node's own events follow, in the order in which that node added them. So what a node
+// does never depends on when its neighbours were simulated.
+//
+// No event can be cancelled: its handler must check that it is still wanted.
 class Calendar {
  public:
   Calendar();
@@ -33,57 +39,57 @@ class Calendar {
 
   Picoseconds now() const { return draining_ ? kCycle * cycle_ : time_outside(); }
 
-  // Calls (object->*Handler)(argument) on the first edge at or after `time`. Just before, it may
-  // call (object->*Prefetcher)(step, argument) for each step.
-  template <auto Handler, auto Prefetcher = nullptr, class Object, class... Argument>
+  // A node's own event: calls (object->*Handler)(argument) on the first edge at or after `time`.
+  template <auto Handler, class Object, class... Argument>
   void at(Picoseconds time, Object* object, Argument... argument) {
-    static constexpr Action kAction{
-        [](void* target, [[maybe_unused]] std::uint64_t bits) {
-          (static_cast<Object*>(target)->*Handler)(unpack<Argument>(bits)...);
-        },
-        prefetchers<Prefetcher, Object, Argument...>(
-            std::make_integer_sequence<PrefetchStep, kPrefetchSteps>{})};
-    add(time, &kAction, object, pack(argument...));
+    add(time, &call<Handler, Object, Argument...>, object, pack(argument...), kOwnEvent);
   }
 
-  // It costs time in a fabric that fits the processor's cache.
-  void start_prefetching() { prefetching_ = true; }
+  // The same for a frame that reaches `input` from another node. `time` must lie after now().
+  template <auto Handler, class Object, class... Argument>
+  void arrival_at(Picoseconds time, InputId input, Object* object, Argument... argument) {
+    add(time, &call<Handler, Object, Argument...>, object, pack(argument...), input);
+  }
+
+  // Call it for each port as the fabric is built.
+  InputId add_input() { return InputId{inputs_++}; }
 
   // Starts the SystemC kernel, and pauses it when all that is due up to `limit` has happened or
   // stop() was called. With kNever it pauses when nothing is left to happen.
   void run_until(Picoseconds limit);
   // Ends run_until() after the current cycle.
   void stop() { limit_ = now(); }
-  // kNever if there is none.
+  // Of the calendar's own events; kNever if there is none.
   Picoseconds next_event_time() const;
+  // The same, or earlier if a user's SystemC process is due before that.
+  Picoseconds next_activity_time() const;
 
  private:
   class Process;
 
   using Call = void (*)(void* object, std::uint64_t argument);
 
-  struct Action {
-    Call handle;
-    std::array<Call, kPrefetchSteps> prefetch;
-  };
+  static constexpr InputId kOwnEvent{UINT32_MAX};
 
   struct Event {
-    const Action* action;
+    Call call;
     void* object;
     std::uint64_t argument;
+    InputId input;
   };
 
   static constexpr std::size_t kChunkBytes = 512;
 
-  // A slot's events lie in a chain of these, so memory follows the events that are pending.
+  // Events lie in chains of these, so memory follows the events that are pending.
   struct alignas(kChunkBytes) Chunk {
-    Chunk* next = nullptr;
-    std::array<Event, (kChunkBytes - sizeof(void*)) / sizeof(Event)> events;
+    alignas(sizeof(Event)) Chunk* next = nullptr;
+    alignas(sizeof(Event)) std::array<Event, kChunkBytes / sizeof(Event) - 1> events;
   };
-  static_assert(sizeof(void*) + sizeof(Chunk::events) == kChunkBytes);
+  static_assert(sizeof(Chunk) == kChunkBytes);
 
-  // To add an event reads nothing from a chunk, which has seldom stayed in the cache.
-  struct Slot {
+  // Adding an event reads nothing from a chunk, which has seldom stayed in the cache: the
+  // alignment of `end` tells when the last chunk is full.
+  struct EventList {
     Chunk* first = nullptr;
     Event* end = nullptr;  // in the last chunk
 
@@ -93,6 +99,13 @@ class Calendar {
     }
   };
 
+  // The events of one cycle.
+  struct Slot {
+    EventList arrivals;
+    EventList own;
+  };
+
+  // An event that lies more than one turn of the wheel ahead.
   struct FarEvent {
     std::int64_t cycle;
     std::uint64_t order;
@@ -124,55 +137,54 @@ class Calendar {
     return argument;
   }
 
-  // A function for each step, so that the compiler keeps only that step's case.
-  template <auto Prefetcher, PrefetchStep Step, class Object, class... Argument>
-  [[gnu::flatten]] static void prefetch_step([[maybe_unused]] void* object,
-                                             [[maybe_unused]] std::uint64_t bits) {
-    if constexpr (!std::is_null_pointer_v<decltype(Prefetcher)>) {
-      (static_cast<Object*>(object)->*Prefetcher)(Step, unpack<Argument>(bits)...);
-    }
+  template <auto Handler, class Object, class... Argument>
+  static void call(void* object, [[maybe_unused]] std::uint64_t bits) {
+    (static_cast<Object*>(object)->*Handler)(unpack<Argument>(bits)...);
   }
 
-  template <auto Prefetcher, class Object, class... Argument, PrefetchStep... Step>
-  static constexpr std::array<Call, kPrefetchSteps> prefetchers(
-      std::integer_sequence<PrefetchStep, Step...> /*steps*/) {
-    return {&prefetch_step<Prefetcher, Step, Object, Argument...>...};
-  }
-
-  // In parts, as an Event would go through the stack and stall on its way back.
-  void add(Picoseconds time, const Action* action, void* object, std::uint64_t argument) {
+  // Takes the event in parts, as a whole Event would go through the stack and stall on its way
+  // back.
+  void add(Picoseconds time, Call handler, void* object, std::uint64_t argument, InputId input) {
     const std::int64_t cycle = (time.count + kCycle.count - 1) / kCycle.count;
     if (draining_ && static_cast<std::uint64_t>(cycle - cycle_) < kSlots) [[likely]] {
-      Event& event = append(cycle);
-      event.action = action;
+      Event& event = append(cycle, input);
+      event.call = handler;
       event.object = object;
       event.argument = argument;
+      event.input = input;
     } else {
-      add_slowly(cycle, action, object, argument);
+      add_slowly(cycle, handler, object, argument, input);
     }
   }
 
-  Event& append(std::int64_t cycle) {
+  Event& append(std::int64_t cycle, InputId input) {
     const auto index = static_cast<std::size_t>(cycle & (kSlots - 1));
-    if (!slots_[index].has_room()) {
-      extend(index);
+    EventList& list = input == kOwnEvent ? slots_[index].own : slots_[index].arrivals;
+    if (!list.has_room()) {
+      extend(list, index);
     }
-    return *slots_[index].end++;
+    return *list.end++;
   }
 
-  void add_slowly(std::int64_t cycle, const Action* action, void* object, std::uint64_t argument);
-  void extend(std::size_t slot);
+  void add_slowly(std::int64_t cycle, Call handler, void* object, std::uint64_t argument,
+                  InputId input);
+  void extend(EventList& list, std::size_t slot);
   void advance_to(std::int64_t cycle);
-  void prefetch_events(const Chunk& chunk, const Event* end) const;
+  static void prefetch(const Event& event);
+  void sort_arrivals();
+  void fire_arrivals(EventList& list);
+  void fire_own_events(EventList& list);
   void fire_current_slot();
   Picoseconds drain();
   Picoseconds time_outside() const;
 
   std::int64_t cycle_ = 0;
   bool draining_ = false;
-  bool prefetching_ = false;
+  std::uint32_t inputs_ = 0;
   Picoseconds limit_ = kNever;
   Chunk* free_chunks_ = nullptr;
+  std::vector<const Event*> arrivals_;  // of the current cycle
+  std::vector<const Event*> sorting_space_;
   std::array<Slot, kSlots> slots_;
   std::array<std::uint64_t, kSlots / 64> occupied_{};  // a bit for each slot
   std::uint64_t occupied_words_ = 0;                   // and one for each of those 64 words

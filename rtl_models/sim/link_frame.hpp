@@ -14,18 +14,17 @@ struct LinkOffer {
   std::uint16_t speeds = 0;
 };
 
-// One thing that crosses a cable.
+// One thing that crosses a cable. It holds nothing that leads back into the node that sent it.
 struct LinkFrame {
   enum class Kind : std::uint8_t {
     kPacket,       // `packet`, which passes to the receiver; its tail follows at the link's rate
     kFlowControl,  // `flow_control`
     kPoll,         // `offer`, from a port that wants a link
     kPollReply,    // `offer`, from one that has taken the poll and is up
-    kSignalLost,   // the other end is gone, as of this call
+    kSignalLost,   // the other end has dropped the link, or the cable was pulled
     kSignalFound,  // a cable has been plugged in
-    kFrameStruck,  // the other end has lost a frame that credits depend on; not on a real wire
+    kFrameStruck,  // asks for the periodic flow control, which is left out until a frame is lost
     kLoad,         // `load`
-    kNoDirect,     // withdraws `direct`; not on a real wire
   };
 
   Kind kind = Kind::kSignalLost;
@@ -34,9 +33,8 @@ struct LinkFrame {
   wire::FlowControl flow_control;
   LinkOffer offer;
   wire::LoadMessage load;
-  // In a poll or its reply, like TLM's DMI: a port that takes packets and credits by direct calls,
-  // until the signal is lost or the offer is withdrawn.
-  link::Port* direct = nullptr;
+  Picoseconds duration;          // from its first byte to its last; 0 leaves that to the receiver
+  std::uint16_t bit_errors = 0;  // that the cable has added, if they break a CRC
 };
 
 }  // namespace verbena::sim

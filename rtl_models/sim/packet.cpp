@@ -4,6 +4,8 @@
 
 namespace verbena::sim {
 
+const std::array<std::uint8_t, 8192> Packet::kZeros{};
+
 void PacketPool::grow() {
   constexpr std::size_t kSlabPackets = 512;
   for (Packet& packet : slabs_.emplace_back(kSlabPackets)) {

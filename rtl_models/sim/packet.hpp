@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -8,11 +9,6 @@
 #include "verbena/firmware/wire/sa.hpp"
 #include "verbena/firmware/wire/units.hpp"
 #include "verbena/firmware/wire/work_request.hpp"
-#include "verbena/rtl_models/sim/prefetch.hpp"
-
-namespace verbena::chip {
-class QueuePair;
-}
 
 namespace verbena::link {
 class Port;
@@ -22,7 +18,7 @@ namespace verbena::sim {
 
 struct Packet;
 
-// The room that a packet takes in an input buffer.
+// The room that a packet takes in an input buffer of the node that has it.
 struct BufferHold {
   link::Port* port = nullptr;  // null if it takes none
   Packet* original = nullptr;  // for a multicast copy: the packet that counts the copies
@@ -30,41 +26,54 @@ struct BufferHold {
   Vl vl{};
 };
 
-// A packet as fields, not bytes. What a switch touches comes first, to share a cache line.
+// An InfiniBand packet, as header fields in place of bytes. It has three kinds of member:
+//
+// - Wire content, which alone may decide what a node does with the packet.
+// - Labels, which travel with it for measurement only.
+// - Local state of the node that has it now, which means nothing to the next node.
+//
+// What a switch touches shares the first cache line.
 struct alignas(64) PacketCore {
+  // Local state.
   Packet* next = nullptr;        // in its queue
-  Packet* next_input = nullptr;  // at the head of a queue: the head of the next input's
-  Picoseconds tail_at;           // when its last byte reaches the chip that has it
+  Packet* next_input = nullptr;  // at the head of a queue: the head of the next input's queue
+  Picoseconds tail_at;           // when its last byte reaches this node
   BufferHold hold;
+  std::uint16_t input = 0;   // its source within the node: a port, or one of a NIC's senders
+  std::uint16_t copies = 0;  // of a multicast original: those that have yet to leave
+
+  // Wire content: the LRH, and the BTH's P_Key.
   Lid dlid{};
   Lid slid{};
   std::uint16_t bytes = 0;  // LRH to VCRC
-  std::uint16_t input = 0;  // its source within the chip: a port, or a send queue
   PKey pkey = kDefaultPKey;
-  std::uint16_t copies = 0;  // of a multicast original: those that have yet to leave
   Vl vl{};
   Sl sl{};
-  bool is_data = false;  // a host's traffic that has left its NIC, and is counted in the totals
-  bool global = false;   // it has a GRH
+  bool global = false;  // it has a GRH
 
-  Picoseconds sent_at;  // when its first byte left its source
-  // Null unless the transport engine made it. A flow's packets find their context by it.
-  chip::QueuePair* origin = nullptr;
-  TrafficTag tag = kNoTag;
+  // Labels.
+  bool is_data = false;     // it is counted in the totals: see carries_data()
+  Picoseconds sent_at;      // when its first byte left its source
+  TrafficTag tag = kNoTag;  // the sender of a scenario's flow
+
+  // Wire content: the BTH and the short extended headers.
   Qpn destination_qp{};
-  Qpn source_qp{};
+  Qpn source_qp{};  // only a datagram has it on the wire
   std::uint32_t qkey = 0;
   std::uint32_t psn = 0;
   std::uint32_t immediate_or_msn = 0;  // no packet has both an ImmDt and an AETH
   std::uint16_t payload_bytes = 0;
   wire::Opcode opcode = wire::Opcode::kUdSendOnly;
   wire::Syndrome syndrome{};
-  bool ack_request : 1 = false;
-  bool solicited : 1 = false;
-  std::uint8_t marks = 0;                   // FECN and the others of wire/congestion.hpp
-  bool staged = false;                      // it waits in the NIC that made it
-  PortNumber output{};                      // while a switch holds it back
-  std::shared_ptr<std::uint8_t[]> payload;  // null when nobody looks: zeros
+  bool ack_request = false;
+  bool solicited = false;
+  std::uint8_t marks = 0;  // FECN and the others of wire/congestion.hpp
+
+  // Local state.
+  PortNumber output{};           // while a switch holds it back
+  std::uint16_t bit_errors = 0;  // with which it is arriving
+
+  std::shared_ptr<std::uint8_t[]> payload;  // wire content; null stands for zeros
 };
 
 // Most packets never touch this last cache line. A field means something only if the packet has
@@ -78,21 +87,27 @@ struct Packet : PacketCore {
   std::uint32_t rkey = 0;
   std::uint32_t dma_length = 0;
 
-  void prefetch_core() const {
-    prefetch(&next);
-    prefetch(&sent_at);
-  }
-
   bool is_datagram() const { return wire::service_of(opcode) == wire::Service::kUd; }
+  bool is_management() const {
+    return vl == kManagementVl ||
+           (destination_qp <= kGeneralServicesQp && opcode != wire::Opcode::kCnp);
+  }
+  // True for hosts' requests and read responses; false for MADs, ACKs and congestion notices.
+  bool carries_data() const {
+    return !is_management() && opcode != wire::Opcode::kCnp && !wire::is_acknowledgement(opcode);
+  }
   // LRH to ICRC, in 4-byte words.
   std::uint32_t words() const { return bytes / 4U; }
-  wire::ConstBytes data() const { return {payload.get(), payload ? payload_bytes : 0U}; }
+  wire::ConstBytes data() const { return {payload ? payload.get() : kZeros.data(), payload_bytes}; }
   // Call it last: `bytes` also depends on the opcode and the GRH.
   void set_payload_size(std::uint32_t size) {
     payload_bytes = static_cast<std::uint16_t>(size);
     bytes = static_cast<std::uint16_t>(wire::packet_bytes(size, false, global) +
                                        wire::extended_header_bytes(opcode));
   }
+
+  // As long as the longest packet that an LRH can describe.
+  static const std::array<std::uint8_t, 8192> kZeros;
 };
 static_assert(sizeof(PacketCore) == 128 && sizeof(Packet) == 192);
 
@@ -133,9 +148,6 @@ class PacketPool {
     Packet& packet = *free_;
     free_ = packet.next;
     packet.next = nullptr;
-    if (free_ != nullptr) {
-      free_->prefetch_core();
-    }
     return packet;
   }
 

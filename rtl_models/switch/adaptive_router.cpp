@@ -57,7 +57,7 @@ PortNumber AdaptiveRouter::least_loaded(Group& group, Lid dlid, PortNumber fixed
     if (port == input || !is_usable(port)) {
       continue;
     }
-    if (const Picoseconds wait = chip_.port(port).backlog() + wait_above(port, dlid);
+    if (const Picoseconds wait = chip_.port(port).egress().backlog() + wait_above(port, dlid);
         wait < shortest) {
       shortest = wait;
       best = port;
@@ -121,7 +121,7 @@ PortLoad AdaptiveRouter::load_of(const Group& group) const {
   std::uint32_t queued = UINT32_MAX;
   for (const PortNumber port : group.ports) {
     if (is_usable(port)) {
-      queued = std::min(queued, raw(chip_.port(port).queued_blocks()));
+      queued = std::min(queued, raw(chip_.port(port).egress().queued_blocks()));
     }
   }
   if (queued >= registers_.rising.overloaded) {
@@ -149,7 +149,7 @@ void AdaptiveRouter::report(PortGroup number) {
 
 void AdaptiveRouter::tell_those_below(LidRange range, PortLoad load) {
   for (const PortNumber port : groups_[raw(kNoGroup)].ports) {
-    chip_.port(port).send_load({range.first, range.last, registers_.control.rank, load});
+    chip_.port(port).egress().send_load({range.first, range.last, registers_.control.rank, load});
   }
 }
 

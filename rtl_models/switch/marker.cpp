@@ -16,13 +16,13 @@ void Marker::packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds n
     return;
   }
   const bool is_victim = !setting.as_victim && has_stalled(port, packet);
-  if (!packet.is_data) {
+  if (!packet.carries_data()) {
     return;
   }
   if (is_victim && registers_.mode.mark_stalls) {
     packet.marks |= wire::congestion::kStalled;
   }
-  if (is_victim || raw(port.lanes()[raw(packet.vl)].blocks()) * kSteps <=
+  if (is_victim || raw(port.egress().lanes()[raw(packet.vl)].blocks()) * kSteps <=
                        raw(buffer_) * (kSteps - setting.threshold)) {
     output.marking &= static_cast<blocks::VlMask>(~blocks::mask_of(packet.vl));
   } else if (raw(blocks_for(packet.bytes)) >= setting.packet_size &&
@@ -34,7 +34,7 @@ void Marker::packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds n
 
 // A packet that leaves always has credits. Its port lacks them if the next one must wait.
 bool Marker::has_stalled(const link::Port& port, const sim::Packet& packet) {
-  const link::OutputLane& lane = port.lanes()[raw(packet.vl)];
+  const link::OutputLane& lane = port.egress().lanes()[raw(packet.vl)];
   std::uint32_t& stalled = outputs_[raw(port.number())].stalled[raw(packet.vl)];
   if (!lane.empty() && port.credits(packet.vl) < blocks_for(lane.front().bytes)) {
     stalled = raw(registers_.mode.mark_stalls ? lane.blocks() : blocks_for(lane.front().bytes));

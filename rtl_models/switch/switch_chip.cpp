@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "verbena/rtl_models/chip/absent_block.hpp"
 #include "verbena/rtl_models/chip/growing_memory.hpp"
 #include "verbena/rtl_models/switch/adaptive_router.hpp"
 #include "verbena/rtl_models/switch/marker.hpp"
@@ -18,26 +19,36 @@ PortNumber input_of(const Packet& packet) {
   return static_cast<PortNumber>(packet.input);
 }
 
+// Calls `visit` with each port of the mask, the lowest first.
+template <class Visitor>
+void for_each_port(const blocks::Mft::PortMask& ports, Visitor visit) {
+  for (unsigned position = 0; position < ports.size(); ++position) {
+    for (unsigned mask = ports[position]; mask != 0; mask &= mask - 1) {
+      visit(static_cast<PortNumber>(position * wire::multicast_table::kPortsPerPosition +
+                                    std::countr_zero(mask)));
+    }
+  }
+}
+
 }  // namespace
 
 SwitchChip::SwitchChip(const sc_core::sc_module_name& name, sim::Context& context,
-                       const Straps& straps, blocks::BlockFactory& factory, Picoseconds latency)
+                       const Straps& straps, blocks::BlockFactory& factory)
     : Chip(name, context, straps, factory),
-      latency_(latency),
-      buffer_per_vl_(straps.buffer.per_vl),
+      latency_(straps.input.cut_through_latency.value()),
+      buffer_per_vl_(straps.input.buffer.per_vl),
       multicast_table_(factory.mft(port_count())) {}
 
 SwitchChip::~SwitchChip() = default;
 
-AdaptiveRouter& SwitchChip::adaptive() const {
+AdaptiveRouter& SwitchChip::adaptive() {
   if (!adaptive_) {
-    // It starts switched off, so making it changes nothing that can be seen.
-    adaptive_ = std::make_unique<AdaptiveRouter>(context_.calendar, const_cast<SwitchChip&>(*this));
+    adaptive_ = std::make_unique<AdaptiveRouter>(context_.calendar, *this);
   }
   return *adaptive_;
 }
 
-Marker& SwitchChip::marker() const {
+Marker& SwitchChip::marker() {
   if (!marker_) {
     marker_ = std::make_unique<Marker>(port_count(), buffer_per_vl_);
   }
@@ -55,56 +66,65 @@ void SwitchChip::reset() {
   multicast_table_ = factory_.mft(port_count());
 }
 
-void SwitchChip::packet_arriving(Packet& packet, Picoseconds head) {
-  context_.calendar.at<&SwitchChip::route, &SwitchChip::prefetch_for_route>(head + latency_, this,
-                                                                            &packet);
+void SwitchChip::packet_arrived(link::Port& port, Packet& packet) {
+  if (!port.ingress().admits(packet)) {
+    return drop(packet, port.number(), DropReason::kBadPKey);
+  }
+  if (module_ && packet.vl != kManagementVl && !this->port(kManagementPort).has_lid(packet.dlid))
+      [[unlikely]] {
+    return pass_to_module(packet);
+  }
+  route(packet);
 }
 
-void SwitchChip::prefetch_for_route(sim::PrefetchStep step, const Packet* packet) const {
-  if (step == 0) {
-    sim::prefetch(packet);
-    prefetch_common();
-    return sim::prefetch(latency_, marker_);
-  }
-  if (raw(packet->dlid) >= linear_table_.size()) {
-    return;
-  }
-  const std::uint8_t& output = linear_table_[raw(packet->dlid)];
-  if (step == 1) {
-    sim::prefetch(&output);
-    port(input_of(*packet)).prefetch_state();
-  } else if (has_port(output)) {
-    port(PortNumber{output}).prefetch_for_send(step - 2, packet->input);
-  }
+PortNumber SwitchChip::linear_output(Lid dlid) const {
+  const bool listed = dlid <= forwarding_.limits.linear_top && raw(dlid) < linear_table_.size();
+  return listed ? PortNumber{linear_table_[raw(dlid)]} : kNoPort;
 }
 
-void SwitchChip::route(Packet* packet) {
-  if (!port(input_of(*packet)).admits(*packet)) {
-    return drop(*packet, input_of(*packet), DropReason::kBadPKey);
+blocks::Mft::PortMask SwitchChip::multicast_outputs(const Packet& packet) const {
+  const Lid top = forwarding_.limits.multicast_top;
+  return packet.vl != kManagementVl && (top == kNoLid || packet.dlid <= top)
+             ? multicast_table_->lookup(packet.dlid, input_of(packet))
+             : blocks::Mft::PortMask{};
+}
+
+std::vector<PortNumber> SwitchChip::outputs_for(const Packet& packet) const {
+  std::vector<PortNumber> outputs;
+  const auto add = [&](PortNumber output) {
+    if (output != kManagementPort && output != input_of(packet) && has_port(raw(output))) {
+      outputs.push_back(output);
+    }
+  };
+  if (is_multicast(packet.dlid)) {
+    for_each_port(multicast_outputs(packet), add);
+  } else {
+    add(linear_output(packet.dlid));
   }
-  const Lid dlid = packet->dlid;
+  return outputs;
+}
+
+void SwitchChip::route(Packet& packet) {
+  const Lid dlid = packet.dlid;
   if (dlid == kPermissiveLid) {
-    return forward(*packet, kManagementPort);
+    return forward(packet, kManagementPort);
   }
   if (is_multicast(dlid)) {
-    return replicate(*packet);
+    return replicate(packet);
   }
-  const bool listed = dlid <= forwarding_.limits.linear_top && raw(dlid) < linear_table_.size();
-  PortNumber output = listed ? PortNumber{linear_table_[raw(dlid)]} : kNoPort;
+  PortNumber output = linear_output(dlid);
   // MADs keep their order.
-  if (adaptive_ && packet->destination_qp > kGeneralServicesQp) [[unlikely]] {
-    output = adaptive_->choose(dlid, output, input_of(*packet));
+  if (adaptive_ && !packet.is_management()) [[unlikely]] {
+    output = adaptive_->choose(dlid, output, input_of(packet));
   }
-  // Only management may go back the way that it came.
-  const bool turns_back =
-      output == input_of(*packet) && output != kManagementPort && packet->vl != kManagementVl;
   if (!has_port(raw(output))) {
-    return cannot_relay(*packet);
+    return cannot_relay(packet);
   }
-  if (turns_back) {
-    return cannot_relay(*packet, PortCounter::kLoopingErrors);
+  // Only subnet management may go back the way that it came.
+  if (output == input_of(packet) && output != kManagementPort && packet.vl != kManagementVl) {
+    return cannot_relay(packet, PortCounter::kLoopingErrors);
   }
-  forward(*packet, output);
+  forward(packet, output);
 }
 
 // True if the group's only port here is the packet's input. A multicast tree has such branches, as
@@ -119,11 +139,7 @@ bool SwitchChip::is_end_of_tree(const Packet& packet) const {
 }
 
 void SwitchChip::replicate(Packet& packet) {
-  const Lid top = forwarding_.limits.multicast_top;
-  const blocks::Mft::PortMask outputs =
-      packet.vl != kManagementVl && (top == kNoLid || packet.dlid <= top)
-          ? multicast_table_->lookup(packet.dlid, input_of(packet))
-          : blocks::Mft::PortMask{};
+  const blocks::Mft::PortMask outputs = multicast_outputs(packet);
   int copies = 0;
   for (const std::uint16_t mask : outputs) {
     copies += std::popcount(mask);
@@ -139,20 +155,16 @@ void SwitchChip::replicate(Packet& packet) {
   pattern.hold.original = &packet;
   packet.copies = static_cast<std::uint16_t>(copies);
   packet.is_data = false;
-  for (unsigned position = 0; position < outputs.size(); ++position) {
-    for (unsigned mask = outputs[position]; mask != 0; mask &= mask - 1) {
-      const unsigned output =
-          position * wire::multicast_table::kPortsPerPosition + std::countr_zero(mask);
-      forward(context_.packets.take() = pattern, static_cast<PortNumber>(output));
-    }
-  }
+  for_each_port(outputs,
+                [&](PortNumber output) { forward(context_.packets.take() = pattern, output); });
 }
 
 // Cut-through, except that a tail cannot leave before it has come in.
 void SwitchChip::forward(Packet& packet, PortNumber output) {
   link::Port& out = port(output);
   const PortNumber input = input_of(packet);
-  const bool outruns_input = input != kManagementPort && out.is_faster_than(port(input));
+  const bool outruns_input =
+      input != kManagementPort && out.phy().is_faster_than(port(input).phy());
   if (output != kManagementPort && !outruns_input) {
     return send(packet, out);
   }
@@ -162,7 +174,7 @@ void SwitchChip::forward(Packet& packet, PortNumber output) {
 }
 
 void SwitchChip::send(Packet& packet, link::Port& out) {
-  out.send(packet, input_of(packet));
+  out.egress().send(packet, input_of(packet));
   if (adaptive_) [[unlikely]] {
     adaptive_->queue_changed(out.number());
   }
@@ -185,14 +197,20 @@ void SwitchChip::enqueue(Packet* packet) {
 void SwitchChip::cannot_relay(Packet& packet, PortCounter reason) {
   // What was under way at a reset must not show in the fresh counters.
   if (link::Port& in = port(input_of(packet)); in.link_up()) {
-    in.count(PortCounter::kRcvSwitchRelayErrors);
-    in.count(reason);
+    in.counters().add(PortCounter::kRcvSwitchRelayErrors);
+    in.counters().add(reason);
   }
   drop(packet, input_of(packet), DropReason::kNoRoute);
 }
 
 void SwitchChip::packet_leaving(link::Port& port, Packet& packet, Picoseconds start,
                                 Picoseconds /*end*/) {
+  if (module_) [[unlikely]] {
+    if (input_of(packet) == kManagementPort) {
+      count_as_sent(packet, start);
+    }
+    port.egress().tell_when_wire_frees();
+  }
   tally_.data_hops += packet.is_data ? 1 : 0;
   if (marker_) [[unlikely]] {
     marker_->packet_leaving(port, packet, start);
@@ -202,11 +220,19 @@ void SwitchChip::packet_leaving(link::Port& port, Packet& packet, Picoseconds st
   }
 }
 
+void SwitchChip::packet_not_sent(link::Port& port, Packet& packet, DropReason reason) {
+  if (module_ && input_of(packet) == kManagementPort) {
+    count_as_sent(packet, context_.calendar.now());
+  }
+  drop(packet, port.number(), reason);
+}
+
 void SwitchChip::load_heard(link::Port& port, const wire::LoadMessage& message) {
   adaptive().load_heard(port.number(), message);
 }
 
 void SwitchChip::port_activated(link::Port& port) {
+  wake_module();
   if (adaptive_) {
     adaptive_->port_activated(port.number());
   }
@@ -216,7 +242,7 @@ void SwitchChip::send_letter(const Letter& letter) {
   Packet& packet = wrap(letter, port(kManagementPort));
   // Its own LIDs need no entry in the table.
   if (letter.port == kManagementPort && !port(kManagementPort).has_lid(packet.dlid)) {
-    route(&packet);
+    route(packet);
   } else {
     forward(packet, letter.port);
   }
@@ -224,10 +250,14 @@ void SwitchChip::send_letter(const Letter& letter) {
 
 bool SwitchChip::read_registers(std::uint32_t address, wire::Bytes data) const {
   if (constexpr regs::Window kAdaptive = regs::adaptive::kWindow; kAdaptive.holds(address)) {
-    return decode_read(adaptive().registers(), adaptive(), kAdaptive.offset(address), data);
+    const std::uint32_t offset = kAdaptive.offset(address);
+    return adaptive_ ? decode_read(adaptive_->registers(), *adaptive_, offset, data)
+                     : decode_read(regs::adaptive::Storage{}, AbsentBlock{}, offset, data);
   }
   if (constexpr regs::Window kMarking = regs::marking::kWindow; kMarking.holds(address)) {
-    return marker().read_registers(kMarking.offset(address), data);
+    const std::uint32_t offset = kMarking.offset(address);
+    return marker_ ? marker_->read_registers(offset, data)
+                   : decode_read(regs::marking::Storage{}, AbsentBlock{}, offset, data);
   }
   return kWindow.holds(address) ? decode_read(forwarding_, *this, kWindow.offset(address), data)
                                 : Chip::read_registers(address, data);

@@ -15,12 +15,12 @@ class Marker;
 // crossbar never blocks.
 class SwitchChip final : public Chip {
  public:
-  // `latency` is from head in to head out, unloaded.
   SwitchChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
-             blocks::BlockFactory& factory, Picoseconds latency);
+             blocks::BlockFactory& factory);
   ~SwitchChip() override;
 
   void reset() override;
+  std::vector<PortNumber> outputs_for(const sim::Packet& packet) const override;
 
   // The handlers of the forwarding block.
   void read(regs::forwarding::LinearTable, std::uint32_t first, wire::Bytes ports) const;
@@ -31,30 +31,32 @@ class SwitchChip final : public Chip {
  private:
   bool read_registers(std::uint32_t address, wire::Bytes data) const override;
   bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
-  void packet_arriving(sim::Packet& packet, Picoseconds head) override;
+  void packet_arrived(link::Port& port, sim::Packet& packet) override;
   void packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds start,
                       Picoseconds end) override;
+  void packet_not_sent(link::Port& port, sim::Packet& packet, link::DropReason reason) override;
   void send_letter(const Letter& letter) override;
   void load_heard(link::Port& port, const wire::LoadMessage& message) override;
   void port_activated(link::Port& port) override;
 
-  void prefetch_for_route(sim::PrefetchStep step, const sim::Packet* packet) const;
-  void route(sim::Packet* packet);
+  PortNumber linear_output(Lid dlid) const;
+  blocks::Mft::PortMask multicast_outputs(const sim::Packet& packet) const;
+  void route(sim::Packet& packet);
   bool is_end_of_tree(const sim::Packet& packet) const;
   void replicate(sim::Packet& packet);
   void forward(sim::Packet& packet, PortNumber output);
   void send(sim::Packet& packet, link::Port& out);
   void enqueue(sim::Packet* packet);
   void cannot_relay(sim::Packet& packet, PortCounter reason = PortCounter::kDlidMappingErrors);
-  AdaptiveRouter& adaptive() const;
-  Marker& marker() const;
+  AdaptiveRouter& adaptive();
+  Marker& marker();
 
-  Picoseconds latency_;
+  Picoseconds latency_;  // from head in to head out, unloaded
   Blocks buffer_per_vl_;
   regs::forwarding::Storage forwarding_;
-  std::vector<std::uint8_t> linear_table_;            // it grows on use
-  mutable std::unique_ptr<AdaptiveRouter> adaptive_;  // made on first use
-  mutable std::unique_ptr<Marker> marker_;            // likewise
+  std::vector<std::uint8_t> linear_table_;    // it grows on use
+  std::unique_ptr<AdaptiveRouter> adaptive_;  // made on the first write
+  std::unique_ptr<Marker> marker_;            // likewise
   std::unique_ptr<blocks::Mft> multicast_table_;
 };
 

@@ -3,24 +3,15 @@
 #include "verbena/firmware/wire/congestion.hpp"
 
 namespace verbena::chip {
-namespace {
 
 using sim::Packet;
 
-bool keys_match(PKey one, PKey other) {
-  constexpr unsigned kFullMember = 0x8000;
-  return ((raw(one) ^ raw(other)) & ~kFullMember) == 0 && (raw(one) & ~kFullMember) != 0 &&
-         ((raw(one) | raw(other)) & kFullMember) != 0;
-}
-
-}  // namespace
-
-void QueuePair::open(Qpn number, QpType type, QueuePairHost& host, TrafficTag tag) {
+void QueuePair::open(Qpn number, QpType type, QueuePairHost& host, const QpOptions& options) {
   close();
   number_ = number;
   type_ = type;
   host_ = &host;
-  tag_ = tag;
+  options_ = options;
 }
 
 void QueuePair::close() {
@@ -38,17 +29,19 @@ void QueuePair::modify(const QpContext& context) {
     owes_established_ = owes_last_work_ = owes_drained_ = owes_fatal_ = false;
     response_marks_ = 0;
     requester_.reset();
-    responder_.reset();
+    if (responder_) {
+      responder_->reset();
+    }
     return;
   }
   if (to == from) {
     return;
   }
-  if (!responder_ && !is_flow()) {
-    responder_ = std::make_unique<Responder>(*this);
-  }
-  if (from < kRtr && responder_) {
-    responder_->start(context.receive_psn);
+  if (from < kRtr) {
+    first_receive_psn_ = context.receive_psn;
+    if (responder_) {
+      responder_->start(first_receive_psn_);
+    }
   }
   if (from < kRts && to == kRts) {
     requester_.start(context.send_psn);
@@ -62,6 +55,14 @@ void QueuePair::modify(const QpContext& context) {
     requester_.ring();
     scheduler_.wake(*this);
   }
+}
+
+Responder& QueuePair::responder() {
+  if (!responder_) {
+    responder_ = std::make_unique<Responder>(*this);
+    responder_->start(first_receive_psn_);
+  }
+  return *responder_;
 }
 
 void QueuePair::break_down() {
@@ -85,8 +86,8 @@ void QueuePair::attend() {
   if (context_.state == QpState::kError || context_.state == QpState::kSqe) {
     requester_.flush();
   }
-  if (context_.state == QpState::kError && responder_) {
-    responder_->flush();
+  if (context_.state == QpState::kError) {
+    responder().flush();
     if (std::exchange(owes_last_work_, false) && host_->shares_receive_queue()) {
       host_->raise(AsyncEvent::kLastWorkReached);
     }
@@ -140,7 +141,12 @@ Packet* QueuePair::next_packet() {
   return nullptr;
 }
 
-void QueuePair::packet_left() {
+void QueuePair::acknowledgement_left() {
+  responder_->acknowledgement_left();
+}
+
+void QueuePair::packet_left(Picoseconds end) {
+  requester_.packet_left(end);
   if (responder_ && context_.state != QpState::kError) {
     responder_->packet_left();
   }
@@ -158,18 +164,17 @@ Packet& QueuePair::new_packet(wire::Operation operation, std::uint32_t psn,
                               const AddressVector& to) {
   const link::Port& out = port();
   Packet& packet = scheduler_.context().packets.take();
-  packet.origin = this;
-  packet.tag = tag_;
+  turn.static_rate = to.static_rate;
+  packet.tag = options_.tag;
   packet.dlid = to.dlid;
   packet.slid = out.lid_with(to.path_bits);
   packet.sl = to.sl;
   packet.pkey = out.pkey_at(context_.pkey_index);
   packet.opcode = wire::opcode_of(service(), operation);
-  packet.source_qp = number_;
   packet.destination_qp = context_.peer;
   packet.psn = psn;
   if (wire::is_response(packet.opcode)) {
-    packet.marks = std::exchange(response_marks_, 0);
+    packet.marks = take_response_marks();
   }
   packet.global = to.global;
   if (to.global) {
@@ -186,7 +191,7 @@ bool QueuePair::admits(const Packet& packet, link::Port& port) const {
       port.number() != context_.port || wire::service_of(packet.opcode) != service()) {
     return false;
   }
-  if (!keys_match(port.pkey_at(context_.pkey_index), packet.pkey)) {
+  if (!link::may_talk(port.pkey_at(context_.pkey_index), packet.pkey)) {
     port.pkey_violated(packet);
     return false;
   }
@@ -205,7 +210,7 @@ bool QueuePair::receive(const Packet& packet, link::Port& port) {
   }
   if (!wire::is_response(packet.opcode)) {
     response_marks_ |= wire::congestion::echo(packet.marks);
-    return responder_->receive(packet);
+    return responder().receive(packet);
   }
   const bool used = requester_.receive(packet);
   if (owes_drained_) {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "verbena/firmware/wire/units.hpp"
 #include "verbena/firmware/wire/verbs.hpp"
-#include "verbena/rtl_models/sim/prefetch.hpp"
 
 // Where the NIC's host interface meets its transports, InfiniBand's and iWARP.
 namespace verbena::chip {
@@ -67,6 +67,9 @@ class QueuePairHost {
   virtual std::optional<SendWork> next_send() = 0;
   // For each that was fetched, in order, signaled or not.
   virtual void send_done(const SendWork& work, WorkStatus status) = 0;
+  // A request's last packet has gone out for the first time, and ends at `end`. Unlike the others,
+  // this call may bring new work.
+  virtual void send_issued(std::uint64_t /*id*/, Picoseconds /*end*/) {}
   virtual std::optional<ReceiveWork> next_receive() = 0;
   virtual void receive_done(const ReceiveWork& work, const Reception& reception) = 0;
   // If so, a QP in error leaves the receives where they are.
@@ -90,8 +93,6 @@ class QueuePairHost {
   }
 
   virtual void raise(AsyncEvent event) = 0;
-  // For next_send() and send_done().
-  virtual void prefetch(sim::PrefetchStep /*step*/) const {}
 
  protected:
   ~QueuePairHost() = default;
@@ -120,7 +121,7 @@ class IdleQueuePairHost : public QueuePairHost {
 // calls a host only from its own events, never within one of these.
 class QueuePairs {
  public:
-  // Those below are for scenarios' flows.
+  // Those below are the management's and IPoIB's.
   static constexpr Qpn kFirstQp{0x1000};
 
   virtual void create(Qpn qp, QpType type, QueuePairHost& host) = 0;

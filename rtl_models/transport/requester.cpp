@@ -10,8 +10,6 @@ namespace {
 using sim::Packet;
 using wire::Operation;
 
-// A long message asks for an ACK this often, so that the timer sees progress.
-constexpr std::uint32_t kAckInterval = 32;
 // A Q_Key with this bit stands for the QP's own.
 constexpr std::uint32_t kOwnQKey = 1U << 31;
 
@@ -39,6 +37,7 @@ void Requester::start(std::uint32_t psn) {
 
 void Requester::reset() {
   work_.clear();
+  issuing_.reset();
   window_.forget();
   unacknowledged_ = next_ = unsent_ = awaited_ = unused_;
   deadline_ = kNever;
@@ -128,7 +127,7 @@ Packet* Requester::cut_packet(Request& request) {
   const auto offset = static_cast<std::uint32_t>((next_ - request.first) * qp_.mtu());
   const std::uint32_t size = last ? work.length - offset : qp_.mtu();
   PayloadWindow::Payload payload;
-  if (size > 0 && !qp_.is_flow()) {
+  if (size > 0 && qp_.options().moves_bytes) {
     payload = window_.slice(offset, size, work.length, [&](std::uint32_t at, wire::Bytes bytes) {
       return qp_.host().gather(work, at, bytes);
     });
@@ -141,6 +140,7 @@ Packet* Requester::cut_packet(Request& request) {
   Packet& packet = qp_.new_packet(operation_for(work.opcode, offset == 0, last), wrap_psn(next_),
                                   datagram ? work.to : qp_.context().path);
   if (datagram) {
+    packet.source_qp = qp_.number();
     packet.destination_qp = work.remote_qp;
     packet.qkey = (work.remote_qkey & kOwnQKey) != 0 ? qp_.context().qkey : work.remote_qkey;
   }
@@ -151,8 +151,10 @@ Packet* Requester::cut_packet(Request& request) {
   }
   packet.immediate_or_msn = work.immediate;
   packet.solicited = last && work.solicited && work.opcode != WorkOpcode::kWrite;
-  packet.ack_request = qp_.type() == QpType::kRc &&
-                       (last || qp_.is_flow() || (next_ - request.first + 1) % kAckInterval == 0);
+  packet.ack_request =
+      qp_.type() == QpType::kRc &&
+      (last ||
+       static_cast<std::uint32_t>(next_ - request.first + 1) % qp_.options().ack_interval == 0);
   packet.payload = std::move(payload);
   packet.set_payload_size(size);
   return &packet;
@@ -176,8 +178,17 @@ Packet& Requester::ask(const Request& request) {
   return packet;
 }
 
+void Requester::packet_left(Picoseconds end) {
+  if (const auto id = std::exchange(issuing_, std::nullopt)) {
+    qp_.host().send_issued(*id, end);
+  }
+}
+
 void Requester::sent(Packet& packet, const Request& request) {
   next_ = request.fetches() ? request.end : next_ + 1;
+  if (next_ == request.end && next_ > unsent_) {
+    issuing_ = request.work.id;
+  }
   unsent_ = std::max(unsent_, next_);
   if (next_ == request.end) {
     ++cursor_;

@@ -1,12 +1,14 @@
 #pragma once
 
-#include "verbena/rtl_models/transport/queue_pairs.hpp"
+#include "verbena/rtl_models/sim/packet.hpp"
 #include "verbena/rtl_models/transport/payload_window.hpp"
+#include "verbena/rtl_models/transport/queue_pairs.hpp"
 #include "verbena/rtl_models/transport/ring.hpp"
 #include "verbena/rtl_models/transport/sequence.hpp"
-#include "verbena/rtl_models/sim/packet.hpp"
 
 namespace verbena::chip {
+
+class QueuePair;
 
 // The send queue's half of a QP: it cuts work into packets and, for RC, goes back and sends them
 // again until they are acknowledged.
@@ -22,10 +24,8 @@ class Requester {
   // The first PSN that no work has been given.
   std::uint32_t unused_psn() const { return wrap_psn(unused_); }
 
-  void prefetch_oldest() const { work_.prefetch_front(); }
-  void prefetch_next() const { work_.prefetch_back(); }
-
   sim::Packet* next_packet();
+  void packet_left(Picoseconds end);
   // False if the response is of no use.
   bool receive(const sim::Packet& response);
   void flush();
@@ -73,6 +73,7 @@ class Requester {
   Psn unused_ = 0;
   Psn awaited_ = 0;  // follows the latest packet that asked for a response
   PayloadWindow window_;
+  std::optional<std::uint64_t> issuing_;  // the id of a request whose last packet is on its way out
   // The deadline moves with each ACK. One event chases it.
   Picoseconds deadline_ = kNever;
   Picoseconds check_at_ = kNever;

@@ -25,6 +25,18 @@ bool Responder::receive(const Packet& request) {
   return used;
 }
 
+// `acks_waiting_` stays, as those packets have yet to leave.
+void Responder::reset() {
+  sequence_ = {};
+  message_ = Message::kNone;
+  receive_.reset();
+  responses_.clear();
+  window_.forget();
+  atomics_.clear();
+  last_ack_ = nullptr;
+  read_leaving_ = doomed_ = receive_failed_ = false;
+}
+
 void Responder::flush() {
   responses_.clear();
   window_.forget();

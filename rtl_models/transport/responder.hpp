@@ -2,13 +2,15 @@
 
 #include <optional>
 
-#include "verbena/rtl_models/transport/queue_pairs.hpp"
+#include "verbena/rtl_models/sim/packet.hpp"
 #include "verbena/rtl_models/transport/payload_window.hpp"
+#include "verbena/rtl_models/transport/queue_pairs.hpp"
 #include "verbena/rtl_models/transport/ring.hpp"
 #include "verbena/rtl_models/transport/sequence.hpp"
-#include "verbena/rtl_models/sim/packet.hpp"
 
 namespace verbena::chip {
+
+class QueuePair;
 
 // The receive queue's half of a QP: it executes the other end's requests and, for RC, answers them
 // in order.
@@ -16,6 +18,7 @@ class Responder {
  public:
   explicit Responder(QueuePair& qp) : qp_(qp) {}
 
+  void reset();
   void start(std::uint32_t psn) { sequence_ = {.expected = wrap_psn(psn)}; }
   // False if the request is dropped.
   bool receive(const sim::Packet& request);
@@ -23,7 +26,15 @@ class Responder {
   sim::Packet* next_packet();
   // What next_packet() gave is no longer in the NIC, so what follows cannot overtake it.
   void packet_left();
+  void acknowledgement_left();
   void flush();
+
+  // True if nothing but expected_psn() need be kept to go on later.
+  bool is_between_messages() const {
+    return message_ == Message::kNone && responses_.empty() && !sequence_.nak_sent;
+  }
+  std::uint32_t expected_psn() const { return sequence_.expected; }
+  bool has_waiting_ack() const { return acks_waiting_ > 0; }
 
  private:
   enum class Message : std::uint8_t { kNone, kSend, kWrite };
@@ -66,6 +77,7 @@ class Responder {
   void acknowledge(std::uint32_t psn, wire::Syndrome syndrome);
   void respond(Response response);
   void send_acknowledgements();
+  bool coalesce(const Response& response);
   bool has_room_for_fetch();
   unsigned fetch_limit() const;
 
@@ -78,6 +90,8 @@ class Responder {
   Ring<Response> responses_;  // a read, and all that waits behind it
   PayloadWindow window_;
   Ring<AtomicResult> atomics_;
+  sim::Packet* last_ack_ = nullptr;  // if it still waits at the port, and nothing has followed it
+  unsigned acks_waiting_ = 0;        // of those that could be coalesced
   bool read_leaving_ = false;
   bool doomed_ = false;          // a fatal NAK waits for its turn
   bool receive_failed_ = false;  // so a completion tells the host, and no event is needed

@@ -94,10 +94,31 @@ void Responder::respond(Response response) {
   }
 }
 
+// An ACK covers all before it, so a later one can take the place of one that still waits.
+bool Responder::coalesce(const Response& response) {
+  if (last_ack_ == nullptr || response.kind != Response::Kind::kAcknowledge ||
+      response.syndrome != Syndrome::kAck || psn_before(response.psn, last_ack_->psn)) {
+    return false;
+  }
+  last_ack_->psn = response.psn;
+  last_ack_->immediate_or_msn = response.msn;
+  last_ack_->marks |= qp_.take_response_marks();
+  return true;
+}
+
+// Any one of them: the last might be the one that has left.
+void Responder::acknowledgement_left() {
+  --acks_waiting_;
+  last_ack_ = nullptr;
+}
+
 void Responder::send_acknowledgements() {
   while (!responses_.empty() && responses_.front().kind != Response::Kind::kRead) {
     const Response response = responses_.front();
     responses_.pop_front();
+    if (coalesce(response)) {
+      continue;
+    }
     const bool atomic = response.kind == Response::Kind::kAtomic;
     Packet& packet =
         qp_.new_packet(atomic ? Operation::kAtomicAcknowledge : Operation::kAcknowledge,
@@ -108,7 +129,11 @@ void Responder::send_acknowledgements() {
       packet.atomic_data = response.original;
     }
     packet.set_payload_size(0);
-    qp_.scheduler().send_ack(qp_.port(), packet);
+    const bool may_coalesce =
+        qp_.options().coalesces_acks && !atomic && response.syndrome == Syndrome::kAck;
+    last_ack_ = may_coalesce ? &packet : nullptr;
+    acks_waiting_ += may_coalesce ? 1 : 0;
+    qp_.scheduler().send_acknowledgement(qp_.port(), packet, may_coalesce ? &qp_ : nullptr);
     if (is_fatal(response.syndrome)) {
       if (!receive_failed_) {
         qp_.host().raise(response.syndrome == Syndrome::kRemoteAccessError
@@ -157,6 +182,7 @@ Packet* Responder::next_packet() {
     responses_.pop_front();
   }
   read_leaving_ = true;
+  last_ack_ = nullptr;
   return &packet;
 }
 

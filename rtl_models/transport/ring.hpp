@@ -4,8 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "verbena/rtl_models/sim/prefetch.hpp"
-
 namespace verbena::chip {
 
 // A queue that, unlike std::deque, allocates nothing while empty or in a steady state. What is
@@ -19,27 +17,9 @@ class Ring {
   Item& front() { return (*this)[0]; }
   Item& back() { return (*this)[size_ - 1]; }
 
-  void prefetch_front() const {
-    if (size_ != 0) {
-      sim::prefetch(&slots_[head_ & mask_]);
-    }
-  }
-  // The slot that push_back() will fill.
-  void prefetch_back() const {
-    if (!slots_.empty()) {
-      sim::prefetch_all(slots_[(head_ + size_) & mask_]);
-    }
-  }
-
   void push_back(Item item) {
     make_room();
     (*this)[size_++] = std::move(item);
-  }
-  void push_front(Item item) {
-    make_room();
-    --head_;
-    ++size_;
-    front() = std::move(item);
   }
   void pop_front() {
     ++head_;

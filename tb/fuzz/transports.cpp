@@ -5,8 +5,9 @@
 #include "bench.hpp"
 #include "verbena/host/driver/iwarp/mpa_connection.hpp"
 #include "verbena/rtl_models/blocks/crc32c/crc32c_model.hpp"
-#include "verbena/rtl_models/sim/serialize.hpp"
 #include "verbena/rtl_models/nic/iwarp/mpa.hpp"
+#include "verbena/rtl_models/sim/parse.hpp"
+#include "verbena/rtl_models/sim/serialize.hpp"
 
 namespace verbena::fuzz {
 namespace {
@@ -129,7 +130,7 @@ struct IwarpPair final : Subnet, driver::Socket::Handler {
 
 }  // namespace
 
-// Each piece is a byte that chooses a pause and whose the packet seems to be, and a packet. It
+// Each piece is a byte that chooses a pause, and a packet. It
 // leaves the switch for a host with an RC, a UC and a UD queue pair.
 void infiniband(std::string_view input) {
   constexpr std::array kTypes{QpType::kRc, QpType::kUc, QpType::kUd};
@@ -164,13 +165,16 @@ void infiniband(std::string_view input) {
     fill_packet(packet, octets(piece.substr(0, bytes_of(Mtu::k4096))));
     packet.slid = subnet.lid(0);
     packet.dlid = subnet.lid(1);
-    packet.is_data = true;
+    packet.is_data = packet.carries_data();
     packet.tag = kNoTag;
-    // Only a flow's packets follow this pointer. For others it says that a QP made them.
-    packet.origin = choice % 2 == 0 ? reinterpret_cast<chip::QueuePair*>(&subnet) : nullptr;
-    require(sim::crcs_hold(sim::serialize(packet)), "a packet's bytes have good CRCs");
+    const std::vector<std::uint8_t> frame = sim::serialize(packet);
+    sim::Packet parsed;
+    require(sim::parse(frame, parsed) && sim::serialize(parsed) == frame,
+            "a frame parses as it was sent");
+    // Any other bytes are refused, or parsed within their bounds.
+    static_cast<void>(sim::parse(octets(piece), parsed));
     const formats::PortRef last = subnet.platform.peer({subnet.host(1), Subnet::kPort}).value();
-    subnet.platform.chip(last.node).port(last.port).send(packet, Subnet::kPort);
+    subnet.platform.chip(last.node).port(last.port).egress().send(packet, Subnet::kPort);
     subnet.run(pause_of(choice / 2));
   }
   subnet.run(microseconds(20));

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/options.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::qos_tools {
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <span>
 
-#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/cosim/analysis/qos/checks.hpp"
+#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/host/text/text.hpp"
 
 namespace verbena::qos_tools {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/cosim/analysis/qos/checks.hpp"
+#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/host/text/text.hpp"
 
 namespace verbena::qos_tools {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/cosim/analysis/qos/arbitration.hpp"
 #include "verbena/cosim/analysis/qos/checks.hpp"
 #include "verbena/cosim/report/wording.hpp"
+#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/firmware/wire/headers.hpp"
 
 namespace verbena::qos_tools {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/cosim/analysis/qos/routes.hpp"
 #include "verbena/cosim/report/wording.hpp"
+#include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/host/sm/policy/subnet_policy.hpp"
 
 namespace verbena::qos_tools {

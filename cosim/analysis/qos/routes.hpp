@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "verbena/cosim/workload/flows.hpp"
 #include "verbena/cosim/analysis/qos/arbitration.hpp"
+#include "verbena/cosim/workload/flows.hpp"
 
 namespace verbena::qos_tools {
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "verbena/cosim/analysis/findings.hpp"
-#include "verbena/cosim/trace/firmware_trace.hpp"
 #include "verbena/cosim/analysis/meters.hpp"
+#include "verbena/cosim/trace/firmware_trace.hpp"
 #include "verbena/cosim/workload/socket_setup.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
 
@@ -227,7 +227,7 @@ void Session::add_findings() {
     add(find_congestion(platform_, meters_->congestion(), results_));
   }
   add(find_outages(platform_, flows_, fault_meter_, now()));
-  add(find_packet_loss(platform_, flows_, fault_meter_, results_.totals));
+  add(find_packet_loss(platform_, flows_, fault_meter_, results_));
   if (measured) {
     add(find_silent_flows(flows_, results_, now()));
   }

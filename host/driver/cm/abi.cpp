@@ -127,7 +127,7 @@ ib_uverbs_ah_attr address_vector(const Path& path, const LocalPort& port) {
   ib_uverbs_ah_attr vector{.dlid = raw(record::kDlid.get(path)),
                            .sl = raw(record::kSl.get(path)),
                            .src_path_bits = port.path_bits(record::kSlid.get(path)),
-                           .static_rate = raw(record::kRate.value.get(path)),
+                           .static_rate = raw(port.static_rate(record::kRate.value.get(path))),
                            .port_num = raw(port.number())};
   if (record::kHopLimit.get(path) > 1) {
     vector.is_global = 1;

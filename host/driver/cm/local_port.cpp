@@ -42,6 +42,16 @@ std::uint8_t LocalPort::path_bits(Lid own_lid) const {
   return static_cast<std::uint8_t>(raw(own_lid) & ((1U << port_info::kLmc.get(state().info)) - 1));
 }
 
+// OpenSM 3.3.23 has no rate code for NDR or XDR, and rates such a link as QDR. That is no limit.
+sa::Rate LocalPort::static_rate(sa::Rate path_rate) const {
+  const auto* const width =
+      std::ranges::find(kLinkWidths, port_info::kLinkWidthActive.get(state().info), width_bit);
+  const bool is_misread =
+      state().active_speed() >= LaneSpeed::kNdr && width != kLinkWidths.end() &&
+      sa::nominal_mbps(path_rate) == sa::nominal_mbps(LinkRate{*width, LaneSpeed::kQdr});
+  return is_misread ? sa::Rate{} : path_rate;
+}
+
 MadAddress LocalPort::far_end(const Path& path) const {
   namespace record = sa::path_record;
   return {record::kDlid.get(path), kGeneralServicesQp, record::kSl.get(path),

@@ -27,6 +27,8 @@ class LocalPort {
   PKey pkey() const;
   std::uint16_t index_of(PKey pkey) const;
   std::uint8_t path_bits(Lid own_lid) const;
+  // What a QP on a path of this rate is limited to; 0 for no limit.
+  wire::sa::Rate static_rate(wire::sa::Rate path_rate) const;
   wire::MadAddress far_end(const Path& path) const;
 
   // Sets the request's header. `answer` comes later.

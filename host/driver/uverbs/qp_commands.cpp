@@ -16,7 +16,8 @@ AddressVector path_of(const Attributes& in, const Route& route) {
           .dlid = Lid{in.dlid},
           .sl = Sl{in.sl},
           .path_bits = in.src_path_bits,
-          .global = in.is_global != 0};
+          .global = in.is_global != 0,
+          .static_rate = wire::sa::Rate{in.static_rate}};
 }
 
 QpContext values_of(const ib_uverbs_modify_qp& in) {

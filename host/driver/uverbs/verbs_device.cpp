@@ -34,14 +34,14 @@ void VerbsDevice::close(AddressSpace space) {
 
 // Numbers go round, so that a late packet or a stale key finds nothing.
 ContextNumber VerbsDevice::take_number(ContextKind kind, Listener& listener) {
-  constexpr std::uint32_t kFirst = 0x1000;  // lower QPNs are for scenarios' flows
+  constexpr std::uint32_t kFirst = 0x1000;  // lower QPNs are the management's and IPoIB's
   if (counts_[raw(kind)] == kMaxContexts) {
     throw FileError(ENOMEM);
   }
   ++counts_[raw(kind)];
   for (;;) {
     last_index_ =
-        last_index_ < kFirst || last_index_ + 1 == raw(kMulticastQp) ? kFirst : last_index_ + 1;
+        last_index_ < kFirst || last_index_ + 1 == raw(kFirstLightQp) ? kFirst : last_index_ + 1;
     // Keys lie apart, so that one that is a little wrong is not another's.
     const ContextNumber number{kind == ContextKind::kRegion ? last_index_ << 8 : last_index_};
     if (listeners_.emplace(number, &listener).second) {

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/policy/partitions.hpp"
 #include "verbena/host/sm/subnet.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::sm {
 

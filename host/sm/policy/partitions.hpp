@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "verbena/firmware/wire/sa.hpp"
-#include "verbena/host/text/input_error.hpp"
 #include "verbena/host/sm/policy/pkeys.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 // A partitions file as it was read.
 namespace verbena::sm {

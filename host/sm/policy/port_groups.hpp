@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/policy/memberships.hpp"
 #include "verbena/host/sm/policy/qos_policy.hpp"
 #include "verbena/host/sm/subnet.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::sm {
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "verbena/firmware/wire/sa.hpp"
-#include "verbena/host/text/input_error.hpp"
 #include "verbena/host/sm/options.hpp"
 #include "verbena/host/sm/policy/number_set.hpp"
+#include "verbena/host/text/input_error.hpp"
 
 // A QoS policy file as it was read. Sets of P_Keys hold partitions: no membership bit.
 namespace verbena::sm {

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "verbena/host/text/warnings.hpp"
 #include "verbena/host/sm/options.hpp"
 #include "verbena/host/sm/policy/memberships.hpp"
 #include "verbena/host/sm/policy/port_groups.hpp"
 #include "verbena/host/sm/policy/qos_policy.hpp"
 #include "verbena/host/sm/subnet.hpp"
+#include "verbena/host/text/warnings.hpp"
 
 namespace verbena::sm {
 

@@ -3,21 +3,19 @@
 #include <algorithm>
 
 #include "verbena/rtl_models/chip/growing_memory.hpp"
-#include "verbena/rtl_models/nic/send_engine.hpp"
 
 namespace verbena::chip {
 
 namespace congestion = wire::congestion;
 namespace pacing = regs::pacing;
 
-Pacer::Pacer(sim::Context& context, Chip& chip, SendEngine& sender,
-             std::function<void()> work_changed)
-    : context_(context),
-      chip_(chip),
-      sender_(sender),
-      controls_(chip.port_count() + 1),
-      limiters_(context.calendar, std::move(work_changed)),
-      meters_(context.calendar, std::bind_front(&Pacer::notify, this)) {}
+Pacer::Pacer(NicResources& nic, std::function<void()> work_changed)
+    : context_(nic.context),
+      chip_(nic.chip),
+      inputs_(nic.inputs),
+      controls_(nic.chip.port_count() + 1),
+      limiters_(nic.context.calendar, std::move(work_changed)),
+      meters_(nic.context.calendar, std::bind_front(&Pacer::notify, this)) {}
 
 void Pacer::reset() {
   for (unsigned port = 0; port < controls_.size(); ++port) {
@@ -55,7 +53,7 @@ void Pacer::packet_arrived(sim::Packet& packet, const link::Port& port) {
     if ((packet.marks & congestion::kBecn) != 0 || packet.opcode == wire::Opcode::kCnp) {
       take_notice(packet, port.number());
     }
-    if (control.receiver_driven && packet.is_data) {
+    if (control.receiver_driven && packet.carries_data()) {
       meters_.packet_arrived(packet);
     } else if (packet.ack_request) {
       return;
@@ -84,12 +82,10 @@ void Pacer::notify(const ReturnPath& path, congestion::Verdict verdict,
     return;
   }
   if (first_input_ == 0) {
-    first_input_ = sender_.reserve_inputs(kNoticeInputs);
+    first_input_ = inputs_.reserve(kNoticeInputs, *this);
   }
   sim::Packet& packet = context_.packets.take();
   packet.opcode = wire::Opcode::kCnp;
-  packet.staged = true;
-  packet.tag = kNoTag;
   packet.input = static_cast<std::uint16_t>(first_input_ + notices_++ % kNoticeInputs);
   packet.dlid = path.source;
   packet.slid = path.destination;
@@ -104,7 +100,7 @@ void Pacer::notify(const ReturnPath& path, congestion::Verdict verdict,
   packet.set_payload_size(congestion::cnp::kBytes);
   ++sent_[raw(verdict)];
   ++notices_waiting_;
-  port.send(packet, PortNumber{});
+  port.egress().send(packet, PortNumber{});
 }
 
 bool Pacer::read_registers(std::uint32_t offset, wire::Bytes data) const {

@@ -2,19 +2,17 @@
 
 #include <vector>
 
-#include "verbena/rtl_models/chip/chip.hpp"
 #include "verbena/rtl_models/nic/congestion/limiters.hpp"
 #include "verbena/rtl_models/nic/congestion/source_meters.hpp"
+#include "verbena/rtl_models/nic/nic_resources.hpp"
 
 namespace verbena::chip {
 
-class SendEngine;
-
 // The pacing block: it answers marked packets, takes in the answers of others, and tells the NIC's
 // engines when a packet may go.
-class Pacer {
+class Pacer final : private PortClient {
  public:
-  Pacer(sim::Context& context, Chip& chip, SendEngine& sender, std::function<void()> work_changed);
+  Pacer(NicResources& nic, std::function<void()> work_changed);
 
   void reset();
   bool has_work() const { return limiters_.has_work(); }
@@ -23,11 +21,6 @@ class Pacer {
   bool hold(const link::Port& port, sim::Packet& packet, const Limiters::Release& release);
   // It leaves FECN on the packet only if the packet's own ACK is to carry the answer.
   void packet_arrived(sim::Packet& packet, const link::Port& port);
-  // One of its CNPs no longer waits at a port.
-  void notice_gone(sim::Packet& packet) {
-    packet.staged = false;
-    --notices_waiting_;
-  }
 
   bool read_registers(std::uint32_t offset, wire::Bytes data) const;
   bool write_registers(std::uint32_t offset, wire::ConstBytes data);
@@ -50,6 +43,11 @@ class Pacer {
   // Past this they are lost, or a port without credits would gather them for ever.
   static constexpr unsigned kMostNoticesWaiting = 1024;
 
+  // One of its CNPs.
+  void packet_left(link::Port& /*port*/, const sim::Packet& /*packet*/, Picoseconds /*start*/,
+                   Picoseconds /*end*/, bool /*refused*/) override {
+    --notices_waiting_;
+  }
   Limiters::Path path_to(PortNumber port, Lid dlid, Sl sl) const;
   void take_notice(const sim::Packet& packet, PortNumber port);
   void notify(const ReturnPath& path, wire::congestion::Verdict verdict,
@@ -57,7 +55,7 @@ class Pacer {
 
   sim::Context& context_;
   Chip& chip_;
-  SendEngine& sender_;
+  PortInputs& inputs_;
   std::vector<regs::pacing::Control> controls_;  // by port
   Limiters limiters_;
   SourceMeters meters_;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "verbena/rtl_models/nic/infiniband/transport_engine.hpp"
+
 namespace verbena::chip {
 
 using namespace regs::contexts;
@@ -31,8 +33,11 @@ std::shared_ptr<ReceiveQueue> receive_queue(ContextNumber srq, HostRing ring) {
 
 }  // namespace
 
-HostQueues::HostQueues(QueuePairs& transport, std::function<void()> ask_for_interrupt)
-    : transport_(transport), ask_for_interrupt_(std::move(ask_for_interrupt)) {
+HostQueues::HostQueues(QueuePairs& transport, std::function<TransportEngine&()> infiniband,
+                       std::function<void()> ask_for_interrupt)
+    : transport_(transport),
+      infiniband_(std::move(infiniband)),
+      ask_for_interrupt_(std::move(ask_for_interrupt)) {
   resources_.raise = [this](const QueueEvent& event) {
     events_.push_back(event);
     if (events_.size() == 1) {
@@ -57,7 +62,46 @@ void HostQueues::ring_doorbell(ContextNumber qp) {
   if (const auto found = qps_.find(qp); found != qps_.end()) {
     found->second.doorbell_rung();
     transport_.ring_doorbell(qpn_of(qp));
+  } else if (const auto fed = workloads_.find(qp);
+             fed != workloads_.end() && fed->second.is_created) {
+    transport_.ring_doorbell(qpn_of(qp));
   }
+}
+
+void HostQueues::unbind_workload(ContextNumber qp) {
+  if (auto entry = workloads_.extract(qp)) {
+    destroy_workload_qp(qp, entry.mapped());
+  }
+}
+
+bool HostQueues::create_workload_qp(ContextNumber number) {
+  const auto bound = workloads_.find(number);
+  if (bound == workloads_.end() || qps_.contains(number) ||
+      std::exchange(bound->second.is_created, true)) {
+    return false;
+  }
+  transport_.create(qpn_of(number), QpType{registers_.qp_setup.type}, *bound->second.host);
+  return true;
+}
+
+void HostQueues::destroy_workload_qp(ContextNumber number, WorkloadQp& qp) {
+  if (std::exchange(qp.is_created, false)) {
+    transport_.destroy(qpn_of(number));
+  }
+}
+
+bool HostQueues::act_on_light_range(Operation operation, ContextNumber first) {
+  if (first == kNoContext || raw(first) % kLightQpCount != 0 ||
+      raw(first) >= raw(kMulticastQp) - kLightQpCount) {
+    return false;
+  }
+  if (operation == Operation::kCreate) {
+    infiniband_().enable_light_contexts(
+        {qpn_of(first), milliseconds(registers_.psn_lifetime.value)});
+  } else if (operation == Operation::kAttach) {
+    infiniband_().join_light_group(registers_.path.dlid);
+  }
+  return operation == Operation::kCreate || operation == Operation::kAttach;
 }
 
 void HostQueues::arm(ContextNumber cq, bool solicited_only) {
@@ -88,6 +132,9 @@ void HostQueues::reset() {
     queues.flush_abandoned_work();
   }
   qps_.clear();
+  for (auto& [number, qp] : workloads_) {
+    destroy_workload_qp(number, qp);
+  }
   interrupt();
   srqs_.clear();
   cqs_.clear();
@@ -115,7 +162,9 @@ void HostQueues::write(Command command) {
   const ContextKind kind{command.kind};
   const Operation operation{command.operation};
   bool& done = registers_.status.done;
-  if (operation == Operation::kCreate) {
+  if (kind == ContextKind::kLightRange) {
+    done = act_on_light_range(operation, number);
+  } else if (operation == Operation::kCreate) {
     done = number != kNoContext && create(kind, number);
   } else if (operation == Operation::kDestroy) {
     done = destroy(kind, number);
@@ -131,6 +180,9 @@ bool HostQueues::create(ContextKind kind, ContextNumber number) {
   const ProtectionDomain domain{in.domain.value};
   if (kind == ContextKind::kAddress) {
     return resources_.addresses.emplace(number, AddressHandle{domain, path_in(in)}).second;
+  }
+  if (kind == ContextKind::kQp && AddressSpace{in.space.value} == kWorkloadSpace) {
+    return create_workload_qp(number);
   }
   const std::shared_ptr<DmaWindow> window = shared(windows_, in.space.value);
   if (!window) {
@@ -187,6 +239,10 @@ bool HostQueues::create_qp(ContextNumber number, const std::shared_ptr<DmaWindow
 bool HostQueues::destroy(ContextKind kind, ContextNumber number) {
   switch (kind) {
     case ContextKind::kQp:
+      if (const auto fed = workloads_.find(number); fed != workloads_.end()) {
+        destroy_workload_qp(number, fed->second);
+        return true;
+      }
       if (qps_.contains(number)) {
         transport_.destroy(qpn_of(number));
       }
@@ -199,6 +255,8 @@ bool HostQueues::destroy(ContextKind kind, ContextNumber number) {
       return resources_.regions.erase(number) != 0;
     case ContextKind::kAddress:
       return resources_.addresses.erase(number) != 0;
+    case ContextKind::kLightRange:
+      break;
   }
   return false;
 }

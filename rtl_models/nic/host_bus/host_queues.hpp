@@ -5,19 +5,26 @@
 
 namespace verbena::chip {
 
+class TransportEngine;
+
 // The NIC's host interface for verbs: the contexts that firmware writes, doorbells and interrupts.
 class HostQueues {
  public:
   using EventHandler = std::function<void(const QueueEvent&)>;
 
   // `ask_for_interrupt` must bring about a later call of interrupt().
-  HostQueues(QueuePairs& transport, std::function<void()> ask_for_interrupt);
+  HostQueues(QueuePairs& transport, std::function<TransportEngine&()> infiniband,
+             std::function<void()> ask_for_interrupt);
 
   // The host's side. A space stands for an entry in its IOMMU.
   void map(AddressSpace space, std::shared_ptr<HostMemory> memory);
   void unmap(AddressSpace space);
   void ring_doorbell(ContextNumber qp);
   void arm(ContextNumber cq, bool solicited_only);
+  // A simulated workload feeds the QP of this number, in place of rings in memory. Bind it before
+  // firmware creates the QP. Unbinding stops the QP at once, as unmapping its memory would.
+  void bind_workload(ContextNumber qp, QueuePairHost& workload) { workloads_[qp] = {&workload}; }
+  void unbind_workload(ContextNumber qp);
   void set_event_handler(EventHandler handler) { handler_ = std::move(handler); }
 
   void interrupt();
@@ -31,14 +38,23 @@ class HostQueues {
  private:
   using Operation = regs::contexts::Operation;
 
+  struct WorkloadQp {
+    QueuePairHost* host = nullptr;
+    bool is_created = false;
+  };
+
   bool create(ContextKind kind, ContextNumber number);
   bool create_qp(ContextNumber number, const std::shared_ptr<DmaWindow>& window);
+  bool create_workload_qp(ContextNumber number);
+  void destroy_workload_qp(ContextNumber number, WorkloadQp& qp);
+  bool act_on_light_range(Operation operation, ContextNumber first);
   bool destroy(ContextKind kind, ContextNumber number);
   bool act_on_qp(Operation operation, ContextNumber number);
   bool act_on_srq(Operation operation, ContextNumber number);
   void store_qp(WorkQueues& queues, const QpContext& context);
 
   QueuePairs& transport_;
+  std::function<TransportEngine&()> infiniband_;
   std::function<void()> ask_for_interrupt_;
   EventHandler handler_;
   regs::contexts::Storage registers_;
@@ -47,6 +63,7 @@ class HostQueues {
   std::unordered_map<ContextNumber, std::shared_ptr<CompletionQueue>> cqs_;
   std::unordered_map<ContextNumber, std::shared_ptr<ReceiveQueue>> srqs_;
   std::unordered_map<ContextNumber, WorkQueues> qps_;
+  std::unordered_map<ContextNumber, WorkloadQp> workloads_;
   std::vector<QueueEvent> events_;
   std::vector<ContextNumber> failing_;
 };

@@ -15,7 +15,9 @@ class ReorderCounter {
   // Call it once for each arrival.
   bool is_late(const sim::Packet& packet) {
     longest_latency_ = std::max(longest_latency_, packet.tail_at - packet.sent_at);
-    Picoseconds& latest = latest_sent_[{packet.slid, packet.source_qp, packet.tag}];
+    // A connection is known by its destination, as only a datagram names its source.
+    const Qpn qp = packet.is_datagram() ? packet.source_qp : packet.destination_qp;
+    Picoseconds& latest = latest_sent_[{packet.slid, qp, packet.tag}];
     if (packet.sent_at < latest) {
       ++late_[packet.tag];
       return true;

@@ -1,166 +1,197 @@
 #include "verbena/rtl_models/nic/infiniband/send_scheduler.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "verbena/rtl_models/transport/queue_pair.hpp"
+#include "verbena/rtl_models/nic/congestion/pacer.hpp"
 
 namespace verbena::chip {
 
 using sim::Packet;
 
-Scheduler::Scheduler(sim::Context& context, Chip& chip, Tally& tally, SendEngine& sender,
-                     Loopback& loopback)
-    : context_(context),
-      ports_(&chip.port(kManagementPort)),
-      tally_(tally),
-      sender_(sender),
+SendScheduler::SendScheduler(NicResources& nic, Loopback& loopback)
+    : Scheduler(nic.context, &nic.chip.port(kManagementPort)),
+      nic_(nic),
       loopback_(loopback),
-      first_ack_input_(sender.reserve_inputs(kAckInputs)) {}
+      first_ack_input_(nic.inputs.reserve(kAckInputs, *this)) {}
 
-void Scheduler::wake(QueuePair& qp) {
+void SendScheduler::wake(QueuePair& qp) {
   if (!std::exchange(qp.turn.waiting, true)) {
-    open_lane(qp).ready.push_back(&qp);
+    Lane& lane = lane_of(qp.context().port, qp.turn.sl);
+    lane.ready.push_back(&qp);
+    activate(lane);
   }
 }
 
-void Scheduler::wake_first(QueuePair& qp) {
-  if (!std::exchange(qp.turn.waiting, true)) {
-    open_lane(qp).ready.push_front(&qp);
-  }
-}
-
-Scheduler::Lane& Scheduler::open_lane(const QueuePair& qp) {
-  const PortNumber port = qp.context().port;
-  const auto fits = [&](const auto& lane) { return lane->port == port && lane->sl == qp.turn.sl; };
+SendScheduler::Lane& SendScheduler::lane_of(PortNumber port, Sl sl) {
+  const auto fits = [&](const auto& lane) { return lane->port == port && lane->sl == sl; };
   if (latest_lane_ == nullptr || !fits(latest_lane_)) {
-    const auto found = std::ranges::find_if(lanes_, fits);
-    latest_lane_ = found != lanes_.end() ? found->get()
-                                         : lanes_
-                                               .emplace_back(std::make_unique<Lane>(Lane{
-                                                   port, qp.turn.sl, sender_.reserve_inputs(1)}))
-                                               .get();
+    auto found = std::ranges::find_if(lanes_, fits);
+    if (found == lanes_.end()) {
+      found = lanes_.insert(found,
+                            std::make_unique<Lane>(Lane{port, sl, nic_.inputs.reserve(1, *this)}));
+    }
+    latest_lane_ = found->get();
   }
-  Lane& lane = *latest_lane_;
+  return *latest_lane_;
+}
+
+void SendScheduler::activate(Lane& lane) {
   if (!std::exchange(lane.busy, true)) {
-    serve_at(lane, context_.calendar.now());
-  }
-  return lane;
-}
-
-void Scheduler::serve_at(Lane& lane, Picoseconds time) {
-  context_.calendar.at<&Scheduler::serve, &Scheduler::prefetch_for_serve>(
-      std::max(time, context_.calendar.now()), this, &lane);
-}
-
-void Scheduler::prefetch_for_serve(sim::PrefetchStep step, const Lane* lane) const {
-  if (step == 0) {
-    sim::prefetch(this);
-    return sim::prefetch(lane->port, lane->released);
-  }
-  if (step == 1) {
-    sim::prefetch_all(sender_);
-    lane->ready.prefetch_back();
-  }
-  port(lane->port).prefetch_for_send(step - 1, lane->input);
-  if (lane->served != nullptr) {
-    lane->served->prefetch_for_request(step - 1);
+    serve_at(lane, context().calendar.now());
   }
 }
 
-void Scheduler::serve(Lane* lane) {
-  // It rejoins only now, behind those that woke while its packet was leaving.
-  if (QueuePair* served = std::exchange(lane->served, nullptr)) {
-    served->turn.waiting = false;
-    served->packet_left();
-    wake(*served);
+void SendScheduler::serve_at(Lane& lane, Picoseconds time) {
+  context().calendar.at<&SendScheduler::serve>(std::max(time, context().calendar.now()), this,
+                                               &lane);
+}
+
+void SendScheduler::serve(Lane* lane) {
+  if (lane->current.qp != nullptr) {
+    end_turn(*lane);
   }
-  if (!lane->released.empty()) {
-    return start(*lane, lane->released.pop());
+  if (!lane->made.empty()) {
+    const QpPacket made = lane->made.front();
+    lane->made.pop_front();
+    return start(*lane, made);
   }
   while (!lane->ready.empty()) {
     QueuePair& qp = *lane->ready.front();
     lane->ready.pop_front();
-    qp.turn.waiting = false;
     if (qp.context().port != lane->port) {
-      wake(qp);
-    } else if (Packet* packet = qp.next_packet()) {
-      // Each datagram has an SL of its own, and the last is the best guess at the next.
-      qp.turn.sl = packet->sl;
-      qp.turn.waiting = true;
-      qp.turn.lane = lane;
-      packet->input = lane->input;
-      // A QP that is held waits with its packet, and the lane goes on with the others.
-      if (!sender_.hold(port(lane->port), *packet, [this](Packet& ready) { release(&ready); })) {
-        return start(*lane, *packet);
-      }
+      rejoin(&qp);
+      continue;
     }
+    qp.turn.waiting = false;
+    Packet* const packet = qp.next_packet();
+    if (packet == nullptr) {
+      continue;
+    }
+    // Each datagram has an SL of its own, and the last is the best guess at the next.
+    qp.turn.sl = packet->sl;
+    qp.turn.waiting = true;
+    // A QP that congestion control holds waits with its packet, and the lane goes on with the
+    // others.
+    if (nic_.pacer != nullptr &&
+        nic_.pacer->hold(port(lane->port), *packet, [this, &qp](Packet& held) {
+          pass_to_lane({&qp, &held});
+        })) {
+      continue;
+    }
+    if (packet->sl == lane->sl) {
+      return start(*lane, {&qp, packet});
+    }
+    pass_to_lane({&qp, packet});
   }
   lane->busy = false;
 }
 
-void Scheduler::start(Lane& lane, Packet& packet) {
-  lane.served = packet.origin;
-  lane.waiting_for_bus = &packet;
-  const Picoseconds time = sender_.book_bus(packet.payload_bytes);
-  return time > context_.calendar.now() ? context_.calendar.at<&Scheduler::stage>(time, this, &lane)
-                                        : stage(&lane);
-}
-
-void Scheduler::release(Packet* packet) {
-  Lane& lane = *packet->origin->turn.lane;
-  lane.released.push(*packet);
-  if (!std::exchange(lane.busy, true)) {
-    serve_at(lane, context_.calendar.now());
+// The QP rejoins only now, behind those that woke while its packet was leaving. Under a static rate
+// it first sits out the inter-packet delay.
+void SendScheduler::end_turn(Lane& lane) {
+  QueuePair& qp = *std::exchange(lane.current, {}).qp;
+  qp.packet_left(lane.end);
+  if (const std::uint32_t limit = wire::sa::nominal_mbps(qp.turn.static_rate); limit != 0)
+      [[unlikely]] {
+    const regs::port::PhyStatus& link = port(lane.port).registers().phy_status;
+    if (const std::uint32_t line = wire::sa::nominal_mbps(LinkRate{link.width, link.speed});
+        limit < line) {
+      const Picoseconds period{(lane.end - lane.start).count * line / limit};
+      return context().calendar.at<&SendScheduler::rejoin>(
+          std::max(sim::edge_before(lane.start + period), context().calendar.now()), this, &qp);
+    }
   }
+  rejoin(&qp);
 }
 
-void Scheduler::stage(Lane* lane) {
-  Packet& packet = *lane->waiting_for_bus;
+void SendScheduler::rejoin(QueuePair* qp) {
+  qp->turn.waiting = false;
+  wake(*qp);
+}
+
+void SendScheduler::pass_to_lane(QpPacket made) {
+  Lane& lane = lane_of(made.qp->context().port, made.packet->sl);
+  lane.made.push_back(made);
+  activate(lane);
+}
+
+void SendScheduler::start(Lane& lane, QpPacket made) {
+  lane.current = made;
+  const Picoseconds time = nic_.bus.book_read(made.packet->payload_bytes);
+  if (time > context().calendar.now()) {
+    return context().calendar.at<&SendScheduler::stage>(time, this, &lane);
+  }
+  stage(&lane);
+}
+
+void SendScheduler::stage(Lane* lane) {
+  Packet& packet = *lane->current.packet;
   link::Port& out = port(lane->port);
   const bool to_itself = out.has_lid(packet.dlid);
   if (to_itself || (is_multicast(packet.dlid) && loopback_.has_members(packet.dlid))) {
-    Packet& local = to_itself ? packet : context_.packets.take() = packet;
-    ++(to_itself ? tally_.sent : tally_.copied);
+    Packet& local = to_itself ? packet : context().packets.take() = packet;
+    ++(to_itself ? nic_.tally.sent : nic_.tally.copied);
     local.is_data = true;
     local.input = raw(lane->port);
-    local.sent_at = context_.calendar.now();
+    local.sent_at = context().calendar.now();
     local.tail_at = local.sent_at + out.time_on_wire(local.bytes);
     loopback_.loop_back(local);
   }
   if (to_itself) {
-    packet.origin->turn.last_end = packet.tail_at;
+    lane->start = packet.sent_at;
+    lane->end = packet.tail_at;
     serve_at(*lane, std::max(packet.tail_at, packet.sent_at + sim::kCycle));
   } else {
-    packet.staged = true;
-    out.send(packet, PortNumber{});
+    packet.input = lane->input;
+    out.egress().send(packet, PortNumber{});
   }
 }
 
-void Scheduler::send_ack(link::Port& port, Packet& packet) {
+void SendScheduler::send_acknowledgement(link::Port& port, Packet& packet, QueuePair* waiter) {
   if (port.has_lid(packet.dlid)) {
     packet.input = raw(port.number());
-    packet.tail_at = context_.calendar.now();
+    packet.tail_at = context().calendar.now();
     loopback_.loop_back(packet);
-  } else {
-    packet.input = static_cast<std::uint16_t>(first_ack_input_ + acks_++ % kAckInputs);
-    port.send(packet, PortNumber{});
+    if (waiter != nullptr) {
+      waiter->acknowledgement_left();
+    }
+    return;
   }
+  if (waiter != nullptr) {
+    waiting_acks_.push_back({waiter, &packet});
+  }
+  packet.input = static_cast<std::uint16_t>(first_ack_input_ + acks_++ % kAckInputs);
+  port.egress().send(packet, PortNumber{});
 }
 
-// The port picks its next VL on the last edge before `end`, and this lane must be in the running.
-void Scheduler::packet_gone(sim::Calendar& calendar, const Packet& packet, Picoseconds end) {
-  QueuePair& qp = *packet.origin;
-  qp.turn.last_end = end;
-  calendar.at<&Scheduler::serve, &Scheduler::prefetch_for_serve>(
-      std::max(sim::edge_before(end) - sim::kCycle, calendar.now()), &qp.scheduler(), qp.turn.lane);
+void SendScheduler::packet_left(link::Port& port, const Packet& packet, Picoseconds start,
+                                Picoseconds end, bool refused) {
+  if (static_cast<unsigned>(packet.input - first_ack_input_) < kAckInputs) {
+    // ACKs leave nearly in order, so the search is short.
+    for (std::size_t index = 0; index < waiting_acks_.size(); ++index) {
+      if (waiting_acks_[index].packet == &packet) {
+        waiting_acks_[index].qp->acknowledgement_left();
+        waiting_acks_[index] = waiting_acks_.front();
+        return waiting_acks_.pop_front();
+      }
+    }
+    return;
+  }
+  Lane& lane = lane_of(port.number(), packet.sl);
+  lane.start = start;
+  lane.end = end;
+  if (refused) {
+    return serve_at(lane, std::max(end, start + sim::kCycle));
+  }
+  on_wire_[raw(port.number())] = &lane;
+  port.egress().tell_when_wire_frees();
 }
 
-// A refused packet takes its time too, or a QP whose packets are all refused would spin.
-void Scheduler::packet_refused(const link::Port& port, const Packet& packet) {
-  const Picoseconds end =
-      context_.calendar.now() + std::max(port.time_on_wire(packet.bytes), sim::kCycle);
-  packet.origin->turn.last_end = end;
-  serve_at(*packet.origin->turn.lane, end);
+void SendScheduler::wire_freeing(const link::Port& port) {
+  if (Lane* lane = std::exchange(on_wire_[raw(port.number())], nullptr)) {
+    serve(lane);
+  }
 }
 
 }  // namespace verbena::chip

@@ -1,25 +1,30 @@
 #include "verbena/rtl_models/nic/infiniband/transport_engine.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace verbena::chip {
 
+using link::DropReason;
 using sim::Packet;
 
-TransportEngine::TransportEngine(sim::Context& context, Chip& chip, Tally& tally,
-                                 SendEngine& sender, ReceiveEngine& receiver)
-    : context_(context),
-      tally_(tally),
-      receiver_(receiver),
-      scheduler_(context, chip, tally, sender, *this) {}
+TransportEngine::TransportEngine(NicResources& nic) : nic_(nic), scheduler_(nic, *this) {}
 
+// A closed QP whose last packet still waits at a port cannot be used again: its VL may never send.
 void TransportEngine::create(Qpn qp, QpType type, QueuePairHost& host) {
-  if (closed_.empty()) {
-    closed_.push_back(all_.emplace_back(std::make_unique<QueuePair>(scheduler_)).get());
+  QueuePair* made = nullptr;
+  if (!closed_.empty()) {
+    made = closed_.front();
+    closed_.pop_front();
   }
-  closed_.back()->open(qp, type, host);
-  open_[qp] = closed_.back();
-  closed_.pop_back();
+  if (made != nullptr && made->turn.waiting) {
+    closed_.push_back(std::exchange(made, nullptr));
+  }
+  if (made == nullptr) {
+    made = all_.emplace_back(std::make_unique<QueuePair>(scheduler_)).get();
+  }
+  made->open(qp, type, host);
+  open_[qp] = made;
 }
 
 void TransportEngine::destroy(Qpn qp) {
@@ -33,8 +38,8 @@ void TransportEngine::destroy(Qpn qp) {
 }
 
 void TransportEngine::ring_doorbell(Qpn qp) {
-  context_.calendar.at<&TransportEngine::doorbell_arrived>(
-      context_.calendar.now() + receiver_.bus().latency, this, qp);
+  sim::Calendar& calendar = nic_.context.calendar;
+  calendar.at<&TransportEngine::doorbell_arrived>(calendar.now() + nic_.bus.latency(), this, qp);
 }
 
 void TransportEngine::doorbell_arrived(Qpn qp) {
@@ -58,64 +63,100 @@ bool TransportEngine::detach(Qpn qp, Lid mlid, Gid group) {
   return was_attached;
 }
 
-void TransportEngine::add_flow(const SendQueueSetup& setup, WorkSource& source) {
-  flows_.push_back(std::make_unique<RcFlow>(scheduler_, setup, source));
-  context_.calendar.at<&RcFlow::resume>(context_.calendar.now() + receiver_.bus().latency,
-                                        flows_.back().get());
-}
-
-void TransportEngine::port_activated(const link::Port& port) {
-  for (const auto& flow : flows_) {
-    flow->port_activated(port);
-  }
+void TransportEngine::enable_light_contexts(const LightRange& range) {
+  light_range_ = range;
+  light_requesters_.resume();
 }
 
 void TransportEngine::reset() {
   for (const auto& qp : all_) {
     qp->break_down();
   }
+  light_range_.reset();
+  light_responders_.leave_all_groups();
+}
+
+Qpn TransportEngine::sender_of(const Packet& packet) const {
+  if (packet.is_datagram()) {
+    return packet.source_qp;
+  }
+  const auto found = open_.find(packet.destination_qp);
+  return found != open_.end() ? found->second->context().peer : packet.destination_qp;
 }
 
 void TransportEngine::loop_back(Packet& packet) {
-  context_.calendar.at<&TransportEngine::looped_back>(packet.tail_at, this, &packet);
+  nic_.context.calendar.at<&TransportEngine::looped_back>(packet.tail_at, this, &packet);
 }
 
-// The packet keeps its credits until the bus has taken it, which is how a slow host pushes back.
+// The packet keeps its credits until the host has taken it, which is how a slow host pushes back.
 void TransportEngine::receive(Packet& packet) {
-  if (receiver_.bus().rate) {
-    context_.calendar.at<&TransportEngine::cross_bus>(
-        receiver_.book_bus(packet.tail_at, packet.payload_bytes), this, &packet);
-  } else {
-    cross_bus(&packet);
+  sim::Calendar& calendar = nic_.context.calendar;
+  const Picoseconds taken_at = nic_.bus.book_placement(packet.tail_at, packet.payload_bytes);
+  if (taken_at > calendar.now() || packets_on_bus_ > 0) {
+    ++packets_on_bus_;
+    return calendar.at<&TransportEngine::left_bus_queue>(std::max(taken_at, calendar.now()), this,
+                                                         &packet);
   }
+  cross_bus(&packet);
+}
+
+void TransportEngine::left_bus_queue(Packet* packet) {
+  --packets_on_bus_;
+  cross_bus(packet);
 }
 
 void TransportEngine::cross_bus(Packet* packet) {
-  link::Port::release(std::exchange(packet->hold, {}), context_.packets);
-  context_.calendar.at<&TransportEngine::deliver>(context_.calendar.now() + receiver_.bus().latency,
-                                                  this, packet);
+  sim::Calendar& calendar = nic_.context.calendar;
+  link::Ingress::release(std::exchange(packet->hold, {}), nic_.context.packets);
+  calendar.at<&TransportEngine::execute>(calendar.now() + nic_.bus.latency(), this, packet);
 }
 
-void TransportEngine::deliver(Packet* packet) {
+void TransportEngine::execute(Packet* packet) {
   link::Port& port = scheduler_.port(static_cast<PortNumber>(packet->input));
+  const std::optional<DropReason> drop = dispatch(*packet, port);
+  if (packet->is_data && drop) {
+    nic_.tally.count_drop(port.number(), *drop, *packet);
+  } else if (packet->is_data) {
+    ++nic_.tally.delivered;
+  }
+  nic_.context.packets.give_back(*packet);
+}
+
+std::optional<DropReason> TransportEngine::dispatch(const Packet& packet, link::Port& port) {
+  if (is_multicast(packet.dlid)) {
+    return dispatch_multicast(packet, port);
+  }
+  if (!port.has_lid(packet.dlid)) {
+    return DropReason::kWrongAddress;
+  }
   bool used = false;
-  if (!is_multicast(packet->dlid)) {
-    used = port.has_lid(packet->dlid) && offer(packet->destination_qp, *packet, port);
-  } else if (const auto group = groups_.find(packet->dlid);
-             group != groups_.end() && packet->global && packet->destination_qp == kMulticastQp) {
+  if (!light_range_ || !light_range_->holds(packet.destination_qp)) {
+    used = offer(packet.destination_qp, packet, port);
+  } else if (!wire::is_response(packet.opcode)) {
+    used = light_responders_.receive(packet, port);
+  } else if (QueuePair* requester = light_requesters_.find(packet)) {
+    used = requester->receive(packet, port);
+  }
+  return used ? std::nullopt : std::optional(DropReason::kRejected);
+}
+
+std::optional<DropReason> TransportEngine::dispatch_multicast(const Packet& packet,
+                                                              link::Port& port) {
+  const auto group = groups_.find(packet.dlid);
+  const bool is_light_group = light_range_ && light_responders_.has_joined(packet.dlid);
+  if (group == groups_.end() && !is_light_group) {
+    return DropReason::kNoMember;
+  }
+  if (!packet.global || !packet.is_datagram() || packet.destination_qp != kMulticastQp) {
+    return DropReason::kRejected;
+  }
+  bool used = is_light_group && light_responders_.receive(packet, port);
+  if (group != groups_.end()) {
     for (const Member& member : group->second) {
-      used = (member.group == packet->dgid && offer(member.qp, *packet, port)) || used;
+      used = (member.group == packet.dgid && offer(member.qp, packet, port)) || used;
     }
   }
-  if (packet->is_data && used) {
-    ++tally_.delivered;
-  } else if (packet->is_data) {
-    const bool has_no_member = is_multicast(packet->dlid) && !has_members(packet->dlid);
-    tally_.count_drop(port.number(),
-                      has_no_member ? link::DropReason::kNoMember : link::DropReason::kRejected,
-                      *packet);
-  }
-  context_.packets.give_back(*packet);
+  return used ? std::nullopt : std::optional(DropReason::kRejected);
 }
 
 bool TransportEngine::offer(Qpn qp, const Packet& packet, link::Port& port) {

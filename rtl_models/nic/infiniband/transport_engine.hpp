@@ -3,17 +3,17 @@
 #include <map>
 #include <unordered_map>
 
-#include "verbena/rtl_models/nic/receive_engine.hpp"
-#include "verbena/rtl_models/nic/transport/rc_flow.hpp"
+#include "verbena/rtl_models/nic/infiniband/light_requesters.hpp"
+#include "verbena/rtl_models/nic/infiniband/light_responders.hpp"
+#include "verbena/rtl_models/nic/infiniband/send_scheduler.hpp"
 
 namespace verbena::chip {
 
-// The InfiniBand transport of one NIC: its queue pairs, its RC flows, and the way of each arriving
-// packet over the host's bus to its QP.
-class TransportEngine final : public QueuePairs, private Scheduler::Loopback {
+// The InfiniBand transport of one NIC: programs' queue pairs and the light contexts, and the way of
+// each arriving packet over the host's bus to the QP that its DestQP names.
+class TransportEngine final : public QueuePairs, private SendScheduler::Loopback {
  public:
-  TransportEngine(sim::Context& context, Chip& chip, Tally& tally, SendEngine& sender,
-                  ReceiveEngine& receiver);
+  explicit TransportEngine(NicResources& nic);
 
   void create(Qpn qp, QpType type, QueuePairHost& host) override;
   void destroy(Qpn qp) override;
@@ -23,13 +23,25 @@ class TransportEngine final : public QueuePairs, private Scheduler::Loopback {
   void attach(Qpn qp, Lid mlid, Gid group) override;
   bool detach(Qpn qp, Lid mlid, Gid group) override;
 
-  void add_flow(const SendQueueSetup& setup, WorkSource& source);
-  void port_activated(const link::Port& port);
-  void reset();
-  Scheduler& scheduler() { return scheduler_; }
+  // From firmware. A reset undoes both, and keeps the contexts, which lie in the host's memory.
+  void enable_light_contexts(const LightRange& range);
+  void join_light_group(Lid mlid) { light_responders_.join(mlid); }
+  // From a workload.
+  MessageChannel& open_channel(const ChannelSetup& setup, ChannelObserver& observer) {
+    return light_requesters_.open_channel(setup, observer);
+  }
+  void set_receiver(MessageReceiver& receiver) { light_responders_.set_receiver(receiver); }
 
-  // Takes a packet that is no flow's, and ends its life.
+  // From the chip.
+  void port_activated() { light_requesters_.resume(); }
+  void wire_freeing(const link::Port& port) { scheduler_.wire_freeing(port); }
+  void reset();
+  // Takes a packet that has arrived, and ends its life.
   void receive(sim::Packet& packet);
+  // The QP that sent a packet, which only a datagram names itself.
+  Qpn sender_of(const sim::Packet& packet) const;
+  // True if a program's QP is attached to the group.
+  bool has_members(Lid group) const override { return groups_.contains(group); }
 
  private:
   struct Member {
@@ -39,23 +51,26 @@ class TransportEngine final : public QueuePairs, private Scheduler::Loopback {
     bool operator==(const Member&) const = default;
   };
 
-  bool has_members(Lid group) const override { return groups_.contains(group); }
   void loop_back(sim::Packet& packet) override;
   void looped_back(sim::Packet* packet) { receive(*packet); }
   void doorbell_arrived(Qpn qp);
+  void left_bus_queue(sim::Packet* packet);
   void cross_bus(sim::Packet* packet);
-  void deliver(sim::Packet* packet);
+  void execute(sim::Packet* packet);
+  std::optional<link::DropReason> dispatch(const sim::Packet& packet, link::Port& port);
+  std::optional<link::DropReason> dispatch_multicast(const sim::Packet& packet, link::Port& port);
   bool offer(Qpn qp, const sim::Packet& packet, link::Port& port);
 
-  sim::Context& context_;
-  Tally& tally_;
-  ReceiveEngine& receiver_;
-  Scheduler scheduler_;
-  std::vector<std::unique_ptr<QueuePair>> all_;
-  std::vector<QueuePair*> closed_;
+  NicResources& nic_;
+  unsigned packets_on_bus_ = 0;  // a later packet must not overtake them
+  std::optional<LightRange> light_range_;
+  SendScheduler scheduler_;
+  LightRequesters light_requesters_{scheduler_, light_range_};
+  LightResponders light_responders_{scheduler_, light_range_};
+  std::vector<std::unique_ptr<QueuePair>> all_;  // of programs
+  Ring<QueuePair*> closed_;
   std::unordered_map<Qpn, QueuePair*> open_;
   std::map<Lid, std::vector<Member>> groups_;
-  std::vector<std::unique_ptr<RcFlow>> flows_;
 };
 
 }  // namespace verbena::chip

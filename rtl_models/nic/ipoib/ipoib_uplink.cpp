@@ -1,25 +1,22 @@
 #include "verbena/rtl_models/nic/ipoib/ipoib_uplink.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "verbena/rtl_models/nic/congestion/pacer.hpp"
 
 namespace verbena::chip {
 
 namespace ipoib = wire::ipoib;
 
-IpoibUplink::IpoibUplink(sim::Context& context, Chip& chip, Tally& tally, SendEngine& sender,
-                         ReceiveEngine& receiver)
-    : context_(context),
-      chip_(chip),
-      tally_(tally),
-      sender_(sender),
-      receiver_(receiver),
-      first_input_(sender.reserve_inputs(kLanes)) {}
+IpoibUplink::IpoibUplink(NicResources& nic)
+    : nic_(nic), context_(nic.context), first_input_(nic.inputs.reserve(kLanes, *this)) {}
 
 void IpoibUplink::configure(const offload::UplinkSetup& setup) {
-  const bool is_valid = raw(setup.port) >= 1 && raw(setup.port) <= chip_.port_count() &&
+  const bool is_valid = raw(setup.port) >= 1 && raw(setup.port) <= nic_.chip.port_count() &&
                         setup.mtu >= Mtu::k256 && setup.mtu <= Mtu::k4096;
   setup_ = is_valid ? setup : offload::UplinkSetup{};
-  port_ = is_valid ? &chip_.port(setup.port) : nullptr;
+  port_ = is_valid ? &nic_.chip.port(setup.port) : nullptr;
 }
 
 IpoibUplink::Lane IpoibUplink::lane_to(LinkAddress to) const {
@@ -38,7 +35,6 @@ void IpoibUplink::send(LinkAddress to, EtherType type, wire::ConstBytes packet) 
       datagram.global ? ipoib::Hop{setup_.mlid, kMulticastQp, setup_.sl} : ipoib::Hop::of(to);
   datagram.sgid = {kDefaultSubnetPrefix, port_->registers().port_guid.value};
   datagram.dgid = setup_.group;
-  datagram.tag = kNoTag;
   datagram.input = static_cast<std::uint16_t>(first_input_ + raw(lane));
   datagram.dlid = hop.lid;
   datagram.slid = port_->registers().address.lid;
@@ -56,8 +52,7 @@ void IpoibUplink::send(LinkAddress to, EtherType type, wire::ConstBytes packet) 
   std::copy_n(packet.data(), packet.size(), payload.subspan(ipoib::kBytes).data());
 
   ++waiting_[raw(lane)];
-  if (receiver_.bus().rate) {
-    const Picoseconds start = sender_.book_bus(datagram.payload_bytes);
+  if (const Picoseconds start = nic_.bus.book_read(datagram.payload_bytes); nic_.bus.has_rate()) {
     context_.calendar.at<&IpoibUplink::stage>(std::max(start, context_.calendar.now()), this,
                                               &datagram);
   } else {
@@ -67,7 +62,7 @@ void IpoibUplink::send(LinkAddress to, EtherType type, wire::ConstBytes packet) 
 
 void IpoibUplink::stage(sim::Packet* packet) {
   if (port_ != nullptr && port_->has_lid(packet->dlid)) {
-    ++tally_.sent;
+    ++nic_.tally.sent;
     packet->is_data = true;
     packet->sent_at = context_.calendar.now();
     packet->tail_at = loop_free_at_ =
@@ -75,8 +70,8 @@ void IpoibUplink::stage(sim::Packet* packet) {
     packet_gone(*packet, packet->tail_at);
     packet->input = raw(port_->number());
     context_.calendar.at<&IpoibUplink::deliver>(packet->tail_at, this, packet);
-  } else if (port_ == nullptr ||
-             !sender_.hold(*port_, *packet, [this](sim::Packet& ready) { release(&ready); })) {
+  } else if (port_ == nullptr || nic_.pacer == nullptr ||
+             !nic_.pacer->hold(*port_, *packet, [this](sim::Packet& ready) { release(&ready); })) {
     release(packet);
   }
 }
@@ -86,9 +81,13 @@ void IpoibUplink::release(sim::Packet* packet) {
     packet_gone(*packet, context_.calendar.now());
     context_.packets.give_back(*packet);
   } else {
-    packet->staged = true;
-    port_->send(*packet, PortNumber{});
+    port_->egress().send(*packet, PortNumber{});
   }
+}
+
+void IpoibUplink::packet_left(link::Port& /*port*/, const sim::Packet& packet, Picoseconds start,
+                              Picoseconds end, bool refused) {
+  packet_gone(packet, refused ? end : sim::edge_before(start));
 }
 
 void IpoibUplink::packet_gone(const sim::Packet& packet, Picoseconds time) {
@@ -104,34 +103,35 @@ void IpoibUplink::make_room(Lane lane) {
 
 // The packet keeps its credits until the bus has taken it.
 void IpoibUplink::receive(sim::Packet& packet) {
-  if (receiver_.bus().rate) {
+  if (nic_.bus.has_rate()) {
     context_.calendar.at<&IpoibUplink::deliver>(
-        receiver_.book_bus(packet.tail_at, packet.payload_bytes), this, &packet);
+        nic_.bus.book_write(packet.tail_at, packet.payload_bytes), this, &packet);
   } else {
     deliver(&packet);
   }
 }
 
 bool IpoibUplink::admits(const sim::Packet& packet) const {
-  constexpr unsigned kPartition = 0x7FFF;
   if (port_ == nullptr || packet.input != raw(port_->number()) || packet.qkey != setup_.qkey ||
-      ((raw(packet.pkey) ^ raw(setup_.pkey)) & kPartition) != 0) {
+      !packet.is_datagram() || packet.payload_bytes < ipoib::kBytes ||
+      !link::same_partition(packet.pkey, setup_.pkey)) {
     return false;
   }
-  return packet.global ? packet.dlid == setup_.mlid && packet.dgid == setup_.group
-                       : port_->has_lid(packet.dlid) && packet.destination_qp == ipoib::kQp;
+  return is_multicast(packet.dlid)
+             ? packet.global && packet.dlid == setup_.mlid && packet.dgid == setup_.group
+             : port_->has_lid(packet.dlid) && packet.destination_qp == ipoib::kQp;
 }
 
 void IpoibUplink::deliver(sim::Packet* packet) {
-  link::Port::release(std::exchange(packet->hold, {}), context_.packets);
+  link::Ingress::release(std::exchange(packet->hold, {}), context_.packets);
   const bool admitted = admits(*packet);
   if (!admitted) {
-    tally_.count_drop(
+    nic_.tally.count_drop(
         static_cast<PortNumber>(packet->input),
         is_multicast(packet->dlid) ? link::DropReason::kNoMember : link::DropReason::kRejected,
         *packet);
   } else {
-    ++tally_.delivered;
+    ++nic_.tally.delivered;
     const EtherType type = ipoib::kType.get(packet->data());
     const wire::ConstBytes inner = packet->data().subspan(ipoib::kBytes);
     client_->packet_arrived(ipoib::Hop{packet->slid, packet->source_qp, packet->sl}.address(), type,

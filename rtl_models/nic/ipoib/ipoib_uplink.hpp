@@ -2,22 +2,15 @@
 
 #include <array>
 
-#include "verbena/rtl_models/chip/chip.hpp"
-#include "verbena/rtl_models/nic/receive_engine.hpp"
-#include "verbena/rtl_models/nic/send_engine.hpp"
+#include "verbena/rtl_models/nic/nic_resources.hpp"
 #include "verbena/rtl_models/nic/tcp/uplink/uplink.hpp"
 
 namespace verbena::chip {
 
 // Carries the card's packets as IPoIB datagrams (RFC 4391). Each SL is a lane.
-class IpoibUplink final : public offload::Uplink {
+class IpoibUplink final : public offload::Uplink, private PortClient {
  public:
-  IpoibUplink(sim::Context& context, Chip& chip, Tally& tally, SendEngine& sender,
-              ReceiveEngine& receiver);
-
-  static bool owns(const sim::Packet& packet) {
-    return packet.origin == nullptr && packet.tag == kNoTag;
-  }
+  explicit IpoibUplink(NicResources& nic);
 
   void configure(const offload::UplinkSetup& setup) override;
   unsigned mtu() const override { return bytes_of(setup_.mtu) - wire::ipoib::kBytes; }
@@ -25,8 +18,8 @@ class IpoibUplink final : public offload::Uplink {
   bool has_room(Lane lane) const override { return waiting_[raw(lane)] < kDepth; }
   void send(LinkAddress to, EtherType type, wire::ConstBytes packet) override;
 
-  // A packet of its own no longer waits at the port from `time` on.
-  void packet_gone(const sim::Packet& packet, Picoseconds time);
+  // True if the packet is for this interface, or for its broadcast group.
+  bool admits(const sim::Packet& packet) const;
   void receive(sim::Packet& packet);
 
  private:
@@ -35,17 +28,17 @@ class IpoibUplink final : public offload::Uplink {
   // Past this, even ACKs are lost.
   static constexpr unsigned kMostWaiting = 4096;
 
+  void packet_left(link::Port& port, const sim::Packet& packet, Picoseconds start, Picoseconds end,
+                   bool refused) override;
+  // The packet no longer takes up its lane from `time` on.
+  void packet_gone(const sim::Packet& packet, Picoseconds time);
   void stage(sim::Packet* packet);
   void release(sim::Packet* packet);
   void make_room(Lane lane);
   void deliver(sim::Packet* packet);
-  bool admits(const sim::Packet& packet) const;
 
+  NicResources& nic_;
   sim::Context& context_;
-  Chip& chip_;
-  Tally& tally_;
-  SendEngine& sender_;
-  ReceiveEngine& receiver_;
   std::uint16_t first_input_;
   offload::UplinkSetup setup_;
   link::Port* port_ = nullptr;  // until firmware has set it up

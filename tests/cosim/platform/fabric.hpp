@@ -1,11 +1,11 @@
 #pragma once
 
 #include <boost/test/unit_test.hpp>
-#include <deque>
 
 #include "verbena/cosim/platform/builtin_manager.hpp"
 #include "verbena/firmware/wire/host_commands.hpp"
 #include "verbena/firmware/wire/smp_attributes.hpp"
+#include "verbena/host/driver/driver.hpp"
 
 namespace verbena::platform {
 
@@ -139,11 +139,16 @@ struct Fabric {
 };
 
 // One switch, whose port n has host n. The manager is on host 1.
-struct Star : Fabric, chip::PayloadSink {
+struct Star : Fabric, chip::HostSink, chip::MessageReceiver, chip::ChannelObserver {
   static constexpr std::uint32_t kMessageBytes = 1024;
 
   explicit Star(const std::vector<std::string>& overrides = {})
-      : Fabric("star:hosts=4", overrides) {}
+      : Fabric("star:hosts=4", overrides) {
+    for (const NodeIndex node : scenario.topology.hosts()) {
+      hosts.driver(node).workload_queues.enable_light_contexts(milliseconds(1));
+    }
+    run();
+  }
   virtual ~Star() = default;
 
   PortRef hub(std::uint8_t port) const {
@@ -152,31 +157,24 @@ struct Star : Fabric, chip::PayloadSink {
   PortRef host(std::uint8_t number) const { return *scenario.topology[hub(number)].peer; }
 
   void send(std::uint8_t from, std::uint8_t to, unsigned messages) {
-    platform.nic(host(to).node).set_sink(*this);
-    platform.nic(host(from).node)
-        .add_send_queue({PortNumber{1}, Transport::kUd},
-                        bursts.emplace_back(lid(host(to)), messages));
-  }
-
-  // A source of messages of one packet each.
-  struct Burst final : chip::WorkSource {
-    Burst(Lid to, unsigned messages) : destination(to), left(messages) {}
-    std::optional<SendRequest> next_message(Picoseconds previous_end) override {
-      return left-- == 0 ? std::nullopt
-                         : std::optional(SendRequest{previous_end, destination, kMessageBytes});
+    platform.nic(host(to).node).bus().set_sink(*this);
+    platform.nic(host(to).node).set_receiver(*this);
+    chip::MessageChannel& channel =
+        platform.nic(host(from).node).open_channel({.type = QpType::kUd}, *this);
+    for (unsigned i = 0; i < messages; ++i) {
+      channel.post({.destination = lid(host(to)), .bytes = kMessageBytes});
     }
-
-    Lid destination;
-    unsigned left;
-  };
+  }
 
   using Fabric::take;
   Picoseconds take(Picoseconds time, std::uint32_t /*bytes*/) override {
     return std::max(time, sinks_wake_at);
   }
-  void delivered(const chip::Delivery& /*delivery*/) override { ++messages_delivered; }
+  void packet_delivered(const chip::Delivery& /*delivery*/) override {}
+  void message_received(const chip::ReceivedMessage& /*message*/) override { ++messages_delivered; }
+  void message_issued(Picoseconds /*end*/) override {}
+  void message_sent(std::uint64_t /*id*/, WorkStatus /*status*/) override {}
 
-  std::deque<Burst> bursts;
   Picoseconds sinks_wake_at;
   unsigned messages_delivered = 0;
 };

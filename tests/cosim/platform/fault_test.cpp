@@ -188,17 +188,20 @@ BOOST_AUTO_TEST_CASE(a_host_drops_packets_of_any_opcode_from_a_stranger) {
   const std::vector<NodeIndex> hosts = fabric.scenario.topology.hosts();
   const PortRef last = fabric.platform.peer({hosts[1], PortNumber{1}}).value();
   link::Port& out = fabric.platform.chip(last.node).port(last.port);
+  unsigned data_packets = 0;
   for (unsigned opcode = 0; opcode <= UINT8_MAX; ++opcode) {
     sim::Packet& packet = fabric.platform.packets().take();
     packet.dlid = fabric.platform.port({hosts[1], PortNumber{1}}).lid_with(0);
     packet.opcode = static_cast<wire::Opcode>(opcode);
     packet.destination_qp = Qpn{2};
-    packet.is_data = true;
+    packet.is_data = packet.carries_data();
+    data_packets += packet.is_data ? 1 : 0;
     packet.set_payload_size(0);
-    out.send(packet, PortNumber{1});
+    out.egress().send(packet, PortNumber{1});
   }
   fabric.run();
-  BOOST_TEST(fabric.platform.chip(hosts[1]).tally().dropped == UINT8_MAX);  // all but the CNP
+  BOOST_TEST(fabric.platform.chip(hosts[1]).tally().dropped == data_packets);
+  BOOST_TEST(data_packets > 240U);  // all but ACKs and the CNP
 }
 
 }  // namespace verbena::platform

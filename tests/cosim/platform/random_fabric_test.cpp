@@ -5,10 +5,10 @@
 #include <random>
 
 #include "support/seeds.hpp"
-#include "verbena/cosim/formats/topology_reader.hpp"
-#include "verbena/cosim/platform/builtin_manager.hpp"
 #include "verbena/cosim/analysis/findings.hpp"
 #include "verbena/cosim/analysis/port_meter.hpp"
+#include "verbena/cosim/formats/topology_reader.hpp"
+#include "verbena/cosim/platform/builtin_manager.hpp"
 
 namespace verbena::platform {
 namespace {

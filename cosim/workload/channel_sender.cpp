@@ -1,0 +1,58 @@
+#include "verbena/cosim/workload/channel_sender.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace verbena::platform {
+
+ChannelSender::ChannelSender(chip::NicChip& nic, sim::Calendar& calendar,
+                             const chip::ChannelSetup& setup, FlowSource& source)
+    : calendar_(calendar),
+      source_(source),
+      channel_(nic.open_channel(setup, *this)),
+      is_datagram_(setup.type == QpType::kUd) {
+  // Later doorbells overlap with sending, so only the first shows the bus's latency.
+  calendar.at<&ChannelSender::start>(calendar.now() + nic.bus().latency(), this);
+}
+
+void ChannelSender::draw_message(Picoseconds previous_end) {
+  if (posted_ - sent_ - failed_ >= kSendQueueDepth) {
+    is_blocked_ = true;
+    return;
+  }
+  const std::optional<SendRequest> request = source_.next_message(previous_end);
+  if (!request) {
+    return;
+  }
+  destination_ = request->destination;
+  bytes_left_ = request->bytes;
+  if (request->posted_at > std::max(calendar_.now(), previous_end)) {
+    return calendar_.at<&ChannelSender::post>(request->posted_at, this);
+  }
+  post();
+}
+
+// A datagram holds at most one MTU, so over UD a long message goes as several.
+void ChannelSender::post() {
+  const traffic::Path& path = source_.path();
+  const std::uint32_t bytes =
+      is_datagram_ ? std::min(bytes_left_, bytes_of(path.mtu)) : bytes_left_;
+  bytes_left_ -= bytes;
+  channel_.post({posted_++, destination_, bytes, path.sl, path.mtu, path.pkey_index});
+}
+
+void ChannelSender::message_issued(Picoseconds end) {
+  if (bytes_left_ > 0) {
+    return post();
+  }
+  draw_message(end);
+}
+
+void ChannelSender::message_sent(std::uint64_t /*id*/, WorkStatus status) {
+  ++(status == WorkStatus::kSuccess ? sent_ : failed_);
+  if (std::exchange(is_blocked_, false)) {
+    draw_message(calendar_.now());
+  }
+}
+
+}  // namespace verbena::platform

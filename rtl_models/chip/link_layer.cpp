@@ -1,0 +1,81 @@
+#include "verbena/rtl_models/chip/link_layer.hpp"
+
+#include <stdexcept>
+#include <string>
+
+#include "verbena/rtl_models/chip/chip.hpp"
+
+namespace verbena::chip {
+namespace {
+
+link::Port& checked_port(Chip& chip, PortNumber number, unsigned lowest = 0) {
+  if (raw(number) < lowest || raw(number) > chip.port_count()) {
+    throw std::out_of_range("a module used port " + std::to_string(raw(number)) +
+                            ", and its node has ports 1 to " + std::to_string(chip.port_count()));
+  }
+  return chip.port(number);
+}
+
+}  // namespace
+
+sim::Packet* LinkLayer::receive() {
+  return arrivals_.empty() ? nullptr : &arrivals_.pop();
+}
+
+void LinkLayer::consume(sim::Packet& packet) {
+  chip_.tally_.delivered += packet.is_data ? 1 : 0;
+  chip_.retire(packet);
+}
+
+void LinkLayer::drop(sim::Packet& packet) {
+  chip_.drop(packet, input_of(packet), link::DropReason::kByModule);
+}
+
+sim::Packet& LinkLayer::new_packet() {
+  return chip_.context_.packets.take() = sim::Packet{};
+}
+
+sim::Packet& LinkLayer::copy(const sim::Packet& packet) {
+  sim::Packet& made = chip_.context_.packets.take() = packet;
+  made.hold = {};
+  chip_.tally_.copied += made.is_data ? 1 : 0;
+  return made;
+}
+
+void LinkLayer::send(PortNumber port, sim::Packet& packet) {
+  link::Port& out = checked_port(chip_, port, 1);
+  if (packet.bytes == 0) {
+    throw std::invalid_argument("a module sent a packet without calling set_payload_size()");
+  }
+  // An adapter has one SL2VL table, and its inputs are not its ports.
+  if (!chip_.is_switch()) {
+    packet.input = 0;
+  }
+  out.egress().send(packet, input_of(packet));
+}
+
+Blocks LinkLayer::queued(PortNumber port) const {
+  return checked_port(chip_, port).egress().queued_blocks();
+}
+
+unsigned LinkLayer::port_count() const {
+  return chip_.port_count();
+}
+
+PortState LinkLayer::state(PortNumber port) const {
+  return checked_port(chip_, port).state();
+}
+
+Lid LinkLayer::lid(PortNumber port) const {
+  return checked_port(chip_, port).lid_with(0);
+}
+
+PKey LinkLayer::pkey(PortNumber port, unsigned index) const {
+  return checked_port(chip_, port).pkey_at(index);
+}
+
+std::vector<PortNumber> LinkLayer::outputs_for(const sim::Packet& packet) const {
+  return chip_.outputs_for(packet);
+}
+
+}  // namespace verbena::chip

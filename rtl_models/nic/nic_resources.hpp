@@ -1,0 +1,21 @@
+#pragma once
+
+#include "verbena/rtl_models/chip/chip.hpp"
+#include "verbena/rtl_models/nic/host_bus/host_bus.hpp"
+#include "verbena/rtl_models/nic/port_inputs.hpp"
+
+namespace verbena::chip {
+
+class Pacer;
+
+// What the engines of one NIC share.
+struct NicResources {
+  sim::Context& context;
+  Chip& chip;
+  Tally& tally;
+  HostBus bus;
+  PortInputs inputs;
+  Pacer* pacer = nullptr;  // until firmware first uses congestion control
+};
+
+}  // namespace verbena::chip
