@@ -101,7 +101,8 @@ bool OpenSm::subnet_is_up(const Warn& warn) {
     }
   }
   if (status == 127) {
-    throw InputError(settings_.kind_origin, "OpenSM is not installed; Debian's package is opensm");
+    throw InputError(settings_.kind_origin,
+                     "OpenSM is not on PATH; docs/install.md says how to get it safely");
   }
   if (status) {
     throw std::runtime_error(fmt::format("OpenSM ended with status {}", *status));
