@@ -111,15 +111,15 @@ class Hosts::Host final : public driver::Device,
 Hosts::Hosts(Platform& platform) : platform_(platform), hosts_(platform.topology().nodes.size()) {
   for (std::uint32_t index = 0; index < hosts_.size(); ++index) {
     const NodeIndex node{index};
-    platform.chip(node).set_mad_handler([this, node](const chip::Letter& letter) {
+    platform.chip(node).set_mad_handler([this, node](const chip::MadDescriptor& descriptor) {
       const PortNumber port =
-          platform_.topology()[node].is_switch() ? kManagementPort : letter.port;
-      if (letter.command && command::is_command(wire::mad::kAttribute.get(letter.mad))) {
-        driver(node).verbs.command_arrived(letter.mad);
-      } else if (letter.command) {
-        driver(node).state.command_arrived(port, letter.mad);
+          platform_.topology()[node].is_switch() ? kManagementPort : descriptor.port;
+      if (descriptor.command && command::is_command(wire::mad::kAttribute.get(descriptor.mad))) {
+        driver(node).verbs.command_arrived(descriptor.mad);
+      } else if (descriptor.command) {
+        driver(node).state.command_arrived(port, descriptor.mad);
       } else {
-        driver(node).receive_mad(port, letter.mad, letter.peer);
+        driver(node).receive_mad(port, descriptor.mad, descriptor.peer);
       }
     });
   }

@@ -14,6 +14,6 @@ struct NextHop {
 
 // Moves a directed-route SMP one step along its path, and says where that is. A path may have a
 // LID-routed part before it and one after. `starts_here` is for an SMP that this node made.
-NextHop advance_directed_route(Envelope& envelope, bool starts_here, bool is_switch);
+NextHop advance_directed_route(MadDescriptor& descriptor, bool starts_here, bool is_switch);
 
 }  // namespace verbena::firmware

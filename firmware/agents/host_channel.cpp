@@ -7,7 +7,7 @@ namespace verbena::firmware {
 
 using namespace wire;
 
-void NodeFirmware::obey(Envelope& command) {
+void NodeFirmware::obey(MadDescriptor& command) {
   const SmpRequest request{command.mad, command.port};
   MadStatus status = MadStatus::kUnsupportedMethod;
   if (!ports_.exists(raw(command.port))) {
@@ -43,7 +43,7 @@ MadStatus NodeFirmware::driver_state(const SmpRequest& request) {
 
 void NodeFirmware::send_port_events() {
   while (const auto change = ports_.take_change()) {
-    Envelope event{.mad = new_smp(Method::kSend, port_event::kId), .command = true};
+    MadDescriptor event{.mad = new_smp(Method::kSend, port_event::kId), .command = true};
     port_event::kClientReregister.set(smp::data(event.mad), change->reregister);
     mailbox_.hand_to_host(event, change->port);
   }

@@ -6,18 +6,18 @@ namespace verbena::firmware {
 
 using namespace regs::mailbox;
 
-bool Mailbox::receive(Envelope& envelope) {
+bool Mailbox::receive(MadDescriptor& descriptor) {
   const auto status = hal_.read<RxStatus>();
   if (!status.valid) {
     return false;
   }
   const auto peer = hal_.read<RxPeer>();
   const auto qp = hal_.read<RxQp>();
-  envelope.peer = {peer.lid, qp.number, peer.sl, peer.pkey_index, qp.path_bits};
-  envelope.port = status.port;
-  envelope.from_host = status.from_host;
-  envelope.command = status.command;
-  hal_.read_bytes(RxBuffer::kPlace.address(), envelope.mad);
+  descriptor.peer = {peer.lid, qp.number, peer.sl, peer.pkey_index, qp.path_bits};
+  descriptor.port = status.port;
+  descriptor.from_host = status.from_host;
+  descriptor.command = status.command;
+  hal_.read_bytes(RxBuffer::kPlace.address(), descriptor.mad);
   hal_.write(RxPop{});
   return true;
 }
@@ -27,9 +27,9 @@ void Mailbox::send(const wire::Mad& mad, const wire::MadAddress& to, PortNumber 
   hal_.write(TxSend{.port = port});
 }
 
-void Mailbox::hand_to_host(const Envelope& envelope, PortNumber end_port) {
-  load(envelope.mad, envelope.peer);
-  hal_.write(TxSend{.to_host = true, .command = envelope.command, .port = end_port});
+void Mailbox::hand_to_host(const MadDescriptor& descriptor, PortNumber end_port) {
+  load(descriptor.mad, descriptor.peer);
+  hal_.write(TxSend{.to_host = true, .command = descriptor.command, .port = end_port});
 }
 
 void Mailbox::load(const wire::Mad& mad, const wire::MadAddress& peer) {

@@ -52,21 +52,21 @@ void NodeFirmware::catch_up() {
 
 // One MAD an interrupt, so that each is timed by itself.
 void NodeFirmware::serve_mailbox() {
-  Envelope envelope;
-  if (!mailbox_.receive(envelope)) {
+  MadDescriptor descriptor;
+  if (!mailbox_.receive(descriptor)) {
     return;
   }
-  if (envelope.command) {
-    obey(envelope);
-  } else if (!ports_.exists(raw(envelope.port))) {
-    hal_.log("discarded a MAD for port", raw(envelope.port));
-  } else if (route(envelope, envelope.from_host)) {
-    deliver(envelope);
+  if (descriptor.command) {
+    obey(descriptor);
+  } else if (!ports_.exists(raw(descriptor.port))) {
+    hal_.log("discarded a MAD for port", raw(descriptor.port));
+  } else if (route(descriptor, descriptor.from_host)) {
+    deliver(descriptor);
   }
 }
 
-void NodeFirmware::unclaimed(const Envelope& envelope) {
-  mailbox_.hand_to_host(envelope, ports_.end_port_of(envelope.port));
+void NodeFirmware::unclaimed(const MadDescriptor& descriptor) {
+  mailbox_.hand_to_host(descriptor, ports_.end_port_of(descriptor.port));
 }
 
 MadStatus NodeFirmware::handle_smp(const SmpRequest& request) {
@@ -77,72 +77,72 @@ MadStatus NodeFirmware::handle_congestion(const CongestionRequest& request) {
   return congestion_agent_.handle(request);
 }
 
-bool NodeFirmware::route(Envelope& envelope, bool starts_here) {
+bool NodeFirmware::route(MadDescriptor& descriptor, bool starts_here) {
   NextHop hop{.kind = starts_here ? NextHop::Kind::kToLid : NextHop::Kind::kHere,
-              .lid = envelope.peer.lid};
-  if (mad::kClass.get(envelope.mad) == MadClass::kDirectedRoute) {
-    hop = advance_directed_route(envelope, starts_here, ports_.is_switch());
+              .lid = descriptor.peer.lid};
+  if (mad::kClass.get(descriptor.mad) == MadClass::kDirectedRoute) {
+    hop = advance_directed_route(descriptor, starts_here, ports_.is_switch());
   }
   if (hop.kind == NextHop::Kind::kOutOfPort && ports_.exists(raw(hop.port))) {
-    mailbox_.send(envelope.mad, MadAddress{}, hop.port);
+    mailbox_.send(descriptor.mad, MadAddress{}, hop.port);
   } else if (hop.kind == NextHop::Kind::kToLid) {
-    MadAddress to = envelope.peer;
+    MadAddress to = descriptor.peer;
     to.lid = hop.lid;
-    mailbox_.send(envelope.mad, to, ports_.end_port_of(envelope.port));
+    mailbox_.send(descriptor.mad, to, ports_.end_port_of(descriptor.port));
   } else if (hop.kind != NextHop::Kind::kHere) {
-    hal_.log("discarded an SMP with a bad directed route on port", raw(envelope.port));
+    hal_.log("discarded an SMP with a bad directed route on port", raw(descriptor.port));
   }
   return hop.kind == NextHop::Kind::kHere;
 }
 
-void NodeFirmware::deliver(Envelope& envelope) {
-  const Mad& request = envelope.mad;
+void NodeFirmware::deliver(MadDescriptor& descriptor) {
+  const Mad& request = descriptor.mad;
   const MadClass mad_class = mad::kClass.get(request);
   const Method method = mad::kMethod.get(request);
   const bool is_smp = is_subnet_management(mad_class);
   const bool is_congestion = mad_class == MadClass::kCongestion;
   const bool has_agent = is_smp || is_congestion || mad_class == MadClass::kPerformance;
-  if (is_smp != (envelope.peer.qp == kSubnetManagementQp)) {
+  if (is_smp != (descriptor.peer.qp == kSubnetManagementQp)) {
     hal_.log("discarded a MAD that came on the wrong QP for class", raw(mad_class));
   } else if (is_smp && method == Method::kTrapRepress) {
     traps_.repress(request);
   } else if (!has_agent || (method != Method::kGet && method != Method::kSet)) {
-    unclaimed(envelope);
+    unclaimed(descriptor);
   } else if (mad::kBaseVersion.get(request) != 1 ||
              mad::kClassVersion.get(request) != (is_congestion ? congestion::kClassVersion : 1U)) {
-    respond(envelope, MadStatus::kBadVersion);
+    respond(descriptor, MadStatus::kBadVersion);
   } else if (is_smp) {
-    answer_smp(envelope);
+    answer_smp(descriptor);
   } else if (!is_congestion) {
-    respond(envelope, PerformanceAgent(hal_, ports_).handle(envelope.mad, envelope.port));
+    respond(descriptor, PerformanceAgent(hal_, ports_).handle(descriptor.mad, descriptor.port));
   } else if (congestion_agent_.admits(request)) {
-    respond(envelope, handle_congestion({envelope.mad, ports_.end_port_of(envelope.port)}));
+    respond(descriptor, handle_congestion({descriptor.mad, ports_.end_port_of(descriptor.port)}));
   }
 }
 
-void NodeFirmware::answer_smp(Envelope& envelope) {
-  const SmpRequest request{envelope.mad, envelope.port};
+void NodeFirmware::answer_smp(MadDescriptor& descriptor) {
+  const SmpRequest request{descriptor.mad, descriptor.port};
   const MKey::Verdict verdict =
-      ports_.end_settings(envelope.port).m_key.check(envelope.mad, hal_.now());
+      ports_.end_settings(descriptor.port).m_key.check(descriptor.mad, hal_.now());
   if (verdict == MKey::Verdict::kViolation) {
-    return traps_.bad_m_key(envelope);
+    return traps_.bad_m_key(descriptor);
   }
   if (request.attribute() == sm_info::kId) {
-    return unclaimed(envelope);
+    return unclaimed(descriptor);
   }
   const MadStatus status = handle_smp(request);
   if (verdict == MKey::Verdict::kAllowButHideKey && request.attribute() == port_info::kId) {
     port_info::kMKey.set(request.data(), 0);
   }
-  respond(envelope, status);
+  respond(descriptor, status);
 }
 
-void NodeFirmware::respond(Envelope& envelope, MadStatus status) {
-  mad::kMethod.set(envelope.mad, Method::kGetResponse);
-  mad::kStatus.set(envelope.mad, status);
-  smp::kReturning.set(envelope.mad, mad::kClass.get(envelope.mad) == MadClass::kDirectedRoute);
-  if (route(envelope, true)) {
-    unclaimed(envelope);
+void NodeFirmware::respond(MadDescriptor& descriptor, MadStatus status) {
+  mad::kMethod.set(descriptor.mad, Method::kGetResponse);
+  mad::kStatus.set(descriptor.mad, status);
+  smp::kReturning.set(descriptor.mad, mad::kClass.get(descriptor.mad) == MadClass::kDirectedRoute);
+  if (route(descriptor, true)) {
+    unclaimed(descriptor);
   }
 }
 

@@ -37,7 +37,7 @@ class NodeFirmware : public hal::Firmware {
   // The same for the congestion control class.
   virtual wire::MadStatus handle_congestion(const CongestionRequest& request);
   // A MAD for this node that no agent of the firmware wants. It goes to the host.
-  virtual void unclaimed(const Envelope& envelope);
+  virtual void unclaimed(const MadDescriptor& descriptor);
   // A link came up or went down.
   virtual void port_states_changed() {}
   // An operator changed a GUID or an address, here or next door.
@@ -57,13 +57,13 @@ class NodeFirmware : public hal::Firmware {
   // Ends each handler: does what is due, and sets the timer for the rest.
   void catch_up();
   // Moves a MAD on its way. True if it is for this node.
-  bool route(Envelope& envelope, bool starts_here);
-  void deliver(Envelope& envelope);
-  void answer_smp(Envelope& envelope);
-  void respond(Envelope& envelope, wire::MadStatus status);
+  bool route(MadDescriptor& descriptor, bool starts_here);
+  void deliver(MadDescriptor& descriptor);
+  void answer_smp(MadDescriptor& descriptor);
+  void respond(MadDescriptor& descriptor, wire::MadStatus status);
 
   // host_channel.cpp
-  void obey(Envelope& command);
+  void obey(MadDescriptor& command);
   wire::MadStatus driver_state(const SmpRequest& request);
   void send_port_events();
 

@@ -35,7 +35,7 @@ void Traps::capabilities_changed(PortNumber end_port, ConstBytes port_info) {
   raise(end_port, Trap::kLocalChanges, notice::kInformational, details);
 }
 
-void Traps::bad_m_key(const Envelope& smp) {
+void Traps::bad_m_key(const MadDescriptor& smp) {
   using namespace notice::bad_m_key;
   Notice details{};
   kSource.set(details, smp.peer.lid);

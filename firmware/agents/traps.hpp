@@ -16,7 +16,7 @@ class Traps {
 
   void link_state_changed();
   void capabilities_changed(PortNumber end_port, wire::ConstBytes port_info);
-  void bad_m_key(const Envelope& smp);
+  void bad_m_key(const MadDescriptor& smp);
   // Takes the packet's details from hardware.
   void bad_pkey();
 

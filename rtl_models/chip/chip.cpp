@@ -16,11 +16,13 @@ Chip::Chip(const sc_core::sc_module_name& name, sim::Context& context, const Str
       context_(context),
       factory_(factory),
       host_latency_(straps.host_latency),
-      outgoing_(context.calendar, [this](const Letter& letter) { dispatch(letter); }),
-      from_host_(context.calendar, [this](const Letter& letter) { mailbox_.put(letter); }),
-      to_host_(context.calendar, [this](const Letter& letter) {
+      outgoing_(context.calendar,
+                [this](const MadDescriptor& descriptor) { dispatch(descriptor); }),
+      from_host_(context.calendar,
+                 [this](const MadDescriptor& descriptor) { mailbox_.put(descriptor); }),
+      to_host_(context.calendar, [this](const MadDescriptor& descriptor) {
         if (mad_handler_) {
-          mad_handler_(letter);
+          mad_handler_(descriptor);
         }
       }) {
   if (straps.ports.size() < 2 || straps.ports.size() > kMaxPorts + 1) {
@@ -51,7 +53,7 @@ void Chip::reset() {
   registers_.bad_pkey = {};
   link_events_ = {};
   identity_events_ = {};
-  outgoing_.lose([](const Letter& letter) { return !letter.host; });
+  outgoing_.lose([](const MadDescriptor& descriptor) { return !descriptor.host; });
   mailbox_.reset();
 }
 
@@ -187,20 +189,20 @@ void Chip::post_command(PortNumber port, const wire::Mad& command) {
                   context_.calendar.now() + host_latency_);
 }
 
-void Chip::letter_written(const Letter& letter) {
-  outgoing_.send(letter, sim::time_after(access_delay()));
+void Chip::mad_written(const MadDescriptor& descriptor) {
+  outgoing_.send(descriptor, sim::time_after(access_delay()));
 }
 
-void Chip::dispatch(const Letter& letter) {
-  if (letter.host) {
-    to_host_.send(letter, context_.calendar.now() + host_latency_);
-  } else if (has_port(raw(letter.port))) {
-    send_letter(letter);
+void Chip::dispatch(const MadDescriptor& descriptor) {
+  if (descriptor.host) {
+    to_host_.send(descriptor, context_.calendar.now() + host_latency_);
+  } else if (has_port(raw(descriptor.port))) {
+    transmit_mad(descriptor);
   }
 }
 
-sim::Packet& Chip::wrap(const Letter& letter, const link::Port& end_port) {
-  const wire::MadAddress& to = letter.peer;
+sim::Packet& Chip::wrap(const MadDescriptor& descriptor, const link::Port& end_port) {
+  const wire::MadAddress& to = descriptor.peer;
   const bool is_smp = to.qp == kSubnetManagementQp;
   sim::Packet& packet = context_.packets.take();
   packet.dlid = to.lid;
@@ -212,7 +214,7 @@ sim::Packet& Chip::wrap(const Letter& letter, const link::Port& end_port) {
   packet.source_qp = is_smp ? kSubnetManagementQp : kGeneralServicesQp;
   packet.qkey = is_smp ? 0 : wire::kGeneralServicesQKey;
   packet.payload = std::make_shared_for_overwrite<std::uint8_t[]>(wire::kMadBytes);
-  std::copy(letter.mad.begin(), letter.mad.end(), packet.payload.get());
+  std::copy(descriptor.mad.begin(), descriptor.mad.end(), packet.payload.get());
   packet.set_payload_size(wire::kMadBytes);
   return packet;
 }
@@ -231,12 +233,12 @@ void Chip::unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port) {
     return drop(packet, input,
                 pkey_index ? link::DropReason::kRejected : link::DropReason::kBadPKey);
   }
-  Letter letter{
+  MadDescriptor descriptor{
       .peer = {packet.slid, packet.source_qp, packet.sl, static_cast<std::uint16_t>(*pkey_index),
                end_port.path_bits_of(packet.dlid)},
       .port = input};
-  std::ranges::copy(packet.data(), letter.mad.begin());
-  if (!mailbox_.put(letter) && is_smp) {
+  std::ranges::copy(packet.data(), descriptor.mad.begin());
+  if (!mailbox_.put(descriptor) && is_smp) {
     port(input).counters().add(PortCounter::kVl15Dropped);
   }
   retire(packet);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "verbena/firmware/regs/node.hpp"
-#include "verbena/rtl_models/chip/letter_post.hpp"
 #include "verbena/rtl_models/chip/link_layer.hpp"
+#include "verbena/rtl_models/chip/mad_delay_line.hpp"
 #include "verbena/rtl_models/chip/mailbox.hpp"
 #include "verbena/rtl_models/chip/straps.hpp"
 #include "verbena/rtl_models/chip/tally.hpp"
@@ -37,7 +37,7 @@ class Chip : public sc_core::sc_module,
   std::unique_ptr<LinkLayer> module_;  // set if a user's module has taken the data path
 
  public:
-  using MadHandler = std::function<void(const Letter&)>;
+  using MadHandler = std::function<void(const MadDescriptor&)>;
 
   sim::LinkSocket link_socket{"links"};
   sc_core::sc_port<sim::InterruptInput> interrupt{"interrupt"};
@@ -92,14 +92,14 @@ class Chip : public sc_core::sc_module,
   void link_changed(link::Port& port) override;
 
   // Firmware has sent this to a LID or out of a port.
-  virtual void send_letter(const Letter& letter) = 0;
+  virtual void transmit_mad(const MadDescriptor& descriptor) = 0;
   virtual bool has_offload_work() const { return false; }
   virtual bool has_pacing_work() const { return false; }
 
   void update_interrupt();
   bool has_port(unsigned number) const { return number < ports_.size(); }
-  // The packet that carries a letter from an end port.
-  sim::Packet& wrap(const Letter& letter, const link::Port& end_port);
+  // The packet that carries a MAD from an end port.
+  sim::Packet& wrap(const MadDescriptor& descriptor, const link::Port& end_port);
   // Gives firmware a packet for QP0 or QP1 that came in on `input`.
   void unwrap(sim::Packet& packet, PortNumber input, link::Port& end_port);
   // Ends the life of a packet that got where it was going, or did not.
@@ -129,8 +129,8 @@ class Chip : public sc_core::sc_module,
   void put_on_wire(sim::LinkFrame& frame, Picoseconds start) final;
   void bad_pkey(link::Port& port, const sim::Packet& packet) final;
   void mailbox_changed() final { update_interrupt(); }
-  void letter_written(const Letter& letter) final;
-  void dispatch(const Letter& letter);
+  void mad_written(const MadDescriptor& descriptor) final;
+  void dispatch(const MadDescriptor& descriptor);
   link::Port& end_port_of(PortNumber number);
 
   regs::node::Storage registers_;
@@ -139,9 +139,9 @@ class Chip : public sc_core::sc_module,
   std::array<std::uint8_t, regs::node::Description::kPlace.size> description_{};
   Picoseconds host_latency_;
   MadHandler mad_handler_;
-  LetterPost outgoing_;
-  LetterPost from_host_;
-  LetterPost to_host_;
+  MadDelayLine outgoing_;
+  MadDelayLine from_host_;
+  MadDelayLine to_host_;
 };
 
 }  // namespace verbena::chip

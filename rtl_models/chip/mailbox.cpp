@@ -7,7 +7,7 @@ namespace {
 
 constexpr unsigned kDepth = 256;
 constexpr unsigned kHostDepth = 8192;
-constexpr Letter kNoLetter{.peer = {.lid = kNoLid}};
+constexpr MadDescriptor kNoLetter{.peer = {.lid = kNoLid}};
 
 }  // namespace
 
@@ -21,27 +21,27 @@ bool Mailbox::reserve_for_host() {
   return true;
 }
 
-bool Mailbox::put(const Letter& letter) {
-  if (!letter.host) {
+bool Mailbox::put(const MadDescriptor& descriptor) {
+  if (!descriptor.host) {
     if (from_links_ == kDepth) {
       return false;
     }
     ++from_links_;
   }
-  waiting_.push(letter);
+  waiting_.push(descriptor);
   owner_.mailbox_changed();
   return true;
 }
 
-void Mailbox::free_place_of(const Letter& letter) {
-  if (!letter.command) {
-    --(letter.host ? from_host_ : from_links_);
+void Mailbox::free_place_of(const MadDescriptor& descriptor) {
+  if (!descriptor.command) {
+    --(descriptor.host ? from_host_ : from_links_);
   }
 }
 
 void Mailbox::reset() {
-  for (const LetterQueue::Place& place : waiting_) {
-    free_place_of(place.letter);
+  for (const MadQueue::Place& place : waiting_) {
+    free_place_of(place.descriptor);
   }
   waiting_.keep_only_commands();
   registers_ = {};
@@ -57,8 +57,8 @@ bool Mailbox::write_registers(std::uint32_t offset, wire::ConstBytes data) {
   return decode_write(registers_, *this, offset, data);
 }
 
-const Letter& Mailbox::oldest() const {
-  return empty() ? kNoLetter : waiting_.front().letter;
+const MadDescriptor& Mailbox::oldest() const {
+  return empty() ? kNoLetter : waiting_.front().descriptor;
 }
 
 RxStatus Mailbox::read(RxStatus /*tag*/) const {
@@ -96,7 +96,7 @@ void Mailbox::write(TxBuffer /*tag*/, std::uint32_t offset, wire::ConstBytes dat
 
 void Mailbox::write(TxSend command) {
   const TxPeer& peer = registers_.tx_peer;
-  owner_.letter_written(
+  owner_.mad_written(
       {tx_buffer_,
        {peer.lid, registers_.tx_qp.number, peer.sl, peer.pkey_index, registers_.tx_qp.path_bits},
        command.port,

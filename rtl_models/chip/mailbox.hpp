@@ -1,7 +1,7 @@
 #pragma once
 
 #include "verbena/firmware/regs/mailbox.hpp"
-#include "verbena/rtl_models/chip/letter_queue.hpp"
+#include "verbena/rtl_models/chip/mad_queue.hpp"
 
 namespace verbena::chip {
 
@@ -11,7 +11,7 @@ class Mailbox {
   class Owner {
    public:
     virtual void mailbox_changed() = 0;
-    virtual void letter_written(const Letter& letter) = 0;
+    virtual void mad_written(const MadDescriptor& descriptor) = 0;
 
    protected:
     ~Owner() = default;
@@ -22,8 +22,8 @@ class Mailbox {
   bool empty() const { return waiting_.empty(); }
   // Takes a place in the host's own memory for a MAD that it will put. False if there is none.
   bool reserve_for_host();
-  // False if there is no room for a letter from a link.
-  bool put(const Letter& letter);
+  // False if there is no room for a MAD from a link.
+  bool put(const MadDescriptor& descriptor);
   // Only commands stay, as the driver waits for their responses.
   void reset();
 
@@ -40,11 +40,11 @@ class Mailbox {
   void write(regs::mailbox::TxSend command);
 
  private:
-  const Letter& oldest() const;
-  void free_place_of(const Letter& letter);
+  const MadDescriptor& oldest() const;
+  void free_place_of(const MadDescriptor& descriptor);
 
   Owner& owner_;
-  LetterQueue waiting_;
+  MadQueue waiting_;
   unsigned from_links_ = 0;
   unsigned from_host_ = 0;  // less commands
   regs::mailbox::Storage registers_;

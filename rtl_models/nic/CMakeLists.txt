@@ -3,7 +3,7 @@ add_subdirectory(tcp)
 verbena_layer(nic
   SOURCES nic_chip.cpp
           congestion/limiters.cpp
-          congestion/pacer.cpp
+          congestion/rate_limiter.cpp
           congestion/source_meters.cpp
           host_bus/host_queues.cpp
           host_bus/regions.cpp

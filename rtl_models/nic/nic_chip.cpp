@@ -1,7 +1,7 @@
 #include "verbena/rtl_models/nic/nic_chip.hpp"
 
 #include "verbena/rtl_models/chip/absent_block.hpp"
-#include "verbena/rtl_models/nic/congestion/pacer.hpp"
+#include "verbena/rtl_models/nic/congestion/rate_limiter.hpp"
 #include "verbena/rtl_models/nic/host_bus/host_queues.hpp"
 #include "verbena/rtl_models/nic/host_bus/queue_pair_mux.hpp"
 #include "verbena/rtl_models/nic/infiniband/transport_engine.hpp"
@@ -37,12 +37,12 @@ IwarpEngine& NicChip::iwarp() {
   return *iwarp_;
 }
 
-Pacer& NicChip::pacer() {
-  if (!pacer_) {
-    pacer_ = std::make_unique<Pacer>(resources_, [this] { update_interrupt(); });
-    resources_.pacer = pacer_.get();
+RateLimiter& NicChip::rate_limiter() {
+  if (!rate_limiter_) {
+    rate_limiter_ = std::make_unique<RateLimiter>(resources_, [this] { update_interrupt(); });
+    resources_.rate_limiter = rate_limiter_.get();
   }
-  return *pacer_;
+  return *rate_limiter_;
 }
 
 QueuePairs& NicChip::queue_pairs() {
@@ -91,14 +91,14 @@ bool NicChip::has_offload_work() const {
 }
 
 bool NicChip::has_pacing_work() const {
-  return pacer_ && pacer_->has_work();
+  return rate_limiter_ && rate_limiter_->has_work();
 }
 
 bool NicChip::read_registers(std::uint32_t address, wire::Bytes data) const {
   if (constexpr regs::Window kPacing = regs::pacing::kWindow; kPacing.holds(address)) {
     const std::uint32_t offset = kPacing.offset(address);
-    return pacer_ ? pacer_->read_registers(offset, data)
-                  : decode_read(regs::pacing::Storage{}, AbsentBlock{}, offset, data);
+    return rate_limiter_ ? rate_limiter_->read_registers(offset, data)
+                         : decode_read(regs::pacing::Storage{}, AbsentBlock{}, offset, data);
   }
   if (constexpr regs::Window kOffload = regs::offload::kWindow; kOffload.holds(address)) {
     const std::uint32_t offset = kOffload.offset(address);
@@ -115,7 +115,7 @@ bool NicChip::read_registers(std::uint32_t address, wire::Bytes data) const {
 
 bool NicChip::write_registers(std::uint32_t address, wire::ConstBytes data) {
   if (constexpr regs::Window kPacing = regs::pacing::kWindow; kPacing.holds(address)) {
-    return pacer().write_registers(kPacing.offset(address), data);
+    return rate_limiter().write_registers(kPacing.offset(address), data);
   }
   if (constexpr regs::Window kOffload = regs::offload::kWindow; kOffload.holds(address)) {
     return card().window().write_registers(kOffload.offset(address), data);
@@ -144,8 +144,8 @@ void NicChip::port_activated(link::Port& port) {
 
 void NicChip::reset() {
   Chip::reset();
-  if (pacer_) {
-    pacer_->reset();
+  if (rate_limiter_) {
+    rate_limiter_->reset();
   }
   if (card_) {
     card_->reset();
@@ -161,11 +161,11 @@ void NicChip::reset() {
   }
 }
 
-void NicChip::send_letter(const Letter& letter) {
-  link::Port& out = port(letter.port);
-  Packet& packet = wrap(letter, out);
+void NicChip::transmit_mad(const MadDescriptor& descriptor) {
+  link::Port& out = port(descriptor.port);
+  Packet& packet = wrap(descriptor, out);
   if (out.has_lid(packet.dlid)) {
-    unwrap(packet, letter.port, out);
+    unwrap(packet, descriptor.port, out);
   } else {
     out.egress().send(packet, PortNumber{});
   }
@@ -220,9 +220,9 @@ void NicChip::packet_arrived(link::Port& port, Packet& packet) {
   if (module_) [[unlikely]] {
     return pass_to_module(packet);
   }
-  if (pacer_) [[unlikely]] {
+  if (rate_limiter_) [[unlikely]] {
     packet.source_qp = transport().sender_of(packet);  // for a congestion notice
-    pacer_->packet_arrived(packet, port);
+    rate_limiter_->packet_arrived(packet, port);
   } else {
     packet.marks = 0;  // or its ACK would echo them
   }

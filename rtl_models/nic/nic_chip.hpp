@@ -62,7 +62,7 @@ class NicChip final : public Chip {
   void packet_not_sent(link::Port& port, sim::Packet& packet, link::DropReason reason) override;
   void link_changed(link::Port& port) override;
   void port_activated(link::Port& port) override;
-  void send_letter(const Letter& letter) override;
+  void transmit_mad(const MadDescriptor& descriptor) override;
   bool has_offload_work() const override;
   bool has_pacing_work() const override;
 
@@ -70,12 +70,12 @@ class NicChip final : public Chip {
   TransportEngine& transport();
   IpoibUplink& ipoib();
   IwarpEngine& iwarp();
-  Pacer& pacer();
+  RateLimiter& rate_limiter();
 
   NicResources resources_;
   std::unique_ptr<ReorderCounter> reordering_;
   std::unique_ptr<TransportEngine> transport_;
-  std::unique_ptr<Pacer> pacer_;
+  std::unique_ptr<RateLimiter> rate_limiter_;
   std::unique_ptr<HostQueues> host_queues_;
   OffloadStraps offload_;
   std::unique_ptr<IpoibUplink> ipoib_;

@@ -6,7 +6,7 @@
 
 namespace verbena::chip {
 
-class Pacer;
+class RateLimiter;
 
 // What the engines of one NIC share.
 struct NicResources {
@@ -15,7 +15,7 @@ struct NicResources {
   Tally& tally;
   HostBus bus;
   PortInputs inputs;
-  Pacer* pacer = nullptr;  // until firmware first uses congestion control
+  RateLimiter* rate_limiter = nullptr;  // until firmware first uses congestion control
 };
 
 }  // namespace verbena::chip

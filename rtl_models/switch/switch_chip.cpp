@@ -238,13 +238,13 @@ void SwitchChip::port_activated(link::Port& port) {
   }
 }
 
-void SwitchChip::send_letter(const Letter& letter) {
-  Packet& packet = wrap(letter, port(kManagementPort));
+void SwitchChip::transmit_mad(const MadDescriptor& descriptor) {
+  Packet& packet = wrap(descriptor, port(kManagementPort));
   // Its own LIDs need no entry in the table.
-  if (letter.port == kManagementPort && !port(kManagementPort).has_lid(packet.dlid)) {
+  if (descriptor.port == kManagementPort && !port(kManagementPort).has_lid(packet.dlid)) {
     route(packet);
   } else {
-    forward(packet, letter.port);
+    forward(packet, descriptor.port);
   }
 }
 

@@ -35,7 +35,7 @@ class SwitchChip final : public Chip {
   void packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds start,
                       Picoseconds end) override;
   void packet_not_sent(link::Port& port, sim::Packet& packet, link::DropReason reason) override;
-  void send_letter(const Letter& letter) override;
+  void transmit_mad(const MadDescriptor& descriptor) override;
   void load_heard(link::Port& port, const wire::LoadMessage& message) override;
   void port_activated(link::Port& port) override;
 

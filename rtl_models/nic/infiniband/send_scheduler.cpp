@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "verbena/rtl_models/nic/congestion/pacer.hpp"
+#include "verbena/rtl_models/nic/congestion/rate_limiter.hpp"
 
 namespace verbena::chip {
 
@@ -73,8 +73,8 @@ void SendScheduler::serve(Lane* lane) {
     qp.turn.waiting = true;
     // A QP that congestion control holds waits with its packet, and the lane goes on with the
     // others.
-    if (nic_.pacer != nullptr &&
-        nic_.pacer->hold(port(lane->port), *packet, [this, &qp](Packet& held) {
+    if (nic_.rate_limiter != nullptr &&
+        nic_.rate_limiter->hold(port(lane->port), *packet, [this, &qp](Packet& held) {
           pass_to_lane({&qp, &held});
         })) {
       continue;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "verbena/rtl_models/nic/congestion/pacer.hpp"
+#include "verbena/rtl_models/nic/congestion/rate_limiter.hpp"
 
 namespace verbena::chip {
 
@@ -70,8 +70,9 @@ void IpoibUplink::stage(sim::Packet* packet) {
     packet_gone(*packet, packet->tail_at);
     packet->input = raw(port_->number());
     context_.calendar.at<&IpoibUplink::deliver>(packet->tail_at, this, packet);
-  } else if (port_ == nullptr || nic_.pacer == nullptr ||
-             !nic_.pacer->hold(*port_, *packet, [this](sim::Packet& ready) { release(&ready); })) {
+  } else if (port_ == nullptr || nic_.rate_limiter == nullptr ||
+             !nic_.rate_limiter->hold(*port_, *packet,
+                                      [this](sim::Packet& ready) { release(&ready); })) {
     release(packet);
   }
 }

@@ -49,21 +49,22 @@ struct Fabric {
   // From now on, what reaches this node's host goes to `inbox` and not to its driver.
   void listen(NodeIndex node) {
     platform.chip(node).set_mad_handler(
-        [this](const chip::Letter& letter) { inbox.push_back(letter); });
+        [this](const chip::MadDescriptor& descriptor) { inbox.push_back(descriptor); });
   }
 
-  // Removes the letters of one method from the inbox.
-  std::vector<chip::Letter> take(wire::Method method) {
-    const auto matches = [method](const chip::Letter& letter) {
-      return wire::mad::kMethod.get(letter.mad) == method;
+  // Removes the MADs of one method from the inbox.
+  std::vector<chip::MadDescriptor> take(wire::Method method) {
+    const auto matches = [method](const chip::MadDescriptor& descriptor) {
+      return wire::mad::kMethod.get(descriptor.mad) == method;
     };
-    std::vector<chip::Letter> taken;
+    std::vector<chip::MadDescriptor> taken;
     std::ranges::copy_if(inbox, std::back_inserter(taken), matches);
     std::erase_if(inbox, matches);
     return taken;
   }
 
-  std::optional<chip::Letter> exchange(PortRef from, const Mad& mad, const wire::MadAddress& to) {
+  std::optional<chip::MadDescriptor> exchange(PortRef from, const Mad& mad,
+                                              const wire::MadAddress& to) {
     listen(from.node);
     platform.chip(from.node).post_mad(from.port, mad, to);
     run();
@@ -116,7 +117,7 @@ struct Fabric {
     listen(port.node);
     platform.chip(port.node).post_command(port.port, mad);
     run();
-    const chip::Letter response = take(wire::Method::kGetResponse).at(0);
+    const chip::MadDescriptor response = take(wire::Method::kGetResponse).at(0);
     BOOST_TEST((response.command && response.port == port.port));
     return response.mad;
   }
@@ -135,7 +136,7 @@ struct Fabric {
   Platform platform;
   Hosts hosts;
   BuiltinManager manager;
-  std::vector<chip::Letter> inbox;
+  std::vector<chip::MadDescriptor> inbox;
 };
 
 // One switch, whose port n has host n. The manager is on host 1.

@@ -138,8 +138,8 @@ BOOST_AUTO_TEST_CASE(a_command_outlasts_a_reset_and_firmwares_state_does_not) {
   star.run();
   const auto responses = star.take(Method::kGetResponse);
   BOOST_TEST_REQUIRE(responses.size() == 10U);
-  const auto is_sm = [](const chip::Letter& letter) {
-    return (port_info::kCapabilityMask.get(smp::data(letter.mad)) & port_info::kIsSm) != 0;
+  const auto is_sm = [](const chip::MadDescriptor& descriptor) {
+    return (port_info::kCapabilityMask.get(smp::data(descriptor.mad)) & port_info::kIsSm) != 0;
   };
   BOOST_TEST((is_sm(responses.front()) && !is_sm(responses.back())));
 }

@@ -14,7 +14,7 @@ Mad lid_routed(Method method, AttributeId attribute) {
   return Fabric::request(method, attribute, 0, {}, MadClass::kLidRouted);
 }
 
-void repress(Star& star, chip::Letter trap) {
+void repress(Star& star, chip::MadDescriptor trap) {
   mad::kMethod.set(trap.mad, Method::kTrapRepress);
   star.platform.chip(star.host(1).node).post_mad(PortNumber{1}, trap.mad, trap.peer);
 }
@@ -62,12 +62,12 @@ BOOST_AUTO_TEST_CASE(a_switch_has_a_host_which_gets_sm_info) {
       raw(star.scenario.topology[star.host(3)].guid));
 
   BOOST_TEST(!star.exchange(Fabric::request(Method::kGet, sm_info::kId, 0, {1})));
-  chip::Letter letter = star.take(Method::kGet).at(0);
-  BOOST_TEST(raw(letter.port) == 0);
-  mad::kMethod.set(letter.mad, Method::kGetResponse);
-  smp::kReturning.set(letter.mad, true);
+  chip::MadDescriptor descriptor = star.take(Method::kGet).at(0);
+  BOOST_TEST(raw(descriptor.port) == 0);
+  mad::kMethod.set(descriptor.mad, Method::kGetResponse);
+  smp::kReturning.set(descriptor.mad, true);
   star.platform.chip(star.hub(0).node).set_mad_handler({});
-  star.platform.chip(star.hub(0).node).post_mad(letter.port, letter.mad, letter.peer);
+  star.platform.chip(star.hub(0).node).post_mad(descriptor.port, descriptor.mad, descriptor.peer);
   star.run();
   BOOST_TEST(star.take(Method::kGetResponse).size() == 1U);
 }
@@ -120,7 +120,7 @@ BOOST_AUTO_TEST_CASE(a_driver_hears_of_changes_once_it_asks) {
   for (const bool reregister : {true, false}) {
     star.edit_port({1, 2}, 1,
                    [=](Bytes data) { port_info::kClientReregister.set(data, reregister); });
-    const chip::Letter event = events().at(0);
+    const chip::MadDescriptor event = events().at(0);
     BOOST_TEST((event.command && event.port == PortNumber{1}));
     BOOST_TEST(port_event::kClientReregister.get(smp::data(event.mad)) == reregister);
   }

@@ -10,9 +10,9 @@ namespace verbena::chip {
 
 // The pacing block: it answers marked packets, takes in the answers of others, and tells the NIC's
 // engines when a packet may go.
-class Pacer final : private PortClient {
+class RateLimiter final : private PortClient {
  public:
-  Pacer(NicResources& nic, std::function<void()> work_changed);
+  RateLimiter(NicResources& nic, std::function<void()> work_changed);
 
   void reset();
   bool has_work() const { return limiters_.has_work(); }

@@ -1,4 +1,4 @@
-#include "verbena/rtl_models/nic/congestion/pacer.hpp"
+#include "verbena/rtl_models/nic/congestion/rate_limiter.hpp"
 
 #include <algorithm>
 
@@ -9,15 +9,15 @@ namespace verbena::chip {
 namespace congestion = wire::congestion;
 namespace pacing = regs::pacing;
 
-Pacer::Pacer(NicResources& nic, std::function<void()> work_changed)
+RateLimiter::RateLimiter(NicResources& nic, std::function<void()> work_changed)
     : context_(nic.context),
       chip_(nic.chip),
       inputs_(nic.inputs),
       controls_(nic.chip.port_count() + 1),
       limiters_(nic.context.calendar, std::move(work_changed)),
-      meters_(nic.context.calendar, std::bind_front(&Pacer::notify, this)) {}
+      meters_(nic.context.calendar, std::bind_front(&RateLimiter::notify, this)) {}
 
-void Pacer::reset() {
+void RateLimiter::reset() {
   for (unsigned port = 0; port < controls_.size(); ++port) {
     write(pacing::Control{}, port);
   }
@@ -27,11 +27,12 @@ void Pacer::reset() {
   sent_ = received_ = {};
 }
 
-Limiters::Path Pacer::path_to(PortNumber port, Lid dlid, Sl sl) const {
+Limiters::Path RateLimiter::path_to(PortNumber port, Lid dlid, Sl sl) const {
   return {controls_[raw(port)].by_sl ? kNoLid : dlid, sl, port};
 }
 
-bool Pacer::hold(const link::Port& port, sim::Packet& packet, const Limiters::Release& release) {
+bool RateLimiter::hold(const link::Port& port, sim::Packet& packet,
+                       const Limiters::Release& release) {
   const pacing::Control& control = controls_[raw(port.number())];
   if (port.has_lid(packet.dlid)) {
     return false;
@@ -46,7 +47,7 @@ bool Pacer::hold(const link::Port& port, sim::Packet& packet, const Limiters::Re
   return limiters_.hold(path, packet, port.time_on_wire(packet.bytes), release);
 }
 
-void Pacer::packet_arrived(sim::Packet& packet, const link::Port& port) {
+void RateLimiter::packet_arrived(sim::Packet& packet, const link::Port& port) {
   const pacing::Control& control = controls_[raw(port.number())];
   // No one receiver can speak for a multicast group.
   if (control.enable && port.has_lid(packet.dlid)) {
@@ -64,7 +65,7 @@ void Pacer::packet_arrived(sim::Packet& packet, const link::Port& port) {
   packet.marks = 0;
 }
 
-void Pacer::take_notice(const sim::Packet& packet, PortNumber port) {
+void RateLimiter::take_notice(const sim::Packet& packet, PortNumber port) {
   const bool is_cnp = packet.opcode == wire::Opcode::kCnp;
   const auto verdict =
       is_cnp ? congestion::cnp::kVerdict.get(packet.data()) : congestion::Verdict{};
@@ -74,8 +75,8 @@ void Pacer::take_notice(const sim::Packet& packet, PortNumber port) {
                            (packet.marks & congestion::kBecn) != 0);
 }
 
-void Pacer::notify(const ReturnPath& path, congestion::Verdict verdict,
-                   std::uint32_t receive_mbps) {
+void RateLimiter::notify(const ReturnPath& path, congestion::Verdict verdict,
+                         std::uint32_t receive_mbps) {
   link::Port& port = chip_.port(path.port);
   const auto pkey = port.find_pkey(path.pkey);
   if (!pkey || notices_waiting_ == kMostNoticesWaiting) {
@@ -103,15 +104,15 @@ void Pacer::notify(const ReturnPath& path, congestion::Verdict verdict,
   port.egress().send(packet, PortNumber{});
 }
 
-bool Pacer::read_registers(std::uint32_t offset, wire::Bytes data) const {
+bool RateLimiter::read_registers(std::uint32_t offset, wire::Bytes data) const {
   return decode_read(registers_, *this, offset, data);
 }
 
-bool Pacer::write_registers(std::uint32_t offset, wire::ConstBytes data) {
+bool RateLimiter::write_registers(std::uint32_t offset, wire::ConstBytes data) {
   return decode_write(registers_, *this, offset, data);
 }
 
-void Pacer::write(pacing::Take /*command*/) {
+void RateLimiter::write(pacing::Take /*command*/) {
   taken_ = limiters_.take().value_or(Limiters::Context{});
   const auto& link = chip_.port(taken_.path.port).registers().phy_status;
   const double gbps = LinkRate{link.width, link.speed}.data_rate().gigabits_per_second;
@@ -123,7 +124,7 @@ void Pacer::write(pacing::Take /*command*/) {
   registers_.event.receiver_driven = controls_[raw(taken_.path.port)].receiver_driven;
 }
 
-void Pacer::write(pacing::Commit command) {
+void RateLimiter::write(pacing::Commit command) {
   if (!std::exchange(registers_.event.valid, false)) {
     return;
   }
@@ -135,23 +136,23 @@ void Pacer::write(pacing::Commit command) {
   limiters_.store(taken_, alarm != 0 ? std::optional(nanoseconds(alarm)) : std::nullopt);
 }
 
-pacing::Limiters Pacer::read(pacing::Limiters /*tag*/) const {
+pacing::Limiters RateLimiter::read(pacing::Limiters /*tag*/) const {
   return {static_cast<std::uint32_t>(limiters_.size())};
 }
 
-pacing::NoticesSent Pacer::read(pacing::NoticesSent /*tag*/, unsigned verdict) const {
+pacing::NoticesSent RateLimiter::read(pacing::NoticesSent /*tag*/, unsigned verdict) const {
   return {sent_[verdict]};
 }
 
-pacing::NoticesReceived Pacer::read(pacing::NoticesReceived /*tag*/, unsigned verdict) const {
+pacing::NoticesReceived RateLimiter::read(pacing::NoticesReceived /*tag*/, unsigned verdict) const {
   return {received_[verdict]};
 }
 
-pacing::Control Pacer::read(pacing::Control none, unsigned port) const {
+pacing::Control RateLimiter::read(pacing::Control none, unsigned port) const {
   return port < controls_.size() ? controls_[port] : none;
 }
 
-void Pacer::write(pacing::Control control, unsigned port) {
+void RateLimiter::write(pacing::Control control, unsigned port) {
   if (port < controls_.size()) {
     controls_[port] = control;
     limiters_.close_all(static_cast<PortNumber>(port));
@@ -159,19 +160,19 @@ void Pacer::write(pacing::Control control, unsigned port) {
   }
 }
 
-void Pacer::read(pacing::State /*tag*/, std::uint32_t offset, wire::Bytes data) const {
+void RateLimiter::read(pacing::State /*tag*/, std::uint32_t offset, wire::Bytes data) const {
   std::copy_n(&taken_.state[offset], data.size(), data.begin());
 }
 
-void Pacer::write(pacing::State /*tag*/, std::uint32_t offset, wire::ConstBytes data) {
+void RateLimiter::write(pacing::State /*tag*/, std::uint32_t offset, wire::ConstBytes data) {
   std::ranges::copy(data, &taken_.state[offset]);
 }
 
-void Pacer::read(pacing::Settings /*tag*/, std::uint32_t offset, wire::Bytes data) const {
+void RateLimiter::read(pacing::Settings /*tag*/, std::uint32_t offset, wire::Bytes data) const {
   read_growing(settings_, offset, data, 0);
 }
 
-void Pacer::write(pacing::Settings /*tag*/, std::uint32_t offset, wire::ConstBytes data) {
+void RateLimiter::write(pacing::Settings /*tag*/, std::uint32_t offset, wire::ConstBytes data) {
   write_growing(settings_, offset, data, 0);
 }
 

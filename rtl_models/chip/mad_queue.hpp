@@ -7,7 +7,7 @@
 namespace verbena::chip {
 
 // A MAD between the mailbox and a link or the host.
-struct Letter {
+struct MadDescriptor {
   wire::Mad mad;
   wire::MadAddress peer;
   PortNumber port{};
@@ -15,12 +15,12 @@ struct Letter {
   bool command = false;  // it is on the channel between the driver and firmware
 };
 
-// Letters in order. All queues share their spare places, so a MAD's hop allocates none here and an
-// empty queue holds no memory.
-class LetterQueue {
+// MADs in order. A thread's queues recycle their list nodes, so a MAD's hop allocates none here and
+// an empty queue holds no memory.
+class MadQueue {
  public:
   struct Place {
-    Letter letter;
+    MadDescriptor descriptor;
     bool lost = false;
   };
 
@@ -29,30 +29,30 @@ class LetterQueue {
   auto begin() { return places_.begin(); }
   auto end() { return places_.end(); }
 
-  void push(const Letter& letter) {
+  void push(const MadDescriptor& descriptor) {
     if (spare.empty()) {
       spare.emplace_back();
     }
     places_.splice(places_.end(), spare, spare.begin());
     Place& place = places_.back();
     // By member, as GCC copies anything longer than a MAD with a slow string instruction.
-    const auto& [mad, peer, port, host, command] = letter;
-    place.letter.mad = mad;
-    place.letter.peer = peer;
-    place.letter.port = port;
-    place.letter.host = host;
-    place.letter.command = command;
+    const auto& [mad, peer, port, host, command] = descriptor;
+    place.descriptor.mad = mad;
+    place.descriptor.peer = peer;
+    place.descriptor.port = port;
+    place.descriptor.host = host;
+    place.descriptor.command = command;
     place.lost = false;
   }
 
   void pop() { spare.splice(spare.begin(), places_, places_.begin()); }
 
   void keep_only_commands() {
-    places_.remove_if([](const Place& place) { return !place.letter.command; });
+    places_.remove_if([](const Place& place) { return !place.descriptor.command; });
   }
 
  private:
-  static inline std::list<Place> spare;
+  static inline thread_local std::list<Place> spare;
 
   std::list<Place> places_;
 };
