@@ -17,7 +17,6 @@ using Command = std::vector<std::string>;
 
 // Slurm's default MaxArraySize allows no more, so the tasks of a longer sweep do several runs.
 constexpr std::size_t kMostArrayTasks = 1000;
-constexpr int kNotFound = 127;
 
 struct Ending {
   int status = 0;
@@ -37,7 +36,7 @@ Ending run_tool(const Command& command, std::string_view package) {
     }
   }
   ending.status = *tool.exit_status();
-  if (ending.status == kNotFound) {
+  if (ending.status == process::kNotFound) {
     throw InputError({"sweep"}, fmt::format("this needs Debian's package {}", package));
   }
   return ending;

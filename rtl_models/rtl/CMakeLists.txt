@@ -19,4 +19,4 @@ set_target_properties(verbena_verilated PROPERTIES OUTPUT_NAME verbena-verilated
 verbena_layer(rtl
   SOURCES block_cache.cpp core.cpp core_history.cpp library.cpp verilate.cpp wave.cpp
   SEES verbena::wire
-  USES verbena_verilated fmt::fmt ${CMAKE_DL_LIBS})
+  USES verbena::process verbena_verilated fmt::fmt ${CMAKE_DL_LIBS})

@@ -1,9 +1,6 @@
 #include "verbena/rtl_models/rtl/verilate.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <verilated_config.h>
 
@@ -15,6 +12,7 @@
 #include <regex>
 #include <set>
 
+#include "verbena/host/process/child_process.hpp"
 #include "verbena/rtl_models/rtl/library.hpp"
 
 namespace verbena::rtl {
@@ -47,7 +45,8 @@ Words lines_of(const fs::path& file) {
   return lines;
 }
 
-// While it lives, a signal that ends the program waits, so that no tool and no file is left.
+// A temporary folder in which one block is built. While it exists, terminating signals are blocked,
+// so that the running tool is stopped and the folder removed before such a signal takes effect.
 class BuildDirectory {
  public:
   explicit BuildDirectory(const fs::path& library)
@@ -70,32 +69,15 @@ class BuildDirectory {
 
   const fs::path& folder() const { return folder_; }
 
-  // Returns what it printed.
-  Words run(Words command) const {
+  // Runs a tool to its end, and returns the lines that it printed.
+  Words run(const Words& command) const {
     constexpr std::size_t kLinesShown = 30;
     const fs::path log = folder_ / "log";
-    std::vector<char*> arguments(command.size() + 1);
-    for (std::size_t i = 0; i < command.size(); ++i) {
-      arguments[i] = command[i].data();
-    }
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
-                                     O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    posix_spawnattr_setsigmask(&attributes, &mask_before_);
-    pid_t child = 0;
-    const int error =
-        posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) {
+    process::ChildProcess tool(command, {}, process::ChildProcess::Role::kBuildTool, log);
+    const int status = wait_for(tool);
+    if (status == process::kNotFound || status == process::kNotExecutable) {
       throw SourceError("building RTL needs " + command[0] + ", which is not installed");
     }
-    const int status = wait_for(child);
     Words printed = lines_of(log);
     if (status != 0) {
       printed.resize(std::min(printed.size(), kLinesShown));
@@ -105,19 +87,17 @@ class BuildDirectory {
   }
 
  private:
-  // The tool leads a process group, as it starts others.
-  int wait_for(pid_t tool) const {
+  int wait_for(process::ChildProcess& tool) const {
     constexpr timespec kBetweenLooks{.tv_nsec = 10'000'000};
-    int status = 0;
-    while (waitpid(tool, &status, WNOHANG) == 0) {
+    while (!tool.exit_status()) {
       if (const int number = sigtimedwait(&ending_, nullptr, &kBetweenLooks); number > 0) {
-        kill(-tool, SIGTERM);
-        waitpid(tool, nullptr, 0);
+        tool.signal(SIGTERM);
+        tool.wait();
         std::raise(number);
         throw SourceError("a signal stopped its build");
       }
     }
-    return status;
+    return *tool.exit_status();
   }
 
   fs::path folder_;
