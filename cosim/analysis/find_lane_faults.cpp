@@ -4,6 +4,7 @@
 #include <set>
 
 #include "verbena/cosim/analysis/findings.hpp"
+#include "verbena/cosim/analysis/port_tables.hpp"
 #include "verbena/cosim/report/wording.hpp"
 
 namespace verbena::platform {
@@ -32,11 +33,10 @@ struct Victims {
   }
 };
 
-VlMask weighted_vls(const Platform& platform, PortRef port, unsigned first_entry) {
+VlMask weighted_vls(const std::vector<sm::ArbitrationEntry>& table) {
   VlMask vls = 0;
-  for (unsigned i = 0; i < VlArbiter::kTableEntries; ++i) {
-    const auto entry = platform.peek<Arbitration>(port, first_entry + i);
-    vls |= entry.weight > 0 ? mask_of(entry.vl) : VlMask{};
+  for (const auto& [vl, weight] : table) {
+    vls |= weight > 0 ? mask_of(vl) : VlMask{};
   }
   return vls;
 }
@@ -44,14 +44,14 @@ VlMask weighted_vls(const Platform& platform, PortRef port, unsigned first_entry
 // Why a VL that has packets waiting is not served, if its port's tables are to blame.
 std::optional<std::string> starvation(const Platform& platform, const report::PortResult& port,
                                       Vl vl) {
-  const VlMask low = weighted_vls(platform, port.port, 0);
-  const VlMask high = weighted_vls(platform, port.port, VlArbiter::kTableEntries);
+  const sm::PortQos tables = read_arbitration(platform, port.port);
+  const VlMask low = weighted_vls(tables.low);
+  const VlMask high = weighted_vls(tables.high);
   if (((low | high) & mask_of(vl)) == 0) {
     return fmt::format("VL{} has weight 0 in both arbitration tables", raw(vl));
   }
   const link::Port& state = platform.port(port.port);
-  if ((high & mask_of(vl)) == 0 && port.bytes > 0 &&
-      platform.peek<HighLimit>(port.port).limit == VlArbiter::kNoHighLimit &&
+  if ((high & mask_of(vl)) == 0 && port.bytes > 0 && tables.high_limit == VlArbiter::kNoHighLimit &&
       state.credits(vl) >= blocks_for(state.egress().lanes()[raw(vl)].front().bytes)) {
     return fmt::format(
         "VL{} is only in the low-priority table and a high limit of 255 never lets that send while "
@@ -66,8 +66,8 @@ std::optional<std::string> lack_of_vl(const Platform& platform, PortRef port, Sl
   const formats::Node& node = platform.topology()[port.node];
   const unsigned operational = count_of(platform.peek<LinkControl>(port).vls);
   for (unsigned input = 0; input <= (node.is_switch() ? node.port_count() : 0); ++input) {
-    const std::uint32_t vls = platform.peek<Sl2Vl>(port, input * 2 + raw(sl) / 8).value;
-    if (const unsigned vl = vls >> raw(sl) % 8 * 4 & 0xF; vl >= operational) {
+    if (const unsigned vl = raw(read_sl2vl(platform, static_cast<PortNumber>(input), port, sl));
+        vl >= operational) {
       return fmt::format("SL{} maps to VL{}, which carries no data there", raw(sl), vl);
     }
   }

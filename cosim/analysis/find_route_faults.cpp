@@ -4,105 +4,33 @@
 #include <map>
 
 #include "verbena/cosim/analysis/findings.hpp"
+#include "verbena/cosim/analysis/route_walker.hpp"
 #include "verbena/cosim/report/wording.hpp"
-#include "verbena/firmware/regs/forwarding.hpp"
 
 namespace verbena::platform {
 namespace {
 
-enum class Outcome : std::uint8_t { kArrives, kDeadEnd, kLoop };
+using Outcome = Route::Outcome;
 
-// Follows the switches' forwarding tables.
-class Tracer {
- public:
-  explicit Tracer(const Platform& platform)
-      : platform_(platform), topology_(platform.topology()), known_(topology_.nodes.size()) {
-    for (std::size_t node = 0; node < known_.size(); ++node) {
-      known_[node].is_switch = topology_.nodes[node].is_switch();
-    }
-  }
-
-  // What becomes of a packet that comes in at `at`. Traces to one LID share their work.
-  Outcome trace(PortRef at, Lid lid) {
-    std::optional<Outcome> outcome;
-    for (path_.clear(); !outcome;) {
-      if (Known& known = known_[raw(at.node)]; !known.is_switch) {
-        outcome = platform_.port(at).has_lid(lid) ? Outcome::kArrives : Outcome::kDeadEnd;
-      } else if (known.lid == lid) {
-        outcome = known.outcome;
-      } else {
-        known.lid = lid;
-        known.outcome = Outcome::kLoop;  // if this trace meets it again
-        path_.push_back(at.node);
-        if (const auto next = step(at.node, lid)) {
-          at = *next;
-        } else {
-          outcome = Outcome::kDeadEnd;
-        }
+// The outputs to blame for a route that fails: those of its loop, or else the one where it ends.
+std::vector<PortRef> faulty_outputs(const formats::Topology& topology, RouteWalker& walker,
+                                    PortRef source, Lid lid) {
+  const Route& route = walker.follow(topology[source].peer.value(), lid);
+  const NodeIndex last = route.end.node;
+  if (route.outcome == Outcome::kLoop) {
+    std::vector<PortRef> loop;
+    for (const Crossing& crossing : route.crossings) {
+      if (!loop.empty() || crossing.output.node == last) {
+        loop.push_back(crossing.output);
       }
     }
-    for (const NodeIndex node : path_) {
-      known_[raw(node)].outcome = *outcome;
-    }
-    return *outcome;
+    return loop;
   }
-
-  // Of a route that fails: the outputs of its loop, or else the one where it ends.
-  std::vector<PortRef> fault(PortRef at, Lid lid) {
-    std::vector<PortRef> outputs;
-    for (std::optional<PortRef> next = at; next && topology_[next->node].is_switch();
-         next = step(next->node, lid)) {
-      if (const auto again = std::ranges::find(outputs, next->node, &PortRef::node);
-          again != outputs.end()) {
-        return {again, outputs.end()};
-      }
-      outputs.push_back({next->node, output(next->node, lid)});
-    }
-    return {outputs.empty() ? topology_[at].peer.value() : outputs.back()};
+  if (topology[last].is_switch()) {
+    return {PortRef{last, walker.output(last, lid)}};
   }
-
- private:
-  // A trace for each pair of hosts is too many to ask the chips each time.
-  struct Known {
-    bool is_switch = false;
-    Outcome outcome = Outcome::kArrives;  // of the last trace through it,
-    Lid lid = kNoLid;                     // which went here
-    std::vector<std::uint8_t> table;
-    std::vector<std::optional<PortRef>> peers;  // by port, if it is active
-  };
-
-  void read_switch(NodeIndex node, Known& known) const {
-    using namespace regs::forwarding;
-    known.table.resize(raw(platform_.peek<Limits>({node}).linear_top) + 1U);
-    platform_.peek(node, LinearTable::kPlace.address(), known.table);
-    known.peers.resize(topology_[node].port_count() + 1U);
-    for (unsigned number = 1; number < known.peers.size(); ++number) {
-      if (const PortRef out{node, static_cast<PortNumber>(number)};
-          platform_.port(out).state() == PortState::kActive) {
-        known.peers[number] = platform_.peer(out);
-      }
-    }
-  }
-
-  PortNumber output(NodeIndex node, Lid lid) {
-    Known& known = known_[raw(node)];
-    if (known.table.empty()) {
-      read_switch(node, known);
-    }
-    return raw(lid) < known.table.size() ? PortNumber{known.table[raw(lid)]} : kNoPort;
-  }
-
-  std::optional<PortRef> step(NodeIndex node, Lid lid) {
-    const unsigned port = raw(output(node, lid));
-    const std::vector<std::optional<PortRef>>& peers = known_[raw(node)].peers;
-    return port < peers.size() ? peers[port] : std::nullopt;
-  }
-
-  const Platform& platform_;
-  const formats::Topology& topology_;
-  std::vector<Known> known_;  // by node
-  std::vector<NodeIndex> path_;
-};
+  return {route.crossings.empty() ? source : route.crossings.back().output};
+}
 
 // The pairs of one flow that fail in one way.
 struct Failures {
@@ -121,11 +49,12 @@ struct Failures {
 
 using FailuresByOutcome = std::map<Outcome, Failures>;
 
-FailuresByOutcome trace_flow(const Platform& platform, Tracer& tracer, const Flows::Flow& flow) {
+FailuresByOutcome trace_flow(const Platform& platform, RouteWalker& walker,
+                             const Flows::Flow& flow) {
   const formats::Topology& topology = platform.topology();
   FailuresByOutcome failures;
   const auto trace = [&](PortRef source, PortRef entry, Lid lid, std::size_t pairs) {
-    if (const Outcome outcome = tracer.trace(entry, lid); outcome != Outcome::kArrives) {
+    if (const Outcome outcome = walker.outcome(entry, lid); outcome != Outcome::kArrives) {
       failures[outcome].add(source, lid, pairs);
     }
   };
@@ -180,11 +109,11 @@ std::string host_with(const Platform& platform, const Flows::Flow& flow, Lid lid
                                     : fmt::format("{} (LID {})", topology[*host].name, raw(lid));
 }
 
-report::Finding describe(const Platform& platform, Tracer& tracer, const Flows::Flow& flow,
+report::Finding describe(const Platform& platform, RouteWalker& walker, const Flows::Flow& flow,
                          Outcome outcome, const Failures& failures) {
   const formats::Topology& topology = platform.topology();
   std::vector<PortRef> ports =
-      tracer.fault(topology[failures.first_source].peer.value(), failures.first_lid);
+      faulty_outputs(topology, walker, failures.first_source, failures.first_lid);
   const std::string route = fmt::format(
       "{} of flow {}: the route from {} to {}",
       report::counted(failures.pairs, "pair of hosts", "pairs of hosts"), flow.spec.name,
@@ -225,14 +154,14 @@ report::Finding describe_absent(const formats::Topology& topology, const Flows::
 
 Findings find_route_faults(const Platform& platform, const Flows& flows) {
   Findings findings;
-  Tracer tracer(platform);
+  RouteWalker walker(platform);
   for (const Flows::Flow& flow : flows.all()) {
     if (!flow.absent.empty()) {
       findings.push_back(describe_absent(platform.topology(), flow));
     }
     if (flow.group == kNoLid) {
-      for (const auto& [outcome, failures] : trace_flow(platform, tracer, flow)) {
-        findings.push_back(describe(platform, tracer, flow, outcome, failures));
+      for (const auto& [outcome, failures] : trace_flow(platform, walker, flow)) {
+        findings.push_back(describe(platform, walker, flow, outcome, failures));
       }
     }
   }

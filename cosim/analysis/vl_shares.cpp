@@ -1,12 +1,14 @@
 #include "verbena/cosim/analysis/vl_shares.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <numeric>
 
-#include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_model.hpp"
+#include "verbena/cosim/analysis/port_tables.hpp"
+#include "verbena/cosim/analysis/share_predictor.hpp"
+#include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter.hpp"
 
 namespace verbena::platform {
 namespace {
@@ -42,34 +44,28 @@ std::vector<report::LaneShare> measured_shares(const Platform& platform,
   return lanes;
 }
 
-// An arbiter with the port's tables is offered packets of the port's mean size on every VL in use.
+unsigned total_weight(std::span<const sm::ArbitrationEntry> table, Vl vl) {
+  unsigned total = 0;
+  for (const sm::ArbitrationEntry& entry : table) {
+    total += entry.vl == vl ? entry.weight : 0U;
+  }
+  return total;
+}
+
+// The prediction assumes that every VL in use is saturated with packets of the port's mean size.
 void add_weights(const Platform& platform, const report::PortResult& port,
                  report::PortShares& shares) {
-  using blocks::VlArbiter;
-  constexpr unsigned kGrants = 100'000;
-  blocks::VlArbiterModel arbiter;
-  const std::uint8_t limit = platform.peek<regs::port::HighLimit>(port.port).limit;
-  arbiter.write_high_limit(limit);
-  shares.high_limit = limit;
-  for (unsigned index = 0; index < 2 * VlArbiter::kTableEntries; ++index) {
-    const auto entry = platform.peek<regs::port::Arbitration>(port.port, index);
-    arbiter.write_entry(index, entry);
-    const auto lane = std::ranges::find(shares.lanes, entry.vl, &report::LaneShare::vl);
-    if (lane != shares.lanes.end()) {
-      (index < VlArbiter::kTableEntries ? lane->low_weight : lane->high_weight) += entry.weight;
-    }
+  const sm::PortQos tables = read_arbitration(platform, port.port);
+  BusyVls busy;
+  for (const report::LaneShare& lane : shares.lanes) {
+    busy[lane.vl] = static_cast<std::uint32_t>(port.bytes / port.packets);
   }
-  const blocks::VlMask ready = vls_in_use(platform, port);
-  const auto words = static_cast<std::uint32_t>(port.bytes / port.packets / 4);
-  std::array<unsigned, kMaxDataVls> grants{};
-  for (unsigned turn = 0; turn < kGrants; ++turn) {
-    if (const auto vl = arbiter.grant(ready)) {
-      arbiter.charge(words);
-      ++grants[raw(*vl)];
-    }
-  }
+  const std::map<Vl, double> predicted = predict_shares(tables, busy);
+  shares.high_limit = tables.high_limit;
   for (report::LaneShare& lane : shares.lanes) {
-    lane.by_weights = static_cast<double>(grants[raw(lane.vl)]) / kGrants;
+    lane.high_weight = total_weight(tables.high, lane.vl);
+    lane.low_weight = total_weight(tables.low, lane.vl);
+    lane.by_weights = predicted.at(lane.vl);
   }
 }
 

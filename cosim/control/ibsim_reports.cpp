@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "verbena/cosim/analysis/route_walker.hpp"
 #include "verbena/firmware/regs/forwarding.hpp"
 
 namespace verbena::live {
@@ -11,13 +12,6 @@ using formats::NodeIndex;
 using formats::PortRef;
 using platform::Platform;
 using namespace regs::port;
-
-std::vector<std::uint8_t> linear_table(const Platform& platform, NodeIndex node) {
-  using namespace regs::forwarding;
-  std::vector<std::uint8_t> table(raw(platform.peek<Limits>({node}).linear_top) + 1U);
-  platform.peek(node, LinearTable::kPlace.address(), table);
-  return table;
-}
 
 std::string dump_table(const std::vector<std::uint8_t>& table) {
   constexpr std::size_t kEntriesInALine = 16;
@@ -90,7 +84,8 @@ std::string dump_node(const Platform& platform, NodeIndex node) {
                                  raw(platform.peek<regs::node::NodeGuid>({node}).value),
                                  raw(platform.peek<regs::node::SystemGuid>({node}).value));
   if (known.is_switch()) {
-    text += dump_table(linear_table(platform, node)) + dump_port(platform, {node, kManagementPort});
+    text += dump_table(read_linear_table(platform, node)) +
+            dump_port(platform, {node, kManagementPort});
   }
   for (const PortRef port : platform.topology().ports_of({node})) {
     text += dump_port(platform, port);
@@ -104,25 +99,26 @@ std::string trace_route(const Platform& platform, Lid from, Lid to, const Origin
   PortRef at = owner_of(platform, from, origin);
   std::string text = fmt::format("From node \"{}\" port {} lid {}\n", topology[at.node].id,
                                  raw(at.port), raw(from));
-  for (unsigned hops = 0; at != destination; ++hops) {
-    PortRef out = at;
-    if (topology[at.node].is_switch()) {
-      const std::vector<std::uint8_t> table = linear_table(platform, at.node);
-      out.port = raw(to) < table.size() ? PortNumber{table[raw(to)]} : kNoPort;
-    }
-    if (out == destination) {
-      break;
-    }
-    const bool leads_on = (hops == 0 || topology[at.node].is_switch()) && raw(out.port) >= 1 &&
-                          raw(out.port) <= topology[at.node].port_count() && platform.peer(out) &&
-                          platform.port(out).state() == PortState::kActive;
-    if (!leads_on || hops > wire::smp::kMaxHops) {
-      throw InputError(origin,
-                       fmt::format("the route to LID {} {} {}", raw(to),
-                                   leads_on ? "loops through" : "ends at", topology[at.node].name));
-    }
+  const auto leave_by = [&](PortRef out) {
     at = *platform.peer(out);
     text += fmt::format("[{}] -> \"{}\"[{}]\n", raw(out.port), topology[at.node].id, raw(at.port));
+  };
+  if (at != destination) {
+    if (!topology[at.node].is_switch() && platform.peer(at) &&
+        platform.port(at).state() == PortState::kActive) {
+      leave_by(at);
+    }
+    platform::RouteWalker walker(platform);
+    const platform::Route& route = walker.follow(at, to);
+    for (const platform::Crossing& crossing : route.crossings) {
+      leave_by(crossing.output);
+    }
+    using enum platform::Route::Outcome;
+    if (route.outcome != kArrives || at.node != destination.node) {
+      throw InputError(origin, fmt::format("the route to LID {} {} {}", raw(to),
+                                           route.outcome == kLoop ? "loops through" : "ends at",
+                                           topology[at.node].name));
+    }
   }
   return text + fmt::format("To node \"{}\" port {} lid {}\n", topology[at.node].id, raw(at.port),
                             raw(to));

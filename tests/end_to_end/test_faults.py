@@ -115,6 +115,9 @@ def test_ibsim_reports(up):
     hops = re.findall(r'^\[(\d)\] -> .*"(\w+)"', fabric("ibtracert", *ends), re.MULTILINE)
     assert re.findall(r'^\[(\d)\] -> "(\w+)"', fabric.script("Route %d %d" % ends), re.M) == hops
     assert len(hops) == 4
+    switch = fabric.ctl("regs", "leaf0", "address")["port[0].address"]["lid"]
+    for route, links in (((ends[0], switch), 1), ((switch, ends[1]), 3), ((switch, switch), 0)):
+        assert fabric.script("Route %d %d" % route).count(" -> ") == links
     assert f'"leaf0"[2]\t lid {ends[0]} lmc 0  4x 10.0G Active/LinkUp' in fabric.script('Dump "h1"')
     assert "dumped 14 nodes" in fabric.script("Dump")
 

@@ -2,60 +2,29 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
+#include <map>
+#include <set>
 #include <span>
 
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/host/sm/policy/subnet_policy.hpp"
+#include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter.hpp"
 
 namespace verbena::qos_tools {
 namespace {
 
-constexpr std::uint8_t kNoHighLimit = 255;
-constexpr std::uint32_t kBytesPerHighLimit = 4096;
+using platform::charged_bytes;
+using platform::packets_in_turn;
 
-// The arbiter counts whole words, and so not the VCRC.
-std::uint32_t charged_bytes(std::uint32_t packet) {
-  return packet / 4 * 4;
-}
-
-// An entry sends while it has any weight left.
-std::uint32_t packets_in_turn(std::uint8_t weight, std::uint32_t packet) {
-  return (weight * kBlockBytes + charged_bytes(packet) - 1) / charged_bytes(packet);
-}
-
-// One pass through a table.
-struct Round {
-  Round(std::span<const sm::ArbitrationEntry> table, const BusyVls& busy) {
-    for (const auto& [vl, weight] : table) {
-      if (const auto packet = busy.find(vl); packet != busy.end() && weight > 0) {
-        const double sent = packets_in_turn(weight, packet->second);
-        packets += sent;
-        bytes += sent * packet->second;
-        charged += sent * charged_bytes(packet->second);
-        bytes_by_vl[vl] += sent * packet->second;
-      }
+// The busy VLs to which a table gives some weight.
+std::set<Vl> served_vls(std::span<const sm::ArbitrationEntry> table, const BusyVls& busy) {
+  std::set<Vl> served;
+  for (const auto& [vl, weight] : table) {
+    if (weight > 0 && busy.contains(vl)) {
+      served.insert(vl);
     }
   }
-
-  std::map<Vl, double> bytes_by_vl;
-  double packets = 0;
-  double bytes = 0;
-  double charged = 0;
-};
-
-double share_of_high_table(const Round& high, const Round& low, std::uint8_t limit) {
-  if (high.packets == 0) {
-    return 0;
-  }
-  if (low.packets == 0 || limit == kNoHighLimit) {
-    return 1;
-  }
-  const double packets =
-      std::max(1.0, std::ceil(limit * kBytesPerHighLimit * high.packets / high.charged));
-  const double burst = packets * high.bytes / high.packets;
-  return burst / (burst + low.bytes / low.packets);
+  return served;
 }
 
 // Weights that differ, and yet each send one packet a turn.
@@ -85,39 +54,22 @@ std::optional<std::string> alike_weights(std::span<const sm::ArbitrationEntry> t
 
 }  // namespace
 
-std::map<Vl, double> shares_of(const sm::PortQos& tables, const BusyVls& busy) {
-  const Round high(tables.high, busy);
-  const Round low(tables.low, busy);
-  const double high_share = share_of_high_table(high, low, tables.high_limit);
-  std::map<Vl, double> shares;
-  for (const auto& [vl, packet] : busy) {
-    shares[vl] = 0;
-  }
-  for (const auto& [vl, bytes] : high.bytes_by_vl) {
-    shares[vl] += high_share * bytes / high.bytes;
-  }
-  for (const auto& [vl, bytes] : low.bytes_by_vl) {
-    shares[vl] += (1 - high_share) * bytes / low.bytes;
-  }
-  return shares;
-}
-
 std::vector<std::string> arbitration_mistakes(const sm::PortQos& tables, const BusyVls& busy,
                                               std::optional<Vl> only) {
-  const Round high(tables.high, busy);
-  const Round low(tables.low, busy);
+  const std::set<Vl> high = served_vls(tables.high, busy);
+  const std::set<Vl> low = served_vls(tables.low, busy);
   std::vector<std::string> mistakes;
   for (const auto& [vl, packet] : busy) {
-    if (high.bytes_by_vl.contains(vl) || only.value_or(vl) != vl) {
+    if (high.contains(vl) || only.value_or(vl) != vl) {
       continue;
     }
-    if (!low.bytes_by_vl.contains(vl)) {
+    if (!low.contains(vl)) {
       mistakes.push_back(fmt::format(
           "VL{} has weight 0 in both tables, so it never sends, even on an idle link", raw(vl)));
-    } else if (tables.high_limit == kNoHighLimit && high.packets > 0) {
+    } else if (tables.high_limit == blocks::VlArbiter::kNoHighLimit && !high.empty()) {
       mistakes.push_back(
           fmt::format("a high limit of 255 is no limit, so VL{} gets nothing while VL{} is busy",
-                      raw(vl), raw(high.bytes_by_vl.begin()->first)));
+                      raw(vl), raw(*high.begin())));
     }
   }
   for (const auto* table : {&tables.high, &tables.low}) {

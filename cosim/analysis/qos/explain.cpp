@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "verbena/cosim/analysis/port_tables.hpp"
 #include "verbena/cosim/analysis/qos/routes.hpp"
+#include "verbena/cosim/analysis/share_predictor.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/host/sm/policy/subnet_policy.hpp"
@@ -169,7 +171,7 @@ class Explainer {
   // Adds a hop, and returns the mistakes there.
   std::vector<std::string> cross(const Crossing& crossing, Sl sl, std::uint32_t packet) {
     const formats::PortRef port = crossing.output;
-    const Vl vl = routes_.vl_of(crossing, sl);
+    const Vl vl = read_sl2vl(platform_, crossing.input, port, sl);
     Explanation::Hop& hop = told_.hops.emplace_back(Explanation::Hop{port, vl, routes_.rate(port)});
     std::vector<std::string> mistakes;
     const Vl asked =
@@ -180,14 +182,15 @@ class Explainer {
     if (vl == kManagementVl) {
       return mistakes;
     }
-    const sm::PortQos tables = routes_.arbitration(port);
+    const sm::PortQos tables = read_arbitration(platform_, port);
     const Demand& demand = routes_.demand(port);
     BusyVls used = demand.vls;
     used[vl] = packet;
     BusyVls all = used;
     all.merge(routes_.all_vls(port));
-    hop.share_among_flows = shares_of(tables, used)[vl];
-    hop.guaranteed_share = std::min(shares_of(tables, all)[vl], hop.share_among_flows);
+    hop.share_among_flows = platform::predict_shares(tables, used)[vl];
+    hop.guaranteed_share =
+        std::min(platform::predict_shares(tables, all)[vl], hop.share_among_flows);
     hop.offered_load = demand.load;
     std::set<std::string> rivals;
     for (const auto& [other, names] : demand.flows) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "verbena/firmware/regs/forwarding.hpp"
+#include "verbena/cosim/analysis/port_tables.hpp"
 #include "verbena/firmware/wire/headers.hpp"
 
 namespace verbena::qos_tools {
@@ -22,37 +22,13 @@ Routes::Routes(const platform::Platform& platform, const platform::Flows& flows,
       topology_(platform.topology()),
       flows_(flows),
       flow_count_(flow_count),
-      tables_(topology_.nodes.size()) {}
-
-PortNumber Routes::output(formats::NodeIndex node, Lid destination) {
-  namespace forwarding = regs::forwarding;
-  std::vector<std::uint8_t>& table = tables_[raw(node)];
-  if (table.empty()) {
-    table.resize(raw(platform_.peek<forwarding::Limits>({node}).linear_top) + 1U);
-    platform_.peek(node, forwarding::LinearTable::kPlace.address(), table);
-  }
-  return raw(destination) < table.size() ? PortNumber{table[raw(destination)]} : kNoPort;
-}
+      walker_(platform) {}
 
 const std::vector<Crossing>& Routes::follow(PortRef source, Lid destination) {
+  const platform::Route& route = walker_.follow(*topology_[source].peer, destination);
   route_.assign(1, {PortNumber{}, source});
-  for (PortRef at = *topology_[source].peer; topology_[at.node].is_switch();) {
-    const PortRef out{at.node, output(at.node, destination)};
-    const auto is_here = [&](const Crossing& crossing) { return crossing.output == out; };
-    if (raw(out.port) > topology_[at.node].port_count() || !topology_[out].peer ||
-        std::ranges::any_of(route_, is_here)) {
-      break;
-    }
-    route_.push_back({at.port, out});
-    at = *topology_[out].peer;
-  }
+  route_.insert(route_.end(), route.crossings.begin(), route.crossings.end());
   return route_;
-}
-
-Vl Routes::vl_of(const Crossing& crossing, Sl sl) const {
-  const unsigned word = raw(crossing.input) * 2U + raw(sl) / 8U;
-  const std::uint32_t vls = platform_.peek<regs::port::Sl2Vl>(crossing.output, word).value;
-  return static_cast<Vl>(vls >> raw(sl) % 8 * 4 & 0xF);
 }
 
 VlCount Routes::operational_vls(PortRef port) const {
@@ -61,17 +37,6 @@ VlCount Routes::operational_vls(PortRef port) const {
 
 BitRate Routes::rate(PortRef port) const {
   return topology_.link_rate(port).data_rate();
-}
-
-sm::PortQos Routes::arbitration(PortRef port) const {
-  using regs::port::Arbitration;
-  sm::PortQos tables{.high_limit = platform_.peek<regs::port::HighLimit>(port).limit};
-  for (unsigned index = 0; index < Arbitration::kCount; ++index) {
-    const auto entry = platform_.peek<Arbitration>(port, index);
-    (index < Arbitration::kCount / 2 ? tables.low : tables.high)
-        .push_back({entry.vl, entry.weight});
-  }
-  return tables;
 }
 
 BusyVls Routes::all_vls(PortRef port) const {
@@ -83,7 +48,7 @@ BusyVls Routes::all_vls(PortRef port) const {
       continue;
     }
     for (std::uint8_t sl = 0; sl < kServiceLevels; ++sl) {
-      if (const Vl vl = vl_of({static_cast<PortNumber>(input), port}, Sl{sl});
+      if (const Vl vl = read_sl2vl(platform_, static_cast<PortNumber>(input), port, Sl{sl});
           raw(vl) < operational) {
         vls[vl] = wire::packet_bytes(bytes_of(platform_.scenario().fabric.mtu), false, false);
       }
@@ -123,7 +88,7 @@ void Routes::add_demand(PortRef port, const platform::Flows::Flow& flow,
   const std::size_t receivers = sender.reachable.size();
   for (std::size_t place = 0; place < receivers; ++place) {
     const Lid lid = sender.reachable[place];
-    if (at_switch && output(port.node, lid) != port.port) {
+    if (at_switch && walker_.output(port.node, lid) != port.port) {
       continue;
     }
     const std::vector<Crossing>& route = follow(sender.port, lid);
@@ -132,7 +97,7 @@ void Routes::add_demand(PortRef port, const platform::Flows::Flow& flow,
       continue;
     }
     const traffic::Path path = flows_.path(flow, sender.port, lid);
-    if (const Vl vl = vl_of(*crossing, path.sl); vl != kManagementVl) {
+    if (const Vl vl = read_sl2vl(platform_, crossing->input, port, path.sl); vl != kManagementVl) {
       demand.vls[vl] = std::max(demand.vls[vl], packet_bytes_of(profile, path.mtu));
       demand.flows[vl].insert(flow.spec.name);
       gbps_by_input[crossing->input] += std::min(profile.load, path.rate_share) *

@@ -8,15 +8,12 @@
 #include <vector>
 
 #include "verbena/cosim/analysis/qos/arbitration.hpp"
+#include "verbena/cosim/analysis/route_walker.hpp"
 #include "verbena/cosim/workload/flows.hpp"
 
 namespace verbena::qos_tools {
 
-// A packet's way through one chip. At its source, the input is 0.
-struct Crossing {
-  PortNumber input{};
-  formats::PortRef output;
-};
+using platform::Crossing;
 
 // What flows offer one output.
 struct Demand {
@@ -25,25 +22,21 @@ struct Demand {
   double load = 0;  // as a share of its link
 };
 
-// Reads the tables of a subnet that is up, as a debugger does.
+// The flows' routes through a subnet that is up, and the load that they put on each output.
 class Routes {
  public:
   // Only the first `flow_count` flows make demands.
   Routes(const platform::Platform& platform, const platform::Flows& flows, std::size_t flow_count);
 
-  // As far as the forwarding tables lead.
+  // The source and each switch, as far as the forwarding tables lead. Valid until the next call.
   const std::vector<Crossing>& follow(formats::PortRef source, Lid destination);
-  Vl vl_of(const Crossing& crossing, Sl sl) const;
   VlCount operational_vls(formats::PortRef port) const;
-  // All but `sl2vl`.
-  sm::PortQos arbitration(formats::PortRef port) const;
-  // Each VL to which some SL leads, with packets of the MTU.
+  // The worst case: every VL that some SL maps to is busy with packets of the MTU.
   BusyVls all_vls(formats::PortRef port) const;
   const Demand& demand(formats::PortRef port);
   BitRate rate(formats::PortRef port) const;
 
  private:
-  PortNumber output(formats::NodeIndex node, Lid destination);
   void add_demand(formats::PortRef port, const platform::Flows::Flow& flow,
                   const platform::Flows::Sender& sender,
                   std::map<PortNumber, double>& gbps_by_input);
@@ -52,7 +45,7 @@ class Routes {
   const formats::Topology& topology_;
   const platform::Flows& flows_;
   std::size_t flow_count_;
-  std::vector<std::vector<std::uint8_t>> tables_;  // by node, read on first use
+  platform::RouteWalker walker_;
   std::vector<Crossing> route_;
   std::map<formats::PortRef, Demand> demands_;
 };
