@@ -29,7 +29,7 @@ class WallClockPacer {
   using Clock = std::chrono::steady_clock;
 
   void read_wall_clock();
-  Picoseconds next_event() const { return session_.platform().calendar().next_event_time(); }
+  Picoseconds next_event() const { return session_.platform().next_activity_time(); }
 
   platform::Session& session_;
   ClockHolds& holds_;
