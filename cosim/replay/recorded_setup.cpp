@@ -33,14 +33,23 @@ std::vector<formats::UserFile*> replaceable_files(formats::Scenario& scenario) {
   return files;
 }
 
+// These keys choose how the recorded fabric is simulated. All others would make another fabric.
+bool may_change(const formats::Setting& table) {
+  if (table.name == "run") {
+    return std::ranges::all_of(
+        table.members, [](const formats::Setting& key) { return key.name == "serialize_frames"; });
+  }
+  return table.name == "blocks" || table.name == "firmware";
+}
+
 void check_change(const std::string& assignment) {
   formats::Setting root;
   formats::override_setting(root, assignment);
   for (const formats::Setting& table : root.members) {
-    if (table.name != "blocks" && table.name != "firmware") {
+    if (!may_change(table)) {
       throw InputError({"--set " + assignment},
-                       "a replay needs the recorded fabric; only keys of blocks and firmware can "
-                       "be changed");
+                       "a replay needs the recorded fabric; only keys of blocks and firmware, and "
+                       "run.serialize_frames, can be changed");
     }
   }
 }

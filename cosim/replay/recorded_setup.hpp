@@ -28,7 +28,8 @@ class Setup {
   std::string digest() const;
   void write(File& file) const;
 
-  // From the copies. `changes` are overrides of `blocks` and `firmware`, and of nothing else.
+  // Loads the scenario from the recorded copies of its files. `changes` may override keys of
+  // `blocks` and `firmware`, and `run.serialize_frames`.
   formats::Scenario load_again(const std::vector<std::string>& changes);
   const Entry& start() const { return start_; }
 

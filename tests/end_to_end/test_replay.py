@@ -126,6 +126,14 @@ def test_opensm_and_rping_replay_to_the_same_capture(verbena, up):
     assert "the end of the recording" in said and "only the times differ" in said
 
 
+@pytest.mark.parametrize("live, replayed", [("false", "true"), ("true", "false")])
+def test_rping_runs_and_replays_alike_with_serialized_frames(verbena, up, live, replayed):
+    fabric = record(up, TREE, "--set", f"run.serialize_frames={live}")
+    rping(fabric)
+    fabric.close()
+    assert_replays(verbena, "--exact", "--set", f"run.serialize_frames={replayed}")
+
+
 @pytest.mark.parametrize("launch", [("--dma", "bridge"), ("--clock", "sim")])
 def test_faults_flows_and_killed_programs(verbena, up, launch):
     fabric = record(up, verbena.write("loaded.toml", LOADED))
