@@ -11,13 +11,14 @@
 
 namespace verbena::platform {
 
-// Looks at the queues a few hundred times in a run, and sums up who waited for whom. Each look
-// stands for the time since the one before.
+// Samples the output queues a few hundred times in a run, and sums up which ports blocked which
+// flows. Each sample, or look, stands for the time since the one before.
 class CongestionWatch {
  public:
   using FlowIndex = std::size_t;
 
-  // A port that had credits, or a host beyond it, while it held others up or marked packets.
+  // The root of a congestion tree: a port that blocked others or marked packets although it had
+  // credits itself, or a slow host beyond that port.
   struct Root {
     Picoseconds pressing;       // the time in which it held others up
     double port_time_ns = 0;    // the same, summed over those others
@@ -57,11 +58,11 @@ class CongestionWatch {
     std::map<PortRef, Harm> by_root;
   };
 
-  // From now on. `until` may lie beyond kNever.
+  // Starts sampling. `until` may lie beyond kNever.
   CongestionWatch(Platform& platform, const Flows& flows, Picoseconds from, Picoseconds until);
 
   Picoseconds next_due() const { return due_; }
-  // At that time.
+  // Takes a sample. Call it at next_due().
   void look();
 
   unsigned looks() const { return looks_; }
@@ -89,7 +90,8 @@ class CongestionWatch {
   std::map<PortRef, Root> roots_;
   std::map<PortRef, PortRef> marking_root_fed_;  // by the port that feeds it
   std::vector<FlowWaits> waits_;                 // by flow
-  // Packets of TCP and iWARP carry no tag, and are known by their ends.
+  // TCP and iWARP packets carry no flow tag, so their source and destination LIDs identify the
+  // flow.
   std::unordered_multimap<Lid, FlowIndex> offloaded_flows_;    // by sender
   std::map<FlowIndex, std::vector<Lid>> offloaded_receivers_;  // sorted
 };

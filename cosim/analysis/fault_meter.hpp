@@ -16,7 +16,7 @@ class FaultMeter {
   FaultMeter(Platform& platform, Flows& flows);
 
   const Losses& losses() const { return losses_; }
-  // By their indices.
+  // Indices into Flows::all().
   const std::set<std::size_t>& flows_with_losses() const { return flows_with_losses_; }
   // From the start of the flows until now, for each port that has been down.
   std::map<PortRef, Spells> downtime() const;

@@ -7,7 +7,8 @@
 #include "verbena/cosim/report/results.hpp"
 #include "verbena/cosim/workload/flows.hpp"
 
-// Each looks at the platform as a run left it, and says why a result looks as it does.
+// Each function examines the platform after a run, and returns the findings of the kinds named
+// above it.
 namespace verbena::platform {
 
 class CongestionWatch;

@@ -7,15 +7,15 @@
 
 namespace verbena::platform {
 
-// Makes time series from the flows' running totals, so a packet costs nothing here. When the bins
-// grow too many they merge in pairs, as a live fabric's end is not known.
+// Builds time series by sampling the flows' running totals, which adds no cost per packet. A live
+// fabric's end is not known in advance, so bins merge in pairs when there are too many.
 class FlowMeter {
  public:
   // `until` may lie beyond kNever.
   FlowMeter(Flows& flows, Picoseconds from, Picoseconds until);
 
   Picoseconds next_due() const;
-  // At that time.
+  // Call it at next_due().
   void close_bin();
   report::TimeSeries read(Picoseconds duration) const;
 

@@ -9,7 +9,7 @@
 
 namespace verbena::platform {
 
-// All that watches the measured time, from when it is made.
+// The meters of a run's measured interval, which starts when this is constructed.
 class Meters {
  public:
   Meters(Platform& platform, Flows& flows, Picoseconds from, Picoseconds until)
@@ -20,7 +20,7 @@ class Meters {
 
   Picoseconds next_due() const { return std::min(flows_.next_due(), congestion_.next_due()); }
 
-  // At that time.
+  // Call it at next_due().
   void take_reading() {
     if (flows_.next_due() <= congestion_.next_due()) {
       flows_.close_bin();
@@ -29,7 +29,7 @@ class Meters {
     }
   }
 
-  // The results must have their duration.
+  // `results.duration` must already be set.
   void fill(report::Results& results) const {
     results.ports = ports_.read();
     results.series = flows_.read(results.duration);

@@ -7,7 +7,7 @@
 
 namespace verbena::platform {
 
-// Measures every cabled port by its counters, from when it is made.
+// Reports how far each cabled port's counters have advanced since construction.
 class PortMeter {
  public:
   explicit PortMeter(Platform& platform);

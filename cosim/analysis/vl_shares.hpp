@@ -8,8 +8,9 @@
 
 namespace verbena::platform {
 
-// For the few busiest ports at which VLs met, each unlike the others. If they met nowhere, for the
-// busiest port alone.
+// Sets measured VL shares beside predicted ones, for the few busiest ports that carried several
+// VLs. Ports with similar shares are listed once. If no port carried several VLs, it takes the
+// busiest port.
 std::vector<report::PortShares> compare_vl_shares(const Platform& platform,
                                                   std::span<const report::PortResult> ports);
 

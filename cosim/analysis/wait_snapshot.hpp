@@ -9,8 +9,9 @@
 
 namespace verbena::platform {
 
-// Which output lanes have packets waiting at one instant, and for whom. It reads queues and
-// counters alone: to ask a block for its credits would show in the waves of its RTL.
+// Which output VLs have packets waiting at one instant, and which port blocks each. It reads only
+// queues and counters, because asking a block for its credits would show in that block's RTL
+// waveform.
 class WaitSnapshot {
  public:
   struct Lane {
@@ -25,7 +26,7 @@ class WaitSnapshot {
 
   explicit WaitSnapshot(Platform& platform);
 
-  // Valid until time passes.
+  // The result is valid until simulated time advances.
   std::span<const Lane> take();
 
  private:

@@ -11,8 +11,9 @@
 
 namespace verbena::live {
 
-// A program under `--clock sim` takes no simulated time to think. So when it has something to
-// answer, time stands still until it answers, says that it is idle, or is seen to sleep.
+// Stops simulated time for programs that run under `--clock sim`, whose own computing must take no
+// simulated time. When such a program gets something to react to, it holds the clock until it posts
+// work, reports that it is idle, or is seen to sleep.
 class ClockHolds {
  public:
   using Holder = const void*;
@@ -22,17 +23,19 @@ class ClockHolds {
   void add_user() { ++users_; }
   void remove_user() { --users_; }
   bool in_use() const { return users_ > 0; }
-  // The time that has passed in long leaps, from one timer to the next, with nothing between.
+  // A leap is idle time that the simulation skipped on its way to a timer. ProgramMemory leaves
+  // leaps out of the clock that a program sees.
   void count_leap(Picoseconds length) { leaps_ += length; }
   Picoseconds leaps() const { return leaps_; }
   Picoseconds now() const { return calendar_.now(); }
 
-  // Ends the calendar's run. `process` is known if it is on this machine.
+  // Stops the calendar after the current cycle. `process` is set if the program is on this machine.
   void hold(Holder holder, std::optional<pid_t> process);
   void release(Holder holder);
-  // Also lets go of those who sleep, or take too long.
+  // Whether any hold remains, after dropping those whose program sleeps or has taken too long.
   bool holding();
-  // The fabric has stood still for another reason, and that wall time is not to be made up either.
+  // Reports that the simulator was blocked, as by a slow DMA, so the pacer must not catch up on
+  // that wall time.
   void note_stall() { activity_ = true; }
   // Whether there was a hold, a release or a stall since the last call.
   bool take_activity() { return std::exchange(activity_, false); }

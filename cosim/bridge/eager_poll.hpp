@@ -8,9 +8,9 @@
 
 namespace verbena::live {
 
-// As poll(), but it stays awake for a moment first: a program in the middle of an exchange answers
-// sooner than a core can sleep and wake. Where that fails, as it does when the program needs this
-// very core, it is tried ever more rarely.
+// poll() with a short busy-wait first, because a program in the middle of an exchange answers
+// sooner than a core can sleep and wake. If spinning finds nothing, as when the program needs this
+// same core, it backs off exponentially.
 class EagerPoll {
  public:
   int operator()(std::span<pollfd> watched, int timeout_ms) {

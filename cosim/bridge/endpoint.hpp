@@ -11,14 +11,14 @@
 
 namespace verbena::live {
 
-// Names one connection, among those of all endpoints.
+// Identifies a connection. It is unique across all endpoints.
 using ClientId = std::string;
 
-// A place where clients connect: a ROUTER. It never waits for one.
+// A listening socket, unix or TCP, that acts as a ZeroMQ ROUTER. No call blocks.
 class Endpoint {
  public:
-  // Of what a client has not read. Past the first, expendable frames are dropped. Past the second,
-  // the client is ended.
+  // Limits on the bytes queued for a client that does not read. Above the first, expendable frames
+  // are dropped. Above the second, the client is disconnected.
   static constexpr std::size_t kFarBehindBytes = std::size_t{16} << 20;
   static constexpr std::size_t kHopelessBytes = std::size_t{128} << 20;
 
@@ -34,20 +34,21 @@ class Endpoint {
 
   virtual ~Endpoint() = default;
 
-  // One of these is readable when there is something to take.
+  // The descriptors to poll. One is readable when take() has work.
   virtual std::vector<int> descriptors() const = 0;
   // Sends what is queued. True if take() should be called again soon, whatever the descriptors say.
   virtual bool flush() = 0;
-  // A fair and limited share of what has arrived.
+  // Passes received frames to `listener`, a bounded number at a time so that no client starves.
   virtual void take(Listener& listener) = 0;
-  // If it is on this machine.
+  // The client's process id, if it runs on this machine.
   virtual std::optional<pid_t> process_of(const ClientId& /*client*/) const { return std::nullopt; }
   // Frames arrive in order. One that is `expendable` is dropped for a client that is far behind.
   virtual void send(const ClientId& client, std::string frame, bool expendable) = 0;
 };
 
 std::unique_ptr<Endpoint> listen_on_ipc(const std::filesystem::path& fabric_folder);
-// At [ADDRESS:]PORT, for those who have the ticket that it writes. Throws InputError.
+// Listens at [ADDRESS:]PORT, and writes the file `ticket`, which a client needs to connect. Throws
+// InputError.
 std::unique_ptr<Endpoint> listen_on_tcp(const std::string& address,
                                         const std::filesystem::path& ticket);
 

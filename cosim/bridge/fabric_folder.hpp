@@ -5,17 +5,18 @@
 
 namespace verbena::live {
 
-// A live fabric's place in the user's runtime folder: its socket, and its hosts' files.
+// A live fabric's folder under the user's runtime folder. It holds the fabric's socket and each
+// host's sysfs.
 class FabricFolder {
  public:
-  // Throws InputError if that is no name, or that of a fabric which is up.
+  // Throws InputError if the name is invalid, or a running fabric has it.
   explicit FabricFolder(const std::string& name);
-  // Removes it.
+  // Deletes the folder.
   ~FabricFolder();
   FabricFolder(const FabricFolder&) = delete;
   FabricFolder& operator=(const FabricFolder&) = delete;
 
-  // For a fabric that only its own children need to find.
+  // A generated name, for a fabric that only its own child processes need to find.
   static std::string private_name();
 
   const std::filesystem::path& path() const { return path_; }

@@ -8,7 +8,8 @@
 
 namespace verbena::live {
 
-// The real outside: the server's clients, their memory, and folders on the disk.
+// ProgramIo for real programs: messages go through the server, DMA goes to their memory, and sysfs
+// is written to disk.
 class LiveProgramIo final
     : public ProgramIo {  // NOLINT(cppcoreguidelines-virtual-class-destructor)
  public:
@@ -21,7 +22,7 @@ class LiveProgramIo final
   std::shared_ptr<ClientMemory> memory_of(const ClientId& client) override {
     return std::make_shared<ProgramMemory>(server_, client, holds_);
   }
-  // It exists from the first call.
+  // Creates the folder if it is missing.
   std::filesystem::path folder_of(formats::NodeIndex host) const override {
     std::filesystem::path folder = host_folder(folder_, host);
     create_directories(folder);

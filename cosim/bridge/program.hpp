@@ -28,7 +28,7 @@ class Program final : private driver::Process {
   void deliver(driver::Descriptor descriptor, std::string record) override;
   void set_readable(driver::Descriptor descriptor, bool readable) override;
 
-  // Returns the reply's body, if the reply is due now.
+  // Returns the reply's body, or nothing if no reply is to be sent yet.
   std::optional<std::string> call_driver(bridge::Message& call);
   void open(driver::Descriptor descriptor, std::string_view request);
   void start_command(driver::File& file, const bridge::Message& call);

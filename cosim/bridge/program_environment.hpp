@@ -9,13 +9,14 @@ namespace verbena::live {
 
 using process::Environment;
 
-// Where the running program lies.
+// The folder of the running executable.
 std::filesystem::path program_folder();
 
-// Lets a command find the fabric, this program and Debian's InfiniBand tools.
+// The variables with which a command finds the fabric, `verbena` and Debian's InfiniBand tools.
 Environment fabric_environment(const std::filesystem::path& fabric);
 
-// Also puts a program on a host. What OpenSM would write to system folders goes to `host_folder`.
+// The same, plus the preload library that attaches a program to `host`. Files that OpenSM would
+// write to system folders go to `host_folder`.
 Environment host_environment(const std::filesystem::path& fabric, const std::string& host,
                              const std::filesystem::path& host_folder);
 

@@ -14,7 +14,8 @@ class DeviceState;
 
 namespace verbena::live {
 
-// One program's memory. Only what read() and write() give can change what the fabric does.
+// One program's memory, as the NIC's DMA sees it. Only the results of read() and write() may affect
+// the fabric, because a recording holds nothing else of it.
 class ClientMemory : public HostMemory {
  public:
   virtual ~ClientMemory() = default;
@@ -22,13 +23,14 @@ class ClientMemory : public HostMemory {
   virtual void accept(const bridge::MemoryOffer& /*offer*/) {}
   virtual void file_closed(bridge::FileId /*file*/) {}
   virtual void close() {}
-  // For the simulated clock.
+  // These tell the clock of `--clock sim` what the program is doing; see ClockHolds.
   virtual void program_posted() {}
   virtual void program_is_idle(std::uint32_t /*notices_seen*/) {}
   virtual void program_is_woken() {}
 };
 
-// All that a fabric has of the world beyond the simulator: real programs, or a recording of them.
+// The simulator's only way to reach programs: messages, DMA and sysfs. LiveProgramIo connects it to
+// real programs, Recorder logs what passes, and a replay answers from that log.
 class ProgramIo {
  public:
   virtual void send(const ClientId& client, const bridge::Message& message) = 0;
@@ -36,7 +38,7 @@ class ProgramIo {
   // Where a host's programs find its /sys and /dev.
   virtual std::filesystem::path folder_of(formats::NodeIndex host) const = 0;
   virtual void update_sysfs(formats::NodeIndex host, const driver::DeviceState& device) = 0;
-  // From now on the client can read that sysfs.
+  // The client has attached to a host, and can read the sysfs of `device` from now on.
   virtual void attached(const ClientId& /*client*/, const driver::DeviceState& /*device*/) {}
 
   void reply(const ClientId& client, bridge::CallId call, std::uint32_t value = 0,

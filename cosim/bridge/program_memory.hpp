@@ -7,13 +7,15 @@
 
 namespace verbena::live {
 
-// DMA to a program: directly where the kernel allows it, and else across the bridge.
+// DMA to a live program: directly if the kernel lets us access its memory, and otherwise by
+// messages over the bridge. It also updates the clock that a program under `--clock sim` reads.
 class ProgramMemory final : public ClientMemory {
  public:
   ProgramMemory(Server& server, ClientId client, ClockHolds& holds)
       : server_(server), client_(std::move(client)), holds_(holds) {}
 
-  // Before this, memory is reached only over the bridge. After close(), it is not reached at all.
+  // Enables direct access if the offer allows it; until then DMA uses the bridge. After close(),
+  // every DMA fails.
   void accept(const bridge::MemoryOffer& offer) override;
   void file_closed(bridge::FileId file) override;
   void close() override;

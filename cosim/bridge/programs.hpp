@@ -43,7 +43,7 @@ class Programs {
   const formats::NodeNames& names_;
   std::map<formats::NodeIndex, Host> hosts_;
   std::map<ClientId, Program> programs_;
-  // For the answers that wait for a driver, which may outlast this.
+  // Drivers' callbacks may run after this object is gone, and check this first.
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
 };
 

@@ -12,12 +12,13 @@
 
 namespace verbena::live {
 
-// The simulator's end of the bridge: it shakes hands, and checks messages.
+// The simulator's end of the bridge. It does the handshake with each client, decodes and checks its
+// messages, and passes them to a Listener.
 class Server final : private Endpoint::Listener {
  public:
   class Listener {
    public:
-    // Only from a client that has shaken hands. Throwing BridgeError ends that client.
+    // Called only after the client's handshake. Throwing BridgeError disconnects that client.
     virtual void message_arrived(const ClientId& client, bridge::Message& message) = 0;
     virtual void client_left(const ClientId& client) = 0;
 
@@ -27,29 +28,32 @@ class Server final : private Endpoint::Listener {
 
   explicit Server(std::filesystem::path fabric_folder);
 
-  // Also takes TCP connections at [ADDRESS:]PORT. Returns their ticket, or throws InputError.
+  // Also accepts TCP connections at [ADDRESS:]PORT. Returns the path of the ticket file that
+  // clients need. Throws InputError.
   std::filesystem::path listen(const std::string& address);
 
-  // Until there is something to dispatch or `descriptor` is readable, which it returns.
+  // Sleeps until there is something to dispatch, `descriptor` is readable or `longest` has passed.
+  // Returns whether `descriptor` is readable.
   bool wait(std::chrono::milliseconds longest, int descriptor);
   // From now on wait() also ends when this is readable.
   void watch(int descriptor) { watched_.push_back({descriptor, POLLIN}); }
   void dispatch(Listener& listener);
 
-  // Both leave by the next wait(). A MAD that the client did not ask for is dropped if the client
-  // is far behind, as a full receive queue would drop it.
+  // These queue a message, which is sent by the next wait() at the latest. An unsolicited MAD is
+  // dropped if the client is far behind, as a full receive queue would drop it.
   void send(const ClientId& client, const bridge::Message& message);
   void reply(const ClientId& client, bridge::CallId call, std::uint32_t value = 0,
              std::string body = {});
 
-  // Sends a DmaRead or a DmaWrite to the client's DMA helper, or to the client if it has none.
-  // Waits for the DmaDone however long it takes, and keeps all else for dispatch(). Gives nothing
-  // if the client leaves, or if a signal or `verbena ctl stop` asks for the fabric's end.
+  // Sends a DmaRead or a DmaWrite to the client's DMA helper, or to the client if it has none, and
+  // blocks until the DmaDone. Other messages stay queued for dispatch(). Returns nothing if the
+  // client leaves, or if a signal or `verbena ctl stop` ends the fabric.
   std::optional<bridge::Message> dma(const ClientId& client, const bridge::Message& request);
   void tell_dma_helper(const ClientId& client, const bridge::Message& message);
   std::optional<pid_t> process_of(const ClientId& client) const;
 
  private:
+  // A frame from a client, or its disconnection, that waits for dispatch().
   struct ClientEvent {
     ClientId client;
     Endpoint* endpoint = nullptr;  // null if the client has left

@@ -16,9 +16,9 @@ class Control {
 
   // A request is a command's words. Its reply is an exit status, a text and the same as JSON.
   void handle(Server& server, const ClientId& client, const bridge::Message& request);
-  // Those who wait for a step, or for a card to set a TCB's fields.
+  // Replies to clients whose `step` has finished, or whose TCB writes the card has completed.
   void answer_finished(Server& server);
-  // For its effect alone.
+  // Executes a recorded request during a replay, and sends no reply.
   void repeat(const bridge::Message& request);
   bool take_stop_request() { return std::exchange(stop_requested_, false); }
 

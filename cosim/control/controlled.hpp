@@ -24,12 +24,12 @@ struct Answer {
   std::string json = "{}";
 };
 
-// These only look. The last two throw InputError.
+// These change nothing in the fabric. The last two throw InputError.
 Answer show_status(const Controlled& fabric);
 Answer show_errors(const Controlled& fabric, std::optional<formats::Place> where);
 Answer show_registers(const Controlled& fabric, formats::Place where, const std::string& name);
 
-// One line of ibsim's console. Returns what it prints.
+// Executes one line of ibsim's console language, and returns its output.
 std::string run_ibsim_command(const Controlled& fabric, std::string_view line,
                               const Origin& origin);
 

@@ -7,7 +7,7 @@
 
 namespace verbena::live {
 
-// As the specification names them, in the order of PortCounter.
+// The port counters' names in the InfiniBand specification, indexed by PortCounter.
 inline constexpr std::array<std::string_view, kPortCounters> kCounterNames{
     "PortCounters.SymbolErrorCounter",
     "PortCounters.LinkErrorRecoveryCounter",

@@ -8,7 +8,7 @@
 namespace verbena::live {
 
 std::string dump_node(const platform::Platform& platform, formats::NodeIndex node);
-// Throws InputError if there is no such route.
+// Lists each hop from one LID to another. Throws InputError if the route does not arrive.
 std::string trace_route(const platform::Platform& platform, Lid from, Lid to, const Origin& origin);
 
 }  // namespace verbena::live

@@ -7,9 +7,9 @@
 
 namespace verbena::live {
 
-// `verbena ctl tcb`. The words are a host, then perhaps a TID, and then names to show or NAME=VALUE
-// to set. Each SET_TCB_FIELD holds a copy of `token` until the card has answered it. Throws
-// InputError.
+// `verbena ctl tcb`. The words are a host, an optional TID, and then field names to show or
+// NAME=VALUE to set. Each SET_TCB_FIELD holds a copy of `token` until the card answers, so the
+// token's use count tells when all are done. Throws InputError.
 Answer run_tcb_command(const Controlled& fabric, std::span<const std::string> words,
                        const std::shared_ptr<void>& token);
 

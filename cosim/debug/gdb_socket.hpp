@@ -8,21 +8,21 @@ namespace verbena::debug {
 // Listens for GDB, and holds one connection at a time. Nothing here blocks.
 class GdbSocket {
  public:
-  // At a port on loopback, where 0 is any free one, or else at a path. Throws InputError.
+  // Listens on a loopback port (0 picks a free one) or on a unix socket's path. Throws InputError.
   explicit GdbSocket(const std::string& port_or_path);
   ~GdbSocket();
   GdbSocket(const GdbSocket&) = delete;
   GdbSocket& operator=(const GdbSocket&) = delete;
 
-  // As `target remote` takes it.
+  // The argument for GDB's `target remote`.
   const std::string& address() const { return address_; }
   int listener() const { return listener_; }
-  // -1 if there is none.
+  // The connection's descriptor, or -1 if GDB is not connected.
   int connection() const { return connection_; }
 
-  // Whether a connection has begun. One that comes while there is another is closed.
+  // Returns true if it accepted a new connection. A second one is closed at once.
   bool accept();
-  // These two return false if the other end has gone. The second removes what it has sent.
+  // Both return false if GDB has disconnected. send() removes from `bytes` what it has sent.
   bool receive(std::string& bytes) const;
   bool send(std::string& bytes) const;
   void hang_up();

@@ -11,7 +11,8 @@
 
 namespace verbena::debug {
 
-// One connection's worth of GDB's remote protocol: bytes in, bytes out.
+// The state of GDB's remote protocol for one connection. It does no I/O: take() gets the received
+// bytes, and output() holds the replies.
 class GdbStub {
  public:
   using Monitor = std::function<std::string(std::string_view command)>;
@@ -22,7 +23,7 @@ class GdbStub {
       : target_(target), monitor_(std::move(monitor)) {}
 
   Request take(char byte);
-  // GDB hears of these if it is waiting for the core.
+  // These send a stop reply if GDB is waiting for one.
   void halted(const cpu::Halt& halt);
   void exited(std::uint8_t status);
 

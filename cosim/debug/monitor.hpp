@@ -7,7 +7,8 @@
 
 namespace verbena::debug {
 
-// Returns what GDB's `monitor COMMAND` prints, or what is wrong with it. It only looks.
+// Returns the output of GDB's `monitor COMMAND`, or an error message. No command changes the
+// fabric.
 std::string run_monitor_command(platform::Platform& platform, formats::NodeIndex node,
                                 std::string_view command);
 

@@ -8,7 +8,7 @@
 // The framing of GDB's remote protocol.
 namespace verbena::debug {
 
-// Of a packet's payload, as it is sent.
+// The limit on a packet's payload, with its escapes.
 inline constexpr std::size_t kMaxPacketBytes = 0x4000;
 
 class PacketReader {
@@ -22,7 +22,7 @@ class PacketReader {
   };
 
   Event take(char byte);
-  // After kPacket, without its escapes.
+  // The unescaped payload, after take() has returned kPacket.
   const std::string& payload() const { return payload_; }
 
  private:

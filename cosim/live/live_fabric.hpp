@@ -12,26 +12,27 @@
 
 namespace verbena::live {
 
-// A session that host programs can use. It runs OpenSM too, if the scenario asks for that.
+// The main loop of a fabric that real programs use. It connects a session to the bridge's server,
+// `verbena ctl`, a TAP device and a recording, and runs OpenSM if the scenario asks for it.
 class LiveFabric final : private Server::Listener {
  public:
-  // OpenSM's log goes to `log_folder` if there is one, and all input to `recording`.
+  // OpenSM's log goes to `log_folder`, and all input is written to `recording`, if they are given.
   LiveFabric(platform::Session& session, const FabricFolder& folder, Server& server,
              const std::optional<std::filesystem::path>& log_folder,
              recording::File* recording = nullptr);
   ~LiveFabric();
 
-  // Sleeps until there is something to do, then serves the programs and simulates for a moment. A
-  // signal or the end of a child ends the sleep too.
+  // One pass of the loop: sleeps until there is work, serves the programs, and then simulates
+  // briefly, at most to `limit`. A signal or a child's exit also ends the sleep.
   void turn(Picoseconds limit = kLatest);
 
-  // For the flows.
+  // Whether the subnet is up and multicast groups are joined, so that flows can start.
   bool subnet_is_ready() const { return !watch_; }
-  // Starts them, without an end, if the subnet is ready and they have not started.
+  // Starts the scenario's flows, with no end time, the first time that the subnet is ready.
   void start_traffic_when_ready();
   // Nothing after this is recorded. Throws InputError if the recording could not be written.
   void end_recording();
-  // Once for each signal that asks for an end. `verbena ctl stop` counts as SIGTERM.
+  // Returns each terminating signal once. `verbena ctl stop` counts as SIGTERM.
   std::optional<int> take_stop_signal() { return std::exchange(stop_signal_, std::nullopt); }
 
  private:

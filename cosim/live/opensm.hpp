@@ -17,9 +17,10 @@ class OpenSm {
   OpenSm(const formats::Scenario& scenario, const Environment& environment,
          const std::filesystem::path& home, const std::filesystem::path& log);
 
-  // Reads on in its log, and passes its errors to `warn`. Throws if it has ended or given up.
+  // Reads the new lines of OpenSM's log, and passes errors there to `warn`. Throws if OpenSM has
+  // exited or keeps failing its sweeps.
   bool subnet_is_up(const Warn& warn);
-  // The engine that made the tables.
+  // The routing engine that computed the forwarding tables.
   const std::string& routing() const { return routing_; }
 
  private:

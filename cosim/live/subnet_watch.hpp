@@ -9,13 +9,15 @@
 
 namespace verbena::live {
 
-// Tells when a subnet manager that is a program has made the subnet ready for the flows.
+// Detects when an external subnet manager has made the subnet ready for the flows.
 class SubnetWatch {
  public:
-  // Without `opensm` the manager is the user's, and the subnet is up when all its ports are active.
+  // If `opensm` is null, the user runs the manager, and the subnet counts as up when all its ports
+  // are Active.
   SubnetWatch(platform::Session& session, OpenSm* opensm, recording::Recorder* recorder);
 
-  // Ask again soon, until it is.
+  // Poll this until it is true. It declares the subnet up to the session, and then waits for the
+  // multicast joins.
   bool is_ready();
 
  private:

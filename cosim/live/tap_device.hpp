@@ -8,17 +8,18 @@
 
 namespace verbena::live {
 
-// Linux's end of a host's Ethernet uplink. It never waits.
+// The Linux TAP device at the far end of a host's Ethernet uplink. No call blocks.
 class TapDevice {
  public:
-  // Makes the device if there is none of that name. Throws InputError.
+  // Opens the device, creating it if it does not exist. Throws InputError.
   explicit TapDevice(const formats::TapSettings& settings);
   ~TapDevice();
   TapDevice(const TapDevice&) = delete;
   TapDevice& operator=(const TapDevice&) = delete;
 
   int descriptor() const { return descriptor_; }
-  // The frame lasts until the next call. Throws InputError if the device has been deleted.
+  // The next frame, if any; it is valid until the next call. Throws InputError if the device has
+  // been deleted.
   std::optional<wire::ConstBytes> receive();
   // While the interface is down, the frame is lost.
   void send(wire::ConstBytes frame) const;

@@ -8,9 +8,10 @@
 
 namespace verbena::live {
 
-// Ties simulated time to the wall clock. The simulation runs flat out while it has work, but never
-// gains more than kLead on the wall, so no timeout fires early and a slow host never looks dead.
-// Time that it loses is not made up, nor is time spent halted in a debugger.
+// Ties simulated time to the wall clock. The simulation runs at full speed while it has work, but
+// never gets more than kLead ahead of the wall clock. So no simulated timeout expires before a real
+// program has had time to answer. When the simulation falls behind, or is halted in a debugger, it
+// does not catch up afterwards.
 class WallClockPacer {
  public:
   static constexpr Picoseconds kLead = milliseconds(1);
@@ -18,11 +19,11 @@ class WallClockPacer {
   WallClockPacer(platform::Session& session, ClockHolds& holds, const PauseState& pause_state)
       : session_(session), holds_(holds), pause_state_(pause_state) {}
 
-  // Until there is something to simulate.
+  // How long the caller may sleep before the next activity is due.
   std::chrono::milliseconds time_to_sleep(Picoseconds limit);
-  // Lets an idle simulation's clock catch up, so that input is stamped with the present.
+  // Advances an idle simulation to the wall clock, so that new input gets the present time.
   void catch_up(Picoseconds limit);
-  // Simulates for a moment of wall time, at most to `limit`.
+  // Simulates for a fraction of a millisecond of wall time, at most to `limit`.
   void simulate(Picoseconds limit);
 
  private:
@@ -36,7 +37,7 @@ class WallClockPacer {
   const PauseState& pause_state_;
   Clock::time_point last_reading_ = Clock::now();
   std::chrono::nanoseconds halted_ = session_.time_halted();  // up to that reading
-  Picoseconds wall_ = session_.now();  // the simulated time that the wall clock has paid for
+  Picoseconds wall_ = session_.now();  // the wall clock, on the scale of simulated time
   Picoseconds slice_ = microseconds(1);
 };
 

@@ -8,20 +8,20 @@
 
 namespace verbena::recording {
 
-// The entries that a replay has yet to meet. Other firmware may do things in another order, so it
-// looks some way ahead.
+// The recorded entries that a replay has not yet consumed. Different firmware may produce the same
+// outputs in another order, so find() searches a bounded window ahead.
 class EntryQueue {
  public:
   explicit EntryQueue(Reader& reader) : reader_(reader) {}
 
-  // Each is null if there is none. What they point at lasts until a call of take().
+  // Each returns null if there is no such entry. The pointer is valid until the next take().
   const Entry* front();
   const Entry* find(const std::function<bool(const Entry&)>& wanted);
   Entry take(const Entry* entry);
 
-  // All that can be read has been, and it lacks an end.
+  // True if the recording was read to its last whole entry and has no end entry.
   bool is_cut() const { return exhausted_ && !has_end_; }
-  // The InputError of the entry at which reading stopped, if one did.
+  // The InputError for the damaged entry at which reading stopped, or null.
   std::exception_ptr damage() const { return damage_; }
   std::uint64_t taken() const { return taken_; }
 

@@ -10,21 +10,22 @@
 
 namespace verbena::recording {
 
-// All that a recorded fabric was made from: a recording's first entries.
+// The command line and files from which a recorded fabric was built. They are a recording's first
+// entries.
 class Setup {
  public:
   Setup(std::string input, std::vector<std::string> overrides)
       : input_(std::move(input)), overrides_(std::move(overrides)) {}
-  // Reads up to and with the start entry. Each of these throws InputError.
+  // Reads entries up to and including the start entry. This and both loaders throw InputError.
   explicit Setup(Reader& reader);
 
-  // From the disk, keeping copies.
+  // Loads the scenario from disk, and keeps a copy of each text file that it reads.
   formats::Scenario load();
-  // Of the files that the loaded scenario names.
+  // The paths of all files that the loaded scenario uses.
   std::vector<std::string> paths() const;
   // Whether a recording written there would destroy one of its own inputs.
   bool uses(const std::string& path) const;
-  // It changes with the command line, and with any file that load() has read.
+  // A checksum of the command line and of every file that load() has read.
   std::string digest() const;
   void write(File& file) const;
 
@@ -34,7 +35,7 @@ class Setup {
   const Entry& start() const { return start_; }
 
  private:
-  // A firmware image or a user's RTL.
+  // A firmware image or a user's RTL. A recording holds its path and checksum, not its content.
   struct Reference {
     std::string absolute_path;
     std::string digest;

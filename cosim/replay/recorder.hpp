@@ -9,20 +9,20 @@
 
 namespace verbena::recording {
 
-// Stands between a fabric and the outside, and writes down what passes.
+// Wraps another ProgramIo, and writes everything that passes through it to a recording.
 class Recorder final
     : public live::ProgramIo {  // NOLINT(cppcoreguidelines-virtual-class-destructor)
  public:
   Recorder(File& file, ProgramIo& io, const sim::Calendar& calendar,
            const std::filesystem::path& fabric_folder);
 
-  // Each comes just before the fabric acts on it. Another kind of input is a call of input() here,
+  // Call each just before the fabric acts on the input. A new kind of input needs a call of input()
   // and a case in Replay::apply().
   void input(EntryKind kind, std::string body = {}, Client client = {});
   void message_arrived(const live::ClientId& client, const bridge::Message& message);
   void client_left(const live::ClientId& client);
   void frame_sent(wire::ConstBytes frame);
-  // What has happened so far will outlast a kill. Throws InputError.
+  // Writes buffered entries to the file, so that they survive a crash. Throws InputError.
   void flush();
 
   void send(const live::ClientId& client, const bridge::Message& message) override;

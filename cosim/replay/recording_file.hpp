@@ -8,19 +8,22 @@
 
 namespace verbena::recording {
 
-// A recording that is being written. It only ever grows, so a kill leaves a start of it.
+// A recording that is being written. It is append-only, so a killed run leaves a usable prefix.
 class File {
  public:
-  // Throws InputError, as do flush() and publish(); also if `path` is a file but no recording.
+  // Throws InputError if `path` cannot be written, or holds a file that is no recording. flush()
+  // and publish() throw it on write errors.
   explicit File(std::string path);
   ~File();
   File(const File&) = delete;
   File& operator=(const File&) = delete;
 
-  // An error waits for flush(), since this is called from the middle of events and destructors.
+  // A write error is reported by the next flush(), because this is called from events and
+  // destructors.
   void add(const Entry& entry);
   void flush();
-  // Puts it at its path, in place of an earlier recording. Until then it is a draft.
+  // Moves the file to its path, replacing any earlier recording. Until then it has a temporary
+  // name.
   void publish();
 
  private:

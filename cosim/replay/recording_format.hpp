@@ -12,17 +12,17 @@
 namespace verbena::recording {
 
 inline constexpr std::uint32_t kFormatVersion = 1;
-// A message of the bridge fits.
+// Large enough for any message of the bridge.
 inline constexpr std::size_t kMaxBodyBytes = std::size_t{65} << 20;
 inline constexpr Picoseconds kLatestEntry = milliseconds(std::int64_t{51} * 24 * 60 * 60 * 1000);
 
 enum class EntryKind : std::uint16_t {
-  // What the fabric was made from.
+  // Setup: what the fabric was built from.
   kCommandLine = 1,
   kTextFile,
   kReference,
   kStart,
-  // What came from outside, between runs of the calendar.
+  // Inputs, which arrive between runs of the calendar.
   kMessage = 16,
   kClientLeft,
   kSubnetUp,
@@ -30,7 +30,7 @@ enum class EntryKind : std::uint16_t {
   kTimePassed,
   kEnd,
   kFrameIn,
-  // What the fabric did to a program, or to a TAP device.
+  // Outputs: what the fabric did to a program or a TAP device.
   kSent = 64,
   kDmaRead,
   kDmaWrite,
@@ -45,7 +45,7 @@ constexpr bool is_output(EntryKind kind) {
   return kind >= EntryKind::kSent;
 }
 
-// From 1, in the order of their first messages.
+// Clients are numbered from 1, in the order of their first messages.
 enum class Client : std::uint32_t {};
 
 struct Entry {
@@ -57,7 +57,7 @@ struct Entry {
   std::string body;
 };
 
-// What a recording starts with.
+// The magic bytes and format version that start a recording.
 std::string signature();
 void append_entry(std::string& bytes, const Entry& entry);
 
@@ -66,7 +66,7 @@ class Reader {
   // Throws InputError if it is no recording, or of a later version. `name` is for errors.
   Reader(std::istream& bytes, std::string name);
 
-  // Nothing once no whole entry is left. Throws InputError if the next one is damaged.
+  // Returns nothing when no whole entry is left. Throws InputError if the next one is damaged.
   std::optional<Entry> next();
   const std::string& name() const { return name_; }
 

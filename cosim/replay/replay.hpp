@@ -25,20 +25,21 @@ struct ReplayOutcome {
 
   End end = End::kWhole;
   std::uint64_t entries = 0;
-  // Each is empty if there was none, and else some lines about the first.
+  // Descriptions of the first difference in timing and of the first divergence; empty if there was
+  // none.
   std::string timing;
   std::string divergence;
   std::exception_ptr damage;  // the InputError of the entry that cut it short
 };
 
-// Gives a new session what `reader` has left after `start`, and checks what it does. `at_end` is
-// called while the programs that never left still have their devices open.
+// Feeds a new session the recorded inputs that follow `start`, and compares its outputs with the
+// recorded ones. `at_end` is called before the devices of programs that never left are closed.
 ReplayOutcome replay(platform::Session& session, Reader& reader, const Entry& start,
                      const ReplayOptions& options, const std::function<void()>& at_end);
 
-// The body of an end entry.
+// The body of an end entry: the packet totals, which a replay compares.
 std::string end_of_run(const report::Totals& totals);
-// For people, to the nanosecond, and as --until takes it.
+// Formats a time to the nanosecond, in a form that --until accepts.
 std::string exact_time(Picoseconds time);
 
 }  // namespace verbena::recording

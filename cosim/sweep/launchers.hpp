@@ -16,13 +16,13 @@ struct LaunchOptions {
   bool wait = true;
 };
 
-// Each returns the signal that interrupted it, if one did. The runs have then been stopped.
+// Each returns the signal that interrupted the sweep, if any, after stopping the runs.
 std::optional<int> run_on_parallel(const SweepFolder& folder, const LaunchOptions& options);
 std::optional<int> run_on_slurm(const SweepFolder& folder, std::size_t runs,
                                 const LaunchOptions& options);
 
-// Whether an earlier job array for this folder still waits or runs. Throws InputError if Slurm does
-// not say.
+// Whether an earlier job array for this folder is still queued or running. Throws InputError if
+// squeue fails.
 bool is_in_slurm(const SweepFolder& folder);
 
 }  // namespace verbena::sweep

@@ -19,7 +19,8 @@ struct Point {
   std::vector<std::string> values;     // by axis
   std::vector<std::string> overrides;  // all of them, but for the seed
   std::string error;                   // why it is no valid scenario, if it is not
-  // Those of PointInputs. Runs are filed under the first, so other inputs never find their results.
+  // From PointInputs. Run folders are named after `digest`, so changed inputs never reuse old
+  // results.
   std::string digest;
   std::string scenario_digest;
   std::vector<std::uint64_t> seeds;  // none with an error
@@ -32,11 +33,12 @@ struct Plan {
   std::vector<Point> points;  // the last axis changes fastest
 };
 
-// Each of `variations` is KEY=A,B,... It reads no file, so the points have only their values and
-// overrides. Throws InputError.
+// Expands `variations`, each KEY=A,B,..., into points. It reads no file, so the points have only
+// their values and overrides. Throws InputError.
 Plan lay_out_plan(const std::string& input, const std::vector<std::string>& overrides,
                   const std::vector<std::string>& variations, unsigned seeds);
-// Fills in the rest of each point, from the files as they are now.
+// Loads each point's scenario from the current files, and fills in its digests and seeds, or its
+// error.
 Plan with_current_inputs(Plan plan);
 // Throws InputError if no point is a valid scenario.
 void require_valid_point(const Plan& plan);

@@ -8,11 +8,11 @@
 
 namespace verbena::sweep {
 
-// By path. The points of a sweep share most of their files.
+// File checksums by path, kept because the points of a sweep share most of their files.
 using ChecksumCache = std::map<std::filesystem::path, std::string>;
 
-// All that the results of one point depend on, besides the seed: its settings, every file that they
-// lead to, and this build of Verbena.
+// Everything but the seed that one point's results depend on: its settings, every file that they
+// refer to, and this build of Verbena.
 class PointInputs {
  public:
   // Loads the scenario, and builds the user's RTL to learn what it includes. Throws InputError.
@@ -20,10 +20,10 @@ class PointInputs {
               ChecksumCache& checksums);
 
   const std::string& digest() const { return digest_; }
-  // Of the settings and the files that they name themselves, without the build.
+  // Covers only the settings and the files that they name directly, not the build.
   const std::string& scenario_digest() const { return scenario_digest_; }
   std::uint64_t first_seed() const { return first_seed_; }
-  // Whether any of the files was written since, even if it was then changed back.
+  // Whether any of the files was written after construction, even if it was then changed back.
   bool were_touched() const;
 
  private:

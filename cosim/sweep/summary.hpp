@@ -39,7 +39,7 @@ struct PointSummary {
   std::string error;               // of the first run that failed
 };
 
-// By point.
+// One summary for each of the plan's points, in order.
 std::vector<PointSummary> summarise(const Plan& plan, const SweepFolder& folder);
 
 }  // namespace verbena::sweep

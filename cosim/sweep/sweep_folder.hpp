@@ -12,20 +12,21 @@ namespace verbena::sweep {
 // A sweep's state on disk: a folder for each run, with the script that does it.
 class SweepFolder {
  public:
-  // Throws InputError if it cannot be written, or another sweep works in it.
+  // Creates and locks the folder. Throws InputError if it cannot be written, or another sweep has
+  // the lock.
   explicit SweepFolder(const std::filesystem::path& path);
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path table() const { return path_ / "sweep.csv"; }
   std::filesystem::path runs() const { return path_ / "runs"; }
   std::filesystem::path run(const Point& point, std::uint64_t seed) const;
-  // The exit status of a run that has ended by itself.
+  // A run's exit status; nothing if it has not finished or was interrupted.
   static std::optional<int> status_of(const std::filesystem::path& run);
   static bool has_results(const std::filesystem::path& run);
 
   // Writes the scripts of the runs without results, and a list of them. Returns how many.
   std::size_t prepare(const Plan& plan) const;
-  // A script's path on each line.
+  // The file that lists the pending runs' scripts, one path a line.
   std::filesystem::path pending_list() const { return path_ / "pending"; }
 
  private:

@@ -5,7 +5,8 @@
 
 namespace verbena::process {
 
-// While it lives, the signals that end a program, and SIGCHLD, wait at a descriptor.
+// While it exists, SIGINT, SIGTERM, SIGHUP and SIGCHLD are blocked and can be read from a signalfd,
+// so that a poll loop can handle them.
 class Signals {
  public:
   Signals();
@@ -14,7 +15,7 @@ class Signals {
   Signals& operator=(const Signals&) = delete;
 
   int descriptor() const { return descriptor_; }
-  // Empties the descriptor. Returns the last signal that asks for an end.
+  // Consumes the pending signals. Returns the last one that was not SIGCHLD.
   std::optional<int> take() const;
 
  private:
@@ -22,8 +23,8 @@ class Signals {
   int descriptor_;
 };
 
-// While it lives, a signal that ends a program only makes a descriptor readable. It stays pending,
-// and has its usual effect afterwards.
+// While it exists, SIGINT, SIGTERM and SIGHUP are blocked and only make a descriptor readable,
+// which ends a wait. The signal stays pending, and takes effect when this object is destroyed.
 class EndingSignals {
  public:
   EndingSignals();

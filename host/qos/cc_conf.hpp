@@ -13,7 +13,7 @@ namespace verbena::qos {
 // InputError.
 void read_cc_options(const TextFile& file, sm::CongestionOptions& options, Warnings& warnings);
 
-// The lines that tell OpenSM the same, whatever comes before them.
+// Writes `options` as opensm.conf lines that override any earlier ones in the file.
 std::string cc_options_text(const sm::CongestionOptions& options);
 
 }  // namespace verbena::qos

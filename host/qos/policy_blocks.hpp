@@ -10,7 +10,7 @@
 
 namespace verbena::qos {
 
-// Walks the nested blocks of a policy file. What is out of place throws InputError.
+// Walks the nested blocks of a policy file. A misplaced statement throws InputError.
 class PolicyBlocks {
  public:
   using Read = std::function<void(const Statement&)>;

@@ -7,8 +7,7 @@
 #include "verbena/host/qos/policy_blocks.hpp"
 #include "verbena/host/sm/options.hpp"
 
-// The keys of a policy's blocks whose values need only be stored. Lists add up if they are
-// repeated.
+// Readers for policy keys whose values are simply stored. A repeated list key appends to the list.
 namespace verbena::qos {
 
 using Ranges = std::vector<sm::NumberSet::Range>;

@@ -10,15 +10,15 @@
 
 namespace verbena::qos {
 
-// A policy's groups, or its levels. As in OpenSM, case does not matter and the first of a name
-// counts.
+// Finds a policy's port groups or QoS levels by name. As in OpenSM, names ignore case, and the
+// first definition of a name wins.
 class NameIndex {
  public:
   explicit NameIndex(const char* kind) : kind_(kind) {}
 
   void define(const Statement& statement, const Name& name, std::size_t index, Warnings& warnings);
   std::optional<std::size_t> find(const std::string& compared) const;
-  // Fails `statement` if there is no such name.
+  // Throws InputError at `statement` if the name is undefined.
   std::size_t at(const Statement& statement, const Name& name) const;
 
  private:

@@ -18,18 +18,19 @@ struct Name {
   std::string compared;  // as OpenSM reads it: blanks count only inside quotes
 };
 
-// A keyword or "key: value" of a policy file, and the kinds of value. What fails throws InputError.
+// One keyword or "key: value" of a policy file, with parsers for the value. They throw InputError.
 struct Statement {
   std::string key;
   std::string value;
   bool has_value = false;  // there is a colon
   Origin origin;
 
-  // Without comments. A list goes on over a line break that is next to a comma.
+  // Splits a file into statements, dropping comments. A list continues over a line break next to a
+  // comma.
   static std::vector<Statement> all_of(const TextFile& file);
 
   [[noreturn]] void fail(const std::string& cause) const;
-  // For a key that is none of `known`.
+  // Throws InputError for a key that is none of `known`.
   [[noreturn]] void reject(std::string_view block, std::span<const std::string_view> known) const;
 
   // `most` of UINT64_MAX sets no limit.
@@ -39,7 +40,7 @@ struct Statement {
   }
   std::vector<std::string_view> items() const;
   std::vector<sm::NumberSet::Range> ranges(std::uint64_t most) const;
-  // Less their membership bits.
+  // P_Key ranges, without the membership bit.
   std::vector<sm::NumberSet::Range> pkey_ranges() const;
   std::vector<Name> names() const;
   Name name() const;

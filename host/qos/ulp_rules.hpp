@@ -5,8 +5,8 @@
 
 namespace verbena::qos {
 
-// The rule for which a line of qos-ulps is short, less its level. A group that it needs is added
-// to `groups`. Throws InputError.
+// Expands a line of qos-ulps into the match rule that it abbreviates, without its level. A port
+// group that the rule needs is added to `groups`. Throws InputError.
 sm::MatchRule ulp_rule(const Statement& line, std::vector<sm::QosGroup>& groups);
 
 }  // namespace verbena::qos

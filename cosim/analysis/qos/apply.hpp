@@ -25,8 +25,8 @@ struct Applied {
   std::vector<std::string> failures;  // of nodes that were silent or refused
 };
 
-// Explores the subnet of one of this host's ports, and writes what the scopes of
-// `options.qos_policy` give. All else stays as the subnet's manager set it.
+// Discovers the subnet behind a local port, and programs the SL2VL and arbitration tables that the
+// scopes of `options.qos_policy` give. Everything else stays as the subnet manager set it.
 Applied apply(const sm::Options& options, const ApplyTask& task);
 
 }  // namespace verbena::qos_tools

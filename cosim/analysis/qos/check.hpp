@@ -19,8 +19,8 @@ struct Remark {
   std::string text;
 };
 
-// Looks through a scenario's QoS options, policy and partitions. If its topology is empty, it finds
-// what is wrong on any fabric. In the order of files and lines.
+// Checks a scenario's QoS options, policy and partitions. With an empty topology it reports only
+// what would be wrong on any fabric. Remarks are sorted by file and line.
 std::vector<Remark> check(const formats::Scenario& scenario);
 
 // FILE:LINE: KIND: TEXT

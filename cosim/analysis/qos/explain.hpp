@@ -10,7 +10,7 @@
 
 namespace verbena::qos_tools {
 
-// How one kind of traffic fares from one host to another.
+// How QoS treats one kind of traffic between two hosts: the matching rule, the path and each hop.
 struct Explanation {
   // A rule or a level.
   struct Clause {
@@ -46,8 +46,9 @@ struct Explanation {
   std::vector<std::string> notes;
 };
 
-// The flows from `first_probe` on each have one sender and one receiver, and stand for what is to
-// be explained. All have been started.
+// Explains each flow from index `first_probe` on. These probes have one sender and one receiver
+// each; the flows before them are the scenario's, which compete for the links. All must have been
+// started.
 std::vector<Explanation> explain(const platform::Platform& platform, const platform::Flows& flows,
                                  std::size_t first_probe);
 

@@ -25,7 +25,7 @@ struct Demand {
 // The flows' routes through a subnet that is up, and the load that they put on each output.
 class Routes {
  public:
-  // Only the first `flow_count` flows make demands.
+  // Only the first `flow_count` flows count as load.
   Routes(const platform::Platform& platform, const platform::Flows& flows, std::size_t flow_count);
 
   // The source and each switch, as far as the forwarding tables lead. Valid until the next call.
@@ -50,7 +50,7 @@ class Routes {
   std::map<formats::PortRef, Demand> demands_;
 };
 
-// On the wire, of the largest packet that such a flow sends.
+// The size on the wire of the largest packet that such a flow sends.
 std::uint32_t packet_bytes_of(const traffic::Profile& profile, Mtu mtu);
 
 }  // namespace verbena::qos_tools

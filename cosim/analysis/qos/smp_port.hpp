@@ -22,7 +22,7 @@ class SmpPort final : public sm::MadPort {
   Picoseconds now() const override;
   void wake_at(Picoseconds time) override { wake_time_ = time; }
 
-  // Hands `queue` the next response or wake-up.
+  // Waits for the next response or timeout, and passes it to `queue`.
   void serve(sm::SmpQueue& queue);
 
  private:
