@@ -105,6 +105,7 @@ class Flows {
     }
     const traffic::Path& path() const override { return application.path(); }
 
+    std::optional<ChannelSender> sender;  // unless it is over TCP or iWARP
     std::size_t flow;
     NodeIndex host;
     std::uint64_t bytes_delivered = 0;
@@ -112,7 +113,6 @@ class Flows {
     StallWatch stall_watch;
     Picoseconds message_due;
     traffic::Application application;
-    std::optional<ChannelSender> sender;  // unless it is over TCP or iWARP
   };
 
   struct Receiver final : FlowSink {

@@ -6,6 +6,7 @@
 
 #include "verbena/rtl_models/link/head_of_queue_timer.hpp"
 #include "verbena/rtl_models/link/port.hpp"
+#include "verbena/rtl_models/link/prefetcher.hpp"
 
 namespace verbena::link {
 namespace {
@@ -175,9 +176,11 @@ void Egress::start_packet(Packet& packet) {
   leaving_ = packet.hold;
   packet.hold = {};
   port_.counters().count_sent(packet);
-  // The next packet is chosen on the edge before this one ends, so that it follows without a gap.
-  port_.calendar().at<&Egress::packet_sent>(sim::edge_before(wire_free_at_), this);
   port_.owner().packet_leaving(port_, packet, start, wire_free_at_);
+  // The next packet is chosen on the edge before this one ends, so that it follows without a gap.
+  // An event that the owner has just added for that edge comes first.
+  port_.calendar().at<&Egress::packet_sent, &Prefetcher::packet_sent>(
+      sim::edge_before(wire_free_at_), this);
   port_.phy().send(packet, start, wire_free_at_);
 }
 

@@ -58,6 +58,8 @@ class Egress {
   }
 
  private:
+  friend struct Prefetcher;
+
   friend class HeadOfQueueTimer;
 
   // VL15 has no flow control, so its bit of `updates_due_` stands for load messages.

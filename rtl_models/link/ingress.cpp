@@ -1,6 +1,7 @@
 #include "verbena/rtl_models/link/ingress.hpp"
 
 #include "verbena/rtl_models/link/port.hpp"
+#include "verbena/rtl_models/link/prefetcher.hpp"
 
 namespace verbena::link {
 
@@ -78,7 +79,8 @@ void Ingress::expect_flow_control_directly(wire::FlowControl update, Picoseconds
 
 void Ingress::expect_limit(wire::FlowControl update, Picoseconds time) {
   ++limits_pending_;
-  port_.calendar().arrival_at<&Ingress::limit_arrived>(time, timing_.input, this, update);
+  port_.calendar().arrival_at<&Ingress::limit_arrived, &Prefetcher::limit_arrived>(
+      time, timing_.input, this, update);
 }
 
 // FCTBS counts the packets before it, so it follows them through the pipeline.

@@ -32,6 +32,8 @@ class Ingress {
   static void release(const sim::BufferHold& hold, sim::PacketPool& pool);
 
  private:
+  friend struct Prefetcher;
+
   void expect_limit(wire::FlowControl update, Picoseconds time);
   void expect_total(wire::FlowControl update, Picoseconds time);
   void limit_arrived(wire::FlowControl update);

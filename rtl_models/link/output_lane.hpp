@@ -59,6 +59,8 @@ class OutputLane {
   std::uint64_t bytes_sent = 0;
 
  private:
+  friend struct Prefetcher;
+
   sim::Packet*& tail_of(unsigned input) {
     if (input >= inputs_) [[unlikely]] {
       grow(input + 1);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "verbena/rtl_models/link/port.hpp"
+#include "verbena/rtl_models/link/prefetcher.hpp"
 
 namespace verbena::link {
 namespace {
@@ -56,7 +57,7 @@ void Phy::send(sim::Packet& packet, Picoseconds start, Picoseconds end) {
   }
   const Picoseconds cable{cable_ps_};
   packet.tail_at = end + cable;
-  port_.calendar().arrival_at<&Ingress::packet_arrived>(
+  port_.calendar().arrival_at<&Ingress::packet_arrived, &Prefetcher::packet_arrived>(
       peer_timing_.pipeline_end(start + cable, end + cable), peer_timing_.input,
       &direct_peer_->ingress(), &packet);
 }

@@ -70,6 +70,8 @@ class Phy {
   void signal_lost();
 
  private:
+  friend struct Prefetcher;
+
   // Byte times are fixed-point, as those of FDR and of 12x links are no whole picoseconds.
   static constexpr unsigned kByteTimeFraction = 16;
 

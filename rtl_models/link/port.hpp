@@ -116,6 +116,8 @@ class alignas(64) Port {
   const PartitionTable& partitions() const { return partitions_; }
 
  private:
+  friend struct Prefetcher;
+
   class RegisterHandlers;
 
   unsigned path_mask() const { return (1U << registers_.address.lmc) - 1; }

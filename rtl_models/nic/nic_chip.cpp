@@ -7,6 +7,7 @@
 #include "verbena/rtl_models/nic/infiniband/transport_engine.hpp"
 #include "verbena/rtl_models/nic/ipoib/ipoib_uplink.hpp"
 #include "verbena/rtl_models/nic/iwarp/iwarp_engine.hpp"
+#include "verbena/rtl_models/nic/prefetcher.hpp"
 #include "verbena/rtl_models/nic/tcp/card/card.hpp"
 
 namespace verbena::chip {
@@ -188,13 +189,6 @@ void NicChip::packet_leaving(link::Port& port, Packet& packet, Picoseconds start
   }
 }
 
-void NicChip::wire_freeing(link::Port& port) {
-  if (transport_) {
-    transport_->wire_freeing(port);
-  }
-  wake_module();
-}
-
 void NicChip::packet_not_sent(link::Port& port, Packet& packet, DropReason reason) {
   const Picoseconds now = context_.calendar.now();
   count_as_sent(packet, now);
@@ -204,7 +198,18 @@ void NicChip::packet_not_sent(link::Port& port, Packet& packet, DropReason reaso
   drop(packet, port.number(), reason);
 }
 
-void NicChip::packet_arrived(link::Port& port, Packet& packet) {
+void NicChip::packet_arrived(link::Port& /*port*/, Packet& packet) {
+  if (packet.vl == kManagementVl) {
+    return receive(&packet);
+  }
+  // An event of its own, so that the queue pair can be prefetched.
+  context_.calendar.at<&NicChip::receive, &NicPrefetcher::receive>(context_.calendar.now(), this,
+                                                                   &packet);
+}
+
+void NicChip::receive(Packet* arrived) {
+  Packet& packet = *arrived;
+  link::Port& port = this->port(static_cast<PortNumber>(packet.input));
   if (packet.is_management()) {
     const bool addressed = packet.dlid == kPermissiveLid || port.has_lid(packet.dlid);
     return addressed ? unwrap(packet, port.number(), port)

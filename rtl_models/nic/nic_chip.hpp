@@ -53,12 +53,13 @@ class NicChip final : public Chip {
   const ReorderCounter* reordering() const { return reordering_.get(); }
 
  private:
+  friend struct NicPrefetcher;
+
   bool read_registers(std::uint32_t address, wire::Bytes data) const override;
   bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
   void packet_arrived(link::Port& port, sim::Packet& packet) override;
   void packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds start,
                       Picoseconds end) override;
-  void wire_freeing(link::Port& port) override;
   void packet_not_sent(link::Port& port, sim::Packet& packet, link::DropReason reason) override;
   void link_changed(link::Port& port) override;
   void port_activated(link::Port& port) override;
@@ -66,6 +67,7 @@ class NicChip final : public Chip {
   bool has_offload_work() const override;
   bool has_pacing_work() const override;
 
+  void receive(sim::Packet* arrived);
   void dispatch(link::Port& port, sim::Packet& packet);
   TransportEngine& transport();
   IpoibUplink& ipoib();

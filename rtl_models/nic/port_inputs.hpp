@@ -33,6 +33,8 @@ class PortInputs {
   PortClient* client_of(const sim::Packet& packet) const { return clients_[packet.input]; }
 
  private:
+  friend struct NicPrefetcher;
+
   std::vector<PortClient*> clients_{nullptr};
 };
 

@@ -13,7 +13,10 @@
 namespace verbena::sim {
 namespace {
 
-constexpr std::size_t kPrefetchDistance = 3;  // in events
+// What this many events touch still fits in the first-level cache.
+constexpr std::size_t kPrefetchBatch = 16;
+// With fewer ports a fabric stays in the cache, and prefetching only costs time.
+constexpr std::uint32_t kPortsWorthPrefetching = 800;
 
 // When any other SystemC process next runs.
 Picoseconds others_next_activity() {
@@ -86,9 +89,9 @@ Picoseconds Calendar::time_outside() const {
   return std::max(kCycle * cycle_, kernel_time());
 }
 
-void Calendar::add_slowly(std::int64_t cycle, Call handler, void* object, std::uint64_t argument,
-                          InputId input) {
-  const Event event{handler, object, argument, input};
+void Calendar::add_slowly(std::int64_t cycle, const Action* action, void* object,
+                          std::uint64_t argument, InputId input) {
+  const Event event{action, object, argument, input};
   cycle = std::max(cycle, (now().count + kCycle.count - 1) / kCycle.count);
   if (cycle - cycle_ < kSlots) {
     append(cycle, input) = event;
@@ -140,13 +143,13 @@ void Calendar::advance_to(std::int64_t cycle) {
 }
 
 // Both ways are stable, so the frames of one cable keep their sequence.
-void Calendar::sort_arrivals() {
+void Calendar::sort_batch() {
   constexpr std::size_t kFewArrivals = 24;
-  if (arrivals_.size() <= kFewArrivals) {
-    for (auto next = arrivals_.begin(); next != arrivals_.end(); ++next) {
+  if (batch_.size() <= kFewArrivals) {
+    for (auto next = batch_.begin(); next != batch_.end(); ++next) {
       const Event* const event = *next;
       auto place = next;
-      for (; place != arrivals_.begin() && place[-1]->input > event->input; --place) {
+      for (; place != batch_.begin() && place[-1]->input > event->input; --place) {
         *place = place[-1];
       }
       *place = event;
@@ -155,81 +158,68 @@ void Calendar::sort_arrivals() {
   }
   // A radix sort, as a synchronous pattern makes every port of a fabric receive in the same cycle.
   constexpr unsigned kDigitBits = 7;
-  sorting_space_.resize(arrivals_.size());
+  sorting_space_.resize(batch_.size());
   for (unsigned shift = 0; inputs_ >> shift != 0; shift += kDigitBits) {
     const auto digit = [shift](const Event* event) {
       return raw(event->input) >> shift & ((1U << kDigitBits) - 1);
     };
     std::array<std::uint32_t, 1U << kDigitBits> places{};
-    for (const Event* event : arrivals_) {
+    for (const Event* event : batch_) {
       ++places[digit(event)];
     }
     std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
-    for (const Event* event : arrivals_) {
+    for (const Event* event : batch_) {
       sorting_space_[places[digit(event)]++] = event;
     }
-    arrivals_.swap(sorting_space_);
+    batch_.swap(sorting_space_);
   }
 }
 
-// A large fabric outgrows the processor's cache. So while one event runs, the calendar asks for the
-// memory of a later one: its object, and its argument, which is mostly a packet.
-inline void Calendar::prefetch(const Event& event) {
-  constexpr std::ptrdiff_t kLine = 64;
-  for (std::ptrdiff_t offset = -kLine; offset <= 2 * kLine; offset += kLine) {
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(event.object) + offset),
-        1);  // NOLINT(performance-no-int-to-ptr)
+inline void Calendar::fire(std::span<const Event* const> events) const {
+  if (events.size() > 2 && inputs_ >= kPortsWorthPrefetching) {
+    for (PrefetchStep step = 0; step < kPrefetchSteps; ++step) {
+      for (const Event* event : events) {
+        if (const Call prefetch = event->action->prefetch[step]) {
+          prefetch(event->object, event->argument);
+        }
+      }
+    }
   }
-  if (event.argument != 0) {
-    __builtin_prefetch(reinterpret_cast<const void*>(event.argument),
-                       1);  // NOLINT(performance-no-int-to-ptr)
+  for (const Event* event : events) {
+    event->action->call(event->object, event->argument);
   }
 }
 
-// Lookahead keeps handlers from adding to this list.
-void Calendar::fire_arrivals(EventList& list) {
-  arrivals_.clear();
-  Chunk* last = nullptr;
-  for (Chunk* chunk = list.first; chunk != nullptr; chunk = chunk->next) {
+// Takes the events off the list and fires them. What their handlers add starts a new list.
+void Calendar::fire_list(EventList& list, bool by_input) {
+  batch_.clear();
+  Chunk* last = list.first;
+  for (Chunk* chunk = last; chunk != nullptr; chunk = chunk->next) {
+    prefetch(chunk->next);
     for (const Event* event = chunk->events.data(); event != list.end_in(*chunk); ++event) {
-      arrivals_.push_back(event);
+      batch_.push_back(event);
     }
     last = chunk;
   }
   Chunk* const first = std::exchange(list, {}).first;
-  sort_arrivals();
-  for (std::size_t index = 0; index < arrivals_.size(); ++index) {
-    if (index + kPrefetchDistance < arrivals_.size()) {
-      prefetch(*arrivals_[index + kPrefetchDistance]);
-    }
-    arrivals_[index]->call(arrivals_[index]->object, arrivals_[index]->argument);
+  if (by_input) {
+    sort_batch();
+  }
+  for (std::size_t done = 0; done < batch_.size(); done += kPrefetchBatch) {
+    fire(std::span(batch_).subspan(done, std::min(kPrefetchBatch, batch_.size() - done)));
   }
   last->next = std::exchange(free_chunks_, first);
-}
-
-// Handlers may add to this list while it is being walked.
-void Calendar::fire_own_events(EventList& list) {
-  while (Chunk* chunk = list.first) {
-    for (const Event* event = chunk->events.data(); event != list.end_in(*chunk); ++event) {
-      if (list.end_in(*chunk) - event > std::ptrdiff_t{kPrefetchDistance}) {
-        prefetch(event[kPrefetchDistance]);
-      }
-      event->call(event->object, event->argument);
-    }
-    list.first = std::exchange(chunk->next, free_chunks_);
-    free_chunks_ = chunk;
-  }
-  list.end = nullptr;
 }
 
 void Calendar::fire_current_slot() {
   const auto index = static_cast<std::size_t>(cycle_ & (kSlots - 1));
   Slot& slot = slots_[index];
   if (slot.arrivals.first != nullptr) {
-    fire_arrivals(slot.arrivals);
+    fire_list(slot.arrivals, true);
   }
-  fire_own_events(slot.own);
+  while (slot.own.first != nullptr) {
+    fire_list(slot.own, false);
+  }
   if (slot.arrivals.first != nullptr) {
     throw std::logic_error("a frame took effect in the cycle in which it was sent");
   }

@@ -5,10 +5,13 @@
 #include <cstring>
 #include <memory>
 #include <queue>
+#include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "verbena/firmware/wire/units.hpp"
+#include "verbena/rtl_models/sim/prefetch.hpp"
 
 namespace verbena::sim {
 
@@ -40,15 +43,17 @@ class Calendar {
   Picoseconds now() const { return draining_ ? kCycle * cycle_ : time_outside(); }
 
   // A node's own event: calls (object->*Handler)(argument) on the first edge at or after `time`.
-  template <auto Handler, class Object, class... Argument>
+  // It may first call Prefetcher(*object, step, argument) for each step: see prefetch.hpp.
+  template <auto Handler, auto Prefetcher = nullptr, class Object, class... Argument>
   void at(Picoseconds time, Object* object, Argument... argument) {
-    add(time, &call<Handler, Object, Argument...>, object, pack(argument...), kOwnEvent);
+    add(time, &kAction<Handler, Prefetcher, Object, Argument...>, object, pack(argument...),
+        kOwnEvent);
   }
 
   // The same for a frame that reaches `input` from another node. `time` must lie after now().
-  template <auto Handler, class Object, class... Argument>
+  template <auto Handler, auto Prefetcher = nullptr, class Object, class... Argument>
   void arrival_at(Picoseconds time, InputId input, Object* object, Argument... argument) {
-    add(time, &call<Handler, Object, Argument...>, object, pack(argument...), input);
+    add(time, &kAction<Handler, Prefetcher, Object, Argument...>, object, pack(argument...), input);
   }
 
   // Call it for each port as the fabric is built.
@@ -71,8 +76,13 @@ class Calendar {
 
   static constexpr InputId kOwnEvent{UINT32_MAX};
 
-  struct Event {
+  struct Action {
     Call call;
+    std::array<Call, kPrefetchSteps> prefetch;  // all null, or none
+  };
+
+  struct Event {
+    const Action* action;
     void* object;
     std::uint64_t argument;
     InputId input;
@@ -142,18 +152,39 @@ class Calendar {
     (static_cast<Object*>(object)->*Handler)(unpack<Argument>(bits)...);
   }
 
+  template <auto Prefetcher, PrefetchStep Step, class Object, class... Argument>
+  [[gnu::flatten]] static void prefetch_step(void* object, [[maybe_unused]] std::uint64_t bits) {
+    Prefetcher(*static_cast<const Object*>(object), Step, unpack<Argument>(bits)...);
+  }
+
+  template <auto Prefetcher, class Object, class... Argument, PrefetchStep... Step>
+  static constexpr std::array<Call, kPrefetchSteps> prefetch_steps(
+      std::integer_sequence<PrefetchStep, Step...> /*steps*/) {
+    if constexpr (std::is_null_pointer_v<decltype(Prefetcher)>) {
+      return {};
+    } else {
+      return {&prefetch_step<Prefetcher, Step, Object, Argument...>...};
+    }
+  }
+
+  template <auto Handler, auto Prefetcher, class Object, class... Argument>
+  static constexpr Action kAction{&call<Handler, Object, Argument...>,
+                                  prefetch_steps<Prefetcher, Object, Argument...>(
+                                      std::make_integer_sequence<PrefetchStep, kPrefetchSteps>{})};
+
   // Takes the event in parts, as a whole Event would go through the stack and stall on its way
   // back.
-  void add(Picoseconds time, Call handler, void* object, std::uint64_t argument, InputId input) {
+  void add(Picoseconds time, const Action* action, void* object, std::uint64_t argument,
+           InputId input) {
     const std::int64_t cycle = (time.count + kCycle.count - 1) / kCycle.count;
     if (draining_ && static_cast<std::uint64_t>(cycle - cycle_) < kSlots) [[likely]] {
       Event& event = append(cycle, input);
-      event.call = handler;
+      event.action = action;
       event.object = object;
       event.argument = argument;
       event.input = input;
     } else {
-      add_slowly(cycle, handler, object, argument, input);
+      add_slowly(cycle, action, object, argument, input);
     }
   }
 
@@ -166,14 +197,13 @@ class Calendar {
     return *list.end++;
   }
 
-  void add_slowly(std::int64_t cycle, Call handler, void* object, std::uint64_t argument,
+  void add_slowly(std::int64_t cycle, const Action* action, void* object, std::uint64_t argument,
                   InputId input);
   void extend(EventList& list, std::size_t slot);
   void advance_to(std::int64_t cycle);
-  static void prefetch(const Event& event);
-  void sort_arrivals();
-  void fire_arrivals(EventList& list);
-  void fire_own_events(EventList& list);
+  void sort_batch();
+  void fire(std::span<const Event* const> events) const;
+  void fire_list(EventList& list, bool by_input);
   void fire_current_slot();
   Picoseconds drain();
   Picoseconds time_outside() const;
@@ -183,7 +213,7 @@ class Calendar {
   std::uint32_t inputs_ = 0;
   Picoseconds limit_ = kNever;
   Chunk* free_chunks_ = nullptr;
-  std::vector<const Event*> arrivals_;  // of the current cycle
+  std::vector<const Event*> batch_;  // the events that are being fired
   std::vector<const Event*> sorting_space_;
   std::array<Slot, kSlots> slots_;
   std::array<std::uint64_t, kSlots / 64> occupied_{};  // a bit for each slot

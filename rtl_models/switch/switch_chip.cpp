@@ -5,6 +5,7 @@
 
 #include "verbena/rtl_models/chip/absent_block.hpp"
 #include "verbena/rtl_models/chip/growing_memory.hpp"
+#include "verbena/rtl_models/link/prefetcher.hpp"
 #include "verbena/rtl_models/switch/adaptive_router.hpp"
 #include "verbena/rtl_models/switch/marker.hpp"
 
@@ -74,7 +75,32 @@ void SwitchChip::packet_arrived(link::Port& port, Packet& packet) {
       [[unlikely]] {
     return pass_to_module(packet);
   }
-  route(packet);
+  if (packet.vl == kManagementVl) {
+    return route(packet);
+  }
+  // An event of its own, so that the output port can be prefetched.
+  context_.calendar.at<&SwitchChip::route_data, &SwitchChip::prefetch_route>(
+      context_.calendar.now(), this, &packet);
+}
+
+void SwitchChip::prefetch_route(const SwitchChip& chip, sim::PrefetchStep step,
+                                const Packet* packet) {
+  if (step == 0) {
+    sim::prefetch(packet);
+    sim::prefetch(&packet->payload_bytes);
+    return sim::prefetch(chip.latency_, chip.marker_);
+  }
+  if (raw(packet->dlid) >= chip.linear_table_.size()) {
+    return;
+  }
+  const std::uint8_t& output = chip.linear_table_[raw(packet->dlid)];
+  if (step == 1) {
+    sim::prefetch(&output);
+  } else if (step == 2 && chip.has_port(output)) {
+    link::Prefetcher::port(chip.port(PortNumber{output}));
+  } else if (chip.has_port(output)) {
+    link::Prefetcher::queue(chip.port(PortNumber{output}), packet->input);
+  }
 }
 
 PortNumber SwitchChip::linear_output(Lid dlid) const {

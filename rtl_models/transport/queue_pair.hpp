@@ -82,6 +82,8 @@ class QueuePair {
   Turn turn;
 
  private:
+  friend struct NicPrefetcher;
+
   void attend_soon();
   void attend();
   bool admits(const sim::Packet& packet, link::Port& port) const;

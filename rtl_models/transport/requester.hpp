@@ -31,6 +31,8 @@ class Requester {
   void flush();
 
  private:
+  friend struct NicPrefetcher;
+
   // Counted without wrapping, so that they compare as numbers.
   using Psn = std::uint64_t;
 

@@ -29,6 +29,8 @@ class Ring {
   void clear() { size_ = 0; }
 
  private:
+  friend struct NicPrefetcher;
+
   void make_room() {
     if (size_ == slots_.size()) {
       std::rotate(slots_.begin(), slots_.begin() + static_cast<std::ptrdiff_t>(head_ & mask_),

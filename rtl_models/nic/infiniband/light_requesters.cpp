@@ -4,127 +4,18 @@
 #include <stdexcept>
 #include <utility>
 
+#include "verbena/rtl_models/nic/infiniband/light_connection.hpp"
+
 namespace verbena::chip {
 namespace {
 
 constexpr std::uint8_t kRetries = 7;
-// A transient, link-local group; the rest of a light group's GID is its LID.
-constexpr std::uint64_t kGroupPrefix = 0xFF12'0000'0000'0000;
 
 std::uint64_t record_key(std::uint32_t channel, Lid peer) {
   return std::uint64_t{channel} << 16 | raw(peer);
 }
 
-AddressVector path_of(const Message& message) {
-  const bool to_group = is_multicast(message.destination);
-  return {.dgid = to_group ? Gid{kGroupPrefix, Guid{raw(message.destination)}} : Gid{},
-          .dlid = message.destination,
-          .sl = message.sl,
-          .global = to_group};
-}
-
 }  // namespace
-
-class LightRequesters::Channel final : public MessageChannel {
- public:
-  Channel(LightRequesters& requesters, const ChannelSetup& its_setup, ChannelObserver& its_observer)
-      : owner(requesters),
-        setup(its_setup),
-        observer(its_observer),
-        index(static_cast<std::uint32_t>(requesters.channels_.size())) {}
-
-  void post(const Message& message) override { owner.post(*this, message); }
-
-  LightRequesters& owner;
-  ChannelSetup setup;
-  ChannelObserver& observer;
-  std::uint32_t index;
-  Connection* latest = nullptr;  // over UC and UD, its only one
-};
-
-// A queue pair, and the host that it sees: a send queue of messages.
-class LightRequesters::Connection final : public IdleQueuePairHost {
- public:
-  Connection(LightRequesters& requesters, std::uint32_t place)
-      : owner(requesters), index(place), qp(requesters.scheduler_) {}
-
-  void post(const Message& message) {
-    queue.push_back(message);
-    ++outstanding;
-    ++unissued;
-    ring();
-  }
-
-  void ring() {
-    qp.turn.sl = queue.front().sl;
-    qp.requester().ring();
-    owner.scheduler_.wake(qp);
-  }
-
-  std::optional<SendWork> next_send() override {
-    if (queue.empty() || (!has_failed && qp.port().state() != PortState::kActive)) {
-      return std::nullopt;
-    }
-    const Message& message = queue.front();
-    queue.pop_front();
-    SendWork work{.id = message.id,
-                  .opcode = message.immediate ? WorkOpcode::kSendWithImmediate : WorkOpcode::kSend,
-                  .length = message.bytes,
-                  .immediate = message.immediate.value_or(0)};
-    if (qp.type() != QpType::kRc) {  // then no earlier message is still in the QP
-      work.to = path_of(message);
-      work.remote_qp = work.to.global ? kMulticastQp : qp.number();
-      work.remote_qkey = kLightQKey;
-      qp.set_path(work.to, message.pkey_index);
-      qp.set_mtu(message.mtu);
-    }
-    return work;
-  }
-
-  void send_issued(std::uint64_t id, Picoseconds end) override {
-    --unissued;
-    if (qp.type() != QpType::kRc) {
-      --outstanding;
-      channel->observer.message_sent(id, WorkStatus::kSuccess);
-    }
-    channel->observer.message_issued(end);
-  }
-
-  // After a failure the QP flushes all its work through here. What the observer posts meanwhile
-  // goes to a new connection.
-  void send_done(const SendWork& work, WorkStatus status) override {
-    if (status == WorkStatus::kSuccess && qp.type() != QpType::kRc) {
-      return;  // its last packet has been made, and has yet to leave
-    }
-    ChannelObserver& observer = channel->observer;
-    sim::Calendar& calendar = qp.calendar();
-    if (status != WorkStatus::kSuccess && !std::exchange(has_failed, true)) {
-      owner.detach(*this, true);
-      calendar.at<&LightRequesters::list_as_idle>(calendar.now(), &owner, this);
-    }
-    const bool was_issued = outstanding > unissued;
-    observer.message_sent(work.id, status);
-    if (!was_issued) {
-      --unissued;
-      observer.message_issued(calendar.now());
-    }
-    // Only now, or the observer's posts could take this connection for another peer.
-    if (--outstanding == 0 && !has_failed) {
-      owner.list_as_idle(this);
-    }
-  }
-
-  LightRequesters& owner;
-  Channel* channel = nullptr;
-  Ring<Message> queue;            // posted, and not yet fetched by the QP
-  std::uint32_t outstanding = 0;  // posted, and not yet reported as sent
-  std::uint32_t unissued = 0;
-  std::uint32_t index;
-  bool is_attached = false;  // it is the one that its channel uses for its peer
-  bool is_listed = false;    // in `idle_`
-  bool has_failed = false;
-  QueuePair qp;
-};
 
 LightRequesters::LightRequesters(Scheduler& scheduler, const std::optional<LightRange>& range)
     : scheduler_(scheduler), range_(range) {}
@@ -178,6 +69,7 @@ LightRequesters::Connection& LightRequesters::connect(Channel& channel, const Me
 
   Connection& connection = take_idle_connection();
   connection.channel = &channel;
+  connection.observer = &channel.observer;
   connection.is_attached = true;
   connection.has_failed = false;
   if (is_reliable) {
@@ -272,18 +164,18 @@ void LightRequesters::begin_epoch() {
 }
 
 QueuePair* LightRequesters::find(const sim::Packet& response) {
-  const std::uint32_t channel = range_->channel_of(response.destination_qp);
-  if (channel >= channels_.size()) {
-    return nullptr;
+  const auto fits = [&response](const Connection* connection) {
+    return connection != nullptr && connection->is_attached &&
+           connection->qp.number() == response.destination_qp &&
+           connection->qp.context().path.dlid == response.slid;
+  };
+  if (!fits(latest_)) {
+    const std::uint64_t record =
+        records_.find(record_key(range_->channel_of(response.destination_qp), response.slid))
+            .value_or(0);
+    latest_ = (record & kOpen) != 0 ? connections_[record & ~kOpen].get() : nullptr;
   }
-  Connection* connection = channels_[channel]->latest;
-  if (connection == nullptr || connection->qp.context().path.dlid != response.slid) {
-    const std::uint64_t record = records_.find(record_key(channel, response.slid)).value_or(0);
-    connection = (record & kOpen) != 0 ? connections_[record & ~kOpen].get() : nullptr;
-  }
-  return connection != nullptr && connection->qp.number() == response.destination_qp
-             ? &connection->qp
-             : nullptr;
+  return fits(latest_) ? &latest_->qp : nullptr;
 }
 
 }  // namespace verbena::chip

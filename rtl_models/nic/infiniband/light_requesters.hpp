@@ -28,6 +28,8 @@ class LightRequesters {
   QueuePair* find(const sim::Packet& response);
 
  private:
+  friend struct NicPrefetcher;
+
   class Channel;
   class Connection;
 
@@ -49,9 +51,10 @@ class LightRequesters {
   Scheduler& scheduler_;
   const std::optional<LightRange>& range_;
   Picoseconds epoch_end_;
+  Connection* latest_ = nullptr;  // to have had a response
+  Ring<Connection*> idle_;        // some may have got work again
   std::vector<std::unique_ptr<Channel>> channels_;
   std::vector<std::unique_ptr<Connection>> connections_;
-  Ring<Connection*> idle_;                          // some may have got work again
   PsnTable<kRecordBits> records_;                   // by channel and peer
   std::vector<std::pair<Channel*, Message>> held_;  // posted while the range was not enabled
   std::uint32_t epochs_ = 0;

@@ -28,6 +28,8 @@ class LightResponders {
   bool receive(const sim::Packet& request, link::Port& port);
 
  private:
+  friend struct NicPrefetcher;
+
   class Target;
 
   // A record is the index of an open target, or else the next PSN.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "verbena/rtl_models/nic/congestion/rate_limiter.hpp"
+#include "verbena/rtl_models/nic/prefetcher.hpp"
 
 namespace verbena::chip {
 
@@ -43,8 +44,8 @@ void SendScheduler::activate(Lane& lane) {
 }
 
 void SendScheduler::serve_at(Lane& lane, Picoseconds time) {
-  context().calendar.at<&SendScheduler::serve>(std::max(time, context().calendar.now()), this,
-                                               &lane);
+  context().calendar.at<&SendScheduler::serve, &NicPrefetcher::serve>(
+      std::max(time, context().calendar.now()), this, &lane);
 }
 
 void SendScheduler::serve(Lane* lane) {
@@ -181,17 +182,8 @@ void SendScheduler::packet_left(link::Port& port, const Packet& packet, Picoseco
   Lane& lane = lane_of(port.number(), packet.sl);
   lane.start = start;
   lane.end = end;
-  if (refused) {
-    return serve_at(lane, std::max(end, start + sim::kCycle));
-  }
-  on_wire_[raw(port.number())] = &lane;
-  port.egress().tell_when_wire_frees();
-}
-
-void SendScheduler::wire_freeing(const link::Port& port) {
-  if (Lane* lane = std::exchange(on_wire_[raw(port.number())], nullptr)) {
-    serve(lane);
-  }
+  // The next packet is then queued in time for the arbitration that follows this one.
+  serve_at(lane, refused ? std::max(end, start + sim::kCycle) : sim::edge_before(end));
 }
 
 }  // namespace verbena::chip

@@ -28,10 +28,10 @@ class SendScheduler final : public Scheduler, private PortClient {
 
   void wake(QueuePair& qp) override;
   void send_acknowledgement(link::Port& port, sim::Packet& packet, QueuePair* waiter) override;
-  // From PortOwner::wire_freeing().
-  void wire_freeing(const link::Port& port);
 
  private:
+  friend struct NicPrefetcher;
+
   // ACKs use several of a port's inputs in rotation, so that a burst of them leaves together and
   // not one for each packet of data.
   static constexpr unsigned kAckInputs = 16;
@@ -68,7 +68,6 @@ class SendScheduler final : public Scheduler, private PortClient {
   NicResources& nic_;
   Loopback& loopback_;
   Lane* latest_lane_ = nullptr;
-  std::array<Lane*, kMaxAdapterPorts + 1> on_wire_{};  // by port
   std::uint16_t first_ack_input_;
   unsigned acks_ = 0;
   std::vector<std::unique_ptr<Lane>> lanes_;

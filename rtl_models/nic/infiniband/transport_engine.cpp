@@ -108,6 +108,9 @@ void TransportEngine::left_bus_queue(Packet* packet) {
 void TransportEngine::cross_bus(Packet* packet) {
   sim::Calendar& calendar = nic_.context.calendar;
   link::Ingress::release(std::exchange(packet->hold, {}), nic_.context.packets);
+  if (nic_.bus.latency() == Picoseconds{}) {
+    return execute(packet);
+  }
   calendar.at<&TransportEngine::execute>(calendar.now() + nic_.bus.latency(), this, packet);
 }
 

@@ -34,7 +34,6 @@ class TransportEngine final : public QueuePairs, private SendScheduler::Loopback
 
   // From the chip.
   void port_activated() { light_requesters_.resume(); }
-  void wire_freeing(const link::Port& port) { scheduler_.wire_freeing(port); }
   void reset();
   // Takes a packet that has arrived, and ends its life.
   void receive(sim::Packet& packet);
@@ -44,6 +43,8 @@ class TransportEngine final : public QueuePairs, private SendScheduler::Loopback
   bool has_members(Lid group) const override { return groups_.contains(group); }
 
  private:
+  friend struct NicPrefetcher;
+
   struct Member {
     Gid group;
     Qpn qp{};

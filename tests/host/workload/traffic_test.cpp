@@ -14,7 +14,7 @@ std::vector<int> destinations(Pattern pattern, int hosts, int messages) {
     lids.push_back(static_cast<Lid>(lid));
   }
   const Profile profile{.pattern = pattern, .message_bytes = {64}};
-  Application application(profile, {lids, 1}, {32}, Mtu::k2048, Random(1));
+  Application application(profile, {lids, 1}, {32}, Path{}, Random(1));
   std::vector<int> order;
   for (std::optional<SendRequest> request;
        messages-- > 0 && (request = application.next_message({}));) {

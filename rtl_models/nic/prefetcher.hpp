@@ -1,0 +1,126 @@
+#pragma once
+
+#include "verbena/rtl_models/link/prefetcher.hpp"
+#include "verbena/rtl_models/nic/infiniband/light_connection.hpp"
+#include "verbena/rtl_models/nic/infiniband/light_target.hpp"
+#include "verbena/rtl_models/nic/infiniband/transport_engine.hpp"
+#include "verbena/rtl_models/nic/nic_chip.hpp"
+
+namespace verbena::chip {
+
+// What a NIC's events will touch. See sim/prefetch.hpp. It guesses that a packet is for the light
+// context that was used last.
+struct NicPrefetcher {
+  static void receive(const NicChip& nic, sim::PrefetchStep step, const sim::Packet* packet) {
+    if (step == 0) {
+      sim::prefetch<sim::PacketCore, sim::PacketCore>(*packet, *packet);
+      sim::prefetch(nic.tally_, nic.module_);
+      return sim::prefetch(nic.resources_, nic.rate_limiter_);
+    }
+    const TransportEngine* const transport = nic.transport_.get();
+    if (transport == nullptr) {
+      return;
+    }
+    const link::Port& port = nic.port(static_cast<PortNumber>(packet->input));
+    if (step == 1) {
+      link::Prefetcher::port(port);
+      link::Prefetcher::partitions(port);
+      sim::prefetch(transport->packets_on_bus_, transport->scheduler_.acks_);
+    } else if (step == 2) {
+      link::Prefetcher::peer_of(port);
+    }
+    if (wire::is_response(packet->opcode)) {
+      response(transport->light_requesters_, step);
+    } else {
+      request(nic, transport->light_responders_, step);
+    }
+  }
+
+  static void serve(const SendScheduler& scheduler, sim::PrefetchStep step,
+                    const SendScheduler::Lane* lane) {
+    if (step == 0) {
+      sim::prefetch(&scheduler);
+      sim::prefetch(&scheduler.latest_lane_);
+      return sim::prefetch(lane->port, lane->made);
+    }
+    const QueuePair* const qp = lane->current.qp;
+    if (qp == nullptr) {
+      return;
+    }
+    if (step == 1) {
+      sim::prefetch(*qp, *qp);
+      sim::prefetch(scheduler.nic_.bus, scheduler.nic_.rate_limiter);
+      next_slot(lane->ready);
+      link::Prefetcher::port(scheduler.port(lane->port));
+      link::Prefetcher::partitions(scheduler.port(lane->port));
+    } else if (step == 2) {
+      sim::prefetch_start<128>(qp->host_);
+      sim::prefetch(scheduler.nic_.inputs.clients_.data() + lane->input);
+      sim::prefetch(&scheduler.nic_.tally);
+      if (qp->requester_.issuing_) {
+        next_slot(qp->requester_.work_);
+      } else if (qp->requester_.cursor_ < qp->requester_.work_.size()) {
+        slot(qp->requester_.work_, qp->requester_.cursor_);
+      }
+    } else if (!qp->options_.moves_bytes && qp->requester_.issuing_) {
+      // The message ends, and its workload will post the next one.
+      const auto& connection = static_cast<const LightRequesters::Connection&>(
+          *qp->host_);  // NOLINT(cppcoreguidelines-pro-type-static-cast-downcast)
+      next_slot(connection.queue);
+      sim::prefetch_start<128>(connection.channel);
+      sim::prefetch(&connection.owner);
+      sim::prefetch_start<kWorkloadBytes>(connection.observer);
+    }
+  }
+
+ private:
+  // A workload's state lies behind its ChannelObserver.
+  static constexpr std::size_t kWorkloadBytes = 384;
+
+  static void response(const LightRequesters& requesters, sim::PrefetchStep step) {
+    if (step == 1) {
+      return sim::prefetch(requesters.latest_, requesters.idle_);
+    }
+    const LightRequesters::Connection* const connection = requesters.latest_;
+    if (connection != nullptr && step == 2) {
+      sim::prefetch(*connection, *connection);
+    } else if (connection != nullptr) {
+      slot(connection->qp.requester_.work_, 0);
+      sim::prefetch_start<128>(connection->observer);
+    }
+  }
+
+  static void request(const NicChip& nic, const LightResponders& responders,
+                      sim::PrefetchStep step) {
+    if (step == 1) {
+      sim::prefetch(&responders);
+      return sim::prefetch(&responders.epoch_end_);
+    }
+    const LightResponders::Target* const target = responders.latest_;
+    if (step == 2) {
+      sim::prefetch_start<128>(responders.receiver_);
+      sim::prefetch(nic.resources_.inputs.clients_.data());
+    }
+    if (target != nullptr && step == 2) {
+      sim::prefetch(target);
+      sim::prefetch(target->qp.turn, target->qp.responder_);
+    } else if (target != nullptr && target->qp.responder_) {
+      sim::prefetch(*target->qp.responder_, *target->qp.responder_);
+    }
+  }
+
+  template <class Item>
+  static void slot(const Ring<Item>& ring, std::size_t index) {
+    if (ring.mask_ < ring.slots_.size()) {
+      const Item& item = ring.slots_[(ring.head_ + index) & ring.mask_];
+      sim::prefetch(item, item);
+    }
+  }
+
+  template <class Item>
+  static void next_slot(const Ring<Item>& ring) {
+    slot(ring, ring.size());
+  }
+};
+
+}  // namespace verbena::chip

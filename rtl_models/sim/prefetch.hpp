@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+
+// A fabric of several hundred nodes outgrows the processor's cache, and its events then mostly wait
+// for memory. So an event may name a prefetcher, which the calendar calls for a batch of events
+// before it fires them. A prefetcher changes no state, and so no result.
+namespace verbena::sim {
+
+// Each step may read what the steps before it asked for, and so follow one more pointer.
+using PrefetchStep = unsigned;
+inline constexpr PrefetchStep kPrefetchSteps = 4;
+
+// Any address will do, even a null one.
+inline void prefetch(const void* address) {
+  __builtin_prefetch(address, 1);
+  // GCC takes a function that only prefetches for one without effect, and drops the calls to it.
+  asm volatile("");
+}
+
+// The cache lines from one member of an object to a later one.
+template <class First, class Last>
+void prefetch(const First& first, const Last& last) {
+  constexpr std::ptrdiff_t kLineBytes = 64;
+  const char* const end = reinterpret_cast<const char*>(&last) + sizeof(Last) -
+                          1;  // NOLINT(bugprone-sizeof-expression)
+  for (const char* line = reinterpret_cast<const char*>(&first); line < end; line += kLineBytes) {
+    prefetch(line);
+  }
+  prefetch(end);
+}
+
+// The first bytes of an object whose type is not known here.
+template <std::size_t Bytes>
+void prefetch_start(const void* object) {
+  for (std::size_t offset = 0; offset < Bytes; offset += 64) {
+    prefetch(static_cast<const char*>(object) + offset);
+  }
+}
+
+}  // namespace verbena::sim
