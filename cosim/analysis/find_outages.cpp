@@ -91,7 +91,8 @@ class OutageFinder {
     std::erase_if(stalls, [&](const auto& stall) {
       return stall.second.longest <= longest_down + Picoseconds{longest_down.count / 10};
     });
-    if (stalls.empty()) {
+    // A flow that never delivered has not stalled: no-delivery tells of it.
+    if (stalls.empty() || flow.last_delivery == kNever) {
       return;
     }
     const auto& [host, spells] = *std::ranges::max_element(
