@@ -24,7 +24,7 @@ class Chip : public sc_core::sc_module,
              public sim::RegisterBank,
              protected sim::LinkReceiver,
              private Mailbox::Owner,
-             protected link::PortOwner {
+             public link::PortOwner {
   // What each packet touches lies next to the PortOwner's table of functions.
  protected:
   sim::Context& context_;

@@ -74,7 +74,7 @@ void Egress::add_lanes_up_to(Vl vl) {
 }
 
 // Runs the egress checks. On failure, counts and drops the packet.
-inline bool Egress::passes_checks(Packet& packet, Vl vl) {
+[[gnu::always_inline]] inline bool Egress::passes_checks(Packet& packet, Vl vl) {
   const regs::port::LinkControl& control = port_.registers().link_control;
   if (control.state != PortState::kActive) {
     refuse(packet, PortCounter::kInactiveDiscards);
@@ -102,17 +102,14 @@ Packet& Egress::dequeue(Vl vl) {
   return packet;
 }
 
-void Egress::refuse(Packet& packet, PortCounter detail) {
+[[gnu::noinline]] void Egress::refuse(Packet& packet, PortCounter detail) {
   port_.owner().packet_not_sent(port_, packet, port_.counters().count_discard(packet, detail));
 }
 
 // Sending
 
 // VL15 goes first, then flow control, then data.
-void Egress::transmit() {
-  if (sending_) {
-    return;
-  }
+[[gnu::flatten]] void Egress::start_next_frame() {
   wire_free_at_ = std::max(wire_free_at_, port_.calendar().now());
   if (has_management_) [[unlikely]] {
     has_management_ = management_queue_.size() > 1;
@@ -168,7 +165,7 @@ inline void Egress::send_link_packets() {
   return &packet;
 }
 
-void Egress::start_packet(Packet& packet) {
+[[gnu::flatten]] void Egress::start_packet(Packet& packet) {
   const Picoseconds start = wire_free_at_;
   end_stall(start);
   sending_ = true;
@@ -254,7 +251,7 @@ void Egress::send_load(const wire::LoadMessage& message) {
   }
 }
 
-void Egress::send_load_messages() {
+[[gnu::noinline]] void Egress::send_load_messages() {
   const Picoseconds duration = port_.time_on_wire(wire::LoadMessage::kBytes);
   for (const wire::LoadMessage& message : load_messages_) {
     port_.phy().send({.kind = sim::LinkFrame::Kind::kLoad, .load = message, .duration = duration},

@@ -42,7 +42,11 @@ class Egress {
   // The head-of-queue lifetime has changed.
   void restart_head_timer();
   // Starts the next frame, unless one is on the wire.
-  void transmit();
+  void transmit() {
+    if (!sending_ && ((queued_ | updates_due_) != 0 || has_management_)) {
+      start_next_frame();
+    }
+  }
   Arbiter& arbiter() { return arbiter_; }
   const Arbiter& arbiter() const { return arbiter_; }
 
@@ -70,6 +74,7 @@ class Egress {
   bool passes_checks(sim::Packet& packet, Vl vl);
   // Counts the packet as discarded, and hands it to the owner.
   void refuse(sim::Packet& packet, PortCounter detail);
+  void start_next_frame();
   void send_link_packets();
   void send_load_messages();
   void send_periodic_flow_control();

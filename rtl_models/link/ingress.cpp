@@ -77,14 +77,14 @@ void Ingress::expect_flow_control_directly(wire::FlowControl update, Picoseconds
   }
 }
 
-void Ingress::expect_limit(wire::FlowControl update, Picoseconds time) {
+[[gnu::noinline]] void Ingress::expect_limit(wire::FlowControl update, Picoseconds time) {
   ++limits_pending_;
   port_.calendar().arrival_at<&Ingress::limit_arrived, &Prefetcher::limit_arrived>(
       time, timing_.input, this, update);
 }
 
 // FCTBS counts the packets before it, so it follows them through the pipeline.
-void Ingress::expect_total(wire::FlowControl update, Picoseconds time) {
+[[gnu::noinline]] void Ingress::expect_total(wire::FlowControl update, Picoseconds time) {
   port_.calendar().arrival_at<&Ingress::total_arrived>(time, timing_.input, this, update);
 }
 

@@ -9,10 +9,17 @@ namespace verbena::link {
 // effect, checks packets, and accounts for the room that they take in the input buffer.
 class Ingress {
  public:
-  Ingress(Port& port, ReceiveTiming timing) : port_(port), timing_(timing) {}
+  Ingress(Port& port, ReceiveTiming timing) : port_(port), timing_(timing) {
+    set_prefetcher<nullptr>();
+  }
 
   const ReceiveTiming& timing() const { return timing_; }
-  // Only before the cables are connected.
+  // These two only before the cables are connected.
+  template <auto ForPackets>
+  void set_prefetcher() {
+    timing_.packet_action =
+        &sim::Calendar::action<&Ingress::packet_arrived, ForPackets, Ingress, sim::Packet*>();
+  }
   void wait_for_tails() {
     timing_.cuts_through = false;
     timing_.pipeline_ps = timing_.phy_ps;

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "verbena/rtl_models/link/port.hpp"
-#include "verbena/rtl_models/link/prefetcher.hpp"
 
 namespace verbena::link {
 namespace {
@@ -57,9 +56,9 @@ void Phy::send(sim::Packet& packet, Picoseconds start, Picoseconds end) {
   }
   const Picoseconds cable{cable_ps_};
   packet.tail_at = end + cable;
-  port_.calendar().arrival_at<&Ingress::packet_arrived, &Prefetcher::packet_arrived>(
-      peer_timing_.pipeline_end(start + cable, end + cable), peer_timing_.input,
-      &direct_peer_->ingress(), &packet);
+  port_.calendar().arrival_at(peer_timing_.pipeline_end(start + cable, end + cable),
+                              peer_timing_.input, *peer_timing_.packet_action,
+                              &direct_peer_->ingress(), &packet);
 }
 
 void Phy::send(wire::FlowControl update, Picoseconds start, Picoseconds end) {
@@ -72,7 +71,7 @@ void Phy::send(wire::FlowControl update, Picoseconds start, Picoseconds end) {
   direct_peer_->ingress().expect_flow_control_directly(update, start + cable, end + cable);
 }
 
-void Phy::send(LinkFrame frame, Picoseconds start) {
+[[gnu::noinline]] void Phy::send(LinkFrame frame, Picoseconds start) {
   frame.port = port_.number();
   port_.owner().put_on_wire(frame, start);
 }

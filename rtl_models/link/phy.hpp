@@ -25,7 +25,8 @@ struct ReceiveTiming {
     return std::max(head + Picoseconds{phy_ps}, tail);
   }
 
-  std::uint32_t pipeline_ps = 0;  // includes the PHY's latency
+  const sim::Calendar::Action* packet_action = nullptr;  // calls Ingress::packet_arrived()
+  std::uint32_t pipeline_ps = 0;                         // includes the PHY's latency
   sim::InputId input{};
   std::uint16_t phy_ps = 0;
   bool cuts_through = false;  // or else it waits for a packet's tail

@@ -14,7 +14,7 @@ namespace {
 ReceiveTiming timing_of(const InputStraps& straps, sim::InputId input) {
   const Picoseconds pipeline =
       std::max(straps.cut_through_latency.value_or(Picoseconds{}), straps.phy_latency);
-  return {static_cast<std::uint32_t>(pipeline.count), input,
+  return {nullptr, static_cast<std::uint32_t>(pipeline.count), input,
           static_cast<std::uint16_t>(straps.phy_latency.count),
           straps.cut_through_latency.has_value()};
 }

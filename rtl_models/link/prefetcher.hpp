@@ -7,35 +7,38 @@ namespace verbena::link {
 
 // What a port's events will touch. See sim/prefetch.hpp.
 struct Prefetcher {
-  static void packet_arrived(const Ingress& ingress, sim::PrefetchStep step,
-                             const sim::Packet* packet) {
+  // The first two steps of a packet's arrival. The later ones depend on the chip.
+  static void arrival(const Ingress& ingress, sim::PrefetchStep step, const sim::Packet* packet) {
     if (step == 0) {
       sim::prefetch(&ingress);
+      sim::prefetch(reinterpret_cast<const char*>(&ingress) - 64);  // its port's owner
       sim::prefetch(packet);
-    } else if (step == 1) {
+    } else {
       sim::prefetch(ingress.port_.policy_, ingress.port_.registers_);
-    } else if (step == 2) {
       sim::prefetch_start<128>(&ingress.port_.owner_);
     }
   }
+  static const Port& port_of(const Ingress& ingress) { return ingress.port_; }
 
-  static void limit_arrived(const Ingress& ingress, sim::PrefetchStep step,
+  static bool limit_arrived(const Ingress& ingress, sim::PrefetchStep step,
                             wire::FlowControl /*update*/) {
     if (step == 0) {
       sim::prefetch(&ingress);
     } else if (step == 1) {
       port(ingress.port_);
     } else {
-      next_packet(ingress.port_.egress_, step - 2);
+      return next_packet(ingress.port_.egress_, step - 2);
     }
+    return true;
   }
 
   // The input's room is freed, which sends flow control to its peer.
-  static void packet_sent(const Egress& egress, sim::PrefetchStep step) {
-    const Port* const input = step == 0 ? nullptr : egress.leaving_.port;
+  static bool packet_sent(const Egress& egress, sim::PrefetchStep step) {
     if (step == 0) {
-      return sim::prefetch(egress.wire_free_at_, egress.first_lane_);
+      sim::prefetch(egress.wire_free_at_, egress.first_lane_);
+      return true;
     }
+    const Port* const input = egress.leaving_.port;
     if (step == 1 && egress.queued_ != 0) {
       port(egress.port_);
     }
@@ -44,7 +47,7 @@ struct Prefetcher {
     } else if (input != nullptr && step == 2) {
       peer_of(*input);
     }
-    next_packet(egress, step - 1);
+    return next_packet(egress, step - 1) || (step == 1 && input != nullptr);
   }
 
   // All of a port that a packet passes through.
@@ -70,10 +73,10 @@ struct Prefetcher {
   }
 
  private:
-  static void next_packet(const Egress& egress, sim::PrefetchStep step) {
+  static bool next_packet(const Egress& egress, sim::PrefetchStep step) {
     const OutputLane& lane = egress.first_lane_;
     if (egress.queued_ == 0 || lane.empty()) {
-      return;
+      return false;
     }
     if (step == 0) {
       sim::prefetch(lane.first_);
@@ -84,6 +87,7 @@ struct Prefetcher {
         sim::prefetch(&lane.tails_[lane.first_->input]);
       }
     }
+    return step == 0;
   }
 };
 

@@ -19,7 +19,11 @@ NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, con
                  blocks::BlockFactory& factory, const HostBus::Straps& bus, OffloadStraps offload)
     : Chip(name, context, straps, factory),
       resources_{context, *this, tally_, HostBus(context.calendar, bus)},
-      offload_(std::move(offload)) {}
+      offload_(std::move(offload)) {
+  for (link::Port& port : ports()) {
+    port.ingress().set_prefetcher<&NicPrefetcher::arrival>();
+  }
+}
 
 NicChip::~NicChip() = default;
 
@@ -198,18 +202,7 @@ void NicChip::packet_not_sent(link::Port& port, Packet& packet, DropReason reaso
   drop(packet, port.number(), reason);
 }
 
-void NicChip::packet_arrived(link::Port& /*port*/, Packet& packet) {
-  if (packet.vl == kManagementVl) {
-    return receive(&packet);
-  }
-  // An event of its own, so that the queue pair can be prefetched.
-  context_.calendar.at<&NicChip::receive, &NicPrefetcher::receive>(context_.calendar.now(), this,
-                                                                   &packet);
-}
-
-void NicChip::receive(Packet* arrived) {
-  Packet& packet = *arrived;
-  link::Port& port = this->port(static_cast<PortNumber>(packet.input));
+void NicChip::packet_arrived(link::Port& port, Packet& packet) {
   if (packet.is_management()) {
     const bool addressed = packet.dlid == kPermissiveLid || port.has_lid(packet.dlid);
     return addressed ? unwrap(packet, port.number(), port)

@@ -67,7 +67,6 @@ class NicChip final : public Chip {
   bool has_offload_work() const override;
   bool has_pacing_work() const override;
 
-  void receive(sim::Packet* arrived);
   void dispatch(link::Port& port, sim::Packet& packet);
   TransportEngine& transport();
   IpoibUplink& ipoib();

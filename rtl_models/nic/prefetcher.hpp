@@ -11,41 +11,50 @@ namespace verbena::chip {
 // What a NIC's events will touch. See sim/prefetch.hpp. It guesses that a packet is for the light
 // context that was used last.
 struct NicPrefetcher {
-  static void receive(const NicChip& nic, sim::PrefetchStep step, const sim::Packet* packet) {
+  static bool arrival(const link::Ingress& ingress, sim::PrefetchStep step,
+                      const sim::Packet* packet) {
     if (step == 0) {
-      sim::prefetch<sim::PacketCore, sim::PacketCore>(*packet, *packet);
-      sim::prefetch(nic.tally_, nic.module_);
-      return sim::prefetch(nic.resources_, nic.rate_limiter_);
+      link::Prefetcher::arrival(ingress, step, packet);
+      sim::prefetch(&packet->payload);
+      return true;
     }
-    const TransportEngine* const transport = nic.transport_.get();
-    if (transport == nullptr) {
-      return;
-    }
-    const link::Port& port = nic.port(static_cast<PortNumber>(packet->input));
+    const link::Port& port = link::Prefetcher::port_of(ingress);
+    const auto& nic = static_cast<const NicChip&>(
+        port.owner());  // NOLINT(cppcoreguidelines-pro-type-static-cast-downcast)
     if (step == 1) {
       link::Prefetcher::port(port);
       link::Prefetcher::partitions(port);
-      sim::prefetch(transport->packets_on_bus_, transport->scheduler_.acks_);
-    } else if (step == 2) {
+      sim::prefetch(port.owner(), nic.module_);
+      sim::prefetch(nic.resources_, nic.rate_limiter_);
+      return true;
+    }
+    const TransportEngine* const transport = nic.transport_.get();
+    if (transport == nullptr) {
+      return false;
+    }
+    if (step == 2) {
       link::Prefetcher::peer_of(port);
+      sim::prefetch(transport->packets_on_bus_, transport->scheduler_.acks_);
     }
     if (wire::is_response(packet->opcode)) {
-      response(transport->light_requesters_, step);
+      response(transport->light_requesters_, step - 1);
     } else {
-      request(nic, transport->light_responders_, step);
+      request(nic, transport->light_responders_, step - 1);
     }
+    return true;
   }
 
-  static void serve(const SendScheduler& scheduler, sim::PrefetchStep step,
+  static bool serve(const SendScheduler& scheduler, sim::PrefetchStep step,
                     const SendScheduler::Lane* lane) {
     if (step == 0) {
       sim::prefetch(&scheduler);
       sim::prefetch(&scheduler.latest_lane_);
-      return sim::prefetch(lane->port, lane->made);
+      sim::prefetch(lane->port, lane->made);
+      return true;
     }
     const QueuePair* const qp = lane->current.qp;
     if (qp == nullptr) {
-      return;
+      return false;
     }
     if (step == 1) {
       sim::prefetch(*qp, *qp);
@@ -71,6 +80,7 @@ struct NicPrefetcher {
       sim::prefetch(&connection.owner);
       sim::prefetch_start<kWorkloadBytes>(connection.observer);
     }
+    return step < 3;
   }
 
  private:

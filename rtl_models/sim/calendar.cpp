@@ -147,9 +147,9 @@ void Calendar::sort_batch() {
   constexpr std::size_t kFewArrivals = 24;
   if (batch_.size() <= kFewArrivals) {
     for (auto next = batch_.begin(); next != batch_.end(); ++next) {
-      const Event* const event = *next;
+      const Event event = *next;
       auto place = next;
-      for (; place != batch_.begin() && place[-1]->input > event->input; --place) {
+      for (; place != batch_.begin() && place[-1].input > event.input; --place) {
         *place = place[-1];
       }
       *place = event;
@@ -160,55 +160,62 @@ void Calendar::sort_batch() {
   constexpr unsigned kDigitBits = 7;
   sorting_space_.resize(batch_.size());
   for (unsigned shift = 0; inputs_ >> shift != 0; shift += kDigitBits) {
-    const auto digit = [shift](const Event* event) {
-      return raw(event->input) >> shift & ((1U << kDigitBits) - 1);
+    const auto digit = [shift](const Event& event) {
+      return raw(event.input) >> shift & ((1U << kDigitBits) - 1);
     };
     std::array<std::uint32_t, 1U << kDigitBits> places{};
-    for (const Event* event : batch_) {
+    for (const Event& event : batch_) {
       ++places[digit(event)];
     }
     std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
-    for (const Event* event : batch_) {
+    for (const Event& event : batch_) {
       sorting_space_[places[digit(event)]++] = event;
     }
     batch_.swap(sorting_space_);
   }
 }
 
-inline void Calendar::fire(std::span<const Event* const> events) const {
+inline void Calendar::fire(std::span<const Event> events) const {
   if (events.size() > 2 && inputs_ >= kPortsWorthPrefetching) {
-    for (PrefetchStep step = 0; step < kPrefetchSteps; ++step) {
-      for (const Event* event : events) {
-        if (const Call prefetch = event->action->prefetch[step]) {
-          prefetch(event->object, event->argument);
-        }
+    std::array<const Event*, kPrefetchBatch> wanting;
+    std::size_t count = 0;
+    for (const Event& event : events) {
+      if (const Action::Prefetch first = event.action->prefetch[0]) {
+        wanting[count] = &event;
+        count += first(event.object, event.argument) ? 1 : 0;
+      }
+    }
+    for (PrefetchStep step = 1; step < kPrefetchSteps; ++step) {
+      for (const Event* event : std::span(wanting.data(), std::exchange(count, 0))) {
+        wanting[count] = event;
+        count += event->action->prefetch[step](event->object, event->argument) ? 1 : 0;
       }
     }
   }
-  for (const Event* event : events) {
-    event->action->call(event->object, event->argument);
+  for (const Event& event : events) {
+    event.action->call(event.object, event.argument);
   }
 }
 
-// Takes the events off the list and fires them. What their handlers add starts a new list.
+// Takes the events off the list and fires them. What their handlers add starts a new list, in the
+// chunks that were just read and are still in the cache.
 void Calendar::fire_list(EventList& list, bool by_input) {
   batch_.clear();
   Chunk* last = list.first;
   for (Chunk* chunk = last; chunk != nullptr; chunk = chunk->next) {
-    prefetch(chunk->next);
-    for (const Event* event = chunk->events.data(); event != list.end_in(*chunk); ++event) {
-      batch_.push_back(event);
+    if (chunk->next != nullptr) {
+      prefetch(*chunk->next, *chunk->next);
     }
+    batch_.insert(batch_.end(), std::as_const(chunk->events).data(), list.end_in(*chunk));
     last = chunk;
   }
-  Chunk* const first = std::exchange(list, {}).first;
+  last->next = std::exchange(free_chunks_, std::exchange(list, {}).first);
   if (by_input) {
     sort_batch();
   }
   for (std::size_t done = 0; done < batch_.size(); done += kPrefetchBatch) {
     fire(std::span(batch_).subspan(done, std::min(kPrefetchBatch, batch_.size() - done)));
   }
-  last->next = std::exchange(free_chunks_, first);
 }
 
 void Calendar::fire_current_slot() {

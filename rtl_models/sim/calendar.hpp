@@ -35,6 +35,14 @@ enum class InputId : std::uint32_t {};
 // No event can be cancelled: its handler must check that it is still wanted.
 class Calendar {
  public:
+  // What an event does with its object and its argument.
+  struct Action {
+    using Prefetch = bool (*)(const void* object, std::uint64_t argument);
+
+    void (*call)(void* object, std::uint64_t argument);
+    std::array<Prefetch, kPrefetchSteps> prefetch;  // all null, or none
+  };
+
   Calendar();
   ~Calendar();
   Calendar(const Calendar&) = delete;
@@ -56,6 +64,17 @@ class Calendar {
     add(time, &kAction<Handler, Prefetcher, Object, Argument...>, object, pack(argument...), input);
   }
 
+  // The same with an action that was chosen earlier.
+  template <class Argument>
+  void arrival_at(Picoseconds time, InputId input, const Action& action, void* object,
+                  Argument argument) {
+    add(time, &action, object, pack(argument), input);
+  }
+  template <auto Handler, auto Prefetcher, class Object, class... Argument>
+  static const Action& action() {
+    return kAction<Handler, Prefetcher, Object, Argument...>;
+  }
+
   // Call it for each port as the fabric is built.
   InputId add_input() { return InputId{inputs_++}; }
 
@@ -72,14 +91,7 @@ class Calendar {
  private:
   class Process;
 
-  using Call = void (*)(void* object, std::uint64_t argument);
-
   static constexpr InputId kOwnEvent{UINT32_MAX};
-
-  struct Action {
-    Call call;
-    std::array<Call, kPrefetchSteps> prefetch;  // all null, or none
-  };
 
   struct Event {
     const Action* action;
@@ -153,12 +165,13 @@ class Calendar {
   }
 
   template <auto Prefetcher, PrefetchStep Step, class Object, class... Argument>
-  [[gnu::flatten]] static void prefetch_step(void* object, [[maybe_unused]] std::uint64_t bits) {
-    Prefetcher(*static_cast<const Object*>(object), Step, unpack<Argument>(bits)...);
+  [[gnu::flatten]] static bool prefetch_step(const void* object,
+                                             [[maybe_unused]] std::uint64_t bits) {
+    return Prefetcher(*static_cast<const Object*>(object), Step, unpack<Argument>(bits)...);
   }
 
   template <auto Prefetcher, class Object, class... Argument, PrefetchStep... Step>
-  static constexpr std::array<Call, kPrefetchSteps> prefetch_steps(
+  static constexpr std::array<Action::Prefetch, kPrefetchSteps> prefetch_steps(
       std::integer_sequence<PrefetchStep, Step...> /*steps*/) {
     if constexpr (std::is_null_pointer_v<decltype(Prefetcher)>) {
       return {};
@@ -202,7 +215,7 @@ class Calendar {
   void extend(EventList& list, std::size_t slot);
   void advance_to(std::int64_t cycle);
   void sort_batch();
-  void fire(std::span<const Event* const> events) const;
+  void fire(std::span<const Event> events) const;
   void fire_list(EventList& list, bool by_input);
   void fire_current_slot();
   Picoseconds drain();
@@ -213,8 +226,8 @@ class Calendar {
   std::uint32_t inputs_ = 0;
   Picoseconds limit_ = kNever;
   Chunk* free_chunks_ = nullptr;
-  std::vector<const Event*> batch_;  // the events that are being fired
-  std::vector<const Event*> sorting_space_;
+  std::vector<Event> batch_;  // the events that are being fired
+  std::vector<Event> sorting_space_;
   std::array<Slot, kSlots> slots_;
   std::array<std::uint64_t, kSlots / 64> occupied_{};  // a bit for each slot
   std::uint64_t occupied_words_ = 0;                   // and one for each of those 64 words

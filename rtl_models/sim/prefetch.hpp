@@ -7,9 +7,10 @@
 // before it fires them. A prefetcher changes no state, and so no result.
 namespace verbena::sim {
 
-// Each step may read what the steps before it asked for, and so follow one more pointer.
+// Each step may read what the steps before it asked for, and so follow one more pointer. A
+// prefetcher returns true if it wants the next step.
 using PrefetchStep = unsigned;
-inline constexpr PrefetchStep kPrefetchSteps = 4;
+inline constexpr PrefetchStep kPrefetchSteps = 5;
 
 // Any address will do, even a null one.
 inline void prefetch(const void* address) {

@@ -38,7 +38,11 @@ SwitchChip::SwitchChip(const sc_core::sc_module_name& name, sim::Context& contex
     : Chip(name, context, straps, factory),
       latency_(straps.input.cut_through_latency.value()),
       buffer_per_vl_(straps.input.buffer.per_vl),
-      multicast_table_(factory.mft(port_count())) {}
+      multicast_table_(factory.mft(port_count())) {
+  for (link::Port& port : ports()) {
+    port.ingress().set_prefetcher<&prefetch_arrival>();
+  }
+}
 
 SwitchChip::~SwitchChip() = default;
 
@@ -75,32 +79,37 @@ void SwitchChip::packet_arrived(link::Port& port, Packet& packet) {
       [[unlikely]] {
     return pass_to_module(packet);
   }
-  if (packet.vl == kManagementVl) {
-    return route(packet);
-  }
-  // An event of its own, so that the output port can be prefetched.
-  context_.calendar.at<&SwitchChip::route_data, &SwitchChip::prefetch_route>(
-      context_.calendar.now(), this, &packet);
+  route(packet);
 }
 
-void SwitchChip::prefetch_route(const SwitchChip& chip, sim::PrefetchStep step,
-                                const Packet* packet) {
+// See sim/prefetch.hpp.
+bool SwitchChip::prefetch_arrival(const link::Ingress& ingress, sim::PrefetchStep step,
+                                  const Packet* packet) {
+  if (step < 2) {
+    link::Prefetcher::arrival(ingress, step, packet);
+  }
   if (step == 0) {
-    sim::prefetch(packet);
-    sim::prefetch(&packet->payload_bytes);
-    return sim::prefetch(chip.latency_, chip.marker_);
+    return true;
+  }
+  const link::Port& input = link::Prefetcher::port_of(ingress);
+  const auto& chip = static_cast<const SwitchChip&>(
+      input.owner());  // NOLINT(cppcoreguidelines-pro-type-static-cast-downcast)
+  if (step == 1) {
+    sim::prefetch(chip.latency_, chip.marker_);
+    return true;
   }
   if (raw(packet->dlid) >= chip.linear_table_.size()) {
-    return;
+    return false;
   }
   const std::uint8_t& output = chip.linear_table_[raw(packet->dlid)];
-  if (step == 1) {
+  if (step == 2) {
     sim::prefetch(&output);
-  } else if (step == 2 && chip.has_port(output)) {
+  } else if (step == 3 && chip.has_port(output)) {
     link::Prefetcher::port(chip.port(PortNumber{output}));
   } else if (chip.has_port(output)) {
-    link::Prefetcher::queue(chip.port(PortNumber{output}), packet->input);
+    link::Prefetcher::queue(chip.port(PortNumber{output}), raw(input.number()));
   }
+  return true;
 }
 
 PortNumber SwitchChip::linear_output(Lid dlid) const {

@@ -42,9 +42,8 @@ class SwitchChip final : public Chip {
   PortNumber linear_output(Lid dlid) const;
   blocks::Mft::PortMask multicast_outputs(const sim::Packet& packet) const;
   void route(sim::Packet& packet);
-  void route_data(sim::Packet* packet) { route(*packet); }
-  static void prefetch_route(const SwitchChip& chip, sim::PrefetchStep step,
-                             const sim::Packet* packet);
+  static bool prefetch_arrival(const link::Ingress& ingress, sim::PrefetchStep step,
+                               const sim::Packet* packet);
   bool is_end_of_tree(const sim::Packet& packet) const;
   void replicate(sim::Packet& packet);
   void forward(sim::Packet& packet, PortNumber output);
