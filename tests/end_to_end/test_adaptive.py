@@ -37,10 +37,10 @@ def test_load_messages_steer_around_a_slow_link(verbena, run):
 def test_tshark_counts_the_same_late_packets(verbena, run):
     results = run(*SMALL, "switch.adaptive=free", "flow.probe.from=h1?", "flow.probe.to=h0",
                   "flow.probe.load=0.2", options=["--capture", "h0:1"])
-    # The probe is each of its hosts' second flow, so it has queue pair 3.
+    # The probe is each of its hosts' second flow, so it has their second light context.
     [capture] = (verbena.folder / "out").glob("*.pcap")
-    rows = subprocess.run(["tshark", "-r", capture, "-Y", "infiniband.bth.destqp == 3", "-T",
-                           "fields", "-e", "infiniband.lrh.slid", "-e", "infiniband.bth.psn"],
+    rows = subprocess.run(["tshark", "-r", capture, "-Y", "infiniband.bth.destqp == 0x800001",
+                           "-T", "fields", "-e", "infiniband.lrh.slid", "-e", "infiniband.bth.psn"],
                           check=True, capture_output=True, text=True).stdout.splitlines()
     highest, late = {}, 0
     for source, psn in map(str.split, rows):

@@ -57,9 +57,12 @@ def test_traffic_resumes(verbena, keys):
     assert results["flows"]["f"]["goodput_gbps"] == approx(LINE_RATE, rel=0.01)
 
 
-def test_tshark_sees_an_ack_for_every_packet(verbena):
+@pytest.mark.parametrize("settings, acks", [
+    ([], [["17", "2", "1"]]),
+    (["flow.f.ack_every=1"], [["17", "0", "0"], ["17", "1", "0"], ["17", "2", "1"]])])
+def test_tshark_sees_the_acks(verbena, settings, acks):
     verbena.run("star:hosts=2", *ONE_FLOW, "run.warmup=0", "run.duration=100us",
-                "flow.f.pattern=sequence-once", "flow.f.message=5000",
+                "flow.f.pattern=sequence-once", "flow.f.message=5000", *settings,
                 options=["--capture", "h0:1"])
     fields = ["infiniband.bth.opcode", "infiniband.bth.psn", "infiniband.aeth.msn", "_ws.malformed"]
     done = subprocess.run(
@@ -67,4 +70,4 @@ def test_tshark_sees_an_ack_for_every_packet(verbena):
          "-T", "fields", *(word for field in fields for word in ("-e", field))],
         check=True, capture_output=True, text=True)
     assert sorted(line.split() for line in done.stdout.splitlines()) == [
-        ["0", "0"], ["1", "1"], ["17", "0", "0"], ["17", "1", "0"], ["17", "2", "1"], ["2", "2"]]
+        ["0", "0"], ["1", "1"], *acks, ["2", "2"]]

@@ -75,6 +75,34 @@ BOOST_AUTO_TEST_CASE(calendar_fires_in_order_of_time_then_of_adding) {
   BOOST_TEST((spawner.fired == spawner.due));
 }
 
+// Few arrivals and many are sorted in different ways.
+BOOST_AUTO_TEST_CASE(arrivals_fire_by_input_and_sequence_and_before_own_events) {
+  struct Recorder {
+    void fire(std::size_t id) { fired.push_back(id); }
+    std::vector<std::size_t> fired;
+  } recorder;
+  constexpr std::size_t kInputs = 1000;
+  constexpr std::size_t kStride = 10'000;
+  Calendar calendar;
+  for (std::size_t input = 0; input < kInputs; ++input) {
+    calendar.add_input();
+  }
+  std::mt19937_64 random{1};
+  for (const std::size_t count : {5, 24, 25, 5000}) {
+    recorder.fired.clear();
+    const Picoseconds time = calendar.now() + nanoseconds(10);
+    calendar.at<&Recorder::fire>(time, &recorder, kInputs * kStride);
+    for (std::size_t sequence = 0; sequence < count; ++sequence) {
+      const std::size_t input = random() % 4 == 0 ? 7 : random() % kInputs;
+      calendar.arrival_at<&Recorder::fire>(time, static_cast<InputId>(input), &recorder,
+                                           input * kStride + sequence);
+    }
+    calendar.run_until(time);
+    BOOST_TEST(recorder.fired.size() == count + 1);
+    BOOST_TEST(std::ranges::is_sorted(recorder.fired));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(calendar_keeps_step_with_other_processes) {
   Calendar calendar;
   Neighbour neighbour("neighbour", calendar);
