@@ -1,5 +1,8 @@
 verbena_layer(platform
-  SOURCES builtin_manager.cpp cores.cpp faults.cpp hosts.cpp manager_port.cpp platform.cpp
-          register_names.cpp rtl_blocks.cpp
+  SOURCES builtin_manager.cpp cores.cpp faults.cpp hosts.cpp manager_port.cpp
+          module_firmware.cpp platform.cpp register_names.cpp rtl_blocks.cpp
   SEES verbena::report verbena::switch verbena::nic verbena::cpu verbena::riscv verbena::driver
+       verbena::agents
   USES verbena::switch_firmware verbena::nic_firmware fmt::fmt)
+# It derives from the firmware's classes, which have no RTTI.
+set_source_files_properties(module_firmware.cpp PROPERTIES COMPILE_OPTIONS -fno-rtti)

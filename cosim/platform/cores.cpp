@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "verbena/cosim/platform/module_firmware.hpp"
 #include "verbena/cosim/platform/register_names.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/firmware/nic/nic_firmware.hpp"
@@ -13,11 +14,6 @@
 
 namespace verbena::platform {
 namespace {
-
-template <class Firmware>
-std::shared_ptr<hal::Firmware> image_of(hal::Hal& hal) {
-  return std::make_shared<Firmware>(hal);
-}
 
 template <class Images, class Load>
 const auto& load_once(Images& images, const typename Images::key_type& key, Load load) {
@@ -57,6 +53,27 @@ std::filesystem::path Cores::image_file(formats::NodeIndex node) const {
   return ours / (is_switch ? "switch.elf" : "nic.elf");
 }
 
+void Cores::set_agent(formats::NodeIndex node, ModuleAgent& agent) {
+  if (!image_file(node).empty()) {
+    throw InputError({scenario_.input},
+                     fmt::format("{} has your module's agent, so it can have neither a RISC-V core "
+                                 "nor a firmware image",
+                                 scenario_.topology[node].name));
+  }
+  agents_[node] = &agent;
+}
+
+std::shared_ptr<hal::Firmware> Cores::our_firmware(formats::NodeIndex node, hal::Hal& hal) const {
+  const bool is_switch = scenario_.topology[node].is_switch();
+  if (const auto agent = agents_.find(node); agent != agents_.end()) {
+    return firmware_with_agent(hal, is_switch, *agent->second);
+  }
+  if (is_switch) {
+    return std::make_shared<firmware::SwitchFirmware>(hal);
+  }
+  return std::make_shared<firmware::NicFirmware>(hal);
+}
+
 std::unique_ptr<cpu::Cpu> Cores::load(formats::NodeIndex node, const std::string& name) {
   const bool is_switch = scenario_.topology[node].is_switch();
   const ImageKey key{image_file(node), is_switch ? NodeType::kSwitch : NodeType::kAdapter};
@@ -64,8 +81,7 @@ std::unique_ptr<cpu::Cpu> Cores::load(formats::NodeIndex node, const std::string
     return cpu::make_riscv_cpu(name.c_str(), calendar_,
                                load_once(riscv_images_, key, cpu::load_riscv_image));
   }
-  const cpu::NativeCpu::Image ours{is_switch ? image_of<firmware::SwitchFirmware>
-                                             : image_of<firmware::NicFirmware>};
+  const cpu::NativeCpu::Image ours{[this, node](hal::Hal& hal) { return our_firmware(node, hal); }};
   return std::make_unique<cpu::NativeCpu>(
       name.c_str(), calendar_,
       key.first.empty() ? ours : load_once(native_images_, key, cpu::load_native_image));

@@ -27,6 +27,8 @@ class Platform {
   // Before power_on(): a user's module takes the place of a switch or an adapter, and gets that
   // node's link layer. Throws InputError if one of the scenario's flows starts or ends there.
   chip::LinkLayer& replace(NodeIndex node);
+  // Before power_on(): a user's agent answers the node's SMPs. It must outlive the run.
+  void set_agent(NodeIndex node, ModuleAgent& agent) { cores_.set_agent(node, agent); }
   // Before power_on(): cables port 1 of a module with a link layer of its own to a port that the
   // topology leaves free. Reports and peer() know only the topology's nodes.
   void attach(PortRef port, sim::LinkSocket& module);

@@ -29,7 +29,7 @@ struct CaptureRequest {
 
 // None of these but the first changes a result.
 struct RunOptions {
-  // Called while SystemC still elaborates, for Platform::attach().
+  // Called while SystemC still elaborates, for Platform::replace() and attach().
   std::function<void(Platform&)> attach_modules = [](Platform&) {};
   std::vector<CaptureRequest> captures;
   std::optional<std::filesystem::path> tap_capture;

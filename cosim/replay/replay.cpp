@@ -258,7 +258,7 @@ void Replay::await_output() {
   const Picoseconds due = std::max(queue_.front()->time + delay_, session_.now());
   const std::uint64_t met = outputs_met_;
   for (Picoseconds time = due; run_to(time) && outputs_met_ == met;) {
-    time = calendar().next_event_time();
+    time = session_.platform().next_activity_time();
     if (time > due + kPatience) {
       const Entry* awaited = queue_.front();
       return diverge(awaited->client,

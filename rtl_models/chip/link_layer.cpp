@@ -28,7 +28,16 @@ void LinkLayer::consume(sim::Packet& packet) {
 }
 
 void LinkLayer::drop(sim::Packet& packet) {
-  chip_.drop(packet, input_of(packet), link::DropReason::kByModule);
+  const PortNumber input = input_of(packet);
+  // A multicast tree also leads to switches whose members only send. A copy that ends there is no
+  // loss.
+  if (chip_.is_switch() && is_multicast(packet.dlid) && outputs_for(packet).empty()) {
+    return chip_.drop(packet, input, link::DropReason::kNoMember);
+  }
+  if (chip_.is_switch()) {
+    chip_.port(input).counters().add(PortCounter::kRcvSwitchRelayErrors);
+  }
+  chip_.drop(packet, input, link::DropReason::kByModule);
 }
 
 sim::Packet& LinkLayer::new_packet() {

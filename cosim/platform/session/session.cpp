@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 #include <fstream>
+#include <systemc>
 #include <utility>
 
 #include "verbena/cosim/analysis/findings.hpp"
@@ -162,6 +163,11 @@ void Session::simulate_until(Picoseconds limit) {
     }
   }
   calendar.run_until(limit);
+  // A user's module may have delta cycles left. A live run and its replay must both finish them
+  // before they take the next input.
+  while (sc_core::sc_pending_activity_at_current_time() && !has_failed()) {
+    sc_core::sc_start(sc_core::SC_ZERO_TIME);
+  }
 }
 
 void Session::poll_debugger() {
