@@ -4,10 +4,30 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib ${PROJECT_BINARY_DIR}/share
         DESTINATION . USE_SOURCE_PERMISSIONS PATTERN cmake EXCLUDE)
 
-# What users build their own firmware, modules and programs with.
-install(DIRECTORY firmware ${PROJECT_BINARY_DIR}/generated/regs/verbena/firmware rtl_models host cosim
-        DESTINATION include/verbena COMPONENT headers FILES_MATCHING PATTERN *.hpp PATTERN *.h
-        REGEX "/(firmware/(riscv|regs/generator)|host/(tools|preload)|cosim/(cli|report/page))$" EXCLUDE)
+# What users build their own firmware, modules and programs with; docs/api.md describes them. Any
+# source of the firmware may be a user's starting point, so all of its headers are installed.
+set(generated ${PROJECT_BINARY_DIR}/generated/regs/verbena)
+install(DIRECTORY firmware ${generated}/firmware DESTINATION include/verbena COMPONENT headers
+        FILES_MATCHING PATTERN *.hpp REGEX "/firmware/(riscv|regs/generator)$" EXCLUDE)
+set(public_headers
+    cosim/cli/command_line.hpp
+    cosim/formats/node_names.hpp
+    cosim/formats/scenario.hpp
+    cosim/platform/module_agent.hpp
+    cosim/platform/platform.hpp
+    cosim/platform/session.hpp
+    cosim/report/summary.hpp
+    host/driver/offload/abi.hpp
+    host/driver/offload/socket.hpp
+    host/rsocket/rsocket.h
+    rtl_models/chip/link_layer.hpp
+    rtl_models/sim/kernel_time.hpp
+    rtl_models/sim/link_socket.hpp
+    rtl_models/sim/parse.hpp
+    rtl_models/sim/serialize.hpp)
+install(CODE "set(headers ${public_headers})
+              set(source_folder [[${PROJECT_SOURCE_DIR}]])
+              include([[${PROJECT_SOURCE_DIR}/cmake/InstallHeaders.cmake]])" COMPONENT headers)
 install(DIRECTORY firmware/riscv/include DESTINATION lib/verbena/firmware)
 install(FILES firmware/riscv/image.ld DESTINATION lib/verbena/firmware)
 
@@ -37,6 +57,7 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/to_install/ DESTINATION lib/cmake/Verben
 
 # The build folder serves as a prefix too.
 get_property(firmware_includes GLOBAL PROPERTY VERBENA_FIRMWARE_INCLUDES)
+set(host_includes ${VERBENA_simulator_INCLUDES} ${PROJECT_BINARY_DIR}/include/cli
+    ${PROJECT_BINARY_DIR}/include/rsocket_protocol)
 verbena_write_package(${PROJECT_BINARY_DIR}/lib/cmake/Verbena "${firmware_includes}"
-                      "${VERBENA_SIMULATOR_INCLUDES};${PROJECT_BINARY_DIR}/include/rsocket_protocol"
-                      ${PROJECT_SOURCE_DIR}/firmware/riscv)
+                      "${host_includes}" ${PROJECT_SOURCE_DIR}/firmware/riscv)

@@ -26,7 +26,7 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     cmake make gcc-riscv64-unknown-elf libnewlib-dev gdb-multiarch
     # for users' SystemC modules
     pkg-config libsystemc-dev libfmt-dev libtomlplusplus-dev libisal-dev libpcap-dev libibumad-dev
-    libdw-dev libelf-dev)
+    libdw-dev libelf-dev libzmq3-dev)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion gtkwave slurm-client wireshark)
 foreach(field DEPENDS RECOMMENDS SUGGESTS)
   list(JOIN CPACK_DEBIAN_PACKAGE_${field} ", " CPACK_DEBIAN_PACKAGE_${field})

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "verbena/host/bridge/fabric_address.hpp"
+#include "verbena/rtl_models/rtl/library.hpp"
 
 namespace verbena::live {
 namespace {
@@ -23,20 +24,22 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-}  // namespace
-
-fs::path program_folder() {
-  return fs::read_symlink("/proc/self/exe").parent_path();
+// Where Verbena is installed or built. The running program may be a user's and lie elsewhere, but
+// it has loaded Verilator's runtime from lib/verbena.
+fs::path prefix() {
+  return rtl::verilator_runtime().parent_path().parent_path().parent_path();
 }
+
+}  // namespace
 
 Environment fabric_environment(const fs::path& fabric) {
   return {{bridge::kFabricVariable, fabric},
-          {"PATH", list_with(list_with(variable("PATH"), program_folder()), "/usr/sbin")}};
+          {"PATH", list_with(list_with(variable("PATH"), prefix() / "bin"), "/usr/sbin")}};
 }
 
 Environment host_environment(const fs::path& fabric, const std::string& host,
                              const fs::path& host_folder) {
-  fs::path preload = program_folder().parent_path() / "lib/verbena/libverbena-preload.so";
+  fs::path preload = prefix() / "lib/verbena/libverbena-preload.so";
   if (!fs::exists(preload)) {
     throw std::runtime_error(preload.string() + " is missing");
   }

@@ -9,9 +9,6 @@ namespace verbena::live {
 
 using process::Environment;
 
-// The folder of the running executable.
-std::filesystem::path program_folder();
-
 // The variables with which a command finds the fabric, `verbena` and Debian's InfiniBand tools.
 Environment fabric_environment(const std::filesystem::path& fabric);
 

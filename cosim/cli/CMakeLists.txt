@@ -1,11 +1,12 @@
 verbena_layer(cli
-  SOURCES ctl_command.cpp exec_command.cpp outputs.cpp progress_bar.cpp qos_command.cpp
-          replay_command.cpp run_command.cpp sweep_command.cpp topo_command.cpp up_command.cpp
-  USES verbena::debug verbena::live verbena::qos verbena::qos_tools verbena::sweep fmt::fmt)
+  SOURCES command_line.cpp ctl_command.cpp exec_command.cpp outputs.cpp progress_bar.cpp
+          qos_command.cpp replay_command.cpp run_command.cpp self_description.cpp sweep_command.cpp
+          topo_command.cpp up_command.cpp
+  USES verbena::debug verbena::live verbena::qos verbena::qos_tools verbena::sweep CLI11::CLI11
+       fmt::fmt)
+target_compile_definitions(verbena_cli PRIVATE VERBENA_VERSION="${PROJECT_VERSION}")
 
-verbena_program(verbena SOURCES main.cpp self_description.cpp
-                USES verbena::cli verbena::text CLI11::CLI11)
-target_compile_definitions(verbena PRIVATE VERBENA_VERSION="${PROJECT_VERSION}")
+verbena_program(verbena SOURCES main.cpp USES verbena::cli)
 add_dependencies(verbena verbena_preload)
 
 set(share ${PROJECT_BINARY_DIR}/share)

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "verbena/cosim/cli/command_line.hpp"
+
 // The subcommands. Each throws InputError on bad input.
 namespace verbena::cli {
 
@@ -24,6 +26,7 @@ struct RunArguments : InputArguments {
   std::vector<std::string> traces;
   std::optional<std::string> gdb;
   std::optional<std::string> gdb_listen;
+  AttachModules attach_modules;
   std::function<void()> before_saving = [] {};  // it may throw, to keep the results from `out`
 };
 
@@ -62,6 +65,7 @@ struct SweepRunArguments : InputArguments {
   std::string point;  // the digest that its results are filed under
   std::uint64_t seed = 0;
   std::string out;
+  AttachModules attach_modules;
 };
 
 struct ExecArguments {

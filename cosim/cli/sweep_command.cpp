@@ -92,6 +92,7 @@ ExitStatus run_for_sweep(const SweepRunArguments& arguments) {
   require_the_same_inputs();
   RunArguments seeded{{arguments.input, arguments.overrides}, arguments.out};
   seeded.overrides.push_back(fmt::format("run.seed={}", arguments.seed));
+  seeded.attach_modules = arguments.attach_modules;
   seeded.before_saving = require_the_same_inputs;
   return run(seeded);
 }

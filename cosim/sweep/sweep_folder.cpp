@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <fstream>
 
-#include "verbena/cosim/bridge/program_environment.hpp"
 #include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/quoting.hpp"
 #include "verbena/host/text/input_error.hpp"
@@ -24,7 +23,7 @@ void write_script(const Plan& plan, const Point& point, std::uint64_t seed, cons
   report::write_whole_file(run / "run.sh", [&](std::ostream& out) {
     out << "#!/bin/sh\nout=" << shell_word(run.string()) << "\ncd "
         << shell_word(fs::current_path().string()) << " &&\n"
-        << shell_word((live::program_folder() / "verbena").string()) << " sweep-run --point "
+        << shell_word(fs::read_symlink("/proc/self/exe").string()) << " sweep-run --point "
         << point.digest << " --seed " << seed << " --out \"$out\"";
     for (const std::string& setting : point.overrides) {
       out << " --set " << shell_word(setting);

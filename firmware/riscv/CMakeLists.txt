@@ -53,7 +53,7 @@ add_dependencies(programs firmware_images firmware_library)
 # Never built: it tells the linter how to read the sources that no other target of the host has.
 file(GLOB own_firmware ${PROJECT_SOURCE_DIR}/examples/*/*.cpp
      ${PROJECT_SOURCE_DIR}/tests/firmware/images/*.cpp)
-list(FILTER own_firmware EXCLUDE REGEX /own-module/)
+list(FILTER own_firmware EXCLUDE REGEX "/own-(module|switch)/")
 add_library(firmware_to_lint OBJECT EXCLUDE_FROM_ALL core_hal.cpp runtime.cpp ../nic/image.cpp
             ../switch/image.cpp ${own_firmware})
 set_target_properties(firmware_to_lint PROPERTIES UNITY_BUILD OFF)

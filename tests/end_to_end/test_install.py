@@ -1,32 +1,35 @@
 """An installed Verbena does what its manual says, with the checkout and the build out of sight."""
 
-import os
 import re
-import shutil
 import subprocess
-import sys
 
 import pytest
 
-from conftest import BUILD, ROOT
-from support import manual
-
-HIDE_THEN_RUN = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2 && exec "$@"'
+from support.installed import follow_installed
 
 
+# test_own_modules.py follows own-module.md.
 @pytest.mark.parametrize("page", ["install", "guide-architects", "guide-firmware",
-                                  "guide-host-software", "own-module"])
-def test_the_commands_of(page, prefix, tmp_path, monkeypatch):
-    documents = prefix / "share/doc/verbena"
-    shutil.copytree(documents / "examples", tmp_path / "examples")
-    (tmp_path / "bin").mkdir()
-    shutil.copy(shutil.which("opensm"), tmp_path / "bin")
-    monkeypatch.setenv("PATH", f"{prefix / 'bin'}:{tmp_path / 'bin'}", prepend=os.pathsep)
-    done = subprocess.run(
-        ["unshare", "-rm", "sh", "-c", HIDE_THEN_RUN, "sh", BUILD.resolve(), ROOT.resolve(),
-         sys.executable, shutil.copy(manual.__file__, tmp_path), documents / f"docs/{page}.md"],
-        cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+                                  "guide-host-software"])
+def test_the_commands_of(page, prefix, tmp_path):
+    follow_installed(page, prefix, tmp_path)
+
+
+def test_the_api_is_installed_with_only_what_it_includes(prefix):
+    documents, include = prefix / "share/doc/verbena", prefix / "include/verbena"
+
+    def includes_of(file):
+        return set(re.findall(r'#include "verbena/(.*)"', file.read_text()))
+
+    api = set(re.findall(r"`([\w/]+\.h(?:pp)?)`", (documents / "docs/api.md").read_text()))
+    for example in (documents / "examples").rglob("*.[ch]pp"):
+        assert includes_of(example) <= api, example
+    needed, unread = set(), set(api)
+    while unread:
+        needed.add(header := unread.pop())
+        unread |= includes_of(include / header) - needed
+    installed = {str(header.relative_to(include)) for header in include.rglob("*.h*")}
+    assert [header for header in installed - needed if not header.startswith("firmware/")] == []
 
 
 def test_a_program_builds_against_our_rsocket(prefix, tmp_path):
