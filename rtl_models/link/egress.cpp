@@ -109,7 +109,7 @@ Packet& Egress::dequeue(Vl vl) {
 // Sending
 
 // VL15 goes first, then flow control, then data.
-[[gnu::flatten]] void Egress::start_next_frame() {
+[[gnu::flatten, gnu::noinline]] void Egress::start_next_frame() {
   wire_free_at_ = std::max(wire_free_at_, port_.calendar().now());
   if (has_management_) [[unlikely]] {
     has_management_ = management_queue_.size() > 1;
@@ -197,7 +197,11 @@ void Egress::packet_sent() {
 void Egress::send_flow_control(VlMask vls) {
   if (port_.link_up()) {
     updates_due_ |= vls;
-    transmit();
+    if (sending_ || queued_ != 0 || has_management_) {
+      return transmit();
+    }
+    wire_free_at_ = std::max(wire_free_at_, port_.calendar().now());
+    send_link_packets();
   }
 }
 

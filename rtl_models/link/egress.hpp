@@ -89,8 +89,6 @@ class Egress {
   // What each packet touches comes first.
   Port& port_;
   Picoseconds wire_free_at_;
-  Picoseconds stalled_since_ = kNever;
-  sim::BufferHold leaving_;  // of the packet on the wire
   blocks::VlMask queued_ = 0;
   blocks::VlMask updates_due_ = 0;
   blocks::VlMask discarding_ = 0;  // VLs in the VLStalled state
@@ -100,6 +98,8 @@ class Egress {
   bool has_management_ = false;     // that queue is not empty
   bool head_timer_wanted_ = false;  // heads have a lifetime, and its timer is not running
   bool periodic_update_scheduled_ = false;
+  sim::BufferHold leaving_;  // of the packet on the wire
+  Picoseconds stalled_since_ = kNever;
   OutputLane first_lane_;  // while it is the only one
   Arbiter arbiter_;
 

@@ -180,7 +180,7 @@ bool Ingress::admits(const Packet& packet) {
   return false;
 }
 
-void Ingress::release(const sim::BufferHold& hold, sim::PacketPool& pool) {
+[[gnu::flatten]] void Ingress::release(const sim::BufferHold& hold, sim::PacketPool& pool) {
   if (hold.original != nullptr) {
     if (--hold.original->copies > 0) {
       return;

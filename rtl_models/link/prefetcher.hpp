@@ -11,10 +11,11 @@ struct Prefetcher {
   static void arrival(const Ingress& ingress, sim::PrefetchStep step, const sim::Packet* packet) {
     if (step == 0) {
       sim::prefetch(&ingress);
-      sim::prefetch(reinterpret_cast<const char*>(&ingress) - 64);  // its port's owner
+      sim::prefetch(reinterpret_cast<const char*>(&ingress) -
+                    sim::kCacheLineBytes);  // its port's owner
       sim::prefetch(packet);
     } else {
-      sim::prefetch(ingress.port_.policy_, ingress.port_.registers_);
+      sim::prefetch(ingress.port_.registers_.link_control, ingress.port_.registers_.rcv_packets);
       sim::prefetch_start<128>(&ingress.port_.owner_);
     }
   }
@@ -35,7 +36,7 @@ struct Prefetcher {
   // The input's room is freed, which sends flow control to its peer.
   static bool packet_sent(const Egress& egress, sim::PrefetchStep step) {
     if (step == 0) {
-      sim::prefetch(egress.wire_free_at_, egress.first_lane_);
+      sim::prefetch(egress.wire_free_at_, egress.leaving_);
       return true;
     }
     const Port* const input = egress.leaving_.port;
@@ -43,7 +44,7 @@ struct Prefetcher {
       port(egress.port_);
     }
     if (input != nullptr && step == 1) {
-      port(*input);
+      flow_control(*input);
     } else if (input != nullptr && step == 2) {
       peer_of(*input);
     }
@@ -55,10 +56,14 @@ struct Prefetcher {
     sim::prefetch(port.phy_.direct_peer_, port.egress_.arbiter_);
   }
 
-  // What a flow-control packet from this port touches at the far end.
+  // What a flow-control packet touches at either end of its cable.
+  static void flow_control(const Port& port) {
+    sim::prefetch(port.phy_.direct_peer_, port.registers_.link_control);
+    sim::prefetch(&port.egress_.queued_);
+  }
   static void peer_of(const Port& near) {
     if (const Port* far = near.phy_.direct_peer_) {
-      sim::prefetch(far->phy_.byte_time_, far->egress_.queued_);
+      flow_control(*far);
     }
   }
 

@@ -12,6 +12,8 @@ namespace verbena::sim {
 using PrefetchStep = unsigned;
 inline constexpr PrefetchStep kPrefetchSteps = 5;
 
+inline constexpr std::size_t kCacheLineBytes = 64;
+
 // Any address will do, even a null one.
 inline void prefetch(const void* address) {
   __builtin_prefetch(address, 1);
@@ -22,19 +24,22 @@ inline void prefetch(const void* address) {
 // The cache lines from one member of an object to a later one.
 template <class First, class Last>
 void prefetch(const First& first, const Last& last) {
-  constexpr std::ptrdiff_t kLineBytes = 64;
-  const char* const end = reinterpret_cast<const char*>(&last) + sizeof(Last) -
-                          1;  // NOLINT(bugprone-sizeof-expression)
-  for (const char* line = reinterpret_cast<const char*>(&first); line < end; line += kLineBytes) {
-    prefetch(line);
+  const char* const begin = reinterpret_cast<const char*>(&first);
+  // NOLINTNEXTLINE(bugprone-sizeof-expression)
+  const auto bytes =
+      static_cast<std::size_t>(reinterpret_cast<const char*>(&last) - begin) + sizeof(Last);
+#pragma GCC unroll 16
+  for (std::size_t offset = 0; offset < bytes; offset += kCacheLineBytes) {
+    prefetch(begin + offset);
   }
-  prefetch(end);
+  prefetch(begin + bytes - 1);
 }
 
 // The first bytes of an object whose type is not known here.
 template <std::size_t Bytes>
 void prefetch_start(const void* object) {
-  for (std::size_t offset = 0; offset < Bytes; offset += 64) {
+#pragma GCC unroll 16
+  for (std::size_t offset = 0; offset < Bytes; offset += kCacheLineBytes) {
     prefetch(static_cast<const char*>(object) + offset);
   }
 }

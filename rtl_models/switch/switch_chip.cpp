@@ -71,7 +71,7 @@ void SwitchChip::reset() {
   multicast_table_ = factory_.mft(port_count());
 }
 
-void SwitchChip::packet_arrived(link::Port& port, Packet& packet) {
+[[gnu::flatten]] void SwitchChip::packet_arrived(link::Port& port, Packet& packet) {
   if (!port.ingress().admits(packet)) {
     return drop(packet, port.number(), DropReason::kBadPKey);
   }
@@ -173,7 +173,7 @@ bool SwitchChip::is_end_of_tree(const Packet& packet) const {
              1U << packet.input % kPortsPerPosition;
 }
 
-void SwitchChip::replicate(Packet& packet) {
+[[gnu::noinline]] void SwitchChip::replicate(Packet& packet) {
   const blocks::Mft::PortMask outputs = multicast_outputs(packet);
   int copies = 0;
   for (const std::uint16_t mask : outputs) {
@@ -229,7 +229,7 @@ void SwitchChip::enqueue(Packet* packet) {
   }
 }
 
-void SwitchChip::cannot_relay(Packet& packet, PortCounter reason) {
+[[gnu::noinline]] void SwitchChip::cannot_relay(Packet& packet, PortCounter reason) {
   // What was under way at a reset must not show in the fresh counters.
   if (link::Port& in = port(input_of(packet)); in.link_up()) {
     in.counters().add(PortCounter::kRcvSwitchRelayErrors);
