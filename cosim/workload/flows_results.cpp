@@ -60,7 +60,7 @@ void Flows::note_loss(const sim::Packet& packet, std::set<std::size_t>& flows) {
     flows_[sources_[raw(tag)].flow].has_losses = true;
     flows.insert(sources_[raw(tag)].flow);
   };
-  if (packet.tag != kNoTag) {
+  if (raw(packet.tag) < sources_.size()) {
     return note(packet.tag);
   }
   for (auto [entry, end] = offloaded_sources_.equal_range(packet.slid); entry != end; ++entry) {

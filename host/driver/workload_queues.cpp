@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <stdexcept>
 
 namespace verbena::driver {
 
@@ -33,6 +34,16 @@ void WorkloadQueues::enable_light_contexts(Picoseconds longest_retry) {
 void WorkloadQueues::join(Lid group) {
   if (groups_.insert(group).second) {
     submit(command::JoinLightGroup{kFirstLightQp, group});
+  }
+}
+
+ContextNumber WorkloadQueues::take_qp_number() {
+  try {
+    return verbs_.take_number(ContextKind::kQp, *this);
+  } catch (const FileError&) {
+    throw std::length_error(
+        "a host's iWARP flows need more than its NIC's 131,072 queue pairs; lower their "
+        "connections");
   }
 }
 

@@ -22,8 +22,8 @@ class WorkloadQueues final : private VerbsDevice::Listener {
   // True if firmware does not know these commands.
   bool was_refused() const { return refused_; }
 
-  // A number for an iWARP queue pair. Throws ENOMEM.
-  ContextNumber take_qp_number() { return verbs_.take_number(ContextKind::kQp, *this); }
+  // A number for an iWARP queue pair. Throws std::length_error if the NIC has no more.
+  ContextNumber take_qp_number();
   // Calls then(errno) once, later.
   void create_iwarp_qp(ContextNumber number, std::function<void(int)> then);
   // Also frees the number.

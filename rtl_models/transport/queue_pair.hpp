@@ -53,6 +53,8 @@ class QueuePair {
   // From here on, these call the host, so they are for events only.
   void doorbell_arrived();
   sim::Packet* next_packet();
+  // False only if next_packet() would do nothing.
+  bool wants_turn() const { return requester_.may_have_packet() || responder_ || owes_drained_; }
   // What next_packet() gave is on the wire, or was refused, and ends at `end`.
   void packet_left(Picoseconds end);
   void acknowledgement_left();

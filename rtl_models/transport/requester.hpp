@@ -20,6 +20,9 @@ class Requester {
   void reset();
   // The host has work.
   void ring() { may_fetch_ = true; }
+  // The host knows that it has no more.
+  void host_is_empty() { may_fetch_ = false; }
+  bool may_have_packet() const { return may_fetch_ || cursor_ < work_.size(); }
   bool idle() const { return work_.empty(); }
   // The first PSN that no work has been given.
   std::uint32_t unused_psn() const { return wrap_psn(unused_); }

@@ -12,6 +12,8 @@ import verbs
 
 BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "fat-tree": data_path.fat_tree,
+    "release": data_path.release,
+    "many-flows": data_path.many_flows,
     "uniform": data_path.uniform,
     "scale": data_path.scale,
     "largest": data_path.largest,

@@ -10,6 +10,7 @@ from measure import ROOT, run_verbena, show, timed
 
 FAT_TREE = ROOT / "examples" / "fat-tree-648.toml"
 RC = "flow.all.transport=rc"
+EVERY_ACK = "flow.all.ack_every=1"
 SWITCHES_CROSSED = 3
 HTSIM_OPTIONS = (
     "-tiers 2 -tm matrix -strat ecmp_host -paths 1 -linkspeed 32000 -mtu 2048 -q 1000 "
@@ -55,7 +56,7 @@ def fat_tree(rounds: int) -> bool:
     for radix, milliseconds, least in ((36, 1, 10), (12, 5, 5)):
         ours, theirs = [], []
         for _ in range(rounds):
-            ours.append(hops_per_second(*shift(radix, 2, milliseconds * 1000)))
+            ours.append(hops_per_second(*shift(radix, 2, milliseconds * 1000), EVERY_ACK))
             if htsim:
                 theirs.append(htsim_hops_per_second(htsim, radix, milliseconds))
         show(f"{radix * radix // 2} hosts: hops per CPU-second", f"{median(ours):,.0f}")
@@ -64,6 +65,35 @@ def fat_tree(rounds: int) -> bool:
             ratio = median(a / b for a, b in zip(ours, theirs))
             met &= show("ratio", f"{ratio:.1f}", f"at least {least}", ratio >= least)
     return met
+
+
+def release(rounds: int) -> bool:
+    """Beside a build of 0.1.0, which acknowledged every packet."""
+    if "VERBENA_RELEASED" not in os.environ:
+        print("  no comparison: set VERBENA_RELEASED to the path of 0.1.0's verbena")
+        return True
+    released = Path(os.environ["VERBENA_RELEASED"]).resolve()
+    met = True
+    long = [RC, "flow.all.message=1MiB"]
+    for name, ours, theirs, least in (("an ACK for each packet", [RC, EVERY_ACK], [RC], 1 / 1.15),
+                                      ("default ACKs, 1 MiB messages", long, long, 1.7)):
+        speed = median(run_verbena(FAT_TREE, *theirs, program=released)[1]
+                       / run_verbena(FAT_TREE, *ours)[1] for _ in range(rounds))
+        met &= show(f"{name}: speed", f"{speed:.2f}", f"at least {least:.2f}", speed >= least)
+    return met
+
+
+def many_flows(_rounds: int) -> bool:
+    hosts = 288
+    with tempfile.TemporaryDirectory() as folder:
+        scenario = Path(folder) / "pairs.toml"
+        scenario.write_text('[fabric]\ntopology = "fat-tree:radix=24,levels=2"\n' + "".join(
+            f'[flow.f{a}_{b}]\nfrom = "h{a}"\nto = "h{b}"\ntransport = "rc"\n'
+            for a in range(hosts) for b in range(hosts) if a != b))
+        results, _ = run_verbena(scenario, "run.duration=1ms")
+    megabytes = results["cost"]["peak_rss_bytes"] / 1e6
+    return show(f"{len(results['flows']):,} flows: peak memory, MB", f"{megabytes:.0f}", "under 300",
+                megabytes < 300)
 
 
 def uniform(rounds: int) -> bool:

@@ -23,11 +23,12 @@ def timed(command: list[str | Path], folder: Path) -> tuple[str, float]:
     return done.stdout, _children_cpu_seconds() - before
 
 
-def run_verbena(source: str | Path, *settings: str) -> tuple[dict[str, Any], float]:
+def run_verbena(source: str | Path, *settings: str,
+                program: Path = VERBENA) -> tuple[dict[str, Any], float]:
     """A run's results, and the CPU time of the whole process."""
     with tempfile.TemporaryDirectory() as folder:
         sets = [word for setting in settings for word in ("--set", setting)]
-        _, seconds = timed([VERBENA, "run", source, "--out", ".", *sets], Path(folder))
+        _, seconds = timed([program, "run", source, "--out", ".", *sets], Path(folder))
         return json.loads((Path(folder) / "results.json").read_text()), seconds
 
 

@@ -145,3 +145,14 @@ def test_a_message_fails_when_its_retries_run_out(verbena):
                        "run.duration=2ms", "fault.f.kind=link-down",
                        "fault.f.where=h2:1")["flows"]["f"]
     assert flow["messages"] == {"sent": 1, "received": 1, "failed": 1}
+
+
+@pytest.mark.parametrize("outage_us", range(4200, 4420, 40))
+def test_no_message_is_lost_unnoticed_after_many_failures(verbena, outage_us):
+    """Each try fails in 66 us, so the outage ends at about the 64th, where a counter could wrap."""
+    flow = verbena.run(STAR, "flow.f.from=h0", "flow.f.to=h1", "flow.f.transport=rc",
+                       "flow.f.ack_timeout=1", "flow.f.load=0.1", "run.warmup=0",
+                       "run.duration=7ms", "fault.f.kind=link-down", "fault.f.where=h1:1",
+                       "fault.f.at=1ms", f"fault.f.until={1000 + outage_us}us")["flows"]["f"]
+    assert 0 < flow["messages"]["sent"] <= flow["messages"]["received"]
+    assert flow["messages"]["failed"] > 0

@@ -55,7 +55,7 @@ def test_blocks_and_nodes_are_chosen(verbena):
 
 def test_an_idle_block_is_not_clocked(verbena):
     short, long = (verbena.run("star:hosts=2", "blocks.mode=rtl", "flow.a.pattern=sequence-once",
-                               f"run.duration={time}")["cost"]["rtl_cycles"]
+                               "run.warmup=0", f"run.duration={time}")["cost"]["rtl_cycles"]
                    for time in ("1ms", "1s"))
     assert short == long
 

@@ -10,7 +10,7 @@ import pytest
 from conftest import BUILD, ROOT
 
 SOURCES = ROOT / "tests/firmware/images"
-BRIEF = ["run.warmup=0", "run.duration=1us"]
+BRIEF = ["run.warmup=0", "run.duration=5us"]
 both_ways = pytest.mark.parametrize("kind", ["so", "elf"])
 
 

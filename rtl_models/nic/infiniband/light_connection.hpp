@@ -59,6 +59,9 @@ class LightRequesters::Connection final : public IdleQueuePairHost {
     }
     const Message& message = queue.front();
     queue.pop_front();
+    if (queue.empty() && !has_failed) {
+      qp.requester().host_is_empty();
+    }
     SendWork work{.id = message.id,
                   .opcode = message.immediate ? WorkOpcode::kSendWithImmediate : WorkOpcode::kSend,
                   .length = message.bytes,

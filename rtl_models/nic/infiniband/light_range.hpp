@@ -18,6 +18,14 @@ struct LightRange {
   static constexpr unsigned kGenerationBits = 10;
   static_assert(1U << (kGenerationShift + kGenerationBits) == kLightQpCount);
 
+  // A generation's high bits name an epoch, and its low bits count a peer's failures in that epoch.
+  // The last count does not wrap, as the responder may still remember the first: it is dead, and
+  // all its requests are dropped. So a peer that fails that often stays out until the next epoch.
+  static constexpr unsigned kFailureBits = 6;
+  static bool is_dead(std::uint32_t generation) {
+    return (generation + 1) % (1U << kFailureBits) == 0;
+  }
+
   bool holds(Qpn qp) const { return offset_of(qp) < kLightQpCount; }
   std::uint32_t offset_of(Qpn qp) const { return raw(qp) - raw(first); }
   std::uint32_t channel_of(Qpn qp) const { return offset_of(qp) % (1U << kChannelBits); }

@@ -122,13 +122,15 @@ void LightRequesters::detach(Connection& connection, bool has_failed) {
   }
   QueuePair& qp = connection.qp;
   if (qp.type() == QpType::kRc) {
-    constexpr std::uint32_t kFailureMask = (1U << kFailureBits) - 1;
     // A reset of the NIC takes the range away, but leaves it aligned to its size.
     std::uint32_t generation = raw(qp.number()) % kLightQpCount >> LightRange::kGenerationShift;
-    if (has_failed) {
-      generation = (generation & ~kFailureMask) | ((generation + 1) & kFailureMask);
+    if (has_failed && !LightRange::is_dead(generation)) {
+      ++generation;
     }
     name_last_used_[generation >> kFailureBits] = epochs_;
+    if (has_failed && generation >> kFailureBits != epoch_name_) {
+      generation = epoch_name_ << kFailureBits;  // this peer has not used the present name yet
+    }
     records_.set(
         record_key(connection.channel->index, qp.context().path.dlid),
         std::uint64_t{generation} << kPsnBits | (has_failed ? 0 : qp.requester().unused_psn()));

@@ -37,8 +37,7 @@ class LightRequesters {
   static constexpr unsigned kPsnBits = 24;
   static constexpr unsigned kRecordBits = kPsnBits + LightRange::kGenerationBits + 1;
   static constexpr std::uint64_t kOpen = std::uint64_t{1} << (kRecordBits - 1);
-  // A generation's high bits name an epoch, and its low bits count a peer's failures in that epoch.
-  static constexpr unsigned kFailureBits = 6;
+  static constexpr unsigned kFailureBits = LightRange::kFailureBits;
   static constexpr unsigned kEpochNames = 1U << (LightRange::kGenerationBits - kFailureBits);
 
   void post(Channel& channel, const Message& message);

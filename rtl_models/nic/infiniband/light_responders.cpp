@@ -24,7 +24,9 @@ LightResponders::LightResponders(Scheduler& scheduler, const std::optional<Light
 LightResponders::~LightResponders() = default;
 
 bool LightResponders::receive(const sim::Packet& request, link::Port& port) {
-  if (receiver_ == nullptr) {
+  if (receiver_ == nullptr ||
+      (wire::service_of(request.opcode) == wire::Service::kRc &&
+       LightRange::is_dead(range_->generation_of(request.destination_qp)))) {
     return false;
   }
   Target& target = target_for(request, port);

@@ -108,7 +108,10 @@ void SendScheduler::end_turn(Lane& lane) {
 
 void SendScheduler::rejoin(QueuePair* qp) {
   qp->turn.waiting = false;
-  wake(*qp);
+  // An empty QP that kept a place would jump the queue with its next message.
+  if (qp->wants_turn()) {
+    wake(*qp);
+  }
 }
 
 void SendScheduler::pass_to_lane(QpPacket made) {

@@ -201,7 +201,7 @@ BOOST_AUTO_TEST_CASE(a_host_drops_packets_of_any_opcode_from_a_stranger) {
   }
   fabric.run();
   BOOST_TEST(fabric.platform.chip(hosts[1]).tally().dropped == data_packets);
-  BOOST_TEST(data_packets > 240U);  // all but ACKs and the CNP
+  BOOST_TEST(data_packets == 239U);  // all but the CNP, and two kinds of ACK in eight services
 }
 
 }  // namespace verbena::platform

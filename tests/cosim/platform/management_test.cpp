@@ -364,7 +364,14 @@ BOOST_AUTO_TEST_CASE(the_performance_agent_gives_details_and_refuses_the_rest) {
   using namespace performance;
   Star star;
   star.manager.bring_up();
-  star.send(2, 2, 3);
+  // A NIC would loop these back itself, so they are put straight on its link.
+  for (unsigned i = 0; i < 3; ++i) {
+    sim::Packet& packet = star.platform.packets().take();
+    packet.dlid = star.lid(star.host(2));
+    packet.destination_qp = Qpn{2};
+    packet.set_payload_size(0);
+    star.platform.chip(star.host(2).node).port(PortNumber{1}).egress().send(packet, PortNumber{});
+  }
   star.send(2, 3, 5);
   star.platform.unplug(star.hub(3));
   star.run();

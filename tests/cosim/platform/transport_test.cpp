@@ -63,7 +63,11 @@ void rc_survives_faults(unsigned seed) {
     if (i == seed) {
       bench.platform.unplug(bench.hub(3));
       bench.run(microseconds(300));
+      // A lost SMP would keep the link down for 100 ms, which is longer than the QPs retry.
+      bench.platform.set_noise(bench.host(3), {});
       bench.platform.plug(bench.hub(3), bench.host(3));
+      bench.run(microseconds(100));
+      bench.platform.set_noise(bench.host(3), {.bit_error_rate = 1e-5});
     }
   }
   bench.run(milliseconds(1000));
