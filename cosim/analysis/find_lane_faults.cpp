@@ -80,7 +80,7 @@ Findings find_lane_faults(const Platform& platform, const Flows& flows,
                           std::span<const report::PortResult> ports) {
   std::map<Sl, std::set<std::string>> flows_by_sl;
   for (const Flows::Flow& flow : flows.all()) {
-    for (const Sl sl : flow.sls) {
+    for (const Sl sl : flow.service_levels()) {
       flows_by_sl[sl].insert(flow.spec.name);
     }
   }

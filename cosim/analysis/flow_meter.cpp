@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t kMostBins = 100;
 // Of all flows together, so that a flow for each pair of hosts does not take gigabytes.
-constexpr std::size_t kMostCells = 400'000;
+constexpr std::size_t kMostCells = 200'000;
 // Narrower bins would show single packets.
 constexpr Picoseconds kNarrowestBin = microseconds(2);
 
@@ -30,6 +30,7 @@ Picoseconds FlowMeter::next_due() const {
 
 std::vector<FlowMeter::Total> FlowMeter::totals() const {
   std::vector<Total> totals;
+  totals.reserve(flows_.all().size());
   for (const Flows::Flow& flow : flows_.all()) {
     totals.push_back(
         {static_cast<double>(flow.bytes_delivered), flow.latency.count(), flow.latency.sum_ns()});
@@ -70,6 +71,9 @@ report::TimeSeries FlowMeter::read(Picoseconds duration) const {
   const std::vector<Total> final_totals = totals();
   report::TimeSeries series;
   series.flows.resize(final_totals.size());
+  for (std::vector<report::FlowBin>& flow : series.flows) {
+    flow.reserve(bins);
+  }
   for (std::size_t bin = 0; bin < bins; ++bin) {
     const bool last = bin + 1 == bins;
     const Picoseconds start = width_ * static_cast<std::int64_t>(bin);

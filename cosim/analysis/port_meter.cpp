@@ -18,12 +18,12 @@ WireUse wire_use(const link::Port& port, std::uint64_t bytes_before) {
   WireUse use;
   std::uint64_t most = 0;
   std::uint64_t end = port.counters().bytes_sent();
-  for (auto training = port.phy().trainings().rbegin(); training != port.phy().trainings().rend();
-       ++training) {
-    const std::uint64_t start = std::max(training->bytes_sent_before, bytes_before);
-    use.busy += training->rate.data_rate().time_for(end - start);
+  for (std::size_t index = port.phy().trainings().size(); index-- > 0;) {
+    const link::Phy::Training& training = port.phy().trainings()[index];
+    const std::uint64_t start = std::max(training.bytes_sent_before, bytes_before);
+    use.busy += training.rate.data_rate().time_for(end - start);
     if (!use.rate || end - start > most) {
-      use.rate = training->rate;
+      use.rate = training.rate;
       most = end - start;
     }
     end = start;

@@ -58,7 +58,10 @@ ExitStatus run(const RunArguments& arguments) {
   }
   Outputs outputs(arguments, scenario);
   const platform::RunOptions& options = outputs.options();
+  // The parser and the session each leave much freed memory that the next stage cannot use.
+  malloc_trim(0);
   const report::Results results = simulate(scenario, arguments, options);
+  malloc_trim(0);
   fmt::print("{}", report::summarise(scenario, results));
   outputs.save(results);
   for (const platform::CaptureRequest& capture : options.captures) {

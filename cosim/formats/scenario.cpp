@@ -251,7 +251,7 @@ void note_given_settings(const Setting& table, Scenario& scenario) {
     if (member.kind == Setting::Kind::kTable) {
       note_given_settings(member, scenario);
     } else {
-      scenario.given_settings.emplace_back(member.key, as_written(member));
+      scenario.given_settings.add(member.key, as_written(member));
     }
   }
 }
@@ -302,6 +302,7 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   read_flows(tables.find("flow"), names, scenario);
   read_sinks(tables.find("sink"), names, scenario);
   scenario.faults = read_faults(tables.find("fault"), names, scenario.topology);
+  scenario.flows.shrink_to_fit();
   return scenario;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "verbena/cosim/formats/fault.hpp"
+#include "verbena/cosim/formats/given_settings.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
 #include "verbena/host/sm/options.hpp"
@@ -144,8 +145,7 @@ struct RunSettings {
 struct Scenario {
   std::string input;  // as the user named it
   std::vector<std::string> overrides;
-  // Each key that the file or an override gives, with its value as it was written.
-  std::vector<std::pair<std::string, std::string>> given_settings;
+  GivenSettings given_settings;
   Topology topology;
   FabricSettings fabric;
   SwitchSettings switches;

@@ -74,7 +74,7 @@ const std::string& Setting::string() const {
 }
 
 std::filesystem::path Setting::path() const {
-  return folder / string();
+  return folder ? *folder / string() : std::filesystem::path(string());
 }
 
 bool Setting::boolean() const {

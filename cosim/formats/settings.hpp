@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,7 +26,7 @@ struct Setting {
   std::string name;  // within its table
   std::string key;   // in full, such as "fabric.mtu"
   Origin origin;
-  std::filesystem::path folder;  // that its paths are relative to
+  std::shared_ptr<const std::filesystem::path> folder;  // that its paths are relative to
   std::string text;              // a string's content, or a number in decimal
   std::vector<Setting> members;  // of a table or a list, in the user's order
 

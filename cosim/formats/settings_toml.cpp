@@ -20,7 +20,7 @@ constexpr std::ptrdiff_t kMaxKeyParts = 64;
 
 struct Source {
   std::string name;
-  std::filesystem::path folder;
+  std::shared_ptr<const std::filesystem::path> folder;
   bool has_lines = false;
 
   Origin origin(const toml::node& node) const {
@@ -47,6 +47,7 @@ void merge(Setting& setting, const toml::table& table, const Source& source) {
     return a.second->source().begin < b.second->source().begin;
   });
   const bool all_new = setting.members.empty();  // a search for each would take quadratic time
+  setting.members.reserve(entries.size());
   for (const auto& [name, node] : entries) {
     const Origin origin = source.origin(*node);
     assign(all_new ? setting.add(name, origin) : setting.member(name, origin), *node, source);
@@ -131,8 +132,11 @@ Setting parse_settings(const TextFile& file) {
   }
   Setting root{.origin = {file.name()}};
   try {
-    merge(root, toml::parse(file.content()),
-          {file.name(), std::filesystem::path(file.name()).parent_path(), true});
+    merge(
+        root, toml::parse(file.content()),
+        {file.name(),
+         std::make_shared<std::filesystem::path>(std::filesystem::path(file.name()).parent_path()),
+         true});
   } catch (const toml::parse_error& error) {
     throw InputError({file.name(), error.source().begin.line}, std::string(error.description()));
   }

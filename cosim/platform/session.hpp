@@ -77,7 +77,7 @@ class Session {
   std::chrono::nanoseconds time_halted() const;
 
   report::Totals totals() const;
-  // Also closes the captures and traces.
+  // Call it once. It also closes the captures and traces.
   report::Results finish();
 
  private:

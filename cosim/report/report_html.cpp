@@ -58,8 +58,14 @@ PageData ports_data(const formats::Topology& topology, const Results& results) {
   return ports;
 }
 
-PageData flows_data(const Results& results) {
-  PageData flows = PageData::array();
+// Descriptions in dumps are not always UTF-8.
+std::string json_text(const PageData& data) {
+  return data.dump(-1, ' ', false, PageData::error_handler_t::replace);
+}
+
+// Each flow is turned into text by itself, as a tree of them all can take hundreds of megabytes.
+std::string flows_json(const Results& results) {
+  std::string flows;
   for (std::size_t index = 0; const FlowResult& flow : results.flows) {
     PageData data{{"name", flow.name},
                   {"goodput", to_thousandths(flow.goodput_gbps)},
@@ -82,9 +88,9 @@ PageData flows_data(const Results& results) {
         data["latency"].push_back(time.in_nanoseconds());
       }
     }
-    flows.push_back(std::move(data));
+    flows += (flows.empty() ? "" : ",") + json_text(data);
   }
-  return flows;
+  return '[' + std::move(flows) + ']';
 }
 
 PageData findings_data(const Results& results) {
@@ -134,12 +140,10 @@ void write_report_html(const formats::Scenario& scenario, const Results& results
   data["findings"] = findings_data(results);
   data["nodes"] = nodes_data(scenario.topology);
   data["ports"] = ports_data(scenario.topology, results);
-  data["flows"] = flows_data(results);
   data["binEnds"] = bin_ends;
   data["quantiles"] = kQuantiles;
   data["shares"] = shares_data(results);
-  // Descriptions in dumps are not always UTF-8.
-  const std::string json = data.dump(-1, ' ', false, PageData::error_handler_t::replace);
+  const std::string json = "{\"flows\":" + flows_json(results) + ',' + json_text(data).substr(1);
   write_html_page({assets::kReportBody, assets::kReportScript, json}, out);
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <utility>
 
 #include "verbena/cosim/report/summary.hpp"
 
@@ -105,10 +106,10 @@ void write_member(std::ostream& out, const char* key, const Json& value, const c
 void write_scenario(std::ostream& out, const formats::Scenario& scenario) {
   out << R"(  "scenario": {"input":)" << text_of(scenario.input, -1) << R"(,"overrides":)"
       << text_of(scenario.overrides, -1) << R"(,"settings":{)";
-  for (const char* separator = ""; const auto& [key, value] : scenario.given_settings) {
-    out << separator << text_of(key, -1) << ':' << text_of(value, -1);
-    separator = ",";
-  }
+  const char* separator = "";
+  scenario.given_settings.for_each([&](std::string_view key, std::string_view value) {
+    out << std::exchange(separator, ",") << text_of(key, -1) << ':' << text_of(value, -1);
+  });
   out << "}},\n";
 }
 

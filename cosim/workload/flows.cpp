@@ -59,6 +59,7 @@ Flows::Flows(Platform& platform, Hosts& hosts)
     : platform_(platform),
       hosts_(hosts),
       receivers_(platform.topology().nodes.size(), Receiver(*this)) {
+  flows_.reserve(platform.scenario().flows.size());
   for (const formats::Flow& spec : platform.scenario().flows) {
     flows_.push_back({.spec = spec});
   }
@@ -136,7 +137,7 @@ void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
     if (flow.paths) {
       keep_to_paths(flow);
     } else {
-      flow.sls = {flow.spec.profile.sl};
+      flow.sls.set(raw(flow.spec.profile.sl));
     }
     if (flow.group != kNoLid) {
       keep_to_partition(flow);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <deque>
 #include <functional>
 #include <map>
@@ -34,6 +35,17 @@ class Flows {
   };
 
   struct Flow {
+    // The SLs that it sends on.
+    std::vector<Sl> service_levels() const {
+      std::vector<Sl> used;
+      for (std::size_t sl = 0; sl < sls.size(); ++sl) {
+        if (sls[sl]) {
+          used.push_back(static_cast<Sl>(sl));
+        }
+      }
+      return used;
+    }
+
     const formats::Flow& spec;
     Lid group = kNoLid;
     std::vector<Lid> lids;  // of the receivers that are on the subnet
@@ -44,10 +56,10 @@ class Flows {
     Picoseconds last_delivery = kNever;  // kNever before the first
     std::uint64_t messages_received = 0;
     bool has_losses = false;
-    TrafficTag first_tag{};                      // of its first sender; the others follow
-    std::optional<FlowPaths> paths;              // if it asked for them
-    std::unordered_map<Lid, NodeIndex> host_at;  // of `lids`
-    std::set<Sl> sls;                            // that it sends on
+    TrafficTag first_tag{};            // of its first sender; the others follow
+    std::optional<FlowPaths> paths;    // if it asked for them
+    std::map<Lid, NodeIndex> host_at;  // of `lids`
+    std::bitset<16> sls;               // that it sends on
   };
 
   Flows(Platform& platform, Hosts& hosts);
@@ -133,6 +145,7 @@ class Flows {
   // For each of the flow's receivers, its place in `lids`.
   std::vector<traffic::Place> enlist_receivers(Flow& flow);
   traffic::Random random_of(const Flow& flow) const;
+  std::vector<double> wire_bytes_by_host() const;
   void enable_light_contexts();
   void plan(Flow& flow);
   void keep_to_paths(Flow& flow);

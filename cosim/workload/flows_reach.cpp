@@ -67,7 +67,7 @@ void Flows::keep_to_paths(Flow& flow) {
       for (const Lid lid : sender.destinations.lids) {
         if (const traffic::Path* found = flow.paths->find(host, flow.host_at.at(lid))) {
           granted.push_back(lid);
-          flow.sls.insert(found->sl);
+          flow.sls.set(raw(found->sl));
         } else if (reach.first_refused.size() < 2) {
           reach.first_refused.push_back(flow.host_at.at(lid));
         }

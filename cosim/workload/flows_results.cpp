@@ -98,6 +98,17 @@ std::vector<std::pair<NodeIndex, Spells>> Flows::stalls(const Flow& flow) const 
   return found;
 }
 
+// What each host sent of the packets that were measured. A multicast packet counts once.
+std::vector<double> Flows::wire_bytes_by_host() const {
+  std::vector<double> bytes(receivers_.size());
+  for (const Source& source : sources_) {
+    const Flow& flow = flows_[source.flow];
+    const std::size_t copies = flow.group != kNoLid ? flow.lids.size() : 1;
+    bytes[raw(source.host)] += static_cast<double>(source.wire_bytes) / static_cast<double>(copies);
+  }
+  return bytes;
+}
+
 // Packets that were queued in the fabric when the measured time began can arrive in it, on top of
 // all that their sender's link carries in that time. Likewise a slow host can take more than its
 // link brings. Such a host's bytes are divided by the time that its link needed for them.
@@ -112,13 +123,7 @@ std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
         wire_bytes * 8 / port.phy().fastest_rate().data_rate().gigabits_per_second;
     return static_cast<double>(bytes) * 8 / std::max(duration.in_nanoseconds(), wire_ns);
   };
-  std::vector<double> wire_bytes_sent(receivers_.size());
-  for (const Source& source : sources_) {
-    const Flow& flow = flows_[source.flow];
-    const std::size_t copies = flow.group != kNoLid ? flow.lids.size() : 1;
-    wire_bytes_sent[raw(source.host)] +=
-        static_cast<double>(source.wire_bytes) / static_cast<double>(copies);
-  }
+  const std::vector<double> wire_bytes_sent = wire_bytes_by_host();
 
   std::vector<report::FlowResult> results;
   results.reserve(flows_.size());

@@ -40,15 +40,26 @@ struct Prefetcher {
       return true;
     }
     const Port* const input = egress.leaving_.port;
-    if (step == 1 && egress.queued_ != 0) {
-      port(egress.port_);
+    const bool owes_credits = egress.updates_due_ != 0;
+    if (step == 1) {
+      if (egress.queued_ != 0 || owes_credits) {
+        port(egress.port_);
+      }
+      if (input != nullptr) {
+        flow_control(*input);
+      }
+    } else if (step == 2) {
+      if (owes_credits) {
+        peer_of(egress.port_);
+      }
+      if (input != nullptr && !input->egress_.sending_) {
+        peer_of(*input);
+      }
+      if (egress.queued_ != 0) {
+        sim::prefetch_start<128>(&egress.port_.owner_);
+      }
     }
-    if (input != nullptr && step == 1) {
-      flow_control(*input);
-    } else if (input != nullptr && step == 2) {
-      peer_of(*input);
-    }
-    return next_packet(egress, step - 1) || (step == 1 && input != nullptr);
+    return next_packet(egress, step - 1) || step == 1;
   }
 
   // All of a port that a packet passes through.

@@ -34,6 +34,7 @@ struct NicPrefetcher {
     }
     if (step == 2) {
       link::Prefetcher::peer_of(port);
+      sim::prefetch(transport);
       sim::prefetch(transport->packets_on_bus_, transport->scheduler_.acks_);
     }
     if (wire::is_response(packet->opcode)) {
@@ -109,7 +110,7 @@ struct NicPrefetcher {
     const LightResponders::Target* const target = responders.latest_;
     if (step == 2) {
       sim::prefetch_start<128>(responders.receiver_);
-      sim::prefetch(nic.resources_.inputs.clients_.data());
+      sim::prefetch_start<192>(nic.resources_.inputs.clients_.data());
     }
     if (target != nullptr && step == 2) {
       sim::prefetch(target);

@@ -77,6 +77,7 @@ class Responder {
   void acknowledge(std::uint32_t psn, wire::Syndrome syndrome);
   void respond(Response response);
   void send_acknowledgements();
+  void send_acknowledgement(const Response& response);
   bool coalesce(const Response& response);
   bool has_room_for_fetch();
   unsigned fetch_limit() const;

@@ -86,6 +86,9 @@ void Responder::acknowledge(std::uint32_t psn, Syndrome syndrome) {
 }
 
 void Responder::respond(Response response) {
+  if (responses_.empty() && !read_leaving_ && response.kind != Response::Kind::kRead) {
+    return send_acknowledgement(response);
+  }
   responses_.push_back(response);
   if (response.kind == Response::Kind::kRead) {
     qp_.scheduler().wake(qp_);
@@ -116,32 +119,38 @@ void Responder::send_acknowledgements() {
   while (!responses_.empty() && responses_.front().kind != Response::Kind::kRead) {
     const Response response = responses_.front();
     responses_.pop_front();
-    if (coalesce(response)) {
-      continue;
-    }
-    const bool atomic = response.kind == Response::Kind::kAtomic;
-    Packet& packet =
-        qp_.new_packet(atomic ? Operation::kAtomicAcknowledge : Operation::kAcknowledge,
-                       response.psn, qp_.context().path);
-    packet.syndrome = response.syndrome;
-    packet.immediate_or_msn = response.msn;
-    if (atomic) {
-      packet.atomic_data = response.original;
-    }
-    packet.set_payload_size(0);
-    const bool may_coalesce =
-        qp_.options().coalesces_acks && !atomic && response.syndrome == Syndrome::kAck;
-    last_ack_ = may_coalesce ? &packet : nullptr;
-    acks_waiting_ += may_coalesce ? 1 : 0;
-    qp_.scheduler().send_acknowledgement(qp_.port(), packet, may_coalesce ? &qp_ : nullptr);
+    send_acknowledgement(response);
     if (is_fatal(response.syndrome)) {
-      if (!receive_failed_) {
-        qp_.host().raise(response.syndrome == Syndrome::kRemoteAccessError
-                             ? AsyncEvent::kQpAccessError
-                             : AsyncEvent::kQpInvalidRequest);
-      }
-      return qp_.enter_error();
+      return;
     }
+  }
+}
+
+void Responder::send_acknowledgement(const Response& response) {
+  if (coalesce(response)) {
+    return;
+  }
+  const bool atomic = response.kind == Response::Kind::kAtomic;
+  Packet& packet = qp_.new_packet(atomic ? Operation::kAtomicAcknowledge : Operation::kAcknowledge,
+                                  response.psn, qp_.context().path);
+  packet.syndrome = response.syndrome;
+  packet.immediate_or_msn = response.msn;
+  if (atomic) {
+    packet.atomic_data = response.original;
+  }
+  packet.set_payload_size(0);
+  const bool may_coalesce =
+      qp_.options().coalesces_acks && !atomic && response.syndrome == Syndrome::kAck;
+  last_ack_ = may_coalesce ? &packet : nullptr;
+  acks_waiting_ += may_coalesce ? 1 : 0;
+  qp_.scheduler().send_acknowledgement(qp_.port(), packet, may_coalesce ? &qp_ : nullptr);
+  if (is_fatal(response.syndrome)) {
+    if (!receive_failed_) {
+      qp_.host().raise(response.syndrome == Syndrome::kRemoteAccessError
+                           ? AsyncEvent::kQpAccessError
+                           : AsyncEvent::kQpInvalidRequest);
+    }
+    qp_.enter_error();
   }
 }
 

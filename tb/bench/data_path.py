@@ -2,11 +2,12 @@
 
 import os
 import struct
+import subprocess
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from measure import ROOT, run_verbena, show, timed
+from measure import ROOT, VERBENA, run_verbena, show, timed
 
 FAT_TREE = ROOT / "examples" / "fat-tree-648.toml"
 RC = "flow.all.transport=rc"
@@ -87,12 +88,17 @@ def many_flows(_rounds: int) -> bool:
     hosts = 288
     with tempfile.TemporaryDirectory() as folder:
         scenario = Path(folder) / "pairs.toml"
-        scenario.write_text('[fabric]\ntopology = "fat-tree:radix=24,levels=2"\n' + "".join(
+        head = '[fabric]\ntopology = "fat-tree:radix=24,levels=2"\n[run]\nduration = "1ms"\n'
+        scenario.write_text(head + "".join(
             f'[flow.f{a}_{b}]\nfrom = "h{a}"\nto = "h{b}"\ntransport = "rc"\n'
             for a in range(hosts) for b in range(hosts) if a != b))
-        results, _ = run_verbena(scenario, "run.duration=1ms")
-    megabytes = results["cost"]["peak_rss_bytes"] / 1e6
-    return show(f"{len(results['flows']):,} flows: peak memory, MB", f"{megabytes:.0f}", "under 300",
+        with subprocess.Popen([VERBENA, "run", scenario, "--out", folder],
+                              stdout=subprocess.DEVNULL) as run:
+            _, status, usage = os.wait4(run.pid, 0)
+    if status != 0:
+        raise SystemExit("the run of many flows failed")
+    megabytes = usage.ru_maxrss * 1024 / 1e6
+    return show(f"{hosts * (hosts - 1):,} flows: peak memory, MB", f"{megabytes:.0f}", "under 300",
                 megabytes < 300)
 
 

@@ -57,7 +57,8 @@ def test_an_unplugged_receiver_loses_packets_and_rc_waits_for_its_timeout(verben
 def test_a_cut_between_switches_is_an_outage(verbena):
     net = verbena.write("two.net", 'Switch 2 "A"\n[1] "h1"[1]\n[2] "B"[2]\n\nSwitch 2 "B"\n'
                                    '[1] "h2"[1]\n\nHca 1 "h1"\n\nHca 1 "h2"\n')
-    results = verbena.run(net, *ACROSS, *fault(kind="link-down", where="A:2", at="1ms", until="3ms"),
+    results = verbena.run(net, *ACROSS,
+                          *fault(kind="link-down", where="A:2", at="1ms", until="3ms"),
                           "run.duration=5ms")
     [outage] = of_kind(results, "outage")
     assert length_ms(outage) == approx(2, abs=0.3)

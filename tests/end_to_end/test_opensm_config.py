@@ -80,7 +80,8 @@ def test_the_machines_own_files_are_not_read(verbena, line):
     script = ("mkdir upper work && mount -t tmpfs none upper && mkdir upper/etc upper/work && "
               "mkdir upper/etc/opensm && "
               "echo 'Default=0x7fff: ALL=limited;' > upper/etc/opensm/partitions.conf && "
-              "mount -t overlay none -o lowerdir=/etc,upperdir=upper/etc,workdir=upper/work /etc && "
+              "mount -t overlay none -o lowerdir=/etc,upperdir=upper/etc,workdir=upper/work /etc"
+              " && "
               'exec "$@"')
     subprocess.run(["unshare", "-rm", "sh", "-c", script, "sh", verbena.program, "run", STAR,
                     "--out", "out", *as_options(configured(verbena, line) + ACROSS)],

@@ -255,7 +255,7 @@ report::Results Session::finish() {
   results_.cost.rtl_cycles = platform_.blocks().cycles();
   results_.cost.instructions = platform_.instructions();
   results_.cost.peak_rss_bytes = peak_rss_bytes();
-  return results_;
+  return std::move(results_);
 }
 
 }  // namespace verbena::platform
