@@ -16,7 +16,6 @@ struct Prefetcher {
       sim::prefetch(packet);
     } else {
       sim::prefetch(ingress.port_.registers_.link_control, ingress.port_.registers_.rcv_packets);
-      sim::prefetch_start<128>(&ingress.port_.owner_);
     }
   }
   static const Port& port_of(const Ingress& ingress) { return ingress.port_; }

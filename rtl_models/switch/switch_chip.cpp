@@ -91,25 +91,20 @@ bool SwitchChip::prefetch_arrival(const link::Ingress& ingress, sim::PrefetchSte
   if (step == 0) {
     return true;
   }
+  // Arrivals are sorted by node, so the chip and its table are mostly in the cache already.
   const link::Port& input = link::Prefetcher::port_of(ingress);
   const auto& chip = static_cast<const SwitchChip&>(
       input.owner());  // NOLINT(cppcoreguidelines-pro-type-static-cast-downcast)
-  if (step == 1) {
-    sim::prefetch(chip.latency_, chip.marker_);
-    return true;
-  }
-  if (raw(packet->dlid) >= chip.linear_table_.size()) {
+  const PortNumber output = chip.linear_output(packet->dlid);
+  if (!chip.has_port(raw(output))) {
     return false;
   }
-  const std::uint8_t& output = chip.linear_table_[raw(packet->dlid)];
-  if (step == 2) {
-    sim::prefetch(&output);
-  } else if (step == 3 && chip.has_port(output)) {
-    link::Prefetcher::port(chip.port(PortNumber{output}));
-  } else if (chip.has_port(output)) {
-    link::Prefetcher::queue(chip.port(PortNumber{output}), raw(input.number()));
+  if (step == 1) {
+    link::Prefetcher::port(chip.port(output));
+  } else {
+    link::Prefetcher::queue(chip.port(output), raw(input.number()));
   }
-  return true;
+  return step == 1;
 }
 
 PortNumber SwitchChip::linear_output(Lid dlid) const {
