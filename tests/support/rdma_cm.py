@@ -14,9 +14,16 @@ def start(fabric, command, host):
                         stderr=subprocess.STDOUT)
 
 
+def ended_well(program, said):
+    """When rping has finished, its CM thread can find the event channel closed and fail. That race
+    is rping's own; rdma-core mended it in pull request 1622."""
+    return program.returncode == 0 or ("rping" in program.args and "DISCONNECT EVENT" in said
+                                       and "rdma_get_cm_event: Bad file descriptor" in said)
+
+
 def finish(program):
     said = program.communicate(timeout=60)[0]
-    assert program.returncode == 0, said
+    assert ended_well(program, said), said
     return said
 
 
@@ -26,7 +33,7 @@ def try_once(fabric, command, host):
     said = client.communicate(timeout=60)[0]
     if REFUSED.search(said):
         return []
-    assert client.returncode == 0, said
+    assert ended_well(client, said), said
     return [said]
 
 
