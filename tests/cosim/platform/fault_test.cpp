@@ -165,7 +165,8 @@ BOOST_AUTO_TEST_CASE(a_blocked_head_expires_and_then_its_vl_stalls) {
   star.send(2, 3, 1000);
   star.run({life.count / 2});
   BOOST_TEST(expired() == 0U);
-  star.run({life.count / 4});
+  // The timer looks twice in a lifetime, and the queue was still moving at its first look.
+  star.run({life.count / 2 + life.count / 20});
   BOOST_TEST(expired() == 1U);
   star.run(life * 5);
   BOOST_TEST(star.messages_delivered + expired() == 21'000U);
