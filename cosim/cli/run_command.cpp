@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "verbena/cosim/cli/load_input.hpp"
 #include "verbena/cosim/cli/outputs.hpp"
 #include "verbena/cosim/cli/progress_bar.hpp"
