@@ -1,5 +1,5 @@
 verbena_layer(formats
-  SOURCES adaptive_reader.cpp blocks_reader.cpp congestion_reader.cpp
+  SOURCES adaptive_reader.cpp blocks_reader.cpp bus_reader.cpp congestion_reader.cpp
           fault_reader.cpp firmware_reader.cpp generators.cpp host_list.cpp opensm_reader.cpp
           net_file_reader.cpp node_names.cpp offload_reader.cpp port_list_reader.cpp quantities.cpp
           routes_reader.cpp scenario.cpp scenario_traffic.cpp settings.cpp settings_toml.cpp

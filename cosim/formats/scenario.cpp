@@ -4,6 +4,7 @@
 
 #include "verbena/cosim/formats/adaptive_reader.hpp"
 #include "verbena/cosim/formats/blocks_reader.hpp"
+#include "verbena/cosim/formats/bus_reader.hpp"
 #include "verbena/cosim/formats/congestion_reader.hpp"
 #include "verbena/cosim/formats/fault_reader.hpp"
 #include "verbena/cosim/formats/firmware_reader.hpp"
@@ -148,8 +149,7 @@ void read_switch(const Setting* table, Scenario& scenario) {
 
 void read_nic(const Setting* table, Mtu mtu, NicSettings& settings) {
   TableReader keys(table);
-  keys.read("bus_rate", settings.bus_rate, &Setting::bit_rate, "1Mb/s", "100Tb/s");
-  keys.read("bus_latency", settings.bus_latency, &Setting::time, "0", "1ms");
+  read_bus(keys, settings.bus);
   keys.read("buffer_per_vl", settings.buffer_per_vl, vl_buffer_of, mtu);
   keys.finish();
 }

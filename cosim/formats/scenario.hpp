@@ -11,6 +11,7 @@
 #include "verbena/cosim/formats/given_settings.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
+#include "verbena/firmware/wire/pci.hpp"
 #include "verbena/host/sm/options.hpp"
 #include "verbena/host/text/input_error.hpp"
 #include "verbena/host/workload/profile.hpp"
@@ -30,8 +31,7 @@ struct SwitchSettings {
 };
 
 struct NicSettings {
-  std::optional<BitRate> bus_rate;
-  Picoseconds bus_latency = nanoseconds(250);
+  pci::BusSettings bus;
   Blocks buffer_per_vl = blocks_for(50 * 1024);
 };
 

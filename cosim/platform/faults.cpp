@@ -1,6 +1,5 @@
 #include "verbena/cosim/platform/faults.hpp"
 
-#include "verbena/cosim/platform/hosts.hpp"
 #include "verbena/cosim/platform/platform.hpp"
 
 namespace verbena::platform {
@@ -17,7 +16,6 @@ void Faults::schedule() {
 unsigned Faults::apply(const formats::Fault& fault) {
   if (fault.kind == Kind::kReset) {
     platform_.reset(fault.where.node);
-    hosts_.chip_was_reset(fault.where.node);
     return 1;
   }
   unsigned changed = 0;

@@ -6,13 +6,12 @@
 
 namespace verbena::platform {
 
-class Hosts;
 class Platform;
 
 // Does faults to the platform, and remembers the cables that it pulled.
 class Faults {
  public:
-  Faults(Platform& platform, Hosts& hosts) : platform_(platform), hosts_(hosts) {}
+  explicit Faults(Platform& platform) : platform_(platform) {}
 
   // Those of the scenario, at their times from now.
   void schedule();
@@ -24,7 +23,6 @@ class Faults {
   bool apply(const formats::Fault& fault, formats::PortRef port);
 
   Platform& platform_;
-  Hosts& hosts_;
   std::map<formats::PortRef, formats::PortRef> pulled_;  // from each end to the other
 };
 

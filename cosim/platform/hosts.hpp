@@ -22,7 +22,6 @@ class Hosts {
   }
 
   driver::Driver& driver(formats::NodeIndex node);
-  void chip_was_reset(formats::NodeIndex node);
 
   std::uint64_t mads_sent(formats::NodeIndex node) const;
   std::size_t agent_count() const;
@@ -30,6 +29,8 @@ class Hosts {
 
  private:
   class Host;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final
+
+  Host& host(formats::NodeIndex node);
 
   Platform& platform_;
   std::vector<std::unique_ptr<Host>> hosts_;  // by node

@@ -28,7 +28,7 @@ chip::Straps straps_for(const formats::Node& node, const formats::Scenario& scen
                       .device_id = node.device_id,
                       .description = node.description,
                       .enhanced_port0 = node.enhanced_port0,
-                      .host_latency = scenario.nics.bus_latency};
+                      .bus = scenario.nics.bus};
   for (const formats::Port& port : node.ports) {
     straps.ports.push_back({port.guid, port.rate, scenario.fabric.vls, port.lid, port.lmc});
   }
@@ -81,14 +81,13 @@ void Platform::add_node(const formats::Node& node) {
   if (node.is_switch()) {
     made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context_, straps, blocks);
   } else {
-    made.chip = std::make_unique<chip::NicChip>(
-        name.c_str(), context_, straps, blocks,
-        chip::HostBus::Straps{scenario_.nics.bus_rate, scenario_.nics.bus_latency},
-        offload_straps(index));
+    made.chip = std::make_unique<chip::NicChip>(name.c_str(), context_, straps, blocks,
+                                                offload_straps(index));
     if (scenario_.manager.options.adaptive.mode != AdaptiveMode::kOff) {
       nic(index).count_reordering();
     }
   }
+  made.root_complex = std::make_unique<RootComplex>(context_.calendar, made.chip->bus());
   made.cpu = cores_.make(index, name + "_cpu");
   made.cpu->bus.bind(made.chip->register_socket);
   made.chip->interrupt.bind(*made.cpu);
@@ -126,11 +125,8 @@ void Platform::attach(PortRef port, sim::LinkSocket& module) {
   has_modules_ = has_attached_modules_ = true;
 }
 
-chip::LinkLayer& Platform::replace(NodeIndex node) {
+void Platform::refuse_flows_at(NodeIndex node) const {
   const std::string& name = topology().nodes.at(raw(node)).name;
-  if (chip(node).has_module()) {
-    throw std::invalid_argument(name + " has been replaced already");
-  }
   for (const formats::Flow& flow : scenario_.flows) {
     if (std::ranges::count(flow.from, node) + std::ranges::count(flow.to, node) > 0) {
       throw InputError(
@@ -139,6 +135,23 @@ chip::LinkLayer& Platform::replace(NodeIndex node) {
               "flow {} includes {}, which is your own module; list its hosts without that one",
               flow.name, name));
     }
+  }
+}
+
+void Platform::plug_function(NodeIndex node, RootComplex::FunctionTarget& registers,
+                             RootComplex::FunctionInitiator& dma) {
+  refuse_flows_at(node);
+  if (root_complex(node).is_connected()) {
+    throw std::invalid_argument(topology()[node].name + " has a function of yours already");
+  }
+  root_complex(node).connect_module(registers, dma);
+  has_modules_ = true;
+}
+
+chip::LinkLayer& Platform::replace(NodeIndex node) {
+  refuse_flows_at(node);
+  if (chip(node).has_module()) {
+    throw std::invalid_argument(topology()[node].name + " has been replaced already");
   }
   chip::LinkLayer& links = chip(node).hand_over_to_module();
   for (const PortRef port : topology().ports_of({node})) {
@@ -163,6 +176,11 @@ void Platform::power_on() {
   constexpr Picoseconds kLongestWait = milliseconds(10'000);
   constexpr int kMostBusyMicroseconds = 1'000'000;
 
+  for (const Node& node : nodes_) {
+    if (pcie::Sockets& ours = node.chip->host_sockets; !node.root_complex->is_connected()) {
+      node.root_complex->connect_chip(ours.registers, ours.dma);
+    }
+  }
   sim::Calendar& calendar = context_.calendar;
   std::vector<PortRef> untrained;
   for (const PortRef end : topology().links()) {
@@ -235,6 +253,7 @@ link::Noise Platform::noise(PortRef ref) const {
 void Platform::reset(NodeIndex node) {
   nodes_.at(raw(node)).chip->reset();
   nodes_[raw(node)].cpu->reset();
+  nodes_[raw(node)].root_complex->power_cycled();
 }
 
 void Platform::set_node_guid(NodeIndex node, Guid guid) {

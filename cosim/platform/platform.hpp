@@ -6,6 +6,7 @@
 
 #include "verbena/cosim/formats/scenario.hpp"
 #include "verbena/cosim/platform/cores.hpp"
+#include "verbena/cosim/platform/root_complex.hpp"
 #include "verbena/cosim/platform/rtl_blocks.hpp"
 #include "verbena/rtl_models/link/cabling.hpp"
 #include "verbena/rtl_models/nic/nic_chip.hpp"
@@ -32,6 +33,10 @@ class Platform {
   // Before power_on(): cables port 1 of a module with a link layer of its own to a port that the
   // topology leaves free. Reports and peer() know only the topology's nodes.
   void attach(PortRef port, sim::LinkSocket& module);
+  // Before power_on(): a user's PCIe function takes the place of ours in a host's slot. Throws
+  // InputError as replace() does.
+  void plug_function(NodeIndex node, RootComplex::FunctionTarget& registers,
+                     RootComplex::FunctionInitiator& dma);
   // Runs until the firmware has booted and the links have trained, or will not.
   void power_on();
 
@@ -77,6 +82,7 @@ class Platform {
   // Of a node that is no switch.
   chip::NicChip& nic(NodeIndex node);
 
+  RootComplex& root_complex(NodeIndex node) { return *nodes_[raw(node)].root_complex; }
   cpu::Cpu& core(NodeIndex node) { return *nodes_[raw(node)].cpu; }
   // Null if the node's firmware runs natively.
   cpu::RiscvCpu* riscv_core(NodeIndex node) { return dynamic_cast<cpu::RiscvCpu*>(&core(node)); }
@@ -105,8 +111,10 @@ class Platform {
   struct Node {
     std::unique_ptr<chip::Chip> chip;
     std::unique_ptr<cpu::Cpu> cpu;
+    std::unique_ptr<RootComplex> root_complex;
   };
 
+  void refuse_flows_at(NodeIndex node) const;
   void add_node(const formats::Node& node);
   chip::OffloadStraps offload_straps(NodeIndex node);
   PortRef checked(PortRef port) const;

@@ -97,7 +97,7 @@ class Session {
   std::list<FirmwareTrace> traces_;
   std::unique_ptr<DebugPort> debugger_;
   Hosts hosts_{platform_};
-  Faults faults_{platform_, hosts_};
+  Faults faults_{platform_};
   Flows flows_{platform_, hosts_};
   FaultMeter fault_meter_{platform_, flows_};
   std::optional<BuiltinManager> manager_;

@@ -11,8 +11,9 @@ ChannelSender::ChannelSender(chip::NicChip& nic, sim::Calendar& calendar,
       source_(source),
       channel_(nic.open_channel(setup, *this)),
       is_datagram_(setup.type == QpType::kUd) {
-  // Later doorbells overlap with sending, so only the first shows the bus's latency.
-  calendar.at<&ChannelSender::start>(calendar.now() + nic.bus().latency(), this);
+  // Each message reaches the NIC this long after it was posted, and no message waits for another's
+  // completion. So the whole flow is shifted by that time, once.
+  calendar.at<&ChannelSender::start>(calendar.now() + nic.bus().post_to_data(), this);
 }
 
 void ChannelSender::draw_message(Picoseconds previous_end) {

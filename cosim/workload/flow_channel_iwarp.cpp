@@ -64,7 +64,7 @@ class IwarpChannel final : public FlowChannel, IwarpEnd {
 
   // Writes wait in the send queue until RDMA_INIT brings the QP to RTS.
   void send(std::uint32_t bytes, bool /*more*/) override {
-    posted_.push_back(bytes);
+    posted_.push_back({bytes, host_.calendar.now() + host_.nic.bus().post_to_data()});
     host_.nic.host_queues().ring_doorbell(qp_);
   }
   bool is_full() const override { return posted_.size() >= kSendQueueDepth; }
@@ -72,13 +72,18 @@ class IwarpChannel final : public FlowChannel, IwarpEnd {
  private:
   static constexpr std::size_t kSendQueueDepth = 4096;
 
+  struct Write {
+    std::uint32_t bytes;
+    Picoseconds ready_at;
+  };
+
   std::optional<chip::SendWork> next_send() override {
     if (posted_.empty()) {
       return std::nullopt;
     }
-    const std::uint32_t bytes = posted_.front();
+    const auto [bytes, ready_at] = posted_.front();
     posted_.pop_front();
-    return chip::SendWork{.opcode = WorkOpcode::kWrite, .length = bytes};
+    return chip::SendWork{.opcode = WorkOpcode::kWrite, .length = bytes, .ready_at = ready_at};
   }
   bool gather(const chip::SendWork&, std::uint32_t /*offset*/, wire::Bytes data) override {
     std::ranges::fill(data, 0);
@@ -94,7 +99,7 @@ class IwarpChannel final : public FlowChannel, IwarpEnd {
   void failed() override { writer_.failed(); }
 
   Writer& writer_;
-  std::list<std::uint32_t> posted_;
+  std::list<Write> posted_;
 };
 
 class IwarpListener final : public FlowListener {

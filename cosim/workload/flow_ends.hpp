@@ -1,8 +1,8 @@
 #pragma once
 
 #include "verbena/host/workload/path.hpp"
-#include "verbena/rtl_models/nic/host_bus/host_bus.hpp"
 #include "verbena/rtl_models/nic/infiniband/messages.hpp"
+#include "verbena/rtl_models/pcie/host_bus.hpp"
 
 // The two ends of a flow, as every transport sees them.
 namespace verbena::platform {
@@ -20,7 +20,7 @@ class FlowSource {
 };
 
 // One host, for all the flows that it receives.
-class FlowSink : public chip::HostSink, public chip::MessageReceiver {
+class FlowSink : public pcie::HostSink, public chip::MessageReceiver {
  protected:
   ~FlowSink() = default;
 };

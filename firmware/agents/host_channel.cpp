@@ -28,17 +28,32 @@ MadStatus NodeFirmware::driver_state(const SmpRequest& request) {
   if (!request.is_set()) {
     return MadStatus::kUnsupportedAttribute;
   }
-  const PortNumber port = ports_.end_port_of(request.arrival_port);
+  set_driver_state(ports_.end_port_of(request.arrival_port),
+                   driver_state::kWantsEvents.get(request.data()),
+                   driver_state::kIsSm.get(request.data()));
+  return MadStatus::kOk;
+}
+
+void NodeFirmware::set_driver_state(PortNumber port, bool wants_events, bool is_sm) {
   EndPortSettings& settings = ports_.end_settings(port);
-  settings.wants_events = driver_state::kWantsEvents.get(request.data());
-  if (const bool is_sm = driver_state::kIsSm.get(request.data()); is_sm != settings.is_sm) {
+  settings.wants_events = wants_events;
+  if (is_sm != settings.is_sm) {
     settings.is_sm = is_sm;
     ports_.note_change(port);
     std::array<std::uint8_t, smp::kDataBytes> info{};
     subnet_agent_.get_port_info(port, info);
     traps_.capabilities_changed(port, info);
   }
-  return MadStatus::kOk;
+}
+
+// A function reset leaves the links and what the subnet manager has set alone.
+void NodeFirmware::forget_driver() {
+  for (unsigned number = ports_.is_switch() ? 0 : 1; ports_.exists(number); ++number) {
+    if (const auto port = static_cast<PortNumber>(number); ports_.is_end_port(port)) {
+      set_driver_state(port, false, false);
+    }
+  }
+  hal_.write(regs::node::FunctionResetDone{});
 }
 
 void NodeFirmware::send_port_events() {

@@ -10,12 +10,15 @@ using namespace wire;
 
 void NodeFirmware::boot() {
   ports_.boot();
-  hal_.write(
-      regs::node::InterruptEnable{.mad = true, .link = true, .identity = true, .bad_pkey = true});
+  hal_.write(regs::node::InterruptEnable{
+      .mad = true, .link = true, .identity = true, .bad_pkey = true, .function_reset = true});
 }
 
 void NodeFirmware::interrupt() {
   const auto causes = hal_.read<regs::node::InterruptStatus>();
+  if (causes.function_reset) {
+    forget_driver();
+  }
   if (causes.link && ports_.serve_link_events()) {
     port_states_changed();
   }

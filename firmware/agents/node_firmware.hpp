@@ -65,6 +65,8 @@ class NodeFirmware : public hal::Firmware {
   // host_channel.cpp
   void obey(MadDescriptor& command);
   wire::MadStatus driver_state(const SmpRequest& request);
+  void set_driver_state(PortNumber port, bool wants_events, bool is_sm);
+  void forget_driver();
   void send_port_events();
 
   hal::Hal& hal_;

@@ -1,6 +1,7 @@
 #include "verbena/firmware/nic/command_queue.hpp"
 
 #include "verbena/firmware/nic/qp_transitions.hpp"
+#include "verbena/firmware/regs/commands.hpp"
 #include "verbena/firmware/regs/port.hpp"
 
 namespace verbena::firmware {
@@ -89,6 +90,7 @@ bool CommandQueue::obey(QueryQp& request) {
 
 bool CommandQueue::obey(const CreateCq& request) {
   hal_.write(Space{raw(request.space)});
+  hal_.write(EventQueue{request.event_queue});
   write_ring(request.ring);
   return run(Operation::kCreate, ContextKind::kCq);
 }

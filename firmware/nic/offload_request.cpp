@@ -29,10 +29,10 @@ void OffloadRequest::serve() {
 void OffloadRequest::refuse() {
   hal_.log("refused a work request that began", cpl::bytes(0, 4).get(bytes_));
   if (!select_connection() || tcb::kTState.get(engine_.read_tcb()) == raw(tcb::State::kClosed)) {
-    return engine_.finish();
+    return engine_.finish({}, true);
   }
   engine_.command(Operation::kAbort);
-  engine_.finish(abort_notice(cpl::Opcode::kAbortReqRss, id_, OffloadStatus::kGeneralError));
+  engine_.finish(abort_notice(cpl::Opcode::kAbortReqRss, id_, OffloadStatus::kGeneralError), true);
 }
 
 bool OffloadRequest::select_connection() {

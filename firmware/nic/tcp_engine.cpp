@@ -48,11 +48,11 @@ void TcpEngine::update(const TcbChanges& changes) {
   }
 }
 
-void TcpEngine::finish(wire::ConstBytes reply) {
+void TcpEngine::finish(wire::ConstBytes reply, bool refused) {
   if (!reply.empty()) {
     hal_.write_bytes(offload::Reply::kPlace.address(), reply);
   }
-  hal_.write(offload::Finish{static_cast<std::uint8_t>(reply.size())});
+  hal_.write(offload::Finish{static_cast<std::uint8_t>(reply.size()), refused});
 }
 
 std::array<std::uint8_t, wire::cpl::open_rpl::kBytes> open_reply(wire::cpl::Opcode opcode,

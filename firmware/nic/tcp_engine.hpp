@@ -45,7 +45,7 @@ class TcpEngine {
   void update(const TcbChanges& changes);
 
   // Ends the work on what is in the inbox, with this message for the host or with none.
-  void finish(wire::ConstBytes reply = {});
+  void finish(wire::ConstBytes reply = {}, bool refused = false);
 
  private:
   hal::Hal& hal_;

@@ -8,7 +8,10 @@ set(reference ${PROJECT_BINARY_DIR}/docs/registers.md)
 
 list(TRANSFORM blocks REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0.toml" OUTPUT_VARIABLE descriptions)
 list(TRANSFORM blocks REPLACE ".+" "${header_folder}/\\0.hpp" OUTPUT_VARIABLE headers)
-list(APPEND headers ${header_folder}/catalog.hpp ${header_folder}/tcb.hpp)
+foreach(name catalog tcb pci_config bar message_queue msix msix_pending entries)
+  list(APPEND headers ${header_folder}/${name}.hpp)
+endforeach()
+file(GLOB host_interface CONFIGURE_DEPENDS host/*.toml)
 set(tcb ${CMAKE_CURRENT_SOURCE_DIR}/tcb.toml)
 file(GLOB generator CONFIGURE_DEPENDS generator/*.py generator/templates/*)
 
@@ -16,8 +19,8 @@ add_custom_command(
   OUTPUT ${headers} ${package} ${reference}
   COMMAND ${VERBENA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py
           --headers ${header_folder} --package ${package} --reference ${reference} --tcb ${tcb}
-          ${descriptions}
-  DEPENDS ${descriptions} ${tcb} ${generator}
+          --host ${CMAKE_CURRENT_SOURCE_DIR}/host ${descriptions}
+  DEPENDS ${descriptions} ${host_interface} ${tcb} ${generator}
   COMMENT "Generating the register headers, package and reference")
 add_custom_target(generated_regs DEPENDS ${headers} ${package} ${reference})
 add_dependencies(verbena_regs generated_regs)

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <optional>
-
 #include "verbena/firmware/wire/mad.hpp"
 #include "verbena/firmware/wire/verbs.hpp"
 
-// The NIC's command queue, which shares the channel of host_commands.hpp. A command is a Set with
-// one of these structures, little-endian, from the start of the SMP's data. Firmware obeys them in
-// order, and answers each with a status and the structure.
+// The commands of the NIC's command queue, beside those of host_commands.hpp. A command is a Set
+// with one of these structures at the start of the SMP's data. Firmware obeys them in order, and
+// answers each with a status and the structure. regs/host/entries.toml gives their layout and
+// meaning.
 namespace verbena {
 
 // The driver chooses all numbers. A QP's is its QPN, and a region's is its key.
@@ -17,8 +16,10 @@ enum class AddressSpace : std::uint32_t {};
 enum class ProtectionDomain : std::uint32_t {};
 
 inline constexpr ContextNumber kNoContext{0};
+// DMA without a PASID: the driver's own memory.
+inline constexpr AddressSpace kDriverSpace{0};
 // A QP in this space belongs to a simulated workload, which hands it its work without rings.
-inline constexpr AddressSpace kWorkloadSpace{0};
+inline constexpr AddressSpace kWorkloadSpace{UINT32_MAX};
 // The QP numbers of light contexts are an aligned range of this size. Programs' lie below it.
 inline constexpr std::uint32_t kLightQpCount = 1U << 22;
 inline constexpr ContextNumber kFirstLightQp{2 * kLightQpCount};
@@ -26,27 +27,12 @@ inline constexpr unsigned kMaxReadsOutstanding = 16;
 
 // A queue in a program's memory, laid out as the rxe provider has it. One slot stays empty.
 struct RingPlace {
-  static constexpr std::uint32_t kProducerOffset = 128;
-  static constexpr std::uint32_t kConsumerOffset = 256;
-  static constexpr std::uint32_t kSlotsOffset = 384;
-  // What a slot holds before its segments or inline data.
-  static constexpr std::uint32_t kSendBytes = 208;
-  static constexpr std::uint32_t kReceiveBytes = 40;
-  static constexpr std::uint32_t kSegmentBytes = 16;
-  static constexpr std::uint32_t kCompletionBytes = 48;
-
   constexpr std::uint32_t capacity() const { return (1U << log2_slots) - 1; }
   constexpr std::uint32_t slot_bytes() const { return 1U << log2_slot_bytes; }
 
   std::uint64_t address = 0;
   std::uint8_t log2_slots = 0;
   std::uint8_t log2_slot_bytes = 0;
-};
-
-// An interrupt from the NIC, which firmware does not see.
-struct QueueEvent {
-  ContextNumber source{};
-  std::optional<AsyncEvent> async;  // if none, an armed CQ has a new entry
 };
 
 // What a ModifyQp sets, with Linux's values.
@@ -106,6 +92,7 @@ struct CreateCq {
   ContextNumber number{};
   AddressSpace space{};
   RingPlace ring;
+  std::uint8_t event_queue = 0;
 };
 
 struct CreateSrq {
@@ -174,19 +161,6 @@ struct JoinLightGroup {
 
 constexpr bool is_command(wire::AttributeId id) {
   return id >= CreateQp::kId && id <= JoinLightGroup::kId;
-}
-
-template <class Command>
-void put(wire::Mad& mad, const Command& command) {
-  static_assert(sizeof command <= wire::kMadBytes - wire::smp::kDataOffset);
-  __builtin_memcpy(&mad[wire::smp::kDataOffset], &command, sizeof command);
-}
-
-template <class Command>
-Command get(const wire::Mad& mad) {
-  Command command;
-  __builtin_memcpy(&command, &mad[wire::smp::kDataOffset], sizeof command);
-  return command;
 }
 
 }  // namespace command

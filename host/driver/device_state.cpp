@@ -131,16 +131,25 @@ void DeviceState::command_arrived(PortNumber port, const Mad& mad) {
     ask_about(changed);
   }
   if (unanswered_ == 0) {
-    known_ = true;
-    if (listener_) {
-      listener_();
-    }
-    for (const auto& observer : observers_) {
-      observer();
-    }
-    for (const auto& then : std::exchange(waiting_, {})) {
-      then();
-    }
+    announce();
+  }
+}
+
+void DeviceState::no_chip_found() {
+  unanswered_ = 0;
+  announce();
+}
+
+void DeviceState::announce() {
+  known_ = true;
+  if (listener_) {
+    listener_();
+  }
+  for (const auto& observer : observers_) {
+    observer();
+  }
+  for (const auto& then : std::exchange(waiting_, {})) {
+    then();
   }
 }
 

@@ -45,9 +45,12 @@ class DeviceState {
 
   void command_arrived(PortNumber port, const wire::Mad& mad);
   void chip_was_reset();
+  // The host has no InfiniBand device, and so no ports.
+  void no_chip_found();
 
  private:
   void start();
+  void announce();
   void tell_firmware(PortNumber port);
   void ask(PortNumber port, wire::AttributeId attribute, std::uint32_t modifier = 0);
   void ask_about(PortNumber port);

@@ -16,12 +16,16 @@ struct Manager;
 class OffloadDriver;
 
 // What a host's kernel has for its InfiniBand device.
-struct Driver {
+struct Driver final : DeviceListener {
   Driver(Device& its_device, const Directory& its_directory)
       : device(its_device), directory(its_directory), state(device), mads(device) {}
 
-  // Loads whatever serves its class, and passes it to `mads`.
-  void receive_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& from);
+  void mad_arrived(PortNumber port, const wire::Mad& mad, const wire::MadAddress& from) override;
+  void command_arrived(PortNumber port, const wire::Mad& mad) override;
+  void event_arrived(const entries::Event& event) override { verbs.event_arrived(event); }
+  void chip_was_reset() override;
+  void no_chip_found() override { state.no_chip_found(); }
+  void wake() override { mads.wake(); }
 
   Device& device;
   const Directory& directory;

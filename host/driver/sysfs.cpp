@@ -95,6 +95,9 @@ void add_verbs(Files& files, const std::string& folder) {
 Files sysfs_files(const DeviceState& device) {
   const std::string folder = fmt::format("sys/class/infiniband/{}/", kDeviceName);
   Files files;
+  if (device.ports().empty()) {
+    return files;
+  }
   add_node(files, folder, device);
   if (!device.ports().contains(kManagementPort)) {
     add_verbs(files, folder);

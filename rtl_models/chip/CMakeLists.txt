@@ -1,1 +1,3 @@
-verbena_layer(chip SOURCES chip.cpp link_layer.cpp mailbox.cpp SEES verbena::link)
+verbena_layer(chip
+  SOURCES chip.cpp host_interface.cpp link_layer.cpp mailbox.cpp
+  SEES verbena::link verbena::pcie)

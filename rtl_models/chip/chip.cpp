@@ -4,6 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "verbena/rtl_models/chip/host_interface.hpp"
 #include "verbena/rtl_models/sim/kernel_time.hpp"
 
 namespace verbena::chip {
@@ -14,17 +15,12 @@ Chip::Chip(const sc_core::sc_module_name& name, sim::Context& context, const Str
            blocks::BlockFactory& factory)
     : sc_module(name),
       context_(context),
+      bus_(context.calendar, straps.bus),
+      host_sockets(
+          [this](tlm::tlm_generic_payload& access) { host_interface().function().access(access); }),
       factory_(factory),
-      host_latency_(straps.host_latency),
       outgoing_(context.calendar,
-                [this](const MadDescriptor& descriptor) { dispatch(descriptor); }),
-      from_host_(context.calendar,
-                 [this](const MadDescriptor& descriptor) { mailbox_.put(descriptor); }),
-      to_host_(context.calendar, [this](const MadDescriptor& descriptor) {
-        if (mad_handler_) {
-          mad_handler_(descriptor);
-        }
-      }) {
+                [this](const MadDescriptor& descriptor) { dispatch(descriptor); }) {
   if (straps.ports.size() < 2 || straps.ports.size() > kMaxPorts + 1) {
     throw std::invalid_argument("a chip has 1 to 254 ports");
   }
@@ -45,6 +41,15 @@ Chip::Chip(const sc_core::sc_module_name& name, sim::Context& context, const Str
               description_.begin());
 }
 
+Chip::~Chip() = default;
+
+HostInterface& Chip::host_interface() {
+  if (!host_interface_) {
+    host_interface_ = std::make_unique<HostInterface>(*this);
+  }
+  return *host_interface_;
+}
+
 void Chip::reset() {
   for (link::Port& each : ports_) {
     each.reset(factory_);
@@ -53,8 +58,18 @@ void Chip::reset() {
   registers_.bad_pkey = {};
   link_events_ = {};
   identity_events_ = {};
-  outgoing_.lose([](const MadDescriptor& descriptor) { return !descriptor.host; });
+  outgoing_.lose([](const MadDescriptor& /*descriptor*/) { return true; });
   mailbox_.reset();
+  reset_engines();
+  if (host_interface_) {
+    host_interface_->power_cycle();
+  }
+}
+
+void Chip::forget_host() {
+  outgoing_.lose([](const MadDescriptor& descriptor) { return descriptor.command; });
+  mailbox_.discard_hosts();
+  reset_engines();
 }
 
 link::Port& Chip::end_port_of(PortNumber number) {
@@ -121,7 +136,8 @@ bool Chip::write_registers(std::uint32_t address, wire::ConstBytes data) {
           .identity = identity_events_.value != 0,
           .bad_pkey = registers_.bad_pkey.valid,
           .offload = has_offload_work(),
-          .pacing = has_pacing_work()};
+          .pacing = has_pacing_work(),
+          .function_reset = host_interface_ && host_interface_->is_resetting()};
 }
 
 LinkEvents Chip::read(LinkEvents /*tag*/, unsigned word) const {
@@ -141,6 +157,10 @@ void Chip::write(IdentityEvents handled) {
 void Chip::write(BadPkeyClear /*command*/) {
   registers_.bad_pkey = {};
   update_interrupt();
+}
+
+void Chip::write(FunctionResetDone /*command*/) {
+  host_interface().finish_reset();
 }
 
 void Chip::read(Description /*tag*/, std::uint32_t offset, wire::Bytes data) const {
@@ -178,15 +198,11 @@ void Chip::put_on_wire(sim::LinkFrame& frame, Picoseconds start) {
   link_socket->nb_transport_fw(frame, phase, delay);
 }
 
-void Chip::post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to) {
-  if (mailbox_.reserve_for_host()) {
-    from_host_.send({mad, to, port, true}, context_.calendar.now() + host_latency_);
+void Chip::mailbox_changed() {
+  update_interrupt();
+  if (host_interface_ && mailbox_.has_room_for_host()) {
+    host_interface_->mailbox_has_room();
   }
-}
-
-void Chip::post_command(PortNumber port, const wire::Mad& command) {
-  from_host_.send({.mad = command, .port = port, .host = true, .command = true},
-                  context_.calendar.now() + host_latency_);
 }
 
 void Chip::mad_written(const MadDescriptor& descriptor) {
@@ -195,7 +211,7 @@ void Chip::mad_written(const MadDescriptor& descriptor) {
 
 void Chip::dispatch(const MadDescriptor& descriptor) {
   if (descriptor.host) {
-    to_host_.send(descriptor, context_.calendar.now() + host_latency_);
+    host_interface().deliver(descriptor);
   } else if (has_port(raw(descriptor.port))) {
     transmit_mad(descriptor);
   }

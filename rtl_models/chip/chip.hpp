@@ -13,13 +13,18 @@
 #include "verbena/rtl_models/chip/mailbox.hpp"
 #include "verbena/rtl_models/chip/straps.hpp"
 #include "verbena/rtl_models/chip/tally.hpp"
+#include "verbena/rtl_models/pcie/host_bus.hpp"
+#include "verbena/rtl_models/pcie/sockets.hpp"
+#include "verbena/rtl_models/pcie/submission_queue.hpp"
 #include "verbena/rtl_models/sim/link_socket.hpp"
 #include "verbena/rtl_models/sim/register_bank.hpp"
 
 namespace verbena::chip {
 
+class HostInterface;
+
 // What the switch and the NIC have in common: ports, the mailbox, the node's registers, and the
-// path of MADs to and from a host. A switch's host is on port 0.
+// PCIe function through which a host reaches the chip. A switch's host is on port 0.
 class Chip : public sc_core::sc_module,
              public sim::RegisterBank,
              protected sim::LinkReceiver,
@@ -35,11 +40,13 @@ class Chip : public sc_core::sc_module,
  protected:
   Tally tally_;
   std::unique_ptr<LinkLayer> module_;  // set if a user's module has taken the data path
+  pcie::HostBus bus_;
 
  public:
-  using MadHandler = std::function<void(const MadDescriptor&)>;
+  ~Chip() override;
 
   sim::LinkSocket link_socket{"links"};
+  pcie::Sockets host_sockets;
   sc_core::sc_port<sim::InterruptInput> interrupt{"interrupt"};
 
   unsigned port_count() const { return registers_.chip.ports; }
@@ -56,10 +63,9 @@ class Chip : public sc_core::sc_module,
   // Where a switch's forwarding tables send a packet that has come in, port 0 apart.
   virtual std::vector<PortNumber> outputs_for(const sim::Packet& /*packet*/) const { return {}; }
 
-  // The host's side. A MAD is lost if 8,192 are waiting already; a command never is.
-  void post_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& to);
-  void post_command(PortNumber port, const wire::Mad& command);
-  void set_mad_handler(MadHandler handler) { mad_handler_ = std::move(handler); }
+  pcie::HostBus& bus() { return bus_; }
+  // It is built on first use.
+  HostInterface& host_interface();
 
   // An operator's side. A power cycle keeps the GUIDs and the tally.
   virtual void reset();
@@ -79,6 +85,7 @@ class Chip : public sc_core::sc_module,
   }
   void write(regs::node::IdentityEvents handled);
   void write(regs::node::BadPkeyClear);
+  void write(regs::node::FunctionResetDone);
   void read(regs::node::Description, std::uint32_t offset, wire::Bytes data) const;
 
  protected:
@@ -93,6 +100,13 @@ class Chip : public sc_core::sc_module,
 
   // Firmware has sent this to a LID or out of a port.
   virtual void transmit_mad(const MadDescriptor& descriptor) = 0;
+  // From the host interface. Both doorbells are false if there is no such context.
+  virtual bool ring_doorbell(ContextNumber /*qp*/) { return false; }
+  virtual bool arm(ContextNumber /*cq*/, bool /*solicited_only*/) { return false; }
+  // Null if the chip has no TCP engine.
+  virtual pcie::SubmissionQueue::Consumer* offload_consumer() { return nullptr; }
+  // Destroys all that the host has made.
+  virtual void reset_engines() {}
   virtual bool has_offload_work() const { return false; }
   virtual bool has_pacing_work() const { return false; }
 
@@ -122,26 +136,25 @@ class Chip : public sc_core::sc_module,
   Mailbox mailbox_{*this};
 
  private:
+  friend class HostInterface;
   friend class LinkLayer;
 
   tlm::tlm_sync_enum nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay) final;
   void put_on_wire(sim::LinkFrame& frame, Picoseconds start) final;
   void bad_pkey(link::Port& port, const sim::Packet& packet) final;
-  void mailbox_changed() final { update_interrupt(); }
+  void mailbox_changed() final;
   void mad_written(const MadDescriptor& descriptor) final;
   void dispatch(const MadDescriptor& descriptor);
+  void forget_host();
   link::Port& end_port_of(PortNumber number);
 
   regs::node::Storage registers_;
   std::array<std::uint32_t, regs::node::LinkEvents::kCount> link_events_{};
   regs::node::IdentityEvents identity_events_;
   std::array<std::uint8_t, regs::node::Description::kPlace.size> description_{};
-  Picoseconds host_latency_;
-  MadHandler mad_handler_;
   MadDelayLine outgoing_;
-  MadDelayLine from_host_;
-  MadDelayLine to_host_;
+  std::unique_ptr<HostInterface> host_interface_;
 };
 
 }  // namespace verbena::chip

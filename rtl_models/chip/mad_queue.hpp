@@ -47,8 +47,9 @@ class MadQueue {
 
   void pop() { spare.splice(spare.begin(), places_, places_.begin()); }
 
-  void keep_only_commands() {
-    places_.remove_if([](const Place& place) { return !place.descriptor.command; });
+  template <class Predicate>
+  void remove_if(Predicate picks) {
+    places_.remove_if([&picks](const Place& place) { return picks(place.descriptor); });
   }
 
  private:

@@ -6,44 +6,31 @@ namespace verbena::chip {
 namespace {
 
 constexpr unsigned kDepth = 256;
-constexpr unsigned kHostDepth = 8192;
-constexpr MadDescriptor kNoLetter{.peer = {.lid = kNoLid}};
+constexpr MadDescriptor kNoMad{.peer = {.lid = kNoLid}};
 
 }  // namespace
 
 using namespace regs::mailbox;
 
-bool Mailbox::reserve_for_host() {
-  if (from_host_ == kHostDepth) {
+bool Mailbox::put(const MadDescriptor& descriptor) {
+  if (!descriptor.host && from_links_ == kDepth) {
     return false;
   }
-  ++from_host_;
-  return true;
-}
-
-bool Mailbox::put(const MadDescriptor& descriptor) {
-  if (!descriptor.host) {
-    if (from_links_ == kDepth) {
-      return false;
-    }
-    ++from_links_;
-  }
+  ++(descriptor.host ? from_host_ : from_links_);
   waiting_.push(descriptor);
   owner_.mailbox_changed();
   return true;
 }
 
-void Mailbox::free_place_of(const MadDescriptor& descriptor) {
-  if (!descriptor.command) {
-    --(descriptor.host ? from_host_ : from_links_);
-  }
+void Mailbox::discard_hosts() {
+  waiting_.remove_if([](const MadDescriptor& descriptor) { return descriptor.host; });
+  from_host_ = 0;
+  owner_.mailbox_changed();
 }
 
 void Mailbox::reset() {
-  for (const MadQueue::Place& place : waiting_) {
-    free_place_of(place.descriptor);
-  }
-  waiting_.keep_only_commands();
+  waiting_ = {};
+  from_host_ = from_links_ = 0;
   registers_ = {};
   tx_buffer_ = {};
   owner_.mailbox_changed();
@@ -58,7 +45,7 @@ bool Mailbox::write_registers(std::uint32_t offset, wire::ConstBytes data) {
 }
 
 const MadDescriptor& Mailbox::oldest() const {
-  return empty() ? kNoLetter : waiting_.front().descriptor;
+  return empty() ? kNoMad : waiting_.front().descriptor;
 }
 
 RxStatus Mailbox::read(RxStatus /*tag*/) const {
@@ -80,7 +67,7 @@ void Mailbox::read(RxBuffer /*tag*/, std::uint32_t offset, wire::Bytes data) con
 
 void Mailbox::write(RxPop /*command*/) {
   if (!empty()) {
-    free_place_of(oldest());
+    --(oldest().host ? from_host_ : from_links_);
     waiting_.pop();
     owner_.mailbox_changed();
   }

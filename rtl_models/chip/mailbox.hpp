@@ -20,11 +20,11 @@ class Mailbox {
   explicit Mailbox(Owner& owner) : owner_(owner) {}
 
   bool empty() const { return waiting_.empty(); }
-  // Takes a place in the host's own memory for a MAD that it will put. False if there is none.
-  bool reserve_for_host();
+  // The host's further entries wait in its own memory.
+  bool has_room_for_host() const { return from_host_ < kHostDepth; }
   // False if there is no room for a MAD from a link.
   bool put(const MadDescriptor& descriptor);
-  // Only commands stay, as the driver waits for their responses.
+  void discard_hosts();
   void reset();
 
   bool read_registers(std::uint32_t offset, wire::Bytes data) const;
@@ -40,13 +40,14 @@ class Mailbox {
   void write(regs::mailbox::TxSend command);
 
  private:
+  static constexpr unsigned kHostDepth = 16;
+
   const MadDescriptor& oldest() const;
-  void free_place_of(const MadDescriptor& descriptor);
 
   Owner& owner_;
   MadQueue waiting_;
   unsigned from_links_ = 0;
-  unsigned from_host_ = 0;  // less commands
+  unsigned from_host_ = 0;
   regs::mailbox::Storage registers_;
   wire::Mad tx_buffer_{};
 };

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "verbena/firmware/wire/pci.hpp"
 #include "verbena/rtl_models/link/port.hpp"
 
 namespace verbena::chip {
@@ -19,7 +20,7 @@ struct Straps {
   bool enhanced_port0 = false;
   std::vector<link::PortStraps> ports;  // by number, so one more than the external ports
   link::InputStraps input;
-  Picoseconds host_latency;  // of a MAD between the host and the mailbox
+  pci::BusSettings bus;
 };
 
 }  // namespace verbena::chip

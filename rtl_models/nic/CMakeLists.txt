@@ -6,6 +6,7 @@ verbena_layer(nic
           congestion/rate_limiter.cpp
           congestion/source_meters.cpp
           host_bus/host_queues.cpp
+          host_bus/posted_writes.cpp
           host_bus/regions.cpp
           host_bus/rings.cpp
           host_bus/work_formats.cpp

@@ -1,6 +1,7 @@
 #include "verbena/rtl_models/nic/nic_chip.hpp"
 
 #include "verbena/rtl_models/chip/absent_block.hpp"
+#include "verbena/rtl_models/chip/host_interface.hpp"
 #include "verbena/rtl_models/nic/congestion/rate_limiter.hpp"
 #include "verbena/rtl_models/nic/host_bus/host_queues.hpp"
 #include "verbena/rtl_models/nic/host_bus/queue_pair_mux.hpp"
@@ -16,9 +17,9 @@ using link::DropReason;
 using sim::Packet;
 
 NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
-                 blocks::BlockFactory& factory, const HostBus::Straps& bus, OffloadStraps offload)
+                 blocks::BlockFactory& factory, OffloadStraps offload)
     : Chip(name, context, straps, factory),
-      resources_{context, *this, tally_, HostBus(context.calendar, bus)},
+      resources_{context, *this, tally_, bus_},
       offload_(std::move(offload)) {
   for (link::Port& port : ports()) {
     port.ingress().set_prefetcher<&NicPrefetcher::arrival>();
@@ -36,8 +37,7 @@ TransportEngine& NicChip::transport() {
 
 IwarpEngine& NicChip::iwarp() {
   if (!iwarp_) {
-    iwarp_ = std::make_unique<IwarpEngine>(context_.calendar, card(), factory_.crc32c(),
-                                           bus().latency());
+    iwarp_ = std::make_unique<IwarpEngine>(context_.calendar, card(), factory_.crc32c(), bus_);
   }
   return *iwarp_;
 }
@@ -60,12 +60,9 @@ QueuePairs& NicChip::queue_pairs() {
 
 HostQueues& NicChip::host_queues() {
   if (!host_queues_) {
-    host_queues_ = std::make_unique<HostQueues>(
-        queue_pairs(), [this]() -> TransportEngine& { return transport(); },
-        [this] {
-          context_.calendar.at<&HostQueues::interrupt>(context_.calendar.now() + bus().latency(),
-                                                       host_queues_.get());
-        });
+    host_queues_ =
+        std::make_unique<HostQueues>(context_.calendar, host_interface().function(), queue_pairs(),
+                                     [this]() -> TransportEngine& { return transport(); });
   }
   return *host_queues_;
 }
@@ -84,11 +81,24 @@ offload::Card& NicChip::card() {
     impaired_ = offload_.impair ? offload_.impair(uplink) : nullptr;
     card_ = std::make_unique<offload::Card>(
         context_.calendar, factory_.tcb_memory(), impaired_ ? *impaired_ : uplink,
+        host_interface().function(),
         offload::CardSetup{on_ethernet ? offload::kEthernetTiming : offload::kFabricTiming,
-                           bus().latency(), offload_.seed},
+                           offload_.seed},
         [this] { update_interrupt(); });
   }
   return *card_;
+}
+
+bool NicChip::ring_doorbell(ContextNumber qp) {
+  return host_queues_ && host_queues_->ring_doorbell(qp);
+}
+
+bool NicChip::arm(ContextNumber cq, bool solicited_only) {
+  return host_queues_ && host_queues_->arm(cq, solicited_only);
+}
+
+pcie::SubmissionQueue::Consumer* NicChip::offload_consumer() {
+  return &card().host();
 }
 
 bool NicChip::has_offload_work() const {
@@ -152,6 +162,9 @@ void NicChip::reset() {
   if (rate_limiter_) {
     rate_limiter_->reset();
   }
+}
+
+void NicChip::reset_engines() {
   if (card_) {
     card_->reset();
   }

@@ -31,7 +31,7 @@ struct OffloadStraps {
 class NicChip final : public Chip {
  public:
   NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
-          blocks::BlockFactory& factory, const HostBus::Straps& bus, OffloadStraps offload = {});
+          blocks::BlockFactory& factory, OffloadStraps offload = {});
   ~NicChip() override;
 
   void reset() override;
@@ -39,8 +39,7 @@ class NicChip final : public Chip {
   // A workload's side. Messages pass once firmware has enabled the light contexts.
   MessageChannel& open_channel(const ChannelSetup& setup, ChannelObserver& observer);
   void set_receiver(MessageReceiver& receiver);
-  // The host's side.
-  HostBus& bus() { return resources_.bus; }
+  // The engines, for workloads and debuggers. A driver uses the host sockets.
   QueuePairs& queue_pairs();
   HostQueues& host_queues();
   offload::Card& card();
@@ -64,6 +63,10 @@ class NicChip final : public Chip {
   void link_changed(link::Port& port) override;
   void port_activated(link::Port& port) override;
   void transmit_mad(const MadDescriptor& descriptor) override;
+  bool ring_doorbell(ContextNumber qp) override;
+  bool arm(ContextNumber cq, bool solicited_only) override;
+  pcie::SubmissionQueue::Consumer* offload_consumer() override;
+  void reset_engines() override;
   bool has_offload_work() const override;
   bool has_pacing_work() const override;
 

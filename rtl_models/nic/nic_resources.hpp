@@ -1,7 +1,6 @@
 #pragma once
 
 #include "verbena/rtl_models/chip/chip.hpp"
-#include "verbena/rtl_models/nic/host_bus/host_bus.hpp"
 #include "verbena/rtl_models/nic/port_inputs.hpp"
 
 namespace verbena::chip {
@@ -13,7 +12,7 @@ struct NicResources {
   sim::Context& context;
   Chip& chip;
   Tally& tally;
-  HostBus bus;
+  pcie::HostBus& bus;
   PortInputs inputs;
   RateLimiter* rate_limiter = nullptr;  // until firmware first uses congestion control
 };

@@ -25,6 +25,7 @@ struct NicPrefetcher {
       link::Prefetcher::port(port);
       link::Prefetcher::partitions(port);
       sim::prefetch(port.owner(), nic.module_);
+      sim::prefetch(&nic.bus_);
       sim::prefetch(nic.resources_, nic.rate_limiter_);
       return true;
     }
@@ -59,7 +60,7 @@ struct NicPrefetcher {
     }
     if (step == 1) {
       sim::prefetch(*qp, *qp);
-      sim::prefetch(scheduler.nic_.bus, scheduler.nic_.rate_limiter);
+      sim::prefetch(scheduler.nic_, scheduler.nic_.rate_limiter);
       next_slot(lane->ready);
       link::Prefetcher::port(scheduler.port(lane->port));
       link::Prefetcher::partitions(scheduler.port(lane->port));
@@ -67,6 +68,7 @@ struct NicPrefetcher {
       sim::prefetch_start<128>(qp->host_);
       sim::prefetch(scheduler.nic_.inputs.clients_.data() + lane->input);
       sim::prefetch(&scheduler.nic_.tally);
+      sim::prefetch(&scheduler.nic_.bus);
       if (qp->requester_.issuing_) {
         next_slot(qp->requester_.work_);
       } else if (qp->requester_.cursor_ < qp->requester_.work_.size()) {

@@ -97,6 +97,18 @@ void QueuePair::attend() {
   }
 }
 
+void QueuePair::wake_at(Picoseconds time) {
+  if (std::exchange(wakes_at_, time) != time) {
+    calendar().at<&QueuePair::wake>(time, this);
+  }
+}
+
+void QueuePair::wake() {
+  if (context_.state == QpState::kRts || context_.state == QpState::kSqd) {
+    scheduler_.wake(*this);
+  }
+}
+
 void QueuePair::enter_error() {
   context_.state = QpState::kError;
   owes_last_work_ = true;

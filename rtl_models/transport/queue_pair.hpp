@@ -32,6 +32,7 @@ class QueuePair {
     bool waiting = false;  // for its turn, or for its packet to leave
     Sl sl{};
     wire::sa::Rate static_rate{};  // of its latest packet
+    Picoseconds data_at;           // when that packet's payload could first cross the host's bus
   };
 
   explicit QueuePair(Scheduler& scheduler) : scheduler_(scheduler) {}
@@ -65,6 +66,8 @@ class QueuePair {
   sim::Packet& new_packet(wire::Operation operation, std::uint32_t psn, const AddressVector& to);
   // The congestion marks that the next response must echo.
   std::uint8_t take_response_marks() { return std::exchange(response_marks_, 0); }
+  // Asks for a turn at that time.
+  void wake_at(Picoseconds time);
   void enter_error();
   void send_failed();
 
@@ -88,6 +91,7 @@ class QueuePair {
 
   void attend_soon();
   void attend();
+  void wake();
   bool admits(const sim::Packet& packet, link::Port& port) const;
   wire::Service service() const;
 
@@ -105,6 +109,7 @@ class QueuePair {
   bool responder_first_ = false;
   std::uint8_t response_marks_ = 0;  // BECN, if the next response owes one
   std::uint32_t first_receive_psn_ = 0;
+  Picoseconds wakes_at_;
   std::unique_ptr<Responder> responder_;
   Requester requester_{*this};
 };

@@ -29,6 +29,8 @@ struct SendWork {
   MemoryKey remote_key{};
   std::uint64_t compare_or_add = 0;
   std::uint64_t swap = 0;
+  // When the request and its first data can have crossed the host's bus.
+  Picoseconds ready_at;
   // For UD.
   AddressVector to;
   Qpn remote_qp{};
@@ -131,6 +133,7 @@ class QueuePairs {
   virtual QpContext context(Qpn qp) const = 0;
   // To reset, it forgets its work. To error, it flushes all work, also that posted later.
   virtual void modify(Qpn qp, const QpContext& context) = 0;
+  // The doorbell has reached the NIC, which looks at the send queue after a read's round trip.
   virtual void ring_doorbell(Qpn qp) = 0;
   virtual void attach(Qpn qp, Lid mlid, Gid group) = 0;
   // False if it was not attached.

@@ -104,6 +104,11 @@ Packet* Requester::next_packet() {
     return nullptr;
   }
   Request& request = work_[cursor_];
+  if (request.work.ready_at > qp_.calendar().now()) [[unlikely]] {
+    qp_.wake_at(request.work.ready_at);
+    return nullptr;
+  }
+  qp_.turn.data_at = request.work.ready_at;
   if (request.work.defect == WorkStatus::kSuccess) {
     if (must_wait(request)) {
       return nullptr;

@@ -233,7 +233,8 @@ Syndrome Responder::execute_read(const Packet& request, bool repeated) {
              .repeated = repeated,
              .psn = request.psn,
              .msn = sequence_.messages + (repeated ? 0 : 1),
-             .range = range});
+             .range = range,
+             .executed_at = qp_.calendar().now()});
   }
   return outcome;
 }

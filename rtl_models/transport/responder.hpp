@@ -50,6 +50,7 @@ class Responder {
     std::uint32_t offset = 0;  // within `range`
     Segment range;
     std::uint64_t original = 0;
+    Picoseconds executed_at;  // of a read
   };
 
   struct AtomicResult {

@@ -186,6 +186,7 @@ Packet* Responder::next_packet() {
   packet.immediate_or_msn = read.msn;
   packet.payload = std::move(payload);
   packet.set_payload_size(size);
+  qp_.turn.data_at = read.executed_at;
   read.offset += size;
   if (last) {
     responses_.pop_front();

@@ -15,6 +15,7 @@ class Ring {
   std::size_t size() const { return size_; }
   Item& operator[](std::size_t index) { return slots_[(head_ + index) & mask_]; }
   Item& front() { return (*this)[0]; }
+  const Item& front() const { return slots_[head_ & mask_]; }
   Item& back() { return (*this)[size_ - 1]; }
 
   void push_back(Item item) {

@@ -3,6 +3,7 @@
 #include "verbena/rtl_models/nic/tcp/card/card.hpp"
 
 #include "bench.hpp"
+#include "verbena/host/driver/offload/offload_device.hpp"
 
 namespace verbena::fuzz {
 namespace {
@@ -13,22 +14,24 @@ namespace ethernet = wire::ethernet;
 constexpr Ipv4Address kCardAddress{0x0A00'0001};
 constexpr LinkAddress kCardMac = ethernet::address_for(kCardAddress);
 
-// A card on Ethernet, without a driver. The platform opens no TAP device.
+// A card on Ethernet, with only the lowest layer of its driver. The platform opens no TAP device.
 struct BareCard {
-  BareCard() { platform.power_on(); }
+  BareCard() {
+    platform.power_on();
+    queues.map_memory(memory);  // as address space 1
+  }
 
   // Next hop 0 is the card itself.
   void restart(offload::EthernetUplink::FrameHandler far_end) {
     using namespace wire::cpl;
     platform.reset(scenario.offload.tap->host);
     run_for(platform, milliseconds(1));
-    card.placement().map({}, memory);
     auto setup = request<uplink_setup::kBytes>(Opcode::kUplinkSetup, 0);
     uplink_setup::kAddress.set(setup, kCardAddress);
-    card.host().post(setup);
+    queues.post(setup);
     auto hop = request<l2t_write_req::kBytes>(Opcode::kL2tWriteReq, 0);
     l2t_write_req::kAddress.set(hop, kCardMac);
-    card.host().post(hop);
+    queues.post(hop);
     run_for(platform, microseconds(20));
     cable.set_far_end(std::move(far_end));
   }
@@ -37,6 +40,8 @@ struct BareCard {
       two_hosts({"offload.tap.device=tap0", "offload.tap.address=10.0.0.1"});
   platform::Platform platform{scenario};
   offload::Card& card = platform.nic(scenario.offload.tap->host).card();
+  platform::Hosts hosts{platform};
+  driver::OffloadDevice& queues = *hosts.driver(scenario.offload.tap->host).device.offload();
   offload::EthernetUplink& cable = *platform.ethernet();
   std::shared_ptr<Memory> memory = std::make_shared<Memory>();
 };
@@ -89,7 +94,7 @@ void tcp(std::string_view input) {
       make_plausible(wire::Bytes(frame).subspan(ethernet::kBytes), heard);
     }
     if (choice % kKinds == 2) {
-      bench.card.host().post(octets(piece));
+      bench.queues.post(octets(piece));
     } else {
       bench.cable.frame_arriving(frame);
     }
@@ -110,7 +115,7 @@ void cpl(std::string_view input) {
   });
   for (std::string_view piece : pieces_of(input)) {
     const Picoseconds pause = pause_of(take_byte(piece));
-    bench.card.host().post(octets(piece));
+    bench.queues.post(octets(piece));
     run_for(bench.platform, microseconds(20) + pause);
   }
   run_for(bench.platform, milliseconds(1));

@@ -12,10 +12,11 @@ void mad(std::string_view input) {
     wire::Mad message{};
     piece.copy(reinterpret_cast<char*>(message.data()), message.size());
     const bool is_smp = wire::is_subnet_management(wire::mad::kClass.get(message));
-    subnet.platform.chip(subnet.host(1))
-        .post_mad(Subnet::kPort, message,
-                  {choice % kLids == 0 ? kPermissiveLid : static_cast<Lid>(choice % kLids),
-                   is_smp ? kSubnetManagementQp : kGeneralServicesQp});
+    subnet.session.hosts()
+        .driver(subnet.host(1))
+        .device.post_mad(Subnet::kPort, message,
+                         {choice % kLids == 0 ? kPermissiveLid : static_cast<Lid>(choice % kLids),
+                          is_smp ? kSubnetManagementQp : kGeneralServicesQp});
     subnet.run(microseconds(30) + pause_of(choice / kLids));
   }
 }

@@ -84,7 +84,7 @@ def check_apart(where: str, spans: list[tuple[int, int, str]], limit: int) -> No
         raise DescriptionError(f"{where}: {last} runs past the end")
 
 
-def _about(table: dict[str, Any]) -> str:
+def about_of(table: dict[str, Any]) -> str:
     return " ".join(table["about"].split())
 
 
@@ -105,7 +105,7 @@ def _field(where: str, name: str, table: dict[str, Any]) -> Field:
     if reset >> width:
         raise DescriptionError(f"{where}: the reset value does not fit")
     return Field(name, bits[-1], width, table.get("type", _integer_type(width)), reset,
-                 _about(table))
+                 about_of(table))
 
 
 def _register(where: str, name: str, table: dict[str, Any]) -> Register:
@@ -123,13 +123,13 @@ def _register(where: str, name: str, table: dict[str, Any]) -> Register:
     fields = [_field(where, *item) for item in table.get("fields", {}).items()]
     whole = Field("value", 0, width, table.get("type", _integer_type(width)), 0, "")
     check_apart(where, [(field.lsb, field.width, field.name) for field in fields], width)
-    return Register(name, table["offset"], count * width // 8, table["access"], _about(table),
+    return Register(name, table["offset"], count * width // 8, table["access"], about_of(table),
                     width, count, stored, effect, fields or [whole])
 
 
 def _memory(where: str, name: str, table: dict[str, Any]) -> Region:
     check_keys(f"{where}: {name}", table, {"offset", "size", "access", "about"}, set())
-    return Region(name, table["offset"], table["size"], table["access"], _about(table))
+    return Region(name, table["offset"], table["size"], table["access"], about_of(table))
 
 
 def read_table(path: Path) -> dict[str, Any]:
@@ -149,7 +149,7 @@ def _block(path: Path) -> Block:
     check_apart(where, [(r.offset, r.size, r.name) for r in [*registers, *memories]],
                 table["size"])
     return Block(table["name"], table["base"], table["size"], table.get("instances", 1),
-                 _about(table), registers, memories)
+                 about_of(table), registers, memories)
 
 
 def read_blocks(paths: list[Path]) -> list[Block]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 
 from description import DescriptionError, read_blocks
+from host_interface import read_host_interface
 from tcb import read_tcb
 
 
@@ -20,11 +21,13 @@ def main() -> int:
     parser.add_argument("--package", type=Path, required=True, help="the SystemVerilog file")
     parser.add_argument("--reference", type=Path, required=True, help="the Markdown file")
     parser.add_argument("--tcb", type=Path, help="the description of the TCP control block")
+    parser.add_argument("--host", type=Path, help="the folder that describes the host interface")
     parser.add_argument("descriptions", type=Path, nargs="+")
     args = parser.parse_args()
     try:
         blocks = read_blocks(args.descriptions)
         views = read_tcb(args.tcb) if args.tcb else []
+        host = read_host_interface(args.host) if args.host else None
     except DescriptionError as error:
         print(error, file=sys.stderr)
         return 2
@@ -45,6 +48,10 @@ def main() -> int:
     render("tcb.hpp.j2", args.headers / "tcb.hpp", views=views)
     render("package.sv.j2", args.package, blocks=blocks, views=views)
     render("reference.md.j2", args.reference, blocks=blocks, views=views)
+    if host:
+        for block in [host.config, *host.bar]:
+            render("block.hpp.j2", args.headers / f"{block.name}.hpp", block=block)
+        render("entries.hpp.j2", args.headers / "entries.hpp", entries=host.entries)
     return 0
 
 

@@ -62,15 +62,3 @@ Agent::Admission Manager::admit(CommId id, const wire::Mad& request) const {
 }
 
 }  // namespace verbena::driver::cm
-
-namespace verbena::driver {
-
-void Driver::receive_mad(PortNumber port, const wire::Mad& mad, const wire::MadAddress& from) {
-  // Even a host where nothing has run must refuse a connection.
-  if (wire::mad::kClass.get(mad) == wire::MadClass::kCommunication) {
-    cm::Manager::of(*this);
-  }
-  mads.receive(port, mad, from);
-}
-
-}  // namespace verbena::driver

@@ -1,18 +1,16 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 
-#include "verbena/firmware/wire/host_memory.hpp"
 #include "verbena/firmware/wire/link.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
-#include "verbena/firmware/wire/verbs_commands.hpp"
+#include "verbena/host/driver/device.hpp"
 
 namespace verbena::driver {
 
 // The queues between a host and its card's TCP side. wire/cpl.hpp has their messages.
-class OffloadDevice {
+class OffloadDevice : public virtual DmaMapper {
  public:
   using ResponseHandler = std::function<void(wire::ConstBytes message)>;
 
@@ -31,9 +29,6 @@ class OffloadDevice {
   virtual void post(wire::ConstBytes work_request) = 0;
   // It is never called from within post().
   virtual void set_response_handler(ResponseHandler handler) = 0;
-  // For DDP: a page pod names the space of its pages.
-  virtual void map_pages(AddressSpace space, std::shared_ptr<HostMemory> memory) = 0;
-  virtual void unmap_pages(AddressSpace space) = 0;
 
  protected:
   ~OffloadDevice() = default;

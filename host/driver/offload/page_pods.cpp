@@ -25,8 +25,7 @@ std::optional<PagePods::Mapping> PagePods::map(Tid tid, const PlacementBuffer& b
   // The colour tells this use of the pods from the last.
   const std::uint32_t colour = ++mappings_made_ % (1U << pod::kColourBits);
   const Mapping mapping{first << pod::kColourBits | colour, count, buffer.bytes,
-                        AddressSpace{mappings_made_}};
-  card_.map_pages(mapping.space, buffer.memory);
+                        card_.map_memory(buffer.memory)};
 
   std::vector<std::uint8_t> request(write::kBytes + std::size_t{count} * pod::kBytes);
   wire::cpl::wr::kOp.set(request, wire::cpl::wr::Op::kBypass);
@@ -53,7 +52,7 @@ std::optional<PagePods::Mapping> PagePods::map(Tid tid, const PlacementBuffer& b
 }
 
 void PagePods::unmap(const Mapping& mapping) {
-  card_.unmap_pages(mapping.space);
+  card_.unmap_memory(mapping.space);
   const auto merge_with_next = [this](auto range) {
     if (const auto next = free_.extract(range->first + range->second)) {
       range->second += next.mapped();

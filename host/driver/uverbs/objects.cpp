@@ -11,7 +11,7 @@ RingSpace::Ring RingSpace::allocate(std::uint32_t entries, std::uint32_t entry_b
   ring.place.log2_slots = static_cast<std::uint8_t>(std::bit_width(std::max(entries, 1U)));
   ring.place.log2_slot_bytes = static_cast<std::uint8_t>(std::bit_width(entry_bytes - 1));
   const std::uint32_t bytes =
-      RingPlace::kSlotsOffset + (ring.place.slot_bytes() << ring.place.log2_slots);
+      entries::kBytesOf<entries::RingHeader> + (ring.place.slot_bytes() << ring.place.log2_slots);
   ring.mapping.size = (bytes + kPage - 1) / kPage * kPage;
   if (const auto freed = free_.extract(ring.mapping.size)) {
     ring.mapping.offset = freed.mapped();
@@ -21,8 +21,8 @@ RingSpace::Ring RingSpace::allocate(std::uint32_t entries, std::uint32_t entry_b
   }
   ring.place.address = base_ + ring.mapping.offset;
 
-  const std::array<std::uint32_t, RingPlace::kSlotsOffset / 4> header{ring.place.log2_slot_bytes,
-                                                                      ring.place.capacity()};
+  const std::array<std::uint32_t, entries::kBytesOf<entries::RingHeader> / 4> header{
+      ring.place.log2_slot_bytes, ring.place.capacity()};
   if (!memory_->write(ring.place.address,
                       std::bit_cast<std::array<std::uint8_t, sizeof header>>(header),
                       HostMemory::Purpose::kOther)) {

@@ -97,18 +97,18 @@ void UverbsFile::create_qp(const Request& request) {
   qp->receive_cq = receive_cq->number;
   qp->signal_all = in.sq_sig_all != 0;
   const std::uint32_t segments = std::max(in.max_send_sge, 1U);
-  qp->max_inline = std::max(in.max_inline_data, segments * RingPlace::kSegmentBytes);
-  const RingSpace::Ring sends =
-      qp->add_ring(rings_, in.max_send_wr, RingPlace::kSendBytes + qp->max_inline);
+  qp->max_inline = std::max(in.max_inline_data, segments * entries::kBytesOf<entries::Segment>);
+  const RingSpace::Ring sends = qp->add_ring(
+      rings_, in.max_send_wr, entries::kBytesOf<entries::SendRequest> + qp->max_inline);
   qp->sends = {sends.place.capacity(), segments};
   RingSpace::Ring receives;
   if (srq) {
     qp->use(srq);
   } else {
     qp->receives.segments = std::max(in.max_recv_sge, 1U);
-    receives =
-        qp->add_ring(rings_, in.max_recv_wr,
-                     RingPlace::kReceiveBytes + qp->receives.segments * RingPlace::kSegmentBytes);
+    receives = qp->add_ring(rings_, in.max_recv_wr,
+                            entries::kBytesOf<entries::ReceiveRequest> +
+                                qp->receives.segments * entries::kBytesOf<entries::Segment>);
     qp->receives.requests = receives.place.capacity();
   }
   create(qp,

@@ -19,7 +19,7 @@ void UverbsFile::create_cq(const Request& request) {
   if (in.comp_channel >= 0) {
     cq->completion_events = EventStream(channel(static_cast<Descriptor>(in.comp_channel)));
   }
-  const RingSpace::Ring ring = cq->add_ring(rings_, in.cqe, RingPlace::kCompletionBytes);
+  const RingSpace::Ring ring = cq->add_ring(rings_, in.cqe, entries::kBytesOf<entries::Completion>);
   create(cq, command::CreateCq{cq->number, space_, ring.place}, answer,
          bytes_of(ib_uverbs_create_cq_resp{next_handle_, ring.place.capacity()}, ring.mapping));
 }
@@ -49,7 +49,8 @@ void UverbsFile::create_srq(const Request& request) {
   srq->domain = domain->number;
   const std::uint32_t segments = std::max(in.max_sge, 1U);
   const RingSpace::Ring ring = srq->add_ring(
-      rings_, in.max_wr, RingPlace::kReceiveBytes + segments * RingPlace::kSegmentBytes);
+      rings_, in.max_wr,
+      entries::kBytesOf<entries::ReceiveRequest> + segments * entries::kBytesOf<entries::Segment>);
   srq->size = {ring.place.capacity(), segments};
   create(srq, command::CreateSrq{srq->number, space_, ring.place}, answer,
          bytes_of(ib_uverbs_create_srq_resp{next_handle_, srq->size.requests, segments},

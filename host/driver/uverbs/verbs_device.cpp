@@ -21,9 +21,8 @@ VerbsDevice::VerbsDevice(Device& device, DeviceState& state) : device_(device), 
 AddressSpace VerbsDevice::open(std::shared_ptr<HostMemory> memory,
                                std::shared_ptr<EventFile::Queue> events,
                                std::function<void()> on_reset) {
-  const AddressSpace space{++spaces_opened_};
+  const AddressSpace space = device_.queues()->map_memory(std::move(memory));
   spaces_[space] = {std::move(events), std::move(on_reset)};
-  device_.queues()->map_memory(space, std::move(memory));
   return space;
 }
 
@@ -77,15 +76,23 @@ void VerbsDevice::command_arrived(const Mad& answer) {
   }
 }
 
-void VerbsDevice::event_arrived(const QueueEvent& event) {
-  if (const auto found = listeners_.find(event.source); found != listeners_.end()) {
-    found->second->event(event.async);
+// Errors need no handling: they follow from a program's own faults, which it hears of otherwise.
+void VerbsDevice::event_arrived(const entries::Event& event) {
+  const auto found = listeners_.find(ContextNumber{event.number});
+  if (found == listeners_.end()) {
+    return;
+  }
+  if (event.kind == entries::EventKind::kCompletion) {
+    found->second->event(std::nullopt);
+  } else if (event.kind == entries::EventKind::kAsync) {
+    found->second->event(AsyncEvent{event.code});
   }
 }
 
 void VerbsDevice::chip_was_reset() {
   for (const auto& [space, owner] : spaces_) {
     owner.on_reset();
+    device_.queues()->unmap_memory(space);
   }
   broadcast(AsyncEvent::kDeviceFatal, PortNumber{});
   spaces_.clear();

@@ -4,9 +4,11 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
+#include "verbena/firmware/regs/commands.hpp"
 #include "verbena/host/driver/device_state.hpp"
 #include "verbena/host/driver/file.hpp"
 
@@ -21,6 +23,7 @@ class VerbsDevice {
 
   class Listener {
    public:
+    // Without `async`, an armed CQ has a new entry.
     virtual void event(std::optional<AsyncEvent> async) = 0;
 
    protected:
@@ -55,7 +58,7 @@ class VerbsDevice {
   }
 
   void command_arrived(const wire::Mad& answer);
-  void event_arrived(const QueueEvent& event);
+  void event_arrived(const entries::Event& event);
   void chip_was_reset();
   // For parts of the driver, which last as long as this does.
   void add_reset_observer(std::function<void()> observer) {
@@ -81,7 +84,6 @@ class VerbsDevice {
   std::map<PortNumber, DeviceState::Port> reported_;
   std::unordered_map<ContextNumber, Listener*> listeners_;
   std::array<std::uint32_t, raw(ContextKind::kAddress) + 1> counts_{};
-  std::uint32_t spaces_opened_ = 0;
   std::uint32_t domains_ = 0;
   std::uint32_t last_index_ = 0;
   std::uint64_t transactions_ = 0;

@@ -25,47 +25,36 @@ RingPlace ring_in(const Storage& in) {
   return {join(in.ring_low, in.ring_high), in.ring_shape.log2_slots, in.ring_shape.log2_slot_bytes};
 }
 
-std::shared_ptr<ReceiveQueue> receive_queue(ContextNumber srq, HostRing ring) {
-  return ring.place.slot_bytes() < RingPlace::kReceiveBytes
+std::shared_ptr<ReceiveQueue> receive_queue(ContextNumber srq, const HostRing& ring) {
+  return ring.place.slot_bytes() < entries::kBytesOf<entries::ReceiveRequest>
              ? nullptr
-             : std::make_shared<ReceiveQueue>(ReceiveQueue{srq, WorkRing(std::move(ring))});
+             : std::make_shared<ReceiveQueue>(ReceiveQueue{srq, WorkRing(ring)});
 }
 
 }  // namespace
 
-HostQueues::HostQueues(QueuePairs& transport, std::function<TransportEngine&()> infiniband,
-                       std::function<void()> ask_for_interrupt)
-    : transport_(transport),
+HostQueues::HostQueues(sim::Calendar& calendar, pcie::Function& function, QueuePairs& transport,
+                       std::function<TransportEngine&()> infiniband)
+    : calendar_(calendar),
+      transport_(transport),
       infiniband_(std::move(infiniband)),
-      ask_for_interrupt_(std::move(ask_for_interrupt)) {
-  resources_.raise = [this](const QueueEvent& event) {
-    events_.push_back(event);
-    if (events_.size() == 1) {
-      ask_for_interrupt_();
-    }
+      resources_{.calendar = calendar, .function = function},
+      posted_writes_(calendar, function.dma(), [this](ContextNumber qp) { write_faulted(qp); }) {
+  // The transport may not be called from within its own call.
+  resources_.fail = [this](ContextNumber qp) {
+    calendar_.at<&HostQueues::fail_qp>(calendar_.now(), this, qp);
   };
-  // The transport may not be called from within its own call, so this waits for the interrupt.
-  resources_.fail = [this](ContextNumber qp) { failing_.push_back(qp); };
 }
 
-void HostQueues::map(AddressSpace space, std::shared_ptr<HostMemory> memory) {
-  windows_[space] = std::make_shared<DmaWindow>(std::move(memory));
-}
-
-void HostQueues::unmap(AddressSpace space) {
-  if (const auto entry = windows_.extract(space)) {
-    entry.mapped()->close();
-  }
-}
-
-void HostQueues::ring_doorbell(ContextNumber qp) {
+bool HostQueues::ring_doorbell(ContextNumber qp) {
   if (const auto found = qps_.find(qp); found != qps_.end()) {
     found->second.doorbell_rung();
-    transport_.ring_doorbell(qpn_of(qp));
   } else if (const auto fed = workloads_.find(qp);
-             fed != workloads_.end() && fed->second.is_created) {
-    transport_.ring_doorbell(qpn_of(qp));
+             fed == workloads_.end() || !fed->second.is_created) {
+    return false;
   }
+  transport_.ring_doorbell(qpn_of(qp));
+  return true;
 }
 
 void HostQueues::unbind_workload(ContextNumber qp) {
@@ -104,24 +93,27 @@ bool HostQueues::act_on_light_range(Operation operation, ContextNumber first) {
   return operation == Operation::kCreate || operation == Operation::kAttach;
 }
 
-void HostQueues::arm(ContextNumber cq, bool solicited_only) {
-  if (const auto found = cqs_.find(cq); found != cqs_.end()) {
-    found->second->arm(solicited_only);
+bool HostQueues::arm(ContextNumber cq, bool solicited_only) {
+  const auto found = cqs_.find(cq);
+  const Picoseconds asked_at =
+      sim::edge_before(calendar_.now() - resources_.function.bus().latency());
+  if (found != cqs_.end() && found->second->arm(solicited_only, asked_at)) {
+    resources_.notify(*found->second);
+  }
+  return found != cqs_.end();
+}
+
+void HostQueues::fail_qp(ContextNumber number) {
+  if (const auto found = qps_.find(number); found != qps_.end()) {
+    QpContext context = transport_.context(qpn_of(number));
+    context.state = QpState::kError;
+    store_qp(found->second, context);
   }
 }
 
-void HostQueues::interrupt() {
-  for (const ContextNumber number : std::exchange(failing_, {})) {
-    if (const auto found = qps_.find(number); found != qps_.end()) {
-      QpContext context = transport_.context(qpn_of(number));
-      context.state = QpState::kError;
-      store_qp(found->second, context);
-    }
-  }
-  for (const QueueEvent& event : std::exchange(events_, {})) {
-    if (handler_) {
-      handler_(event);
-    }
+void HostQueues::write_faulted(ContextNumber qp) {
+  if (const auto found = qps_.find(qp); found != qps_.end()) {
+    found->second.fail();
   }
 }
 
@@ -135,12 +127,11 @@ void HostQueues::reset() {
   for (auto& [number, qp] : workloads_) {
     destroy_workload_qp(number, qp);
   }
-  interrupt();
+  posted_writes_.land_all();
   srqs_.clear();
   cqs_.clear();
   resources_.regions.clear();
   resources_.addresses.clear();
-  windows_.clear();
   registers_ = {};
 }
 
@@ -184,10 +175,7 @@ bool HostQueues::create(ContextKind kind, ContextNumber number) {
   if (kind == ContextKind::kQp && AddressSpace{in.space.value} == kWorkloadSpace) {
     return create_workload_qp(number);
   }
-  const std::shared_ptr<DmaWindow> window = shared(windows_, in.space.value);
-  if (!window) {
-    return false;
-  }
+  const DmaWindow window(posted_writes_, AddressSpace{in.space.value});
   const HostRing ring{window, ring_in(in)};
   switch (kind) {
     case ContextKind::kQp:
@@ -197,8 +185,12 @@ bool HostQueues::create(ContextKind kind, ContextNumber number) {
       return queue && srqs_.emplace(number, queue).second;
     }
     case ContextKind::kCq:
-      return ring.place.slot_bytes() >= RingPlace::kCompletionBytes &&
-             cqs_.emplace(number, std::make_shared<CompletionQueue>(number, ring)).second;
+      return ring.place.slot_bytes() >= entries::kBytesOf<entries::Completion> &&
+             raw(number) <= regs::bar::CqDoorbell::decode(UINT32_MAX).number &&
+             in.event_queue.value < pcie::Function::kEventQueues &&
+             cqs_.emplace(number,
+                          std::make_shared<CompletionQueue>(number, ring, in.event_queue.value))
+                 .second;
     case ContextKind::kRegion:
       return resources_.regions
           .emplace(number,
@@ -210,7 +202,7 @@ bool HostQueues::create(ContextKind kind, ContextNumber number) {
   }
 }
 
-bool HostQueues::create_qp(ContextNumber number, const std::shared_ptr<DmaWindow>& window) {
+bool HostQueues::create_qp(ContextNumber number, const DmaWindow& window) {
   const Storage& in = registers_;
   const WorkQueues::Setup setup{
       .number = number,
@@ -226,7 +218,11 @@ bool HostQueues::create_qp(ContextNumber number, const std::shared_ptr<DmaWindow
       .receive_cq = shared(cqs_, in.receive_cq.value)};
   const Qpn qpn = qpn_of(number);
   if (!setup.receives || !setup.send_cq || !setup.receive_cq || qpn < QueuePairs::kFirstQp ||
-      qpn >= kMulticastQp || setup.send_ring.place.slot_bytes() < RingPlace::kSendBytes) {
+      number >= kFirstLightQp ||
+      setup.send_ring.place.slot_bytes() < entries::kBytesOf<entries::SendRequest>) {
+    return false;
+  }
+  if (workloads_.contains(number)) {
     return false;
   }
   const auto [entry, is_new] = qps_.try_emplace(number, resources_, setup);

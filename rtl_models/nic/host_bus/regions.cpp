@@ -65,7 +65,7 @@ bool ProtectedMemory::transfer(std::span<const Segment> segments, std::uint32_t 
   const auto act = [&](const Segment& range, Data part) {
     const Region* region = find(range, access);
     return region != nullptr &&
-           move(*region->window, region->start + (range.address - region->iova), part);
+           move(region->window, region->start + (range.address - region->iova), part);
   };
   return all_pieces(segments, offset, data, allowed) && all_pieces(segments, offset, data, act);
 }
@@ -79,11 +79,11 @@ bool ProtectedMemory::read(std::span<const Segment> segments, std::uint32_t offs
 }
 
 bool ProtectedMemory::write(std::span<const Segment> segments, std::uint32_t offset,
-                            wire::ConstBytes data, Access access,
-                            HostMemory::Purpose purpose) const {
+                            wire::ConstBytes data, Access access, HostMemory::Purpose purpose,
+                            const Landing& landing) const {
   return transfer(segments, offset, data, access,
-                  [purpose](const DmaWindow& window, std::uint64_t address, wire::ConstBytes part) {
-                    return window.write(address, part, purpose);
+                  [&](const DmaWindow& window, std::uint64_t address, wire::ConstBytes part) {
+                    return window.write(address, part, purpose, landing);
                   });
 }
 

@@ -8,7 +8,7 @@
 namespace verbena::chip {
 
 struct Region {
-  std::shared_ptr<DmaWindow> window;
+  DmaWindow window;
   ProtectionDomain domain{};
   std::uint8_t access = 0;
   std::uint64_t start = 0;
@@ -33,7 +33,7 @@ class ProtectedMemory {
   bool read(std::span<const Segment> segments, std::uint32_t offset, wire::Bytes data,
             Access access) const;
   bool write(std::span<const Segment> segments, std::uint32_t offset, wire::ConstBytes data,
-             Access access, HostMemory::Purpose purpose) const;
+             Access access, HostMemory::Purpose purpose, const Landing& landing) const;
 
  private:
   const Region* find(const Segment& range, Access access) const;

@@ -14,18 +14,31 @@ constexpr std::uint32_t kBurstBytes = 4096;
 }  // namespace
 
 std::uint64_t HostRing::slot_address(std::uint32_t index) const {
-  return place.address + RingPlace::kSlotsOffset + std::uint64_t{index} * place.slot_bytes();
+  return place.address + entries::kBytesOf<entries::RingHeader> +
+         std::uint64_t{index} * place.slot_bytes();
 }
 
 void HostRing::read_index(std::uint32_t offset, std::uint32_t& index) const {
-  if (IndexBytes bytes; window->read(place.address + offset, bytes)) {
+  if (IndexBytes bytes; window.read(place.address + offset, bytes)) {
     index = std::bit_cast<std::uint32_t>(bytes) & place.capacity();
   }
 }
 
-void HostRing::write_index(std::uint32_t offset, std::uint32_t index,
-                           DmaWindow::Purpose purpose) const {
-  window->write(place.address + offset, std::bit_cast<IndexBytes>(index), purpose);
+void HostRing::write_index(std::uint32_t offset, std::uint32_t index, DmaWindow::Purpose purpose,
+                           const Landing& landing) const {
+  window.write(place.address + offset, std::bit_cast<IndexBytes>(index), purpose, landing);
+}
+
+bool WorkRing::refresh() {
+  const auto in_use = [this] { return (posted_ - retired_) & ring_.place.capacity(); };
+  const std::uint32_t before = in_use();
+  const std::uint32_t posted = posted_;
+  ring_.read_index(entries::Layout<entries::RingHeader>::kProducerOffset, posted_);
+  if (in_use() < before) {
+    posted_ = posted;
+    return false;
+  }
+  return true;
 }
 
 wire::ConstBytes WorkRing::fetch() {
@@ -38,7 +51,7 @@ wire::ConstBytes WorkRing::fetch() {
     const std::size_t slots =
         std::min({waiting(), before_wrap, std::max(kBurstBytes / slot_bytes, 1U)});
     burst_.resize(slots * slot_bytes);
-    if (!ring_.window->read(ring_.slot_address(fetched_), burst_)) {
+    if (!ring_.window.read(ring_.slot_address(fetched_), burst_)) {
       return {};
     }
     unread_ = burst_;
@@ -50,37 +63,53 @@ wire::ConstBytes WorkRing::fetch() {
 }
 
 void WorkRing::publish() const {
-  ring_.write_index(RingPlace::kConsumerOffset, retired_, DmaWindow::Purpose::kOther);
+  ring_.write_index(entries::Layout<entries::RingHeader>::kConsumerOffset, retired_,
+                    DmaWindow::Purpose::kOther);
 }
 
 void WorkRing::discard_all() {
-  refresh();
+  ring_.read_index(entries::Layout<entries::RingHeader>::kProducerOffset, posted_);
   fetched_ = retired_ = posted_;
   unread_ = {};
   publish();
 }
 
-void CompletionQueue::arm(bool solicited_only) {
+bool CompletionQueue::arm(bool solicited_only, Picoseconds asked_at) {
+  if ((solicited_only ? quiet_solicited_at_ : quiet_at_) >= asked_at) {
+    arming_ = Arming::kNone;
+    quiet_at_ = quiet_solicited_at_ = kLongAgo;
+    return true;
+  }
   arming_ = std::max(arming_, solicited_only ? Arming::kSolicited : Arming::kAny);
+  return false;
 }
 
 CompletionQueue::Result CompletionQueue::add(wire::ConstBytes entry, bool solicited,
-                                             DmaWindow::Purpose purpose) {
+                                             DmaWindow::Purpose purpose, Picoseconds now,
+                                             Landing landing) {
   if (overrun_) {
     return Result::kLost;
   }
   const std::uint32_t next = (written_ + 1) & ring_.place.capacity();
   if (next == polled_) {
-    ring_.read_index(RingPlace::kConsumerOffset, polled_);
+    ring_.read_index(entries::Layout<entries::RingHeader>::kConsumerOffset, polled_);
   }
   if (next == polled_) {
     overrun_ = true;
     return Result::kOverrun;
   }
-  ring_.window->write(ring_.slot_address(written_), entry, DmaWindow::Purpose::kOther);
+  // An entry must not overtake one that is still crossing the bus.
+  if (landing.time || posted_until_ >= now) {
+    landing.time = posted_until_ = ring_.window.landing_of(landing.time.value_or(now));
+  }
+  latest_at_ = landing.time.value_or(now);
+  ring_.window.write(ring_.slot_address(written_), entry, DmaWindow::Purpose::kOther, landing);
   written_ = next;
-  ring_.write_index(RingPlace::kProducerOffset, written_, purpose);
+  ring_.write_index(entries::Layout<entries::RingHeader>::kProducerOffset, written_, purpose,
+                    landing);
   if (arming_ < (solicited ? Arming::kSolicited : Arming::kAny)) {
+    quiet_at_ = latest_at_;
+    quiet_solicited_at_ = solicited ? latest_at_ : quiet_solicited_at_;
     return Result::kQuiet;
   }
   arming_ = Arming::kNone;

@@ -1,51 +1,54 @@
 #pragma once
 
-#include <memory>
+#include <algorithm>
 #include <vector>
 
-#include "verbena/firmware/wire/host_memory.hpp"
-#include "verbena/firmware/wire/verbs_commands.hpp"
+#include "verbena/rtl_models/nic/host_bus/posted_writes.hpp"
 
 // The NIC's ends of the queues in a program's memory. The program may write anything there, so the
 // NIC keeps its own index and each ring's shape, and masks the index that it reads.
 namespace verbena::chip {
 
-// DMA into one address space. It all fails once the host has taken the space away.
+// DMA into one address space. It all fails once the host has unmapped that.
 class DmaWindow {
  public:
   using Purpose = HostMemory::Purpose;
 
-  explicit DmaWindow(std::shared_ptr<HostMemory> memory) : memory_(std::move(memory)) {}
+  DmaWindow(PostedWrites& writes, AddressSpace space) : writes_(&writes), space_(space) {}
 
-  void close() { memory_.reset(); }
   bool read(std::uint64_t address, wire::Bytes data) const {
-    return memory_ && memory_->read(address, data);
+    return writes_->dma().read(space_, address, data);
   }
-  bool write(std::uint64_t address, wire::ConstBytes data, Purpose purpose) const {
-    return memory_ && memory_->write(address, data, purpose);
+  bool write(std::uint64_t address, wire::ConstBytes data, Purpose purpose,
+             const Landing& landing) const {
+    return writes_->write(space_, address, data, purpose, landing);
   }
+  // When a write that could land at `time` does, behind those posted before it.
+  Picoseconds landing_of(Picoseconds time) const { return std::max(time, writes_->last_landing()); }
 
  private:
-  std::shared_ptr<HostMemory> memory_;
+  PostedWrites* writes_;
+  AddressSpace space_;
 };
 
 struct HostRing {
   std::uint64_t slot_address(std::uint32_t index) const;
   // Leaves `index` alone if the memory has gone.
   void read_index(std::uint32_t offset, std::uint32_t& index) const;
-  void write_index(std::uint32_t offset, std::uint32_t index, DmaWindow::Purpose purpose) const;
+  void write_index(std::uint32_t offset, std::uint32_t index, DmaWindow::Purpose purpose,
+                   const Landing& landing = {}) const;
 
-  std::shared_ptr<DmaWindow> window;
+  DmaWindow window;
   RingPlace place;
 };
 
 // A send or receive queue.
 class WorkRing {
  public:
-  explicit WorkRing(HostRing ring) : ring_(std::move(ring)) {}
+  explicit WorkRing(const HostRing& ring) : ring_(ring) {}
 
-  // Reads how far the program has posted.
-  void refresh() { ring_.read_index(RingPlace::kProducerOffset, posted_); }
+  // Reads how far the program has posted. False if it has posted over slots that are in use.
+  bool refresh();
   // As of the last refresh().
   std::uint32_t waiting() const { return (posted_ - fetched_) & ring_.place.capacity(); }
   // The next slot, until the next call. Empty if none is waiting.
@@ -74,18 +77,32 @@ class CompletionQueue {
  public:
   enum class Result : std::uint8_t { kQuiet, kNotify, kOverrun, kLost };
 
-  CompletionQueue(ContextNumber number, HostRing ring) : number_(number), ring_(std::move(ring)) {}
+  CompletionQueue(ContextNumber number, const HostRing& ring, std::uint8_t event_queue)
+      : number_(number), ring_(ring), event_queue_(event_queue) {}
 
   ContextNumber number() const { return number_; }
-  void arm(bool solicited_only);
+  std::uint8_t event_queue() const { return event_queue_; }
+  // Of its latest entry.
+  Picoseconds landing_time() const { return latest_at_; }
+  // True if the event is due already, as an entry has landed unannounced since `asked_at`.
+  bool arm(bool solicited_only, Picoseconds asked_at);
   // After an overrun, every entry is lost.
-  Result add(wire::ConstBytes entry, bool solicited, DmaWindow::Purpose purpose);
+  Result add(wire::ConstBytes entry, bool solicited, DmaWindow::Purpose purpose, Picoseconds now,
+             Landing landing);
 
  private:
   enum class Arming : std::uint8_t { kNone, kSolicited, kAny };
 
+  static constexpr Picoseconds kLongAgo{-kNever.count};
+
   ContextNumber number_;
   HostRing ring_;
+  std::uint8_t event_queue_;
+  Picoseconds latest_at_;
+  Picoseconds posted_until_ = kLongAgo;  // the landing of the latest entry that was a posted write
+  // When the latest entries landed that made no event.
+  Picoseconds quiet_at_ = kLongAgo;
+  Picoseconds quiet_solicited_at_ = kLongAgo;
   std::uint32_t written_ = 0;
   std::uint32_t polled_ = 0;  // as last read
   Arming arming_ = Arming::kNone;

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "verbena/firmware/wire/verbs_commands.hpp"
+#include "verbena/firmware/regs/entries.hpp"
 #include "verbena/rtl_models/transport/queue_pairs.hpp"
 
-// The entries of the rings, which are those of rdma-core's rxe provider.
+// Between the entries of the rings and the transport's terms.
 namespace verbena::chip {
 
 struct ParsedSend {
@@ -13,11 +13,11 @@ struct ParsedSend {
   ContextNumber address_handle{};  // for UD
 };
 
-// A slot has at least RingPlace::kSendBytes, or kReceiveBytes, and may hold anything.
+// A slot is at least as long as the request that starts it, and may hold anything.
 ParsedSend parse_send(wire::ConstBytes slot, QpType type);
 ReceiveWork parse_receive(wire::ConstBytes slot);
 
-using CompletionEntry = std::array<std::uint8_t, RingPlace::kCompletionBytes>;
+using CompletionEntry = std::array<std::uint8_t, entries::kBytesOf<entries::Completion>>;
 
 CompletionEntry completion_of(Qpn qp, const SendWork& work, WorkStatus status);
 CompletionEntry completion_of(Qpn qp, const ReceiveWork& work, const Reception& reception);

@@ -25,7 +25,7 @@ void WorkQueues::discard_work() {
 void WorkQueues::flush_abandoned_work() {
   sends_.rewind();
   sends_.refresh();
-  rung_ = false;
+  rung_at_ = kNever;
   while (const std::optional<SendWork> work = next_send()) {
     send_done(*work, WorkStatus::kFlushed);
   }
@@ -45,8 +45,12 @@ void WorkQueues::flush_abandoned_work() {
 }
 
 std::optional<SendWork> WorkQueues::next_send() {
-  if (sends_.waiting() == 0 && std::exchange(rung_, false)) {
-    sends_.refresh();
+  const Picoseconds round_trip = resources_.function.bus().round_trip();
+  if (sends_.waiting() == 0 && rung_at_ != kNever) {
+    fetched_at_ = std::exchange(rung_at_, kNever) + round_trip;
+    if (!sends_.refresh()) {
+      resources_.report_overrun(setup_.number);
+    }
   }
   const wire::ConstBytes slot = sends_.fetch();
   if (slot.empty()) {
@@ -54,6 +58,9 @@ std::optional<SendWork> WorkQueues::next_send() {
   }
   auto [work, handle] = parse_send(slot, setup_.type);
   work.signaled = work.signaled || setup_.signal_all;
+  // Inline data comes with the request, and a read or an atomic has none to send.
+  const bool gathers = !work.segments.empty() && work.opcode < WorkOpcode::kRead;
+  work.ready_at = fetched_at_ + (gathers ? round_trip : Picoseconds{});
   if (setup_.type == QpType::kUd) {
     const auto found = resources_.addresses.find(handle);
     if (found != resources_.addresses.end() && found->second.domain == setup_.domain) {
@@ -73,15 +80,16 @@ void WorkQueues::send_done(const SendWork& work, WorkStatus status) {
     sends_.publish();
   }
   if (work.signaled || failed) {
-    complete(*setup_.send_cq, completion_of(qpn(), work, status), failed, Purpose::kSendCompletion);
+    complete(*setup_.send_cq, completion_of(qpn(), work, status), failed, Purpose::kSendCompletion,
+             landing(setup_.type == QpType::kRc));
   }
 }
 
 // Posting a receive rings no doorbell, so the index is read whenever it might matter.
 std::optional<ReceiveWork> WorkQueues::next_receive() {
   ReceiveQueue& queue = *setup_.receives;
-  if (queue.ring.waiting() <= queue.limit) {
-    queue.ring.refresh();
+  if (queue.ring.waiting() <= queue.limit && !queue.ring.refresh()) {
+    resources_.report_overrun(shares_receive_queue() ? queue.srq : setup_.number);
   }
   const wire::ConstBytes slot = queue.ring.fetch();
   if (slot.empty()) {
@@ -91,7 +99,7 @@ std::optional<ReceiveWork> WorkQueues::next_receive() {
   queue.ring.publish();
   if (queue.ring.waiting() < queue.limit) {
     queue.limit = 0;
-    resources_.raise({queue.srq, AsyncEvent::kSrqLimitReached});
+    resources_.raise(queue.srq, AsyncEvent::kSrqLimitReached);
   }
   ReceiveWork work = parse_receive(slot);
   open_receive_ = work.id;
@@ -102,19 +110,35 @@ void WorkQueues::receive_done(const ReceiveWork& work, const Reception& receptio
   open_receive_.reset();
   complete(*setup_.receive_cq, completion_of(qpn(), work, reception),
            reception.solicited || reception.status != WorkStatus::kSuccess,
-           Purpose::kReceiveCompletion);
+           Purpose::kReceiveCompletion, landing(true));
+}
+
+// An InfiniBand packet has crossed the bus by the time that it is executed; see PostedWrites.
+Landing WorkQueues::landing(bool follows_packet) const {
+  if (follows_packet && setup_.type != QpType::kIwarp) {
+    return {.qp = setup_.number};
+  }
+  return {resources_.function.bus().landing_time(), setup_.number};
 }
 
 void WorkQueues::complete(CompletionQueue& cq, const CompletionEntry& entry, bool solicited,
-                          Purpose purpose) {
+                          Purpose purpose, const Landing& landing) {
   using enum CompletionQueue::Result;
-  const CompletionQueue::Result result = cq.add(entry, solicited, purpose);
+  const CompletionQueue::Result result =
+      cq.add(entry, solicited, purpose, resources_.calendar.now(), landing);
   if (result == kNotify) {
-    resources_.raise({cq.number(), std::nullopt});
+    resources_.notify(cq);
   } else if (result == kOverrun) {
-    resources_.raise({cq.number(), AsyncEvent::kCqError});
+    resources_.report_overrun(cq.number());
+    resources_.raise(cq.number(), AsyncEvent::kCqError);
   }
-  if ((result == kOverrun || result == kLost) && !std::exchange(failed_, true)) {
+  if (result == kOverrun || result == kLost) {
+    fail();
+  }
+}
+
+void WorkQueues::fail() {
+  if (!std::exchange(failed_, true)) {
     raise(AsyncEvent::kQpFatal);
     resources_.fail(setup_.number);
   }
@@ -133,7 +157,7 @@ bool WorkQueues::gather(const SendWork& work, std::uint32_t offset, wire::Bytes 
 
 bool WorkQueues::scatter(std::span<const Segment> segments, std::uint32_t offset,
                          wire::ConstBytes data) {
-  return memory_.write(segments, offset, data, Access::kLocalWrite, Purpose::kOther);
+  return memory_.write(segments, offset, data, Access::kLocalWrite, Purpose::kOther, landing(true));
 }
 
 bool WorkQueues::permits(const Segment& range, Access access) {
@@ -149,7 +173,7 @@ bool WorkQueues::write(MemoryKey key, std::uint64_t address, wire::ConstBytes da
                        bool ends_request) {
   const Segment range{address, static_cast<std::uint32_t>(data.size()), key};
   return memory_.write({&range, 1}, 0, data, access,
-                       ends_request ? Purpose::kRemoteWrite : Purpose::kOther);
+                       ends_request ? Purpose::kRemoteWrite : Purpose::kOther, landing(true));
 }
 
 }  // namespace verbena::chip

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "verbena/rtl_models/nic/host_bus/regions.hpp"
 #include "verbena/rtl_models/nic/host_bus/work_formats.hpp"
+#include "verbena/rtl_models/pcie/function.hpp"
 
 namespace verbena::chip {
 
@@ -14,10 +16,22 @@ struct AddressHandle {
 
 // What all of a NIC's queue pairs share.
 struct QueueResources {
+  void raise(ContextNumber source, AsyncEvent event) const {
+    function.raise({entries::EventKind::kAsync, raw(event), raw(source)});
+  }
+  void notify(const CompletionQueue& cq) const {
+    function.raise({entries::EventKind::kCompletion, 0, raw(cq.number())}, cq.event_queue(),
+                   cq.landing_time());
+  }
+  void report_overrun(ContextNumber ring) const {
+    function.report(entries::Error::kRingOverrun, raw(ring), 0);
+  }
+
+  const sim::Calendar& calendar;
+  pcie::Function& function;
   RegionTable regions;
   std::unordered_map<ContextNumber, AddressHandle> addresses;
-  std::function<void(const QueueEvent&)> raise;
-  // A QP has lost a completion, and must go to its error state.
+  // Moves a QP to its error state, in an event of its own.
   std::function<void(ContextNumber)> fail;
 };
 
@@ -45,8 +59,10 @@ class WorkQueues final : public QueuePairHost {
   WorkQueues(const QueueResources& resources, Setup setup);
 
   const Setup& setup() const { return setup_; }
-  void doorbell_rung() { rung_ = true; }
+  void doorbell_rung() { rung_at_ = std::min(rung_at_, resources_.calendar.now()); }
   void discard_work();
+  // The QP has lost a completion or a write. It raises an event, and soon enters its error state.
+  void fail();
   // Completes all posted work as flushed. The transport must have let go of this queue pair.
   void flush_abandoned_work();
 
@@ -65,19 +81,21 @@ class WorkQueues final : public QueuePairHost {
   KeyCheck check_key(const Segment& range, Access access) override {
     return memory_.check(range, access);
   }
-  void raise(AsyncEvent event) override { resources_.raise({setup_.number, event}); }
+  void raise(AsyncEvent event) override { resources_.raise(setup_.number, event); }
 
  private:
   Qpn qpn() const { return Qpn{raw(setup_.number)}; }
   void complete(CompletionQueue& cq, const CompletionEntry& entry, bool solicited,
-                HostMemory::Purpose purpose);
+                HostMemory::Purpose purpose, const Landing& landing);
+  Landing landing(bool follows_packet) const;
 
   const QueueResources& resources_;
   Setup setup_;
   ProtectedMemory memory_;
   WorkRing sends_;
   std::optional<std::uint64_t> open_receive_;  // the id of one that was fetched and not completed
-  bool rung_ = false;                          // since the send ring's index was last read
+  Picoseconds rung_at_ = kNever;  // the first doorbell since the send ring's index was last read
+  Picoseconds fetched_at_;        // when the requests that it announced can be in the NIC
   bool failed_ = false;
 };
 

@@ -122,11 +122,25 @@ void SendScheduler::pass_to_lane(QpPacket made) {
 
 void SendScheduler::start(Lane& lane, QpPacket made) {
   lane.current = made;
-  const Picoseconds time = nic_.bus.book_read(made.packet->payload_bytes);
-  if (time > context().calendar.now()) {
-    return context().calendar.at<&SendScheduler::stage>(time, this, &lane);
+  if (nic_.bus.is_limited()) {
+    if (const Picoseconds time = fetch(made); time > context().calendar.now()) {
+      return context().calendar.at<&SendScheduler::stage>(time, this, &lane);
+    }
   }
   stage(&lane);
+}
+
+// A request's descriptor is charged to its first packet, and its completion to its last.
+Picoseconds SendScheduler::fetch(QpPacket made) {
+  constexpr std::uint32_t kDescriptor = pcie::Transfer::kDescriptorBytes;
+  const Packet& packet = *made.packet;
+  const bool is_request = !wire::is_response(packet.opcode);
+  if (is_request && wire::ends_message(packet.opcode)) {
+    nic_.bus.book_write(context().calendar.now(), {.control = kDescriptor});
+  }
+  const bool is_first = is_request && wire::starts_message(packet.opcode);
+  return nic_.bus.book_read(made.qp->turn.data_at,
+                            {packet.payload_bytes, is_first ? kDescriptor : 0});
 }
 
 void SendScheduler::stage(Lane* lane) {

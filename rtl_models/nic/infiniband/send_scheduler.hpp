@@ -63,6 +63,8 @@ class SendScheduler final : public Scheduler, private PortClient {
   void rejoin(QueuePair* qp);
   void pass_to_lane(QpPacket made);
   void start(Lane& lane, QpPacket made);
+  // Books a packet's DMA, and returns when its payload is in the NIC.
+  Picoseconds fetch(QpPacket made);
   void stage(Lane* lane);
 
   NicResources& nic_;

@@ -8,6 +8,14 @@ namespace verbena::chip {
 using link::DropReason;
 using sim::Packet;
 
+namespace {
+
+bool completes_receive(wire::Opcode opcode) {
+  return wire::ends_message(opcode) && (wire::is_send(opcode) || wire::has_immediate(opcode));
+}
+
+}  // namespace
+
 TransportEngine::TransportEngine(NicResources& nic) : nic_(nic), scheduler_(nic, *this) {}
 
 // A closed QP whose last packet still waits at a port cannot be used again: its VL may never send.
@@ -39,7 +47,7 @@ void TransportEngine::destroy(Qpn qp) {
 
 void TransportEngine::ring_doorbell(Qpn qp) {
   sim::Calendar& calendar = nic_.context.calendar;
-  calendar.at<&TransportEngine::doorbell_arrived>(calendar.now() + nic_.bus.latency(), this, qp);
+  calendar.at<&TransportEngine::doorbell_arrived>(calendar.now() + nic_.bus.round_trip(), this, qp);
 }
 
 void TransportEngine::doorbell_arrived(Qpn qp) {
@@ -91,7 +99,13 @@ void TransportEngine::loop_back(Packet& packet) {
 // The packet keeps its credits until the host has taken it, which is how a slow host pushes back.
 void TransportEngine::receive(Packet& packet) {
   sim::Calendar& calendar = nic_.context.calendar;
-  const Picoseconds taken_at = nic_.bus.book_placement(packet.tail_at, packet.payload_bytes);
+  pcie::Transfer transfer{packet.payload_bytes};
+  if (nic_.bus.is_limited() && completes_receive(packet.opcode)) {
+    // The NIC has fetched the receive request ahead of time, so that costs only bandwidth.
+    transfer.control = pcie::Transfer::kDescriptorBytes;
+    nic_.bus.book_read({}, {.control = transfer.control});
+  }
+  const Picoseconds taken_at = nic_.bus.book_placement(packet.tail_at, transfer);
   if (taken_at > calendar.now() || packets_on_bus_ > 0) {
     ++packets_on_bus_;
     return calendar.at<&TransportEngine::left_bus_queue>(std::max(taken_at, calendar.now()), this,
@@ -108,10 +122,12 @@ void TransportEngine::left_bus_queue(Packet* packet) {
 void TransportEngine::cross_bus(Packet* packet) {
   sim::Calendar& calendar = nic_.context.calendar;
   link::Ingress::release(std::exchange(packet->hold, {}), nic_.context.packets);
-  if (nic_.bus.latency() == Picoseconds{}) {
-    return execute(packet);
-  }
-  calendar.at<&TransportEngine::execute>(calendar.now() + nic_.bus.latency(), this, packet);
+  // A read or an atomic needs the host's memory to answer, and later packets must not overtake it.
+  const bool reads = wire::operation_of(packet->opcode) == wire::Operation::kReadRequest ||
+                     wire::is_atomic(packet->opcode);
+  last_execution_at_ = std::max(
+      last_execution_at_, calendar.now() + (reads ? nic_.bus.round_trip() : nic_.bus.latency()));
+  calendar.at<&TransportEngine::execute>(last_execution_at_, this, packet);
 }
 
 void TransportEngine::execute(Packet* packet) {

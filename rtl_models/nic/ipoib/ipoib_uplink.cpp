@@ -52,12 +52,7 @@ void IpoibUplink::send(LinkAddress to, EtherType type, wire::ConstBytes packet) 
   std::copy_n(packet.data(), packet.size(), payload.subspan(ipoib::kBytes).data());
 
   ++waiting_[raw(lane)];
-  if (const Picoseconds start = nic_.bus.book_read(datagram.payload_bytes); nic_.bus.has_rate()) {
-    context_.calendar.at<&IpoibUplink::stage>(std::max(start, context_.calendar.now()), this,
-                                              &datagram);
-  } else {
-    stage(&datagram);
-  }
+  stage(&datagram);
 }
 
 void IpoibUplink::stage(sim::Packet* packet) {
@@ -102,14 +97,9 @@ void IpoibUplink::make_room(Lane lane) {
   }
 }
 
-// The packet keeps its credits until the bus has taken it.
+// The TCP engine buffers what arrives, so the host's bus holds up the window and not the link.
 void IpoibUplink::receive(sim::Packet& packet) {
-  if (nic_.bus.has_rate()) {
-    context_.calendar.at<&IpoibUplink::deliver>(
-        nic_.bus.book_write(packet.tail_at, packet.payload_bytes), this, &packet);
-  } else {
-    deliver(&packet);
-  }
+  deliver(&packet);
 }
 
 bool IpoibUplink::admits(const sim::Packet& packet) const {

@@ -2,6 +2,7 @@
 
 #include "verbena/rtl_models/nic/iwarp/mpa.hpp"
 #include "verbena/rtl_models/nic/tcp/tcp_engine.hpp"
+#include "verbena/rtl_models/pcie/host_bus.hpp"
 
 namespace verbena::chip {
 
@@ -9,6 +10,8 @@ namespace verbena::chip {
 struct IwarpResources {
   offload::TcpEngine& tcp;
   blocks::Crc32c& crc;
+  pcie::HostBus& bus;
+  const sim::Calendar& calendar;
   // Room to work in.
   std::vector<std::uint8_t> payload;
   std::vector<std::uint8_t> fpdu;

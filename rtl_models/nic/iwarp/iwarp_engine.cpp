@@ -24,12 +24,11 @@ constexpr bool is_idle(QpState state) {
 }  // namespace
 
 IwarpEngine::IwarpEngine(sim::Calendar& calendar, offload::Card& card,
-                         std::unique_ptr<blocks::Crc32c> crc, Picoseconds bus_latency)
+                         std::unique_ptr<blocks::Crc32c> crc, pcie::HostBus& bus)
     : calendar_(calendar),
       card_(card),
       crc_(std::move(crc)),
-      resources_{card.tcp(), *crc_},
-      bus_latency_(bus_latency) {
+      resources_{card.tcp(), *crc_, bus, calendar} {
   card.set_upper_layer(*this);
 }
 
@@ -62,7 +61,7 @@ void IwarpEngine::modify(Qpn qp, const QpContext& context) {
 }
 
 void IwarpEngine::ring_doorbell(Qpn qp) {
-  calendar_.at<&IwarpEngine::attend>(calendar_.now() + bus_latency_, this, qp);
+  calendar_.at<&IwarpEngine::attend>(calendar_.now() + resources_.bus.round_trip(), this, qp);
 }
 
 void IwarpEngine::reset() {
@@ -161,11 +160,20 @@ void IwarpEngine::step(Qpn number, Qp& qp, bool patient) {
   if (stream.progress() != progress) {
     qp.waited = {};
   }
+  wait_for_bus(number, qp);
   // Posting a receive rings no doorbell.
   if (stream.waits_for_receive() && !std::exchange(qp.looks_again, true)) {
     const Picoseconds pause = std::clamp(qp.waited, microseconds(10), milliseconds(1));
     qp.waited = qp.waited + pause;
     calendar_.at<&IwarpEngine::look_again>(calendar_.now() + pause, this, number);
+  }
+}
+
+void IwarpEngine::wait_for_bus(Qpn number, Qp& qp) {
+  const Picoseconds time = qp.stream->next_due();
+  if (time != kNever && (time < qp.wakes_at || qp.wakes_at <= calendar_.now())) {
+    qp.wakes_at = time;
+    calendar_.at<&IwarpEngine::attend>(time, this, number);
   }
 }
 

@@ -15,7 +15,7 @@ class IwarpEngine final : public QueuePairs, offload::UpperLayer {
  public:
   // It becomes the card's upper layer.
   IwarpEngine(sim::Calendar& calendar, offload::Card& card, std::unique_ptr<blocks::Crc32c> crc,
-              Picoseconds bus_latency);
+              pcie::HostBus& bus);
 
   void create(Qpn qp, QpType type, QueuePairHost& host) override;
   void destroy(Qpn qp) override;
@@ -39,6 +39,7 @@ class IwarpEngine final : public QueuePairs, offload::UpperLayer {
     // While a Send has no receive.
     Picoseconds waited;
     bool looks_again = false;
+    Picoseconds wakes_at;  // for data that is crossing the bus
   };
 
   struct IwarpConnection {
@@ -56,6 +57,7 @@ class IwarpEngine final : public QueuePairs, offload::UpperLayer {
   void attend(Qpn number);
   void attend_soon(Qpn number);
   void step(Qpn number, Qp& qp, bool patient);
+  void wait_for_bus(Qpn number, Qp& qp);
   void look_again(Qpn number);
   static void flush(Qp& qp);
   void enter_error(Qpn number, Qp& qp);
@@ -66,7 +68,6 @@ class IwarpEngine final : public QueuePairs, offload::UpperLayer {
   offload::Card& card_;
   std::unique_ptr<blocks::Crc32c> crc_;
   IwarpResources resources_;
-  Picoseconds bus_latency_;
   std::unordered_map<Qpn, Qp> qps_;
   std::unordered_map<Tid, IwarpConnection> connections_;
 };

@@ -10,6 +10,13 @@ Segment sink_of(const SendWork& read) {
 
 }  // namespace
 
+// The read must see the writes that came before it, and those may still be crossing the bus.
+void RdmapSender::respond(ReadResponse response) {
+  const pcie::HostBus& bus = resources_.bus;
+  response.ready_at = bus.landing_time() + (bus.round_trip() - bus.latency());
+  responses_.push_back(response);
+}
+
 // Null if none can go now.
 RdmapSender::Request* RdmapSender::next_request() {
   using enum wire::rdmap::Operation;
@@ -36,7 +43,7 @@ RdmapSender::Request* RdmapSender::next_request() {
 
 // Requests and responses take turns, a whole message each.
 RdmapSender::Fault RdmapSender::transmit(FpduWriter& writer) {
-  while (writer.wants_more()) {
+  while (writer.wants_more() && waits_until_ == kNever) {
     Request* const request = responses_turn_ && !responses_.empty() ? nullptr : next_request();
     responses_turn_ = request == nullptr;
     if (request != nullptr) {
@@ -50,8 +57,30 @@ RdmapSender::Fault RdmapSender::transmit(FpduWriter& writer) {
   return std::nullopt;
 }
 
+// Books the next burst once, and is true when that is in the NIC.
+bool RdmapSender::has_fetched(Picoseconds ready_at, pcie::Transfer transfer) {
+  const Picoseconds now = resources_.calendar.now();
+  if (ready_at <= now && fetch_ends_at_ == kNever) {
+    fetch_ends_at_ = resources_.bus.book_read(ready_at, transfer);
+  }
+  if (ready_at > now || fetch_ends_at_ > now) {
+    waits_until_ = ready_at > now ? ready_at : fetch_ends_at_;
+    return false;
+  }
+  fetch_ends_at_ = kNever;
+  return true;
+}
+
 void RdmapSender::send_request(Request& request, FpduWriter& writer) {
   SendWork& work = request.work;
+  const std::uint32_t offset = request.moved;
+  const std::uint32_t bytes =
+      work.opcode == WorkOpcode::kRead
+          ? 0
+          : std::min(work.length - offset, writer.burst_bytes(request.header.operation));
+  if (!has_fetched(work.ready_at, {bytes, offset == 0 ? pcie::Transfer::kDescriptorBytes : 0})) {
+    return;
+  }
   if (work.opcode == WorkOpcode::kRead) {
     namespace fields = wire::rdmap::read_request;
     std::array<std::uint8_t, fields::kBytes> body{};
@@ -63,9 +92,6 @@ void RdmapSender::send_request(Request& request, FpduWriter& writer) {
     writer.write(request.header, 0, body, true);
     reading_.push_back(&request);
   } else {
-    const std::uint32_t offset = request.moved;
-    const std::uint32_t bytes =
-        std::min(work.length - offset, writer.burst_bytes(request.header.operation));
     resources_.payload.resize(bytes);
     if (bytes > 0 && !host_.gather(work, offset, resources_.payload)) {
       work.defect = WorkStatus::kLocalProtection;
@@ -88,6 +114,9 @@ RdmapSender::Fault RdmapSender::send_response(FpduWriter& writer) {
   const std::uint32_t offset = response.sent;
   const std::uint32_t bytes =
       std::min(source.length - offset, writer.burst_bytes(response.header.operation));
+  if (!has_fetched(response.ready_at, {bytes})) {
+    return std::nullopt;
+  }
   resources_.payload.resize(bytes);
   // The region may have gone since the request was checked.
   if (bytes > 0 &&
@@ -188,6 +217,8 @@ void RdmapSender::retire(WorkStatus status) {
   if (!reading_.empty() && reading_.front() == &requests_.front()) {
     reading_.pop_front();
   }
+  resources_.bus.book_write(resources_.calendar.now(),
+                            {.control = pcie::Transfer::kDescriptorBytes});
   host_.send_done(requests_.front().work, status);
   requests_.pop_front();
   sent_ -= sent_ > 0 ? 1 : 0;

@@ -16,18 +16,23 @@ class RdmapSender {
     MessageHeader header;
     Segment source;
     std::uint32_t sent = 0;
+    Picoseconds ready_at;  // as for a SendWork
   };
 
   // `most_reads` is the ORD.
   RdmapSender(IwarpResources& resources, QueuePairHost& host, std::uint32_t most_reads)
       : resources_(resources), host_(host), most_reads_(most_reads) {}
 
-  void respond(const ReadResponse& response) { responses_.push_back(response); }
+  void respond(ReadResponse response);
   std::size_t responses_owed() const { return responses_.size(); }
   // Places a segment of the response to our oldest read.
   Fault place_response(const Segment& sink, wire::ConstBytes data, bool ends);
 
   Fault transmit(FpduWriter& writer);
+  // When what transmit() stopped for will have crossed the host's bus, or kNever.
+  Picoseconds waits_until() const { return waits_until_; }
+  // Call it before each transmit().
+  void stop_waiting() { waits_until_ = kNever; }
   // Ends the requests that TCP has delivered or the peer has answered. A request that could not be
   // sent fails in its turn, which is a fault.
   Fault complete(offload::Sequence acknowledged);
@@ -45,6 +50,7 @@ class RdmapSender {
   };
 
   Request* next_request();
+  bool has_fetched(Picoseconds ready_at, pcie::Transfer transfer);
   void send_request(Request& request, FpduWriter& writer);
   Fault send_response(FpduWriter& writer);
   void retire(WorkStatus status);
@@ -59,6 +65,8 @@ class RdmapSender {
   boost::container::deque<ReadResponse> responses_;
   std::uint32_t sends_numbered_ = 0;
   std::uint32_t reads_numbered_ = 0;
+  Picoseconds waits_until_ = kNever;
+  Picoseconds fetch_ends_at_ = kNever;  // of the burst that has been booked on the bus
   bool responses_turn_ = false;
 };
 

@@ -25,6 +25,7 @@ RdmapStream::RdmapStream(IwarpResources& resources, QueuePairHost& host, Tid tid
 }
 
 std::optional<RdmapStream::Termination> RdmapStream::step(bool may_send, bool patient) {
+  reopen_window(false);
   offload::Tcb block = resources_.tcp.read(tid_);
   if ((block.readable() > 0 || waits_) && !block.has(regs::tcb::kRxQuiesce)) {
     if (const auto end = receive(block, patient)) {
@@ -33,6 +34,7 @@ std::optional<RdmapStream::Termination> RdmapStream::step(bool may_send, bool pa
     block = resources_.tcp.read(tid_);
   }
   RdmapSender::Fault fault;
+  sender_.stop_waiting();
   // A responder may send nothing before the initiator has (RFC 5044, 7.1.2). So that it need not
   // wait for the program, an initiator opens with an empty write.
   const bool is_initiator = block.has(regs::tcb::kActiveOpen);
@@ -60,6 +62,7 @@ std::optional<RdmapStream::Termination> RdmapStream::receive(offload::Tcb& block
   const std::uint32_t taken = block.readable();
   arrived_.resize(arrived_.size() + taken);
   tcp.take(tid_, std::span(arrived_).last(taken));
+  const Picoseconds written_at = resources_.bus.book_write(resources_.calendar.now(), {taken});
 
   MpaFramer framer(block.has(regs::tcb::kCrcEnable) ? &resources_.crc : nullptr,
                    block.has(regs::tcb::kMarkerEnableRx), position_ - block[regs::tcb::kIrsUlp]);
@@ -91,9 +94,27 @@ std::optional<RdmapStream::Termination> RdmapStream::receive(offload::Tcb& block
   if (block[regs::tcb::kRqMsn] != msn) {
     tcp.set_field(tid_, regs::tcb::kRqMsn, block[regs::tcb::kRqMsn]);
   }
+  if (!block.has(regs::tcb::kRxFlowControlDisable)) {
+    unwritten_.push_back({written_at, taken});
+  }
   // The peer's completion waits for this ACK.
-  tcp.return_credits(tid_, block.has(regs::tcb::kRxFlowControlDisable) ? 0 : taken, message_ended);
+  reopen_window(message_ended);
   return std::nullopt;
+}
+
+void RdmapStream::reopen_window(bool force_ack) {
+  std::uint32_t credits = 0;
+  for (; !unwritten_.empty() && unwritten_.front().until <= resources_.calendar.now();
+       unwritten_.pop_front()) {
+    credits += unwritten_.front().bytes;
+  }
+  if (credits > 0 || force_ack) {
+    resources_.tcp.return_credits(tid_, credits, force_ack);
+  }
+}
+
+Picoseconds RdmapStream::next_due() const {
+  return std::min(sender_.waits_until(), unwritten_.empty() ? kNever : unwritten_.front().until);
 }
 
 RdmapStream::Termination RdmapStream::take_terminate(wire::ConstBytes body) {

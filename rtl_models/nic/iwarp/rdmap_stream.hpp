@@ -2,6 +2,7 @@
 
 #include "verbena/rtl_models/nic/iwarp/rdmap_receiver.hpp"
 #include "verbena/rtl_models/nic/tcp/card/upper_layer.hpp"
+#include "verbena/rtl_models/transport/ring.hpp"
 
 namespace verbena::chip {
 
@@ -22,12 +23,21 @@ class RdmapStream {
   // Takes what has arrived, completes what has been delivered, and sends what can go. After a
   // Termination only flush() is left. If `patient`, a Send may wait for a receive to be posted.
   std::optional<Termination> step(bool may_send, bool patient);
+  // When step() next has something to do because data has crossed the host's bus, or kNever.
+  Picoseconds next_due() const;
   bool waits_for_receive() const { return waits_; }
   // Grows with each FPDU taken.
   std::uint64_t progress() const { return fpdus_taken_; }
   void flush();
 
  private:
+  // Received bytes whose DMA has yet to leave the NIC. They keep the TCP window closed.
+  struct Unwritten {
+    Picoseconds until;
+    std::uint32_t bytes;
+  };
+
+  void reopen_window(bool force_ack);
   std::optional<Termination> receive(offload::Tcb& block, bool patient);
   Termination take_terminate(wire::ConstBytes body);
   // `segment` is the one at fault, if one is.
@@ -39,6 +49,7 @@ class RdmapStream {
   RdmapReceiver receiver_;
   std::vector<std::uint8_t> arrived_;  // taken from TCP, from the start of an FPDU
   std::uint32_t position_;             // the sequence number of its first byte
+  Ring<Unwritten> unwritten_;
   std::uint64_t fpdus_taken_ = 0;
   bool greeted_ = false;
   bool waits_ = false;

@@ -12,4 +12,4 @@ verbena_layer(tcp
           tcp_engine.cpp
           uplink/ethernet_uplink.cpp
           uplink/impaired_uplink.cpp
-  SEES verbena::sim verbena::blocks verbena::regs)
+  SEES verbena::sim verbena::blocks verbena::regs verbena::pcie)

@@ -34,8 +34,9 @@ struct CplHost {
   CplHost(Star& its_star, std::uint8_t number, std::uint8_t peer)
       : star(its_star),
         card(star.platform.nic(star.host(number).node).card()),
+        queues(*star.device(star.host(number).node).offload()),
         address{kNetwork + number} {
-    card.host().set_response_handler(
+    queues.set_response_handler(
         [this](wire::ConstBytes message) { inbox.emplace_back(message.begin(), message.end()); });
     auto setup = cpl::request<cpl::uplink_setup::kBytes>(Cpl::kUplinkSetup, 0);
     cpl::uplink_setup::kAddress.set(setup, address);
@@ -50,7 +51,7 @@ struct CplHost {
   }
 
   void post(wire::ConstBytes request) {
-    card.host().post(request);
+    queues.post(request);
     star.run();
   }
   void post(Cpl opcode, std::uint32_t id) { post(cpl::request<32>(opcode, id)); }
@@ -127,6 +128,7 @@ struct CplHost {
 
   Star& star;
   offload::Card& card;
+  driver::OffloadDevice& queues;
   Ipv4Address address;
   std::deque<CplMessage> inbox;
 };
@@ -182,9 +184,9 @@ struct TwoCards {
       kTag.set(pod, tag);
       kLength.set(pod, 20'000);
       kPageOffset.set(pod, 100);
+      kSpace.set(pod, raw(space));
       kPage[page % kPages].set(pod, base + std::uint64_t{4 - page} * 4096);
     }
-    server.card.placement().map({}, memory);
     server.post(request);
   }
 
@@ -201,6 +203,7 @@ struct TwoCards {
   CplHost server{star, 3, 2};
   std::uint32_t atid = 0;
   std::shared_ptr<FlatMemory> memory = std::make_shared<FlatMemory>();
+  AddressSpace space = server.queues.map_memory(memory);
 };
 
 }  // namespace
@@ -366,7 +369,7 @@ BOOST_FIXTURE_TEST_CASE(a_malformed_request_ends_only_its_connection, TwoCards) 
     cpl::wr::kOpcode.set(noise, static_cast<Cpl>(random() % 16));
     cpl::wr::kTid.set(noise, bystander.client + 1 + random() % 20);
     cpl::wr::kId.set(noise, bystander.client + 1 + random() % 20);
-    client.card.host().post(wire::ConstBytes(noise).first(random() % (noise.size() + 1)));
+    client.queues.post(wire::ConstBytes(noise).first(random() % (noise.size() + 1)));
   }
   star.run(milliseconds(10));
   server.inbox.clear();
@@ -379,7 +382,7 @@ BOOST_FIXTURE_TEST_CASE(a_full_tcb_memory_refuses_new_connections_and_keeps_the_
   const Tids old = connect();
   // Nobody has these addresses, so the attempts last.
   for (std::uint32_t number = 0; number <= cpl::kTids - 2; ++number) {
-    server.card.host().post(server.open_request(Ipv4Address{kNetwork + 1000 + number}, number));
+    server.queues.post(server.open_request(Ipv4Address{kNetwork + 1000 + number}, number));
   }
   star.run(milliseconds(100));
   BOOST_TEST(server.card.tcp().in_use().size() == cpl::kTids);

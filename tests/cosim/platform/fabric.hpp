@@ -6,13 +6,14 @@
 #include "verbena/firmware/wire/host_commands.hpp"
 #include "verbena/firmware/wire/smp_attributes.hpp"
 #include "verbena/host/driver/driver.hpp"
+#include "verbena/host/driver/pci/function_driver.hpp"
 
 namespace verbena::platform {
 
 using Path = std::vector<std::uint8_t>;
 
 // A powered fabric, and a test in the place of the manager's host.
-struct Fabric {
+struct Fabric : driver::DeviceListener {
   using Mad = wire::Mad;
 
   explicit Fabric(const std::string& generator, const std::vector<std::string>& overrides = {})
@@ -22,6 +23,7 @@ struct Fabric {
         manager(platform, hosts) {
     platform.power_on();
   }
+  virtual ~Fabric() = default;
 
   static Mad request(wire::Method method, wire::AttributeId attribute, std::uint32_t modifier,
                      const Path& path, wire::MadClass mad_class = wire::MadClass::kDirectedRoute) {
@@ -47,10 +49,19 @@ struct Fabric {
   }
 
   // From now on, what reaches this node's host goes to `inbox` and not to its driver.
-  void listen(NodeIndex node) {
-    platform.chip(node).set_mad_handler(
-        [this](const chip::MadDescriptor& descriptor) { inbox.push_back(descriptor); });
+  void listen(NodeIndex node) { device(node).set_listener(*this); }
+  driver::FunctionDriver& device(NodeIndex node) { return *hosts.driver(node).device.function(); }
+
+  void mad_arrived(PortNumber port, const Mad& mad, const wire::MadAddress& from) override {
+    inbox.push_back({mad, from, port, true});
   }
+  void command_arrived(PortNumber port, const Mad& mad) override {
+    inbox.push_back({mad, {}, port, true, true});
+  }
+  void event_arrived(const entries::Event& /*event*/) override {}
+  void chip_was_reset() override {}
+  void no_chip_found() override {}
+  void wake() override {}
 
   // Removes the MADs of one method from the inbox.
   std::vector<chip::MadDescriptor> take(wire::Method method) {
@@ -66,7 +77,7 @@ struct Fabric {
   std::optional<chip::MadDescriptor> exchange(PortRef from, const Mad& mad,
                                               const wire::MadAddress& to) {
     listen(from.node);
-    platform.chip(from.node).post_mad(from.port, mad, to);
+    device(from.node).post_mad(from.port, mad, to);
     run();
     const auto responses = take(wire::Method::kGetResponse);
     return responses.empty() ? std::nullopt : std::optional(responses.back());
@@ -115,7 +126,7 @@ struct Fabric {
 
   Mad command(PortRef port, const Mad& mad) {
     listen(port.node);
-    platform.chip(port.node).post_command(port.port, mad);
+    device(port.node).post_command(port.port, mad);
     run();
     const chip::MadDescriptor response = take(wire::Method::kGetResponse).at(0);
     BOOST_TEST((response.command && response.port == port.port));
@@ -140,7 +151,7 @@ struct Fabric {
 };
 
 // One switch, whose port n has host n. The manager is on host 1.
-struct Star : Fabric, chip::HostSink, chip::MessageReceiver, chip::ChannelObserver {
+struct Star : Fabric, pcie::HostSink, chip::MessageReceiver, chip::ChannelObserver {
   static constexpr std::uint32_t kMessageBytes = 1024;
 
   explicit Star(const std::vector<std::string>& overrides = {})
@@ -150,7 +161,6 @@ struct Star : Fabric, chip::HostSink, chip::MessageReceiver, chip::ChannelObserv
     }
     run();
   }
-  virtual ~Star() = default;
 
   PortRef hub(std::uint8_t port) const {
     return {scenario.topology[{manager.host(), PortNumber{1}}].peer->node, PortNumber{port}};

@@ -126,22 +126,24 @@ BOOST_AUTO_TEST_CASE(a_reset_forgets_everything_and_traffic_resumes) {
   BOOST_TEST(raw(platform.port(star.host(2)).credits(Vl{0})) == raw(kFullBuffer));
 }
 
-BOOST_AUTO_TEST_CASE(a_command_outlasts_a_reset_and_firmwares_state_does_not) {
+BOOST_AUTO_TEST_CASE(a_reset_loses_waiting_commands_and_firmwares_state) {
   Star star;
   star.set_driver_state(star.host(2), true, true);
-  chip::Chip& nic = star.platform.chip(star.host(2).node);
-  for (int i = 0; i < 10; ++i) {
-    nic.post_command(PortNumber{1}, Fabric::request(Method::kGet, port_info::kId, 0, {}));
-  }
-  star.run(microseconds(2));
-  star.platform.reset(star.host(2).node);
-  star.run();
-  const auto responses = star.take(Method::kGetResponse);
-  BOOST_TEST_REQUIRE(responses.size() == 10U);
-  const auto is_sm = [](const chip::MadDescriptor& descriptor) {
-    return (port_info::kCapabilityMask.get(smp::data(descriptor.mad)) & port_info::kIsSm) != 0;
+  const wire::Mad question = Fabric::request(Method::kGet, port_info::kId, 0, {});
+  const auto is_sm = [](const wire::Mad& answer) {
+    return (port_info::kCapabilityMask.get(smp::data(answer)) & port_info::kIsSm) != 0;
   };
-  BOOST_TEST((is_sm(responses.front()) && !is_sm(responses.back())));
+  for (int i = 0; i < 10; ++i) {
+    star.device(star.host(2).node).post_command(PortNumber{1}, question);
+  }
+  star.run(microseconds(3));
+  star.platform.reset(star.host(2).node);
+  const auto before = star.take(Method::kGetResponse);
+  BOOST_TEST_REQUIRE((!before.empty() && before.size() < 10U));
+  BOOST_TEST(is_sm(before.front().mad));
+  star.run();
+  BOOST_TEST(star.take(Method::kGetResponse).empty());
+  BOOST_TEST(!is_sm(star.command(star.host(2), question)));
 }
 
 BOOST_AUTO_TEST_CASE(a_blocked_head_expires_and_then_its_vl_stalls) {

@@ -16,7 +16,7 @@ Mad lid_routed(Method method, AttributeId attribute) {
 
 void repress(Star& star, chip::MadDescriptor trap) {
   mad::kMethod.set(trap.mad, Method::kTrapRepress);
-  star.platform.chip(star.host(1).node).post_mad(PortNumber{1}, trap.mad, trap.peer);
+  star.device(star.host(1).node).post_mad(PortNumber{1}, trap.mad, trap.peer);
 }
 
 // The one trap that has come since the last call.
@@ -66,15 +66,14 @@ BOOST_AUTO_TEST_CASE(a_switch_has_a_host_which_gets_sm_info) {
   BOOST_TEST(raw(descriptor.port) == 0);
   mad::kMethod.set(descriptor.mad, Method::kGetResponse);
   smp::kReturning.set(descriptor.mad, true);
-  star.platform.chip(star.hub(0).node).set_mad_handler({});
-  star.platform.chip(star.hub(0).node).post_mad(descriptor.port, descriptor.mad, descriptor.peer);
+  star.device(star.hub(0).node).post_mad(descriptor.port, descriptor.mad, descriptor.peer);
   star.run();
   BOOST_TEST(star.take(Method::kGetResponse).size() == 1U);
 }
 
 BOOST_AUTO_TEST_CASE(a_flood_of_mads_is_cut_short_but_commands_are_not) {
   Star star;
-  chip::Chip& nic = star.platform.chip(star.host(1).node);
+  driver::Device& nic = star.device(star.host(1).node);
   star.listen(star.host(1).node);
   for (int round = 0; round < 2; ++round) {
     for (int i = 0; i < 9000; ++i) {
@@ -83,8 +82,9 @@ BOOST_AUTO_TEST_CASE(a_flood_of_mads_is_cut_short_but_commands_are_not) {
     nic.post_command(PortNumber{1}, lid_routed(Method::kGet, node_info::kId));
     star.platform.calendar().run_until(kNever);
     const auto responses = star.take(Method::kGetResponse);
-    BOOST_TEST(responses.size() == 8193U);
-    BOOST_TEST(responses.back().command);
+    // The driver keeps 8,192 beside the few in its ring.
+    BOOST_TEST((responses.size() > 8192U && responses.size() < 8230U));
+    BOOST_TEST(std::ranges::count(responses, true, &chip::MadDescriptor::command) == 1);
   }
   const Mad nowhere =
       star.command({star.host(1).node, PortNumber{0}}, lid_routed(Method::kGet, port_info::kId));

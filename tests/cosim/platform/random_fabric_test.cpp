@@ -74,7 +74,7 @@ formats::Scenario random_scenario(Dice& dice) {
                        Blocks{dice.one_of({66U, 150U, 800U, 5000U})},
                        Blocks{dice.one_of({0U, 0U, 300U})}};
   scenario.nics.buffer_per_vl = Blocks{dice.one_of({66U, 800U})};
-  scenario.nics.bus_rate = dice.one_of<std::optional<BitRate>>({std::nullopt, BitRate{20}});
+  scenario.nics.bus.payload_rate = dice.one_of<std::optional<BitRate>>({std::nullopt, BitRate{20}});
   scenario.manager.options.qos = {random_qos(dice), random_qos(dice), random_qos(dice)};
   const std::vector<NodeIndex> hosts = scenario.topology.hosts();
   scenario.sinks.push_back({{hosts.back()}, {BitRate{5}, microseconds(2), microseconds(9)}});
@@ -217,8 +217,7 @@ void do_random_harm(Experiment& experiment, Dice& dice, PortRef end) {
   const PortRef victim = dice.below(2) == 0 ? end : other;
   switch (dice.below(6)) {
     case 0:
-      platform.reset(victim.node);
-      return experiment.hosts.chip_was_reset(victim.node);
+      return platform.reset(victim.node);
     case 1:
       platform.unplug(victim);
       [[fallthrough]];

@@ -358,7 +358,7 @@ BOOST_FIXTURE_TEST_CASE(get_tcb_shows_what_set_tcb_field_did, TwoHosts) {
 BOOST_FIXTURE_TEST_CASE(a_connection_outlives_90_s_without_a_cable, TwoHosts) {
   using Kind = formats::Fault::Kind;
   join();
-  Faults faults(platform, hosts);
+  Faults faults(platform);
   faults.apply({Kind::kLinkDown, {host(3).node, host(3).port}});
   client.socket->send(Data(100'000, 7));
   run(milliseconds(90'000));
@@ -389,7 +389,7 @@ BOOST_FIXTURE_TEST_CASE(a_slow_reader_opens_no_silly_window, TwoHosts) {
 BOOST_FIXTURE_TEST_CASE(a_reset_ends_everything_and_the_interface_comes_back, TwoHosts) {
   join();
   listen_with([](SocketPtr /*socket*/) {});
-  Faults(platform, hosts).apply({formats::Fault::Kind::kReset, {host(3).node}});
+  Faults(platform).apply({formats::Fault::Kind::kReset, {host(3).node}});
   BOOST_TEST((server.status == OffloadStatus::kGeneralError));
   BOOST_TEST((listening == OffloadStatus::kGeneralError));
   client.socket->send(Data(1));

@@ -106,10 +106,10 @@ BOOST_FIXTURE_TEST_CASE(random_bytes_in_a_send_ring_are_flushed_within_bounds, P
   for (std::uint8_t& byte : its_memory->at(kSendRing, Memory::kRingBytes)) {
     byte = random() % 4 == 0 ? static_cast<std::uint8_t>(random() % 8) : 0;
   }
-  std::ranges::fill(its_memory->at(kSendRing, RingPlace::kSlotsOffset), 0xFF);
+  std::ranges::fill(its_memory->at(kSendRing, entries::kBytesOf<entries::RingHeader>), 0xFF);
   ask(IB_USER_VERBS_CMD_POST_SEND, ib_uverbs_post_send{.qp_handle = kQp});
   run();
-  BOOST_TEST(its_memory->bytes[RingPlace::kProducerOffset] == 127);
+  BOOST_TEST(its_memory->bytes[entries::Layout<entries::RingHeader>::kProducerOffset] == 127);
 }
 
 }  // namespace

@@ -41,8 +41,8 @@ struct EthernetHost : Device, Directory, OffloadDevice {
     }
   }
   void set_response_handler(ResponseHandler /*handler*/) override {}
-  void map_pages(AddressSpace /*space*/, std::shared_ptr<HostMemory> /*memory*/) override {}
-  void unmap_pages(AddressSpace /*space*/) override {}
+  AddressSpace map_memory(std::shared_ptr<HostMemory> /*memory*/) override { return {}; }
+  void unmap_memory(AddressSpace /*space*/) override {}
 
   void resolve(Ipv4Address address) {
     neighbours.resolve(address, {}, [this](auto link) { answers.push_back(link); });

@@ -73,7 +73,7 @@ struct Subnet {
 
   void deliver(const wire::Mad& mad, Lid from, Lid to) {
     calendar.emplace(clock + microseconds(1), [this, mad, from, to] {
-      (to == Lid{1} ? first : second).driver.receive_mad(kPort, mad, {from, kGeneralServicesQp});
+      (to == Lid{1} ? first : second).driver.mad_arrived(kPort, mad, {from, kGeneralServicesQp});
     });
   }
 

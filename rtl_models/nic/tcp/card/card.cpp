@@ -6,12 +6,12 @@ namespace cpl = wire::cpl;
 using Kind = FirmwareWindow::Kind;
 
 Card::Card(sim::Calendar& calendar, std::unique_ptr<blocks::TcbMemory> tcbs, Uplink& uplink,
-           const CardSetup& setup, std::function<void()> inbox_changed)
+           pcie::Function& function, const CardSetup& setup, std::function<void()> inbox_changed)
     : tcbs_(std::move(tcbs)),
       uplink_(uplink),
       tcp_(calendar, *tcbs_, uplink, *this, setup.timing, setup.seed),
-      host_(calendar, setup.bus_latency, *this),
-      placement_(tcp_, host_),
+      host_(function, *this),
+      placement_(tcp_, host_, function.dma()),
       window_(tcp_, host_, uplink, *this, std::move(inbox_changed)) {
   uplink.set_client(*this);
 }
@@ -76,8 +76,8 @@ void Card::data_arrived(Tid tid) {
 void Card::hand_over(Tid tid, const Tcb& block) {
   using namespace cpl::rx_data;
   for (std::uint32_t done = 0; done < block.readable();) {
-    const std::uint32_t size = std::min(block.readable() - done, kMostPayload);
-    const wire::Bytes message = host_.respond(cpl::Opcode::kRxData, tid, kBytes + size);
+    const std::uint32_t size = std::min(block.readable() - done, host_.largest_payload());
+    const wire::Bytes message = host_.respond(cpl::Opcode::kRxData, tid, kBytes + size, size);
     kLength.set(message, size);
     kSequence.set(message, (block.next_to_read() + done).value);
     done += size;
@@ -134,7 +134,7 @@ void Card::packet_arrived(LinkAddress from, EtherType type, wire::ConstBytes pac
       observer_(packet, latency);
     }
     tcp_.receive(from, packet);
-  } else if (type == EtherType::kArp) {
+  } else if (type == EtherType::kArp && !host_.is_full()) {
     using namespace cpl::rx_pkt;
     const wire::Bytes message = host_.respond(cpl::Opcode::kRxPkt, {}, kBytes + packet.size());
     kFrom.set(message, from);

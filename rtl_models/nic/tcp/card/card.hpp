@@ -13,7 +13,6 @@ namespace verbena::offload {
 
 struct CardSetup {
   TcpTiming timing = kFabricTiming;
-  Picoseconds bus_latency;
   std::uint64_t seed = 0;
 };
 
@@ -26,12 +25,11 @@ class Card final : TcpEngine::Owner, Uplink::Client, HostLink::Server, FirmwareW
 
   // `inbox_changed` is called when firmware may have more or less to do.
   Card(sim::Calendar& calendar, std::unique_ptr<blocks::TcbMemory> tcbs, Uplink& uplink,
-       const CardSetup& setup, std::function<void()> inbox_changed);
+       pcie::Function& function, const CardSetup& setup, std::function<void()> inbox_changed);
 
   void reset();
   void set_observer(Observer observer) { observer_ = std::move(observer); }
   HostLink& host() { return host_; }
-  DataPlacement& placement() { return placement_; }
   FirmwareWindow& window() { return window_; }
   const FirmwareWindow& window() const { return window_; }
   TcpEngine& tcp() { return tcp_; }

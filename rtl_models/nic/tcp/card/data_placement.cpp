@@ -62,7 +62,7 @@ bool DataPlacement::place(Tid tid) {
     }
 
     const wire::Bytes message =
-        size > 0 ? host_.respond(Opcode::kRxDataDdp, tid, rx_data_ddp::kBytes)
+        size > 0 ? host_.respond(Opcode::kRxDataDdp, tid, rx_data_ddp::kBytes, size)
                  : host_.respond(Opcode::kRxDdpComplete, tid, rx_ddp_complete::kBytes);
     if (size > 0) {
       rx_data_ddp::kLength.set(message, size);
@@ -108,7 +108,7 @@ std::optional<DataPlacement::Run> DataPlacement::find(Tid tid, std::uint32_t tag
 bool DataPlacement::write(Tid tid, std::uint32_t tag, std::uint32_t offset, wire::ConstBytes data) {
   while (!data.empty()) {
     std::optional<Run> run = find(tid, tag, offset);
-    if (!run || !spaces_.contains(run->space)) {
+    if (!run) {
       return false;
     }
     while (run->bytes < data.size()) {
@@ -119,7 +119,7 @@ bool DataPlacement::write(Tid tid, std::uint32_t tag, std::uint32_t offset, wire
       run->bytes += next->bytes;
     }
     const wire::ConstBytes piece = data.first(std::min(run->bytes, data.size()));
-    if (!spaces_.at(run->space)->write(run->address, piece, HostMemory::Purpose::kOther)) {
+    if (!dma_.write(run->space, run->address, piece)) {
       return false;
     }
     data = data.subspan(piece.size());

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <map>
+#include <optional>
+#include <vector>
 
 #include "verbena/firmware/wire/host_memory.hpp"
 #include "verbena/firmware/wire/verbs_commands.hpp"
@@ -12,13 +13,8 @@ namespace verbena::offload {
 // DDP: writes a connection's data into the two host buffers that its TCB names, by their page pods.
 class DataPlacement {
  public:
-  DataPlacement(TcpEngine& tcp, HostLink& host) : tcp_(tcp), host_(host) {}
-
-  // The IOMMU's entries, which outlast a reset.
-  void map(AddressSpace space, std::shared_ptr<HostMemory> memory) {
-    spaces_[space] = std::move(memory);
-  }
-  void unmap(AddressSpace space) { spaces_.erase(space); }
+  DataPlacement(TcpEngine& tcp, HostLink& host, pcie::DmaPort& dma)
+      : tcp_(tcp), host_(host), dma_(dma) {}
 
   // False if it is no ULP_MEM_WRITE within the pods' memory.
   bool write_pods(wire::ConstBytes request);
@@ -39,7 +35,7 @@ class DataPlacement {
 
   TcpEngine& tcp_;
   HostLink& host_;
-  std::map<AddressSpace, std::shared_ptr<HostMemory>> spaces_;
+  pcie::DmaPort& dma_;
   std::vector<std::uint8_t> pods_;  // as far as they have been written
   std::vector<std::uint8_t> data_;
 };

@@ -89,7 +89,7 @@ void FirmwareWindow::write(window::Finish finish) {
   const Event done = std::exchange(current_, {});
   if (done.kind == Kind::kRequest) {
     host_.fill(host_.reserve(), reply);
-    host_.resume();
+    host_.resume(finish.refused);
   } else if (done.kind != Kind::kNothing) {
     host_.fill(done.place, reply);
   }

@@ -4,79 +4,50 @@
 
 namespace verbena::offload {
 
-void HostLink::post(wire::ConstBytes request) {
-  requests_.push_back({calendar_.now() + latency_, {request.begin(), request.end()}});
-  schedule();
+namespace cpl = wire::cpl;
+
+std::uint32_t HostLink::payload_in(entries::Queue /*queue*/, wire::ConstBytes request) {
+  const bool has_data =
+      request.size() > cpl::tx_data::kBytes && cpl::wr::kOp.get(request) == cpl::wr::Op::kTxData;
+  return has_data ? static_cast<std::uint32_t>(request.size()) - cpl::tx_data::kBytes : 0;
 }
 
-void HostLink::resume() {
-  requests_.pop_front();
-  stalled_ = false;
-  schedule();
+bool HostLink::take(entries::Queue /*queue*/, const entries::Entry& /*entry*/,
+                    wire::ConstBytes request) {
+  if (request.size() < cpl::wr::kBytes) {
+    return false;
+  }
+  if (!server_.serve(request)) {
+    stalled_request_.assign(request.begin(), request.end());
+    server_.stalled();
+  }
+  return true;
 }
 
-wire::Bytes HostLink::respond(wire::cpl::Opcode opcode, Tid tid, std::size_t size) {
-  responses_.push_back({calendar_.now() + latency_, std::vector<std::uint8_t>(size)});
-  const wire::Bytes message = responses_.back().bytes;
-  wire::cpl::kOpcode.set(message, opcode);
-  wire::cpl::kId.set(message, raw(tid));
-  schedule();
+void HostLink::resume(bool request_was_refused) {
+  if (request_was_refused) {
+    function_.report(entries::Error::kBadWorkRequest, cpl::bytes(0, 4).get(stalled_request_), 0);
+  }
+  stalled_request_.clear();
+  function_.to_nic(entries::Queue::kOffloadToNic).resume();
+}
+
+wire::Bytes HostLink::respond(cpl::Opcode opcode, Tid tid, std::size_t size,
+                              std::uint32_t payload) {
+  const wire::Bytes message = responses_.add({.length = static_cast<std::uint32_t>(size)}, payload);
+  cpl::kOpcode.set(message, opcode);
+  cpl::kId.set(message, raw(tid));
   return message;
 }
 
-HostLink::Place HostLink::reserve() {
-  responses_.push_back({kNever});
-  return Place{first_place_ + responses_.size() - 1};
-}
-
-void HostLink::fill(Place place, wire::ConstBytes message) {
-  responses_[raw(place) - first_place_] = {calendar_.now() + latency_,
-                                           {message.begin(), message.end()}};
-  schedule();
+std::uint32_t HostLink::largest_payload() const {
+  return responses_.is_enabled() ? std::min(cpl::rx_data::kMostPayload, responses_.ring_bytes() / 4)
+                                 : cpl::rx_data::kMostPayload;
 }
 
 void HostLink::reset() {
-  requests_.clear();
-  responses_.clear();
-  stalled_ = false;
-}
-
-void HostLink::schedule() {
-  if (!serving_soon_ && !stalled_ && !requests_.empty()) {
-    serving_soon_ = true;
-    calendar_.at<&HostLink::serve_requests>(std::max(requests_.front().due, calendar_.now()), this);
-  }
-  if (!delivering_soon_ && !responses_.empty() && responses_.front().due != kNever) {
-    delivering_soon_ = true;
-    calendar_.at<&HostLink::deliver_responses>(std::max(responses_.front().due, calendar_.now()),
-                                               this);
-  }
-}
-
-void HostLink::serve_requests() {
-  while (!stalled_ && !requests_.empty() && requests_.front().due <= calendar_.now()) {
-    if (server_.serve(requests_.front().bytes)) {
-      requests_.pop_front();
-    } else {
-      stalled_ = true;
-      server_.stalled();
-    }
-  }
-  serving_soon_ = false;
-  schedule();
-}
-
-void HostLink::deliver_responses() {
-  while (!responses_.empty() && responses_.front().due <= calendar_.now()) {
-    const Message response = std::move(responses_.front());
-    responses_.pop_front();
-    ++first_place_;
-    if (handler_ && !response.bytes.empty()) {
-      handler_(response.bytes);
-    }
-  }
-  delivering_soon_ = false;
-  schedule();
+  stalled_request_.clear();
+  responses_.discard_waiting();
 }
 
 }  // namespace verbena::offload

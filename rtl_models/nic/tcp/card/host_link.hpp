@@ -1,20 +1,17 @@
 #pragma once
 
-#include <deque>
-#include <functional>
 #include <vector>
 
 #include "verbena/firmware/wire/cpl.hpp"
-#include "verbena/rtl_models/sim/calendar.hpp"
+#include "verbena/rtl_models/pcie/function.hpp"
 
 namespace verbena::offload {
 
-// The two queues between the host and the card. Each keeps its order and takes the bus's latency.
-class HostLink {
+// The card's end of the two offload queues: work requests from the host, and CPL messages to it.
+class HostLink final : public pcie::SubmissionQueue::Consumer {
  public:
-  using ResponseHandler = std::function<void(wire::ConstBytes message)>;
   // Of a response that is yet to be written.
-  enum class Place : std::uint64_t {};
+  using Place = pcie::DeliveryQueue::Message*;
 
   class Server {
    public:
@@ -26,45 +23,38 @@ class HostLink {
     ~Server() = default;
   };
 
-  HostLink(sim::Calendar& calendar, Picoseconds latency, Server& server)
-      : calendar_(calendar), latency_(latency), server_(server) {}
+  HostLink(pcie::Function& function, Server& server)
+      : function_(function),
+        responses_(function.to_host(entries::Queue::kOffloadToHost)),
+        server_(server) {}
 
-  // The host's side.
-  void post(wire::ConstBytes request);
-  void set_response_handler(ResponseHandler handler) { handler_ = std::move(handler); }
+  bool has_room(entries::Queue /*queue*/) override { return !is_stalled() && !is_full(); }
+  std::uint32_t payload_in(entries::Queue queue, wire::ConstBytes request) override;
+  bool take(entries::Queue queue, const entries::Entry& entry, wire::ConstBytes request) override;
 
-  bool is_stalled() const { return stalled_; }
-  wire::ConstBytes stalled_request() const { return requests_.front().bytes; }
-  void resume();
+  bool is_stalled() const { return !stalled_request_.empty(); }
+  wire::ConstBytes stalled_request() const { return stalled_request_; }
+  void resume(bool request_was_refused);
 
-  // Queues a response of zeros, for the caller to fill in at once.
-  wire::Bytes respond(wire::cpl::Opcode opcode, Tid tid, std::size_t size);
+  // Queues a response of zeros, for the caller to fill in at once. `payload` bytes of the
+  // connection's data cross the bus with it.
+  wire::Bytes respond(wire::cpl::Opcode opcode, Tid tid, std::size_t size,
+                      std::uint32_t payload = 0);
   // Later responses wait until it is filled, if only with nothing.
-  Place reserve();
-  void fill(Place place, wire::ConstBytes message);
+  Place reserve() { return &responses_.reserve(); }
+  void fill(Place place, wire::ConstBytes message) { responses_.fill(*place, message); }
+  // True if the host has left many responses unread.
+  bool is_full() const { return responses_.is_full(); }
+  // The most data for one RX_DATA, so that several fit the host's ring.
+  std::uint32_t largest_payload() const;
 
   void reset();
 
  private:
-  struct Message {
-    Picoseconds due;
-    std::vector<std::uint8_t> bytes;
-  };
-
-  void serve_requests();
-  void deliver_responses();
-  void schedule();
-
-  sim::Calendar& calendar_;
-  Picoseconds latency_;
+  pcie::Function& function_;
+  pcie::DeliveryQueue& responses_;
   Server& server_;
-  ResponseHandler handler_;
-  std::deque<Message> requests_;
-  std::deque<Message> responses_;
-  std::uint64_t first_place_ = 0;
-  bool stalled_ = false;
-  bool serving_soon_ = false;
-  bool delivering_soon_ = false;
+  std::vector<std::uint8_t> stalled_request_;
 };
 
 }  // namespace verbena::offload
