@@ -12,17 +12,25 @@ foreach(name catalog tcb pci_config bar message_queue msix msix_pending entries)
   list(APPEND headers ${header_folder}/${name}.hpp)
 endforeach()
 file(GLOB host_interface CONFIGURE_DEPENDS host/*.toml)
+set(c_header ${PROJECT_BINARY_DIR}/include/verbena/host/device/nic.h)
+set(checks ${header_folder}/message_checks.cpp)
+set(for_drivers ${c_header} ${checks} ${PROJECT_BINARY_DIR}/docs/host-interface.md)
 set(tcb ${CMAKE_CURRENT_SOURCE_DIR}/tcb.toml)
 file(GLOB generator CONFIGURE_DEPENDS generator/*.py generator/templates/*)
 
 add_custom_command(
-  OUTPUT ${headers} ${package} ${reference}
+  OUTPUT ${headers} ${package} ${reference} ${for_drivers}
   COMMAND ${VERBENA_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py
           --headers ${header_folder} --package ${package} --reference ${reference} --tcb ${tcb}
-          --host ${CMAKE_CURRENT_SOURCE_DIR}/host ${descriptions}
+          --host ${CMAKE_CURRENT_SOURCE_DIR}/host --c-header ${c_header} ${descriptions}
   DEPENDS ${descriptions} ${host_interface} ${tcb} ${generator}
   COMMENT "Generating the register headers, package and reference")
-add_custom_target(generated_regs DEPENDS ${headers} ${package} ${reference})
+add_custom_target(generated_regs DEPENDS ${headers} ${package} ${reference} ${for_drivers})
 add_dependencies(verbena_regs generated_regs)
 add_dependencies(generated generated_regs)
 target_include_directories(verbena_regs INTERFACE $<BUILD_INTERFACE:${root}>)
+
+# Nothing links this. It fails to compile if the drivers' header disagrees with firmware/wire.
+add_library(message_checks OBJECT ${checks})
+target_link_libraries(message_checks PRIVATE verbena::regs)
+add_dependencies(programs message_checks)

@@ -88,6 +88,10 @@ def about_of(table: dict[str, Any]) -> str:
     return " ".join(table["about"].split())
 
 
+def camel_case(name: str) -> str:
+    return name.title().replace("_", "")
+
+
 def _integer_type(width: int) -> str:
     if width == 1:
         return "bool"

@@ -39,6 +39,15 @@ class Member:
 
 
 @dataclass(frozen=True)
+class Place:
+    """A range of a struct's bytes, with the alternatives that lie there. Padding has none."""
+
+    offset: int
+    size: int
+    members: list[Member]
+
+
+@dataclass(frozen=True)
 class Struct:
     name: str
     cpp: str  # as for an Enum
@@ -46,6 +55,17 @@ class Struct:
     command: int | None  # the attribute id of a command to firmware
     about: str
     members: list[Member]
+
+    @property
+    def places(self) -> list[Place]:
+        places, end = [], 0
+        for offset in [*sorted({member.offset for member in self.members}), self.size]:
+            if offset > end:
+                places.append(Place(end, offset - end, []))
+            if here := [member for member in self.members if member.offset == offset]:
+                places.append(Place(offset, max(member.size for member in here), here))
+                end = offset + places[-1].size
+        return places
 
 
 @dataclass(frozen=True)

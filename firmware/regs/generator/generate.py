@@ -1,4 +1,4 @@
-"""Turns register descriptions into C++ headers, a SystemVerilog package and a reference page."""
+"""Turns register descriptions into C and C++ headers, a SystemVerilog package and references."""
 
 import argparse
 import sys
@@ -6,13 +6,9 @@ from pathlib import Path
 
 import jinja2
 
-from description import DescriptionError, read_blocks
+from description import DescriptionError, camel_case, read_blocks
 from host_interface import read_host_interface
 from tcb import read_tcb
-
-
-def camel_case(name: str) -> str:
-    return name.title().replace("_", "")
 
 
 def main() -> int:
@@ -22,6 +18,7 @@ def main() -> int:
     parser.add_argument("--reference", type=Path, required=True, help="the Markdown file")
     parser.add_argument("--tcb", type=Path, help="the description of the TCP control block")
     parser.add_argument("--host", type=Path, help="the folder that describes the host interface")
+    parser.add_argument("--c-header", type=Path, help="with --host: the header for drivers")
     parser.add_argument("descriptions", type=Path, nargs="+")
     args = parser.parse_args()
     try:
@@ -52,6 +49,10 @@ def main() -> int:
         for block in [host.config, *host.bar]:
             render("block.hpp.j2", args.headers / f"{block.name}.hpp", block=block)
         render("entries.hpp.j2", args.headers / "entries.hpp", entries=host.entries)
+        render("message_checks.cpp.j2", args.headers / "message_checks.cpp", host=host)
+        render("host_interface.md.j2", args.reference.with_name("host-interface.md"), host=host)
+        if args.c_header:
+            render("nic.h.j2", args.c_header, host=host)
     return 0
 
 
