@@ -17,6 +17,7 @@ set(public_headers
     cosim/platform/platform.hpp
     cosim/platform/session.hpp
     cosim/report/summary.hpp
+    host/device/device.h
     host/driver/offload/abi.hpp
     host/driver/offload/socket.hpp
     host/rsocket/rsocket.h
@@ -28,6 +29,8 @@ set(public_headers
 install(CODE "set(headers ${public_headers})
               set(source_folder [[${PROJECT_SOURCE_DIR}]])
               include([[${PROJECT_SOURCE_DIR}/cmake/InstallHeaders.cmake]])" COMPONENT headers)
+install(FILES ${PROJECT_BINARY_DIR}/include/verbena/host/device/nic.h
+        DESTINATION include/verbena/host/device COMPONENT headers)
 install(DIRECTORY firmware/riscv/include DESTINATION lib/verbena/firmware)
 install(FILES firmware/riscv/image.ld DESTINATION lib/verbena/firmware)
 
@@ -37,7 +40,8 @@ install(DIRECTORY firmware DESTINATION share/verbena PATTERN generator EXCLUDE
 file(GLOB blocks rtl_models/blocks/*/*.sv)
 install(FILES ${blocks} DESTINATION share/verbena/rtl)
 
-install(FILES README.md ${PROJECT_BINARY_DIR}/docs/registers.md DESTINATION share/doc/verbena)
+install(FILES README.md ${PROJECT_BINARY_DIR}/docs/registers.md
+              ${PROJECT_BINARY_DIR}/docs/host-interface.md DESTINATION share/doc/verbena)
 install(DIRECTORY docs examples DESTINATION share/doc/verbena USE_SOURCE_PERMISSIONS
         REGEX "/examples/[^/]+/build$" EXCLUDE)
 

@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "verbena/host/driver/pci/function_driver.hpp"
+
 namespace verbena::live {
 
 using namespace bridge;
@@ -36,8 +38,9 @@ void Program::handle(Message& message) {
     if (message.kind == Kind::kWrite) {
       throw BridgeError("it wrote what the device cannot take");
     }
-    io_.reply(client_, message.call, failure.number,
-              message.kind == Kind::kIoctl ? message.body + failure.what() : "");
+    const bool explains = message.kind == Kind::kIoctl || message.kind == Kind::kOpen;
+    const std::string argument = message.kind == Kind::kIoctl ? message.body : "";
+    io_.reply(client_, message.call, failure.number, explains ? argument + failure.what() : "");
   }
 }
 
@@ -67,6 +70,7 @@ std::optional<std::string> Program::call_driver(Message& call) {
       return call.body;
     case Kind::kClose:
       files_.extract(descriptor);
+      uses_.erase(descriptor);
       readable_.erase(descriptor);
       memory_->file_closed(call.file);
       return "";
@@ -82,6 +86,10 @@ void Program::open(Descriptor descriptor, std::string_view request) {
   if (files_.contains(descriptor) || files_.size() == kMostFiles) {
     throw FileError(EMFILE);
   }
+  driver::FunctionDriver& function = *driver_.device.function();
+  if (function.is_lent()) {
+    throw FileError(EBUSY, "this host's NIC is busy: a program drives it with a driver of its own");
+  }
   const std::string_view name = request.substr(0, request.find('\0'));
   MemoryOffer offer;
   if (name.size() < request.size()) {
@@ -91,6 +99,7 @@ void Program::open(Descriptor descriptor, std::string_view request) {
   }
   auto opened = driver::open_file({driver_, *this, descriptor, offer.mappable_base}, name);
   files_[descriptor] = std::move(opened);
+  uses_.try_emplace(descriptor, function.users(), name);
 }
 
 void Program::start_command(driver::File& file, const Message& call) {

@@ -7,6 +7,7 @@
 #include "verbena/cosim/bridge/program_io.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/host/driver/device_files.hpp"
+#include "verbena/host/driver/pci/function_users.hpp"
 
 namespace verbena::live {
 
@@ -41,6 +42,7 @@ class Program final : private driver::Process {
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
   std::set<driver::Descriptor> readable_;
   std::map<driver::Descriptor, std::unique_ptr<driver::File>> files_;
+  std::map<driver::Descriptor, driver::FunctionUsers::OpenFile> uses_;  // one for each file
 };
 
 }  // namespace verbena::live

@@ -33,7 +33,7 @@ bool is_of_kind(std::string_view frame, Kind kind) {
 
 // A response or a timeout ends a request of the program's, which would otherwise wait for ever.
 bool is_unsolicited_mad(const Message& message) {
-  if (message.kind != Kind::kData) {
+  if (message.kind != Kind::kData || message.body.size() < sizeof(ib_user_mad_hdr)) {
     return false;
   }
   std::string_view record = message.body;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "verbena/host/driver/offload/socket.hpp"
+#include "verbena/host/driver/pci/function_driver.hpp"
 #include "verbena/host/text/spelling.hpp"
 #include "verbena/host/text/text.hpp"
 #include "verbena/rtl_models/nic/tcp/card/card.hpp"
@@ -161,6 +162,9 @@ Answer run_tcb_command(const Controlled& fabric, std::span<const std::string> wo
   }
   if (!card->tcp().is_claimed(tid)) {
     refuse_tcb("the host has released that TID, so its fields cannot be set");
+  }
+  if (fabric.session.hosts().driver(host).device.function()->is_lent()) {
+    refuse_tcb("a program drives that NIC with a driver of its own, which alone can set fields");
   }
   for (const regs::tcb::Update& update : updates) {
     driver::OffloadDriver::of(fabric.session.hosts().driver(host))

@@ -1,5 +1,8 @@
 #include "verbena/cosim/platform/hosts.hpp"
 
+#include <algorithm>
+
+#include "verbena/cosim/platform/manager_port.hpp"
 #include "verbena/cosim/platform/platform.hpp"
 #include "verbena/host/driver/pci/function_driver.hpp"
 
@@ -21,6 +24,22 @@ std::optional<driver::OffloadDevice::Settings> offload_settings(const formats::S
                                          scenario.fabric.mtu};
 }
 
+// Why the scenario needs this host's driver; empty if it does not.
+std::string use_in_scenario(const formats::Scenario& scenario, NodeIndex node) {
+  if (scenario.manager.kind == formats::Manager::kBuiltin && manager_port(scenario).node == node) {
+    return "the subnet manager runs on it";
+  }
+  if (scenario.offload.tap && scenario.offload.tap->host == node) {
+    return "it has the TAP device";
+  }
+  for (const formats::Flow& flow : scenario.flows) {
+    if (std::ranges::count(flow.from, node) + std::ranges::count(flow.to, node) > 0) {
+      return "the scenario's flow " + flow.name + " uses it";
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 // What a host's kernel gives its driver, beside the root complex: timers, and other hosts'
@@ -33,6 +52,8 @@ class Hosts::Host final : private driver::Timers, private driver::Directory {
         node_(node),
         calendar_(platform.calendar()) {
     function.set_listener(driver);
+    function.users().set_scenario_use(
+        [this] { return use_in_scenario(platform_.scenario(), node_); });
   }
 
   driver::FunctionDriver function;

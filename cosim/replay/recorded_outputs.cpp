@@ -8,6 +8,7 @@
 
 #include "verbena/firmware/wire/mad.hpp"
 #include "verbena/host/bridge/sysfs_folder.hpp"
+#include "verbena/host/driver/pci/function_abi.hpp"
 #include "verbena/host/driver/sysfs.hpp"
 #include "verbena/host/text/text.hpp"
 
@@ -33,8 +34,26 @@ Structure structure_at(const Entry& entry, std::size_t offset = 0) {
   return structure;
 }
 
-bool is_mad(const Entry& entry) {
+bool is_data(const Entry& entry) {
   return entry.kind == EntryKind::kSent && structure_at<bridge::Header>(entry).kind == Kind::kData;
+}
+
+// The record of a lent function, which is shorter than any MAD's.
+bool is_notice(const Entry& entry) {
+  return is_data(entry) && entry.body.size() == kPrefixBytes + sizeof(function_abi::Notice);
+}
+
+bool is_mad(const Entry& entry) {
+  return is_data(entry) && !is_notice(entry);
+}
+
+std::string describe_notice(const function_abi::Notice& notice) {
+  if (notice.kind == function_abi::NoticeKind::kInterrupt) {
+    return fmt::format("an interrupt on vector {}", notice.number);
+  }
+  return notice.kind == function_abi::NoticeKind::kChipReset
+             ? "the report of a chip's reset"
+             : fmt::format("the report of a refused DMA at {:#x}", notice.iova);
 }
 
 std::string attribute_name(MadClass mad_class, unsigned id) {
@@ -168,6 +187,9 @@ bool correspond(const Entry& recorded, const Entry& happened) {
   if (recorded.kind != EntryKind::kSent) {
     return recorded.body.compare(0, kPrefixBytes, happened.body, 0, kPrefixBytes) == 0;
   }
+  if (is_notice(recorded) || is_notice(happened)) {
+    return recorded.body == happened.body;
+  }
   const auto was = structure_at<bridge::Header>(recorded);
   const auto is = structure_at<bridge::Header>(happened);
   const auto transaction = [](const Entry& entry) {
@@ -196,6 +218,9 @@ std::string describe(const Entry& output, const formats::Topology& topology,
     return fmt::format("a DMA {} of {} bytes at {:#x}",
                        output.kind == EntryKind::kDmaRead ? "read" : "write", range.bytes,
                        range.address);
+  }
+  if (is_notice(output)) {
+    return describe_notice(structure_at<function_abi::Notice>(output, kPrefixBytes));
   }
   if (is_mad(output)) {
     return describe_mad(output, topology, host);

@@ -7,7 +7,8 @@ verbena_layer(driver
           iwarp/iwarp_endpoint.cpp iwarp/mpa_connection.cpp
           offload/adapter.cpp offload/connection.cpp offload/connection_placement.cpp offload/interface.cpp
           offload/neighbours.cpp offload/offload_file.cpp offload/page_pods.cpp
-          pci/function_driver.cpp pci/message_queues.cpp pci/ring_memory.cpp
+          pci/function_driver.cpp pci/function_file.cpp pci/function_users.cpp pci/iommu_domain.cpp
+          pci/message_queues.cpp pci/ring_memory.cpp
           uverbs/attributes.cpp uverbs/objects.cpp uverbs/qp_commands.cpp uverbs/queue_commands.cpp
           uverbs/uverbs_file.cpp uverbs/verbs_device.cpp
   SEES verbena::regs verbena::wire

@@ -12,6 +12,8 @@
 
 #include "verbena/host/driver/cm/cm_file.hpp"
 #include "verbena/host/driver/offload/offload_file.hpp"
+#include "verbena/host/driver/pci/function_abi.hpp"
+#include "verbena/host/driver/pci/function_file.hpp"
 
 namespace verbena::driver {
 namespace {
@@ -192,6 +194,9 @@ std::unique_ptr<File> open_device_file(const Opening& opening, std::string_view 
   Driver& driver = opening.driver;
   if (name == "events") {
     return std::make_unique<EventFile>(opening.process, opening.descriptor);
+  }
+  if (name == function_abi::kFileName && driver.device.function() != nullptr) {
+    return open_function_file(*driver.device.function(), opening.process, opening.descriptor);
   }
   if (name == "rdma_cm") {
     return cm::open_cm_file(opening);

@@ -35,9 +35,11 @@ fs::path new_mirror_folder() {
 
 }  // namespace
 
-FabricConnection::FabricConnection() : FabricConnection(find_fabric({})) {}
+FabricConnection::FabricConnection(const char* dma_helper)
+    : FabricConnection(find_fabric({}), dma_helper) {}
 
-FabricConnection::FabricConnection(const FabricAddress& address) : channel_(address) {
+FabricConnection::FabricConnection(const FabricAddress& address, const char* dma_helper)
+    : channel_(address), dma_helper_(dma_helper) {
   attach(address.keys.has_value());
   const SignalsBlocked blocked;
   std::thread(&FabricConnection::listen, this).detach();
@@ -67,8 +69,9 @@ void FabricConnection::prepare_dma(MemoryOffer& offer) {
     prctl(PR_SET_PTRACER, simulator);  // for kernels under Yama
     return;
   }
-  std::call_once(helper_started_,
-                 [&] { start_dma_helper(offer, call({{.kind = Kind::kClientName}}).body); });
+  std::call_once(helper_started_, [&] {
+    start_dma_helper(dma_helper_, offer, call({{.kind = Kind::kClientName}}).body);
+  });
   offer.probe = 0;
 }
 

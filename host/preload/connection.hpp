@@ -29,8 +29,8 @@ class Inbox {
 // for as long as the process lives, so it is never destroyed. Calls throw BridgeError.
 class FabricConnection {
  public:
-  // To the fabric and host that the environment names.
-  FabricConnection();
+  // To the fabric and host that the environment names. See start_dma_helper() for `dma_helper`.
+  explicit FabricConnection(const char* dma_helper = "verbena-dma");
 
   // The folder that stands for the host's root.
   const std::filesystem::path& root() const { return root_; }
@@ -57,7 +57,7 @@ class FabricConnection {
  private:
   class StandIn;
 
-  explicit FabricConnection(const bridge::FabricAddress& address);
+  FabricConnection(const bridge::FabricAddress& address, const char* dma_helper);
 
   void attach(bool remote);
   void listen();
@@ -87,6 +87,7 @@ class FabricConnection {
   std::string host_name_;
   std::uint32_t host_address_ = 0;
   OwnMemory memory_;
+  const char* dma_helper_;
   std::once_flag helper_started_;
   std::optional<bridge::SysfsFolder> mirror_;  // when the simulator is on another machine
 };

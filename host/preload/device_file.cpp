@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstring>
 
 namespace verbena::preload {
@@ -47,7 +48,11 @@ DeviceFile::DeviceFile(FabricConnection& connection, Adopted descriptor)
 
 void DeviceFile::open(const std::string& name) {
   connection_.add_file(id(), *this);
-  checked(connection_.call({{.kind = Kind::kOpen, .file = id()}, name}));
+  const Message reply = connection_.call({{.kind = Kind::kOpen, .file = id()}, name});
+  if (!reply.body.empty()) {
+    dprintf(STDERR_FILENO, "verbena: %s\n", reply.body.c_str());
+  }
+  checked(reply);
 }
 
 void DeviceFile::open_with_dma(const std::string& name, MemoryOffer offer) {

@@ -19,14 +19,14 @@
 namespace verbena::preload {
 namespace {
 
-// How to start the helper: beside the preload, in a session of its own so that the terminal's
+// How to start the helper: in a session of its own so that the terminal's
 // Ctrl-Z misses it, and with none of the program's descriptors or preloaded libraries.
 class HelperLaunch {
  public:
-  explicit HelperLaunch(int socket) {
-    Dl_info preload{};
-    dladdr(reinterpret_cast<void*>(&start_dma_helper), &preload);
-    path_ = std::filesystem::canonical(preload.dli_fname).replace_filename("verbena-dma");
+  HelperLaunch(const char* program, int socket) {
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(&start_dma_helper), &library);
+    path_ = std::filesystem::canonical(library.dli_fname).replace_filename(program);
     for (char** variable = environ; *variable != nullptr; ++variable) {
       if (!std::string_view(*variable).starts_with("LD_PRELOAD=")) {
         environment_.push_back(*variable);
@@ -78,13 +78,14 @@ class HelperLaunch {
 
 }  // namespace
 
-void start_dma_helper(const bridge::MemoryOffer& offer, std::string_view client_name) {
+void start_dma_helper(const char* program, const bridge::MemoryOffer& offer,
+                      std::string_view client_name) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     fail_with(errno);
   }
   const auto [ours, helpers] = ends;
-  const int error = HelperLaunch(helpers).run();
+  const int error = HelperLaunch(program, helpers).run();
   close(helpers);
   if (error != 0) {
     close(ours);

@@ -22,7 +22,9 @@ struct DmaAssignment {
 };
 
 // Returns once the helper serves, or has found that the kernel keeps it from this process's memory.
-// In that case the simulator asks this process itself.
-void start_dma_helper(const bridge::MemoryOffer& offer, std::string_view client_name);
+// In that case the simulator asks this process itself. `program` is the helper's path from the
+// folder of the shared library that holds this code.
+void start_dma_helper(const char* program, const bridge::MemoryOffer& offer,
+                      std::string_view client_name);
 
 }  // namespace verbena::preload

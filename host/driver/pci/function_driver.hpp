@@ -2,6 +2,7 @@
 
 #include "verbena/host/driver/device.hpp"
 #include "verbena/host/driver/offload/offload_device.hpp"
+#include "verbena/host/driver/pci/function_users.hpp"
 #include "verbena/host/driver/pci/message_queues.hpp"
 
 namespace verbena::driver {
@@ -46,6 +47,7 @@ class FunctionDriver final : public Device,
   // Resets the function and binds this driver again. The upper layers take it for a chip's reset.
   void take_back();
   bool is_lent() const { return state_ == State::kLent; }
+  FunctionUsers& users() { return users_; }
 
   std::uint64_t mads_posted() const { return mads_posted_; }
 
@@ -77,6 +79,7 @@ class FunctionDriver final : public Device,
   std::optional<Settings> settings_;
   DeviceListener* listener_ = nullptr;
   ResponseHandler cpl_handler_;
+  FunctionUsers users_;
   MessageQueues message_queues_{slot_};
   std::vector<std::uint8_t> body_;  // of the entry that is being passed up
   State state_ = State::kProbing;
