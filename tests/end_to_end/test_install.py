@@ -10,7 +10,7 @@ from support.installed import follow_installed
 
 # test_own_modules.py follows own-module.md.
 @pytest.mark.parametrize("page", ["install", "guide-architects", "guide-firmware",
-                                  "guide-host-software"])
+                                  "guide-host-software", "driver-guide"])
 def test_the_commands_of(page, prefix, tmp_path):
     follow_installed(page, prefix, tmp_path)
 
