@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 
 // For a program that spins on its memory and never answers.
 constexpr auto kLongestHold = 50ms;
+// Most programs answer sooner, and looking at their state costs more than waiting.
+constexpr auto kFirstLook = 500us;
 
 bool is_running(pid_t process) {
   std::error_code gone;
@@ -44,9 +46,13 @@ bool ClockHolds::holding() {
     return false;
   }
   activity_ = true;
-  std::erase_if(holds_, [now = Clock::now()](const auto& entry) {
+  std::erase_if(holds_, [this, now = Clock::now()](const auto& entry) {
     const auto& [process, since] = entry.second;
-    return now - since > kLongestHold || (process && !is_running(*process));
+    if (now - since > kLongestHold) {
+      expired_.insert(entry.first);
+      return true;
+    }
+    return process && now - since > kFirstLook && !is_running(*process);
   });
   return !holds_.empty();
 }

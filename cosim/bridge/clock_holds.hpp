@@ -5,6 +5,7 @@
 #include <chrono>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "verbena/rtl_models/sim/calendar.hpp"
@@ -12,8 +13,8 @@
 namespace verbena::live {
 
 // Stops simulated time for programs that run under `--clock sim`, whose own computing must take no
-// simulated time. When such a program gets something to react to, it holds the clock until it posts
-// work, reports that it is idle, or is seen to sleep.
+// simulated time. When such a program gets something to react to, it holds the clock until it
+// reports that it is idle, or is seen to sleep.
 class ClockHolds {
  public:
   using Holder = const void*;
@@ -32,6 +33,8 @@ class ClockHolds {
   // Stops the calendar after the current cycle. `process` is set if the program is on this machine.
   void hold(Holder holder, std::optional<pid_t> process);
   void release(Holder holder);
+  // Whether the holder has kept running past the time limit of a hold, since the last call.
+  bool take_expiry(Holder holder) { return expired_.erase(holder) != 0; }
   // Whether any hold remains, after dropping those whose program sleeps or has taken too long.
   bool holding();
   // Reports that the simulator was blocked, as by a slow DMA, so the pacer must not catch up on
@@ -50,6 +53,7 @@ class ClockHolds {
 
   sim::Calendar& calendar_;
   std::map<Holder, Hold> holds_;
+  std::set<Holder> expired_;
   unsigned users_ = 0;
   Picoseconds leaps_;
   bool activity_ = false;

@@ -45,6 +45,7 @@ void ProgramMemory::file_closed(FileId file) {
 void ProgramMemory::close() {
   if (std::exchange(clock_, 0) != 0) {
     holds_.release(this);
+    holds_.take_expiry(this);
     holds_.remove_user();
   }
   open_ = false;
@@ -72,9 +73,10 @@ bool ProgramMemory::write(std::uint64_t address, wire::ConstBytes data, Purpose 
   }
   show_time();
   const bool written = copy_to(address, data);
-  // A program may need its send's completion before it answers what came earlier.
+  is_write_target_ = is_write_target_ || purpose == Purpose::kRemoteWrite;
+  // Even one that spins may need its send's completion before it answers what came earlier.
   owes_answer_ = owes_answer_ || purpose != Purpose::kSendCompletion;
-  if (owes_answer_) {
+  if (owes_answer_ || !spins_on_memory()) {
     count_notice();
   }
   return written;
@@ -116,16 +118,33 @@ void ProgramMemory::count_notice() {
   }
 }
 
+// A program that waits for an RDMA write by watching its buffer makes no call that could tell us
+// that it is idle. Once it has shown that, it holds the clock only from a message until its answer.
+bool ProgramMemory::spins_on_memory() {
+  has_kept_silent_ = holds_.take_expiry(this) || has_kept_silent_;
+  return has_kept_silent_ && is_write_target_;
+}
+
 // The program read its clock before it posted. What passed while it was setting up, or while the
 // fabric only waited for timers, is no part of what it measures from there.
 void ProgramMemory::program_posted() {
-  owes_answer_ = false;
+  const bool is_answer = std::exchange(owes_answer_, false);
   if (clock_ != 0) {
     const Picoseconds unseen =
         std::exchange(has_posted_, true) ? holds_.leaps() - leaps_shown_ : holds_.now() - shown_at_;
     hidden_ += unseen;
     leaps_shown_ = holds_.leaps();
-    holds_.release(this);
+    // A long run of posts that answer nothing is a stream, whose sender polls for completions.
+    constexpr unsigned kLongRun = 16;
+    unprompted_posts_ = is_answer ? 0 : unprompted_posts_ + 1;
+    if (unprompted_posts_ == kLongRun) {
+      has_kept_silent_ = false;
+    }
+    if (spins_on_memory()) {
+      holds_.release(this);
+    } else {
+      holds_.hold(this, process_);
+    }
   }
 }
 

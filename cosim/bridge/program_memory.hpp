@@ -32,6 +32,7 @@ class ProgramMemory final : public ClientMemory {
   std::optional<bridge::Message> ask(bridge::Kind kind, std::string body);
   void show_time();
   void count_notice();
+  bool spins_on_memory();
 
   Server& server_;
   ClientId client_;
@@ -47,6 +48,9 @@ class ProgramMemory final : public ClientMemory {
   Picoseconds hidden_;
   bool has_posted_ = false;
   bool owes_answer_ = false;
+  unsigned unprompted_posts_ = 0;
+  bool is_write_target_ = false;
+  bool has_kept_silent_ = false;
 };
 
 }  // namespace verbena::live

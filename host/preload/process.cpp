@@ -31,6 +31,9 @@ constexpr std::string_view kOpenSmLog = "/var/log/opensm.log";
 constexpr unsigned kMostDescriptors = 1U << 20;
 std::array<std::atomic<std::uint64_t>, kMostDescriptors / 64> device_bits;
 
+// What the simulator was last told by report_idle().
+std::atomic<std::uint64_t> idle_after_notices = 0;
+
 // The iWARP device's files have this before their names, where they differ.
 std::string device_prefix() {
   const char* device = std::getenv(bridge::kDeviceVariable);
@@ -277,13 +280,17 @@ std::shared_ptr<UverbsFile> uverbs_file(int descriptor) {
 
 void report_idle(std::optional<std::uint64_t> notices_seen) {
   const std::uint64_t notices = notices_seen.value_or(notice_count());
-  if (static std::atomic<std::uint64_t> reported = 0; reported.exchange(notices) != notices) {
+  if (idle_after_notices.exchange(notices) != notices) {
     as_system_call([&] {
       Process::get().connection().send(
           {{.kind = bridge::Kind::kIdle, .value = static_cast<std::uint32_t>(notices)}});
       return 0;
     });
   }
+}
+
+void note_busy() {
+  idle_after_notices = UINT64_MAX;
 }
 
 std::optional<SimulatedHost> this_host() {

@@ -41,6 +41,8 @@ std::shared_ptr<UverbsFile> uverbs_file(int descriptor);
 
 // Under the simulated clock: the program has nothing to do about the notices that it has seen.
 void report_idle(std::optional<std::uint64_t> notices_seen = std::nullopt);
+// It has posted work, so the simulator waits for its next such report.
+void note_busy();
 
 // Addresses are in host byte order.
 struct SimulatedHost {

@@ -87,7 +87,7 @@ void UverbsFile::write(std::string_view data) {
       if (body_of<ib_uverbs_post_send>(data).wr_count != 0) {
         fail_with(EINVAL);
       }
-      return dead_ ? fail_with(EIO) : forward_write(data);
+      return dead_ ? fail_with(EIO) : ring_doorbell(data);
     case IB_USER_VERBS_CMD_CREATE_QP:
       return create_qp(data);
     case IB_USER_VERBS_CMD_MODIFY_QP:
@@ -105,6 +105,13 @@ void UverbsFile::write(std::string_view data) {
       [[fallthrough]];
     default:
       run_command(data);
+  }
+}
+
+void UverbsFile::ring_doorbell(std::string_view command) {
+  forward_write(command);
+  if (traps_time_stamp_counter()) {
+    note_busy();
   }
 }
 
@@ -196,7 +203,7 @@ void UverbsFile::ring_for_flush(QpHandle qp) {
   const ib_uverbs_cmd_hdr header{IB_USER_VERBS_CMD_POST_SEND,
                                  (sizeof header + sizeof(ib_uverbs_post_send)) / 4};
   try {
-    forward_write(bytes_of_structure(header) +
+    ring_doorbell(bytes_of_structure(header) +
                   bytes_of_structure(ib_uverbs_post_send{.qp_handle = raw(qp)}));
   } catch (const BridgeError&) {
     // The simulator has gone, which the next poll reports.

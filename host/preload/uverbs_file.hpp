@@ -40,6 +40,7 @@ class UverbsFile final : public DeviceFile, public std::enable_shared_from_this<
   void readability_changed(bool /*readable*/) override { dead_ = true; }
   void connection_lost() override;
 
+  void ring_doorbell(std::string_view command);
   void run_with_new_channel(std::string_view command);
   void create_qp(std::string_view command);
   void modify_qp(std::string_view command);
