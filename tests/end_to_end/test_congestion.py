@@ -108,7 +108,8 @@ def test_senders_recover(verbena, scheme):
     results = verbena.run("star:hosts=3", f"congestion.control={scheme}", "run.warmup=10ms",
                           "flow.stays.from=h1", "flow.stays.to=h0", "flow.ends.from=h2",
                           "flow.ends.to=h0", "flow.ends.pattern=sequence-once",
-                          "flow.ends.message=4MiB", status=1)  # as it ends in the warm-up
+                          "flow.ends.message=4MiB", "run.duration=1ms",
+                          status=1)  # as one flow ends in the warm-up
     assert goodput(results) == approx({"stays": 31.6, "ends": 0}, rel=0.005)
 
 

@@ -11,7 +11,7 @@ import pytest
 from conftest import ROOT
 
 SAMPLES = ROOT / "tests/released/0.1.0"
-BRIEF = ["star:hosts=2", "--set", "run.warmup=0", "--set", "run.duration=2us", "--out", "out"]
+BRIEF = ["star:hosts=2", "--set", "run.warmup=0", "--set", "run.duration=3us", "--out", "out"]
 WATCHING = ["--capture", "sw0:1", "--wave", "sw0", "--trace", "sw0", "--set", "firmware.cpu=riscv",
             "--sm", "opensm"]
 RESULTS = {"report.html", "results.json", "timeseries.csv"}

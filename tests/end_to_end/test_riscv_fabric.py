@@ -11,7 +11,7 @@ from conftest import outcome_of
 from support.live import tshark
 from support.rdma_cm import pair
 
-BRIEF = ["run.warmup=0", "run.duration=2us"]
+BRIEF = ["run.warmup=0", "run.duration=3us"]
 
 
 @pytest.mark.parametrize("name, settings, status", [

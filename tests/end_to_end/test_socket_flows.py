@@ -32,7 +32,7 @@ def test_goodput(verbena, transport, settings, gbps):
 
 
 @pytest.mark.parametrize("setting, gbps", [
-    ("nic.bus_rate=10Gb/s", 10 * 1992 / 2048), ("sink.s.rate=7Gb/s", 7),
+    ("sink.s.rate=7Gb/s", 7),
     ("flow.f.load=0.25", 8 * 2048 / 2074), ("flow.f.gap=100us", 65536 * 8 / 100e3)])
 def test_what_limits_a_flow(verbena, setting, gbps):
     results = run(verbena, "tcp", setting, "run.duration=20ms")

@@ -356,14 +356,14 @@ BOOST_FIXTURE_TEST_CASE(an_ack_waits_for_one_packet_at_most, TransportBench) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_send_crosses_the_bus_twice) {
+BOOST_AUTO_TEST_CASE(a_send_waits_for_its_fetch_and_for_its_placement) {
   TransportBench bench("nic.bus_latency=20us");
   const auto [a, b] = bench.connect();
   const Picoseconds start = bench.platform.calendar().now();
   b.post_receive(0, 1);
   a.post(bench.work(kSend, 1));
   bench.run();
-  BOOST_CHECK_CLOSE_FRACTION((b.received_at - start).in_nanoseconds(), 40'000, 0.01);
+  BOOST_CHECK_CLOSE_FRACTION((b.received_at - start).in_nanoseconds(), 40'000 + 20'000, 0.01);
 }
 
 BOOST_AUTO_TEST_CASE(the_bus_caps_the_rate) {
