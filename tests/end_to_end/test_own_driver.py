@@ -3,12 +3,14 @@
 import random
 import re
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from conftest import BUILD, ROOT
 from support.live import client_and_server, eventually, free_port, is_listening
+from support.namespace import Namespace
 
 STAR = "star:hosts=8"
 EXAMPLE = ROOT / "examples/own-driver"
@@ -21,7 +23,7 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 def built(tmp_path_factory):
     """The example from its C-only CMake project, and device_rules from a plain command."""
     folder = tmp_path_factory.mktemp("driver")
-    parts = [EXAMPLE / f"{name}.c" for name in ("function", "queue", "management", "verbs")]
+    parts = [source for source in EXAMPLE.glob("*.c") if source.name != "main.c"]
     lib = BUILD.resolve() / "lib"
     for command in (["cmake", "-S", EXAMPLE, "-B", folder, f"-DCMAKE_PREFIX_PATH={lib.parent}",
                      "-DCMAKE_C_FLAGS=-Werror -O2"],
@@ -110,6 +112,19 @@ def test_dma_outside_the_mappings_is_refused_and_reported(up, built, dma):
     assert_replays(fabric)
 
 
+def test_a_send_from_unmapped_memory_fails_with_local_protection(up, built):
+    said = up(STAR)(built / "device_rules", "unmapped_data", host="h2", status=1)
+    assert "refused a DMA read" in said and "a request ended with status 4" in said
+
+
+def test_a_driver_accepts_a_connection_as_the_guide_says(up, built):
+    fabric = up(STAR)
+    server = start_case(fabric, built, "accept_one")
+    fabric("sh", "-c", "echo hello | verbena-cat h2 5000", host="h1")
+    assert server.stdout.read() == "hello\n"
+    finish(server)
+
+
 def test_bad_arguments_are_refused_with_their_cause(up, built):
     said = up(STAR)(built / "device_rules", "arguments", host="h2")
     for cause in ("overlaps the mapping at 0x10000000000", "wraps", "reserved for interrupts",
@@ -142,6 +157,15 @@ def test_a_nic_in_use_is_not_lent(verbena, up, built):
                         "h4": "flow trickle"}.items():
         said = fabric(built / "device_rules", "hold", host=host, status=1)
         assert cause in said and "Device or resource busy" in said
+
+
+def test_the_host_of_a_tap_device_keeps_its_nic(verbena, up, built):
+    with closing(Namespace()) as linux:
+        verbena.program = linux.wrap(verbena.program, verbena.folder / "verbena")
+        fabric = up(STAR, "--set", "offload.tap.device=tap0", "--set", "offload.tap.host=h1",
+                    "--set", "offload.tap.address=10.0.0.2")
+        assert "TAP device" in fabric(built / "device_rules", "hold", host="h1", status=1)
+        fabric.close()
 
 
 def test_opensm_keeps_its_nic_and_serves_the_example(up, built):

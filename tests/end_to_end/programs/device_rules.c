@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "uplink.h"
 #include "verbs.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : fail("line %d: %s", __LINE__, #condition))
@@ -178,6 +179,69 @@ static void lost_memory(void) {
   expect_unreadable_entry();
 }
 
+static void connect_to_itself(struct qp* qp) {
+  const struct port port = nic_wait_for_port(&nic);
+  qp_create(qp, &nic, PAGE);
+  qp_connect(qp, 0, (struct qp_address){port.lid, qp->number, 0}, port.mtu);
+}
+
+static void unmapped_data(void) {
+  struct qp qp;
+  connect_to_itself(&qp);
+  CHECK(verbena_device_unmap(device, qp.buffer.iova) == 0);
+  qp_post_send(&qp);
+  const struct verbena_fault fault = next_fault();
+  CHECK(fault.kind == VERBENA_FAULT_DMA_READ && fault.iova == qp.buffer.iova);
+  CHECK(expect_error(VERBENA_ERROR_DMA_FAULT, 0).detail == qp.buffer.iova);
+  qp_next_completion(&qp); /* which ends the program with the request's status */
+}
+
+static void expect_cpl(struct uplink* uplink, enum verbena_cpl_opcode opcode) {
+  do {
+    CHECK(uplink_receive(uplink, PATIENCE_MS));
+  } while (verbena_get(uplink->message, VERBENA_CPL_HEADER_OPCODE) == VERBENA_CPL_OPCODE_RX_PKT);
+  CHECK(verbena_get(uplink->message, VERBENA_CPL_HEADER_OPCODE) == opcode);
+}
+
+/* The guide's steps for a server, which the example lacks. It prints what arrives on port 5000. */
+static void accept_one(void) {
+  static struct uplink uplink;
+  const uint8_t* message = uplink.message;
+  uplink_start(&uplink, &nic);
+  uint8_t open[VERBENA_CPL_PASS_OPEN_REQ_BYTES] = {0};
+  verbena_set(open, VERBENA_CPL_PASS_OPEN_REQ_LOCAL_ADDRESS, uplink.address);
+  verbena_set(open, VERBENA_CPL_PASS_OPEN_REQ_LOCAL_PORT, 5000);
+  verbena_set(open, VERBENA_CPL_PASS_OPEN_REQ_POLICY, VERBENA_CPL_POLICY_ASK);
+  verbena_set(open, VERBENA_CPL_OPT0_MTU_INDEX, 15);
+  uplink_post_cpl(&uplink, open, sizeof open, VERBENA_CPL_OPCODE_PASS_OPEN_REQ, 7);
+  expect_cpl(&uplink, VERBENA_CPL_OPCODE_PASS_OPEN_RPL);
+  puts("waiting");
+  fflush(stdout);
+
+  expect_cpl(&uplink, VERBENA_CPL_OPCODE_PASS_ACCEPT_REQ);
+  CHECK(verbena_get(message, VERBENA_CPL_PASS_ACCEPT_REQ_STID) == 7);
+  const uint32_t tid = verbena_get(message, VERBENA_CPL_HEADER_ID);
+  uint8_t hop[VERBENA_CPL_L2T_WRITE_REQ_BYTES] = {0};
+  verbena_set(hop, VERBENA_CPL_L2T_WRITE_REQ_ADDRESS,
+              verbena_get(message, VERBENA_CPL_PASS_ACCEPT_REQ_FROM));
+  uplink_post_cpl(&uplink, hop, sizeof hop, VERBENA_CPL_OPCODE_L2T_WRITE_REQ, 0);
+  uint8_t reply[VERBENA_CPL_PASS_ACCEPT_RPL_BYTES] = {0};
+  verbena_set(reply, VERBENA_CPL_PASS_ACCEPT_RPL_PEER_ADDRESS,
+              verbena_get(message, VERBENA_CPL_PASS_ACCEPT_REQ_PEER_ADDRESS));
+  verbena_set(reply, VERBENA_CPL_OPT0_MTU_INDEX, 15);
+  verbena_set(reply, VERBENA_CPL_OPT0_RECEIVE_KIBIBYTES, 63);
+  uplink_post_cpl(&uplink, reply, sizeof reply, VERBENA_CPL_OPCODE_PASS_ACCEPT_RPL, tid);
+  expect_cpl(&uplink, VERBENA_CPL_OPCODE_PASS_ESTABLISH);
+
+  expect_cpl(&uplink, VERBENA_CPL_OPCODE_RX_DATA);
+  fwrite(message + VERBENA_CPL_RX_DATA_BYTES, 1, verbena_get(message, VERBENA_CPL_RX_DATA_LENGTH),
+         stdout);
+  expect_cpl(&uplink, VERBENA_CPL_OPCODE_PEER_CLOSE);
+  uint8_t close[VERBENA_CPL_SHORT_REQUEST_BYTES] = {0};
+  uplink_post_cpl(&uplink, close, sizeof close, VERBENA_CPL_OPCODE_CLOSE_CON_REQ, tid);
+  expect_cpl(&uplink, VERBENA_CPL_OPCODE_CLOSE_CON_RPL);
+}
+
 static void chip_reset(void) {
   struct qp qp;
   qp_create(&qp, &nic, PAGE);
@@ -207,13 +271,10 @@ int main(int argc, char** argv) {
   static const struct {
     const char* name;
     void (*run)(void);
-  } cases[] = {{"mistakes", mistakes},
-               {"arguments", arguments},
-               {"dma_faults", dma_faults},
-               {"lost_memory", lost_memory},
-               {"chip_reset", chip_reset},
-               {"fabric_ends", fabric_ends},
-               {"hold", hold}};
+  } cases[] = {
+      {"mistakes", mistakes},           {"arguments", arguments},   {"dma_faults", dma_faults},
+      {"lost_memory", lost_memory},     {"chip_reset", chip_reset}, {"fabric_ends", fabric_ends},
+      {"unmapped_data", unmapped_data}, {"accept_one", accept_one}, {"hold", hold}};
   function_open(&nic.function);
   device = nic.function.device;
   nic_start(&nic);
