@@ -6,28 +6,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CHECK(condition)                                                     \
-  do {                                                                       \
-    if (!(condition)) {                                                      \
-      printf("line %d: %s (errno %d)\n", __LINE__, #condition, errno);       \
-      exit(1);                                                               \
-    }                                                                        \
+#define CHECK(condition)                                               \
+  do {                                                                 \
+    if (!(condition)) {                                                \
+      printf("line %d: %s (errno %d)\n", __LINE__, #condition, errno); \
+      exit(1);                                                         \
+    }                                                                  \
   } while (0)
 
-enum { kBytes = 4096 };
-enum { kAll = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ };
+enum { BYTES = 4096 };
+enum { ALL_RIGHTS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ };
 
-struct End {
+struct end {
   struct rdma_event_channel* channel;
   struct rdma_cm_id* id;
   struct ibv_pd* pd;
   struct ibv_cq* cq;
   struct ibv_mr* mr;
-  char bytes[kBytes];
+  char bytes[BYTES];
 };
 
-struct Pair {
-  struct End client, server;
+struct pair {
+  struct end client, server;
 };
 
 static struct rdma_cm_id* listener;
@@ -53,11 +53,11 @@ static void pass_with(struct rdma_event_channel* channel, int type, int status, 
   rdma_ack_cm_event(event);
 }
 
-static void equip(struct End* end, char fill) {
-  memset(end->bytes, fill, kBytes);
+static void equip(struct end* end, char fill) {
+  memset(end->bytes, fill, BYTES);
   end->pd = ibv_alloc_pd(end->id->verbs);
   end->cq = ibv_create_cq(end->id->verbs, 16, NULL, NULL, 0);
-  end->mr = ibv_reg_mr(end->pd, end->bytes, kBytes, kAll);
+  end->mr = ibv_reg_mr(end->pd, end->bytes, BYTES, ALL_RIGHTS);
   struct ibv_qp_init_attr attributes = {
       .send_cq = end->cq, .recv_cq = end->cq, .cap = {4, 4, 1, 1}, .qp_type = IBV_QPT_RC};
   CHECK(end->mr && rdma_create_qp(end->id, end->pd, &attributes) == 0);
@@ -67,7 +67,7 @@ static struct rdma_conn_param saying(const char* data) {
   return (struct rdma_conn_param){data, strlen(data), 1, 1};
 }
 
-static void dial(struct End* client, uint16_t port) {
+static void dial(struct end* client, uint16_t port) {
   struct sockaddr_in to = {AF_INET, port, {htonl(INADDR_LOOPBACK)}};
   client->channel = rdma_create_event_channel();
   CHECK(rdma_create_id(client->channel, &client->id, NULL, RDMA_PS_TCP) == 0);
@@ -81,8 +81,8 @@ static void dial(struct End* client, uint16_t port) {
   CHECK(rdma_connect(client->id, &request) == 0);
 }
 
-static struct Pair* request(void) {
-  struct Pair* pair = calloc(1, sizeof *pair);
+static struct pair* request(void) {
+  struct pair* pair = calloc(1, sizeof *pair);
   dial(&pair->client, rdma_get_src_port(listener));
   struct rdma_cm_event* event = expect(listener->channel, RDMA_CM_EVENT_CONNECT_REQUEST);
   CHECK(event->param.conn.private_data_len == 5);
@@ -95,8 +95,8 @@ static struct Pair* request(void) {
   return pair;
 }
 
-static struct Pair* connected(void) {
-  struct Pair* pair = request();
+static struct pair* connected(void) {
+  struct pair* pair = request();
   struct rdma_conn_param reply = saying("welcome");
   equip(&pair->server, 's');
   CHECK(rdma_accept(pair->server.id, &reply) == 0);
@@ -105,29 +105,32 @@ static struct Pair* connected(void) {
   return pair;
 }
 
-static int completion(struct End* end) {
+static int completion(struct end* end) {
   struct ibv_wc entry;
   while (ibv_poll_cq(end->cq, 1, &entry) == 0) {
   }
   return entry.status;
 }
 
-static int transfer(struct End* end, int opcode, void* remote, uint32_t key) {
+static int transfer(struct end* end, int opcode, void* remote, uint32_t key) {
   struct ibv_sge piece = {(uintptr_t)end->bytes, 100, end->mr->lkey};
   struct ibv_send_wr* refused;
-  struct ibv_send_wr work = {.sg_list = &piece, .num_sge = 1, .opcode = opcode,
-                             .send_flags = IBV_SEND_SIGNALED, .wr.rdma = {(uintptr_t)remote, key}};
+  struct ibv_send_wr work = {.sg_list = &piece,
+                             .num_sge = 1,
+                             .opcode = opcode,
+                             .send_flags = IBV_SEND_SIGNALED,
+                             .wr.rdma = {(uintptr_t)remote, key}};
   CHECK(ibv_post_send(end->id->qp, &work, &refused) == 0);
   return completion(end);
 }
 
-static void post_receive(struct End* end) {
-  struct ibv_sge piece = {(uintptr_t)end->bytes, kBytes, end->mr->lkey};
+static void post_receive(struct end* end) {
+  struct ibv_sge piece = {(uintptr_t)end->bytes, BYTES, end->mr->lkey};
   struct ibv_recv_wr *refused, work = {.sg_list = &piece, .num_sge = 1};
   CHECK(ibv_post_recv(end->id->qp, &work, &refused) == 0);
 }
 
-static void check_ended(struct Pair* pair) {
+static void check_ended(struct pair* pair) {
   pass(pair->client.channel, RDMA_CM_EVENT_DISCONNECTED);
   pass(pair->server.channel, RDMA_CM_EVENT_DISCONNECTED);
   CHECK(completion(&pair->server) == IBV_WC_WR_FLUSH_ERR);
@@ -136,23 +139,23 @@ static void check_ended(struct Pair* pair) {
 
 // Each ends its own connection, changes no memory, and leaves another connection alone.
 static void access_faults(void) {
-  enum { kStale, kNoRight, kOtherDomain, kPastTheEnd, kFaults };
-  struct Pair* bystander = connected();
+  enum { STALE, NO_RIGHT, OTHER_DOMAIN, PAST_THE_END, FAULTS };
+  struct pair* bystander = connected();
   const int opcodes[] = {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ};
-  for (int i = 0; i < 2 * kFaults; ++i) {
-    const int fault = i % kFaults;
-    struct Pair* pair = connected();
-    struct End* server = &pair->server;
-    struct ibv_mr* mr = ibv_reg_mr(fault == kOtherDomain ? pair->client.pd : server->pd,
-                                   server->bytes, fault == kPastTheEnd ? 99 : kBytes,
-                                   fault == kNoRight ? IBV_ACCESS_LOCAL_WRITE : kAll);
+  for (int i = 0; i < 2 * FAULTS; ++i) {
+    const int fault = i % FAULTS;
+    struct pair* pair = connected();
+    struct end* server = &pair->server;
+    struct ibv_mr* mr = ibv_reg_mr(fault == OTHER_DOMAIN ? pair->client.pd : server->pd,
+                                   server->bytes, fault == PAST_THE_END ? 99 : BYTES,
+                                   fault == NO_RIGHT ? IBV_ACCESS_LOCAL_WRITE : ALL_RIGHTS);
     const uint32_t key = mr->rkey;
-    CHECK(fault != kStale || ibv_dereg_mr(mr) == 0);
+    CHECK(fault != STALE || ibv_dereg_mr(mr) == 0);
     post_receive(server);
-    CHECK(transfer(&pair->client, opcodes[i / kFaults], server->bytes, key) ==
+    CHECK(transfer(&pair->client, opcodes[i / FAULTS], server->bytes, key) ==
           IBV_WC_REM_ACCESS_ERR);
     check_ended(pair);
-    CHECK(!memchr(server->bytes, 'c', kBytes) && !memchr(pair->client.bytes, 's', kBytes));
+    CHECK(!memchr(server->bytes, 'c', BYTES) && !memchr(pair->client.bytes, 's', BYTES));
     for (int told = 0; !told;) {
       struct ibv_async_event event;
       CHECK(ibv_get_async_event(server->id->verbs, &event) == 0);
@@ -161,13 +164,13 @@ static void access_faults(void) {
       ibv_ack_async_event(&event);
     }
   }
-  struct End* server = &bystander->server;
+  struct end* server = &bystander->server;
   CHECK(transfer(&bystander->client, IBV_WR_RDMA_WRITE, server->bytes, server->mr->rkey) == 0);
   CHECK(server->bytes[99] == 'c' && server->bytes[100] == 's');
 }
 
 static void refusals(void) {
-  struct Pair* pair = request();
+  struct pair* pair = request();
   CHECK(rdma_reject(pair->server.id, "sorry", 5) == 0);
   pass_with(pair->client.channel, RDMA_CM_EVENT_REJECTED, -ECONNREFUSED, "sorry");
   pair = request();
@@ -190,7 +193,7 @@ static void refusals(void) {
 
 static void endings(void) {
   for (int way = 0; way < 3; ++way) {
-    struct Pair* pair = connected();
+    struct pair* pair = connected();
     post_receive(&pair->client);
     post_receive(&pair->server);
     CHECK(transfer(&pair->server, IBV_WR_SEND, NULL, 0) == 0 && completion(&pair->client) == 0);

@@ -9,12 +9,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define CHECK(condition)                                                         \
-  do {                                                                           \
-    if (!(condition)) {                                                          \
-      fprintf(stderr, "line %d: %s (errno %d)\n", __LINE__, #condition, errno);  \
-      exit(1);                                                                   \
-    }                                                                            \
+#define CHECK(condition)                                                        \
+  do {                                                                          \
+    if (!(condition)) {                                                         \
+      fprintf(stderr, "line %d: %s (errno %d)\n", __LINE__, #condition, errno); \
+      exit(1);                                                                  \
+    }                                                                           \
   } while (0)
 
 enum {
@@ -50,16 +50,21 @@ static struct end open_end(int fill) {
   struct end end;
   struct ibv_port_attr port;
   struct ibv_device** devices = ibv_get_device_list(NULL);
-  CHECK(devices && devices[0] && (end.context = ibv_open_device(devices[0])));
+  CHECK(devices && devices[0]);
+  end.context = ibv_open_device(devices[0]);
+  CHECK(end.context);
   CHECK(ibv_query_port(end.context, 1, &port) == 0);
   end.lid = port.lid;
-  CHECK(end.pd = ibv_alloc_pd(end.context));
-  CHECK(end.cq = ibv_create_cq(end.context, 16, NULL, NULL, 0));
+  end.pd = ibv_alloc_pd(end.context);
+  end.cq = ibv_create_cq(end.context, 16, NULL, NULL, 0);
+  CHECK(end.pd && end.cq);
   end.qp = new_qp(&end, end.cq, NULL);
-  end.buffer = mmap(NULL, 3 * SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  memset(end.buffer, fill, 3 * SIZE);
+  const size_t with_margins = (size_t)3 * SIZE;
+  end.buffer = mmap(NULL, with_margins, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memset(end.buffer, fill, with_margins);
   end.buffer += SIZE;
-  CHECK(end.mr = ibv_reg_mr(end.pd, end.buffer, SIZE, ALL_RIGHTS));
+  end.mr = ibv_reg_mr(end.pd, end.buffer, SIZE, ALL_RIGHTS);
+  CHECK(end.mr);
   return end;
 }
 

@@ -109,6 +109,7 @@ static void meet(uint64_t* address, uint32_t* key) {
   unsigned lid, qpn;
   printf("%u %u %lu %u\n", end.lid, end.qp->qp_num, (uintptr_t)end.buffer, end.mr->rkey);
   fflush(stdout);
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the other end printed them
   CHECK(scanf("%u %u %lu %u", &lid, &qpn, address, key) == 4);
   connect_qp(end.qp, lid, qpn);
 }
@@ -140,10 +141,11 @@ static void reader_and_sender(void) {
 
 // As some containers do. The DMA helper inherits it.
 static void forbid_reading_other_processes(void) {
-  struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
-                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  struct sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
   struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
   CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
   CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);

@@ -91,8 +91,11 @@ static void requester(void) {
   meet();
   const int reads = is("read") || is("read_overrun") || is("unmapped_sink");
   const int sends = is("short_receive") || is("killed");
-  post(end.qp, reads ? IBV_WR_RDMA_READ : sends ? IBV_WR_SEND : IBV_WR_RDMA_WRITE, local,
-       to.address, to.rkey);
+  post(end.qp,
+       reads   ? IBV_WR_RDMA_READ
+       : sends ? IBV_WR_SEND
+               : IBV_WR_RDMA_WRITE,
+       local, to.address, to.rkey);
   report(&end);
   if (state_of(end.qp) == IBV_QPS_ERR) {
     post(end.qp, IBV_WR_SEND, local, 0, 0);

@@ -1,4 +1,5 @@
-// verbs_rules CASE. What one program can check by itself, with QPs that talk through their own port.
+// verbs_rules CASE. What one program can check by itself, with QPs that talk through their own
+// port.
 #include <poll.h>
 
 #include "verbs_end.h"
@@ -68,8 +69,8 @@ static void refusals(void) {
 
   struct end other = open_end(0);
   struct ibv_cq* only_theirs = ibv_create_cq(other.context, 1, NULL, NULL, 0);
-  init = (struct ibv_qp_init_attr){
-      .send_cq = ibv_create_cq(other.context, 1, NULL, NULL, 0), .qp_type = IBV_QPT_RC};
+  init = (struct ibv_qp_init_attr){.send_cq = ibv_create_cq(other.context, 1, NULL, NULL, 0),
+                                   .qp_type = IBV_QPT_RC};
   init.recv_cq = only_theirs;
   CHECK(!ibv_create_qp(end.pd, &init) && errno == EINVAL);
 
@@ -148,9 +149,12 @@ int main(int argc, char** argv) {
   static const struct {
     const char* name;
     void (*run)(void);
-  } cases[] = {{"transitions", transitions}, {"refusals", refusals},
-               {"cq_overrun", cq_overrun},   {"srq_limit", srq_limit},
-               {"notification", notification}, {"malformed", malformed},
+  } cases[] = {{"transitions", transitions},
+               {"refusals", refusals},
+               {"cq_overrun", cq_overrun},
+               {"srq_limit", srq_limit},
+               {"notification", notification},
+               {"malformed", malformed},
                {"reset", reset}};
   alarm(60);
   end = open_end(0);
