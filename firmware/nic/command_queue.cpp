@@ -15,6 +15,15 @@ bool is_valid_path(const AddressVector& path) {
   return raw(path.sl) < kServiceLevels && path.path_bits < 128 && raw(path.static_rate) < 64;
 }
 
+// The NIC flushes a work ring in one go, so its size bounds how long that takes.
+constexpr unsigned kLog2MostRequests = 15;
+constexpr unsigned kLog2MostCompletions = 22;
+
+bool is_valid_ring(const RingPlace& ring, unsigned log2_most_slots) {
+  constexpr unsigned kLog2LargestSlot = 15;
+  return ring.log2_slots <= log2_most_slots && ring.log2_slot_bytes <= kLog2LargestSlot;
+}
+
 }  // namespace
 
 template <class... Commands>
@@ -58,7 +67,9 @@ bool CommandQueue::obey(const CreateQp& request) {
   write_wide<SendRingLow, SendRingHigh>(request.send_ring.address);
   hal_.write(SendRingShape{request.send_ring.log2_slots, request.send_ring.log2_slot_bytes});
   write_ring(request.receive_ring);
-  return run(Operation::kCreate, ContextKind::kQp);
+  return is_valid_ring(request.send_ring, kLog2MostRequests) &&
+         (request.srq != kNoContext || is_valid_ring(request.receive_ring, kLog2MostRequests)) &&
+         run(Operation::kCreate, ContextKind::kQp);
 }
 
 bool CommandQueue::obey(const ModifyQp& request) {
@@ -92,13 +103,15 @@ bool CommandQueue::obey(const CreateCq& request) {
   hal_.write(Space{raw(request.space)});
   hal_.write(EventQueue{request.event_queue});
   write_ring(request.ring);
-  return run(Operation::kCreate, ContextKind::kCq);
+  return is_valid_ring(request.ring, kLog2MostCompletions) &&
+         run(Operation::kCreate, ContextKind::kCq);
 }
 
 bool CommandQueue::obey(const CreateSrq& request) {
   hal_.write(Space{raw(request.space)});
   write_ring(request.ring);
-  return run(Operation::kCreate, ContextKind::kSrq);
+  return is_valid_ring(request.ring, kLog2MostRequests) &&
+         run(Operation::kCreate, ContextKind::kSrq);
 }
 
 bool CommandQueue::obey(const ModifySrq& request) {
