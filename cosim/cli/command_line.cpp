@@ -35,7 +35,8 @@ void add_output_options(CLI::App& command, RunArguments& arguments) {
       ->type_name("NODE")
       ->allow_extra_args(false);
   command
-      .add_option("--trace", arguments.traces, "Writes what a node's firmware does, for Perfetto")
+      .add_option("--trace", arguments.traces,
+                  "Writes what a node's firmware and bus do, for Perfetto")
       ->type_name("NODE")
       ->allow_extra_args(false);
   CLI::Option* gdb =

@@ -19,8 +19,8 @@
 
 namespace verbena::platform {
 
-class FirmwareTrace;
 class Meters;
+class NodeTrace;
 
 struct CaptureRequest {
   formats::PortRef port;
@@ -94,7 +94,7 @@ class Session {
   std::unique_ptr<Platform, Dismantle> own_platform_;
   Platform& platform_ = *own_platform_;
   std::list<Capture> captures_;
-  std::list<FirmwareTrace> traces_;
+  std::list<NodeTrace> traces_;
   std::unique_ptr<DebugPort> debugger_;
   Hosts hosts_{platform_};
   Faults faults_{platform_};

@@ -8,7 +8,7 @@
 
 #include "verbena/cosim/analysis/findings.hpp"
 #include "verbena/cosim/analysis/meters.hpp"
-#include "verbena/cosim/trace/firmware_trace.hpp"
+#include "verbena/cosim/trace/node_trace.hpp"
 #include "verbena/cosim/workload/socket_setup.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
 
@@ -249,7 +249,7 @@ report::Results Session::finish() {
   results_.cost.traffic_cpu_s = cpu_seconds() - results_.cost.setup_cpu_s;
 
   std::ranges::for_each(captures_, &Capture::finish);
-  std::ranges::for_each(traces_, &FirmwareTrace::finish);
+  std::ranges::for_each(traces_, &NodeTrace::finish);
   platform_.blocks().finish_waves();
   add_findings();
   results_.cost.rtl_cycles = platform_.blocks().cycles();
