@@ -16,6 +16,7 @@ void infiniband(std::string_view input);
 void iwarp(std::string_view input);
 void tcp(std::string_view input);
 void cpl(std::string_view input);
+void host(std::string_view input);
 void bridge(std::string_view input);
 void recording(std::string_view input);
 void gdb(std::string_view input);

@@ -17,7 +17,7 @@ void choose_target(std::span<char*> arguments) {
   const std::map<std::string_view, Target> targets{
       {"topology", topology},     {"routes", routes},       {"qos", qos}, {"mad", mad},
       {"infiniband", infiniband}, {"iwarp", iwarp},         {"tcp", tcp}, {"cpl", cpl},
-      {"bridge", bridge},         {"recording", recording}, {"gdb", gdb}};
+      {"bridge", bridge},         {"recording", recording}, {"gdb", gdb}, {"host", host}};
   std::string names;
   for (const auto& [name, target] : targets) {
     names += fmt::format(" {}", name);

@@ -97,6 +97,11 @@ def tcp() -> Seeds:
     yield pieces(b"\2" + opening(3, 80, 99, PEER), segment(0x12, options), *rest)
 
 
+def page_pod(space: int) -> bytes:
+    """Pod 0, for 4 KiB of TID 0's data."""
+    return struct.pack(">B7xI4x5I4x5Q", 5, 3 << 28, 1 << 24, 0, 4096, 0, space, *[0x7000] * 5)
+
+
 def cpl() -> Seeds:
     connected = [b"\0" + LISTEN, b"\0" + opening(3, 99, 80, CARD), b"\0" + SEND]
     for opcode, size, operation in ((2, 32, 1), (5, 32, 1), (6, 16, 1), (8, 16, 9), (9, 16, 1),
@@ -104,6 +109,81 @@ def cpl() -> Seeds:
                                     (0x1A, 16, 1), (0x1F, 44, 1), (0xB2, 60, 1), (0, 72, 0x10),
                                     (0, 72, 5)):
         yield pieces(*connected, b"\0" + work_request(opcode, bytes(size - 12), operation))
+    yield pieces(*connected, b"\0" + page_pod(space=1))
+
+
+(WRITE_CONFIG, WRITE_BAR, READ, WRITE_MEMORY, POST_ENTRY, POST_COMMAND, POST_WORK_REQUEST,
+ CONSUME_ENTRIES, RESET_FUNCTION, POWER_CYCLE, SET_UP) = range(11)
+RC, UC, UD, IWARP = 2, 3, 4, 7
+QP, SEND_RING, RECEIVE_RING, CQ_RING, BUFFER = 0x1000, 0, 0x1000, 0x2000, 0x4000
+
+
+def act(action: int, layout: str = "", *operands: int | bytes) -> bytes:
+    """With a pause of 16 us."""
+    return struct.pack("<BB" + layout, action, 14, *operands)
+
+
+def command(attribute: int, layout: str, *operands: int | bytes) -> bytes:
+    return act(POST_COMMAND, "H" + layout, attribute, *operands)
+
+
+def created_qp(kind: int, srq: int = 0) -> list[bytes]:
+    """With CQ 1, region 7 and a receive."""
+    receive = struct.pack("<Q20xI8xQII", 1, 1, BUFFER, 4096, 7)
+    return [command(0xFF13, "IIQBB", 1, 0, CQ_RING, 3, 6),
+            command(0xFF14, "IIQBB", 1, 0, RECEIVE_RING, 2, 6),
+            command(0xFF17, "3IB3x3Q", 7, 0, 1, 15, BUFFER, 0x3000, BUFFER),
+            command(0xFF10, "3IBB2x3I4xQBB6xQBB", QP, 0, 1, kind, 1, 1, 1, srq, SEND_RING, 2, 8,
+                    RECEIVE_RING, 2, 6),
+            act(WRITE_MEMORY, "HI252x56s", RECEIVE_RING + 128, 1, receive),
+            act(WRITE_BAR, "HI", 0x104, 1)]
+
+
+def ready_qp(kind: int, lid: int, srq: int) -> list[bytes]:
+    """Connected to the QP of its own number at `lid`."""
+    masks = {RC: (0x39, 0x129181, 0x12E01), UC: (0x39, 0x101181, 0x10001), UD: (0x71, 1, 0x10001)}
+    return [*created_qp(kind, srq), command(0xFF18, "II16xH", 1, 1, lid),
+            *(command(0xFF11, "II8x11Bx4I4x16xH", QP, mask, state, 1, 0, 15, 3, 4, 2, 2, 1, 4, 4,
+                      9, QP, 0, 0, lid) for state, mask in enumerate(masks[kind], 1))]
+
+
+def sent(kind: int, opcode: int) -> list[bytes]:
+    operands = (struct.pack("<II4xI", QP, 9, 1) if kind == UD
+                else struct.pack("<3QI", BUFFER, 0, 1, 7) if opcode > 4
+                else struct.pack("<QI", BUFFER, 7))
+    request = struct.pack("<Q4x3I172sI8xQII", 1, opcode, 2, 0, operands, 1, BUFFER + 4096,
+                          8 if opcode > 4 else 1000, 7)
+    return [act(WRITE_MEMORY, "HI252x224s", SEND_RING + 128, 1, request),
+            act(WRITE_BAR, "HI", 0x100, QP)]
+
+
+def host() -> Seeds:
+    for kind, opcodes in ((RC, range(7)), (UC, (1, 2)), (UD, (2, 3))):
+        for opcode in opcodes:
+            for lid in (1, 2, 3):
+                yield pieces(*ready_qp(kind, lid, opcode % 2), *sent(kind, opcode),
+                             act(CONSUME_ENTRIES, "B", 1), command(0xFF12, "I", QP),
+                             command(0xFF19, "IB", QP, 0))
+    yield pieces(*ready_qp(UD, 0xC001, 1), command(0xFF15, "II", 1, 1), command(0xFF16, "I", 1),
+                 command(0xFF1A, "IBxHQQ", QP, 1, 0xC001, 0xFF12 << 48, 1), *sent(UD, 2),
+                 command(0xFF1B, "II", 1 << 23, 1), command(0xFF1C, "IH", 1 << 23, 0xC001))
+    for lid in (1, 2, 3):
+        # The card connects to itself over IPoIB.
+        uplink = work_request(0x1F, CARD + struct.pack(">BBBxHHI16x", 1, 4, 0, 0xC000, 0xFFFF, 9))
+        hop = work_request(0x12, struct.pack(">6xHI", lid, 0xFFF << 8))
+        connected = [act(POST_WORK_REQUEST) + request for request in (
+            uplink, hop, LISTEN, opening(3, 99, 80, CARD), page_pod(space=0))]
+        yield pieces(*connected, act(POST_WORK_REQUEST) + SEND, act(CONSUME_ENTRIES, "B", 7),
+                     act(POST_WORK_REQUEST) + work_request(8, bytes(4), 9))
+        rdma_init = struct.pack(">B15x4I8xI4xII16x", 0x10, QP, 1, 1, 1, 0x0C03_0000, 4, 4)
+        yield pieces(*created_qp(IWARP), *connected, act(POST_WORK_REQUEST) + rdma_init,
+                     *sent(IWARP, 2))
+    for queue, mad_class in ((2, 1), (4, 4)):
+        get = struct.pack(">4B12xH", 1, mad_class, 1, 1, 0x12)
+        yield act(POST_ENTRY, "B5xBHI4x256s", queue, 1, 1, queue // 4, get)
+    for reset in (act(RESET_FUNCTION), act(POWER_CYCLE), act(WRITE_CONFIG, "BI", 4, 2)):
+        yield pieces(*ready_qp(RC, 3, 0), *sent(RC, 2), reset, act(SET_UP), *created_qp(UD),
+                     act(WRITE_BAR, "HI", 0x200C, 1), act(READ, "Q", (1 << 36) + 0x3000))
 
 
 def recordings() -> Seeds:
@@ -149,7 +229,7 @@ def gdb() -> Seeds:
 
 if __name__ == "__main__":
     makers = {maker.__name__: maker for maker in (topology, routes, qos, mad, infiniband, iwarp,
-                                                  tcp, cpl, bridge, recording, gdb)}
+                                                  tcp, cpl, host, bridge, recording, gdb)}
     folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(makers[sys.argv[1]]()):
