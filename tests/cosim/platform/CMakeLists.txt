@@ -4,3 +4,4 @@ verbena_test(platform
   USES verbena::session fmt::fmt)
 verbena_test(sockets SOURCES socket_test.cpp USES verbena::session fmt::fmt)
 verbena_test(iwarp SOURCES iwarp_test.cpp mpa_test.cpp USES verbena::session)
+verbena_test(function SOURCES function_test.cpp USES verbena::session)
