@@ -22,6 +22,7 @@ set(public_headers
     host/driver/offload/socket.hpp
     host/rsocket/rsocket.h
     rtl_models/chip/link_layer.hpp
+    rtl_models/pcie/dma_extension.hpp
     rtl_models/sim/kernel_time.hpp
     rtl_models/sim/link_socket.hpp
     rtl_models/sim/parse.hpp

@@ -203,6 +203,9 @@ void Chip::mailbox_changed() {
   if (host_interface_ && mailbox_.has_room_for_host()) {
     host_interface_->mailbox_has_room();
   }
+  if (module_ && module_->has_host_channel_) {
+    module_->notify_host_channel();
+  }
 }
 
 void Chip::mad_written(const MadDescriptor& descriptor) {
@@ -210,7 +213,9 @@ void Chip::mad_written(const MadDescriptor& descriptor) {
 }
 
 void Chip::dispatch(const MadDescriptor& descriptor) {
-  if (descriptor.host) {
+  if (descriptor.host && module_ && module_->has_host_channel_) {
+    module_->pass_to_host(descriptor);
+  } else if (descriptor.host) {
     host_interface().deliver(descriptor);
   } else if (has_port(raw(descriptor.port))) {
     transmit_mad(descriptor);

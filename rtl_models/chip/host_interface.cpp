@@ -62,16 +62,13 @@ std::uint32_t HostInterface::payload_in(Queue queue, wire::ConstBytes body) {
 }
 
 bool HostInterface::take(Queue queue, const entries::Entry& entry, wire::ConstBytes body) {
-  constexpr std::uint8_t kLargestPathBits = 0x7F;
   if (queue == Queue::kOffloadToNic) {
     auto* const engine = chip_.offload_consumer();
     return engine != nullptr && engine->take(queue, entry, body);
   }
   const bool is_command = queue == Queue::kCommandToNic;
-  const bool is_addressed = (entry.qp == kSubnetManagementQp) == (queue == Queue::kQp0ToNic) &&
-                            entry.qp <= kMulticastQp && raw(entry.sl) < kServiceLevels &&
-                            entry.path_bits <= kLargestPathBits && chip_.has_port(raw(entry.port));
-  if (body.size() != wire::kMadBytes || (!is_command && !is_addressed)) {
+  const bool fits_queue = (entry.qp == kSubnetManagementQp) == (queue == Queue::kQp0ToNic);
+  if (body.size() != wire::kMadBytes || (!is_command && !fits_queue)) {
     return false;
   }
   MadDescriptor descriptor{.port = entry.port, .host = true, .command = is_command};
@@ -79,7 +76,16 @@ bool HostInterface::take(Queue queue, const entries::Entry& entry, wire::ConstBy
     descriptor.peer = {entry.lid, entry.qp, entry.sl, entry.pkey_index, entry.path_bits};
   }
   std::ranges::copy(body, descriptor.mad.begin());
-  return chip_.mailbox_.put(descriptor);
+  return to_firmware(descriptor);
+}
+
+bool HostInterface::to_firmware(const MadDescriptor& descriptor) {
+  constexpr std::uint8_t kLargestPathBits = 0x7F;
+  const wire::MadAddress& to = descriptor.peer;
+  const bool is_addressed = to.qp <= kMulticastQp && raw(to.sl) < kServiceLevels &&
+                            to.path_bits <= kLargestPathBits &&
+                            chip_.has_port(raw(descriptor.port));
+  return (descriptor.command || is_addressed) && chip_.mailbox_.put(descriptor);
 }
 
 void HostInterface::deliver(const MadDescriptor& descriptor) {

@@ -15,12 +15,15 @@ class HostInterface final : private pcie::Function::Core {
 
   pcie::Function& function() { return function_; }
 
+  // False if a MAD's address is out of range.
+  bool to_firmware(const MadDescriptor& descriptor);
   // Firmware has sent this to the host.
   void deliver(const MadDescriptor& descriptor);
   void mailbox_has_room();
 
   // A function level reset ends when firmware, between two commands, says so. Only then is it
   // certain that no command from before the reset will still create a context or be answered.
+  void reset_asked() override;
   bool is_resetting() const { return is_resetting_; }
   void finish_reset();
   void power_cycle();
@@ -31,7 +34,6 @@ class HostInterface final : private pcie::Function::Core {
   bool is_ready() const override { return !is_resetting_; }
   bool ring_doorbell(ContextNumber qp) override;
   bool arm(ContextNumber cq, bool solicited_only) override;
-  void reset_asked() override;
 
   bool has_room(entries::Queue queue) override;
   std::uint32_t payload_in(entries::Queue queue, wire::ConstBytes body) override;

@@ -4,6 +4,8 @@
 #include <string>
 
 #include "verbena/rtl_models/chip/chip.hpp"
+#include "verbena/rtl_models/chip/host_interface.hpp"
+#include "verbena/rtl_models/sim/kernel_time.hpp"
 
 namespace verbena::chip {
 namespace {
@@ -85,6 +87,40 @@ PKey LinkLayer::pkey(PortNumber port, unsigned index) const {
 
 std::vector<PortNumber> LinkLayer::outputs_for(const sim::Packet& packet) const {
   return chip_.outputs_for(packet);
+}
+
+bool LinkLayer::firmware_has_room() const {
+  return chip_.mailbox_.has_room_for_host() && !chip_.host_interface().is_resetting();
+}
+
+bool LinkLayer::to_firmware(MadDescriptor descriptor) {
+  descriptor.host = true;
+  return chip_.host_interface().to_firmware(descriptor);
+}
+
+std::optional<MadDescriptor> LinkLayer::from_firmware() {
+  if (for_host_.empty()) {
+    return std::nullopt;
+  }
+  const MadDescriptor oldest = for_host_.front().descriptor;
+  for_host_.pop();
+  return oldest;
+}
+
+void LinkLayer::reset_host_channel() {
+  for_host_ = {};
+  chip_.host_interface().reset_asked();
+}
+
+void LinkLayer::pass_to_host(const MadDescriptor& descriptor) {
+  if (!descriptor.command || !chip_.host_interface().is_resetting()) {
+    for_host_.push(descriptor);
+    notify_host_channel();
+  }
+}
+
+void LinkLayer::notify_host_channel() {
+  host_channel_changed_.notify(sim::delay_until(chip_.context_.calendar.now()));
 }
 
 }  // namespace verbena::chip

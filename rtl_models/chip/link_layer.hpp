@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <systemc>
 #include <vector>
 
 #include "verbena/firmware/wire/link.hpp"
+#include "verbena/rtl_models/chip/mad_queue.hpp"
 #include "verbena/rtl_models/sim/packet.hpp"
 
 namespace verbena::chip {
@@ -51,13 +53,33 @@ class LinkLayer {
   // there is no route.
   std::vector<PortNumber> outputs_for(const sim::Packet& packet) const;
 
+  // For a module that is also its host's PCIe function; see Platform::plug_function(). From this
+  // call on, the commands and MADs between the host and the node's firmware pass through it.
+  void claim_host_channel() { has_host_channel_ = true; }
+  // Notified when firmware has sent something to the host, or may have room again.
+  const sc_core::sc_event& host_channel_changed() const { return host_channel_changed_; }
+  // False while the mailbox is full of the host's entries, and during a function reset.
+  bool firmware_has_room() const;
+  // A command, or a MAD to send. False if a field of `peer` or a MAD's port is out of range.
+  bool to_firmware(MadDescriptor descriptor);
+  // The oldest reply, port event or MAD for the host.
+  std::optional<MadDescriptor> from_firmware();
+  // A function level reset: firmware forgets the driver, and answers no earlier command.
+  void reset_host_channel();
+
  private:
   friend class Chip;
+
+  void pass_to_host(const MadDescriptor& descriptor);
+  void notify_host_channel();
 
   Chip& chip_;
   sim::PacketQueue arrivals_;
   sc_core::sc_event arrived_;
   sc_core::sc_event ready_;
+  bool has_host_channel_ = false;
+  MadQueue for_host_;
+  sc_core::sc_event host_channel_changed_;
 };
 
 }  // namespace verbena::chip

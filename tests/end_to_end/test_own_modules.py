@@ -9,7 +9,7 @@ from pytest import approx
 
 from conftest import Verbena
 from support.installed import follow_installed
-from support.live import fields, tshark
+from support.live import client_and_server, fields, tshark
 from support.namespace import Namespace
 
 either_manager = pytest.mark.parametrize("manager", ["builtin", "opensm"])
@@ -160,6 +160,25 @@ def test_both_ends_recover_from_losses(echo_adapter):
     noise = ["kind=bit-errors", "where=sw0", "rate=1e-5"]
     asked, answered = pingpong(echo_adapter, *(f"--set=fault.noise.{each}" for each in noise))
     assert len(sends(asked)) > 90 and len(sends(answered)) > 90
+
+
+@either_manager
+def test_stock_programs_run_on_the_users_nic(verbena, built, up, manager):
+    stock, verbena.program = verbena.program, built / "nic/own-nic"
+    fabric = up("star:hosts=2", "--sm", manager, "--out", "out", "--capture", "h1:1")
+    verbena.program = stock
+    for options in (["-s", 1000], ["-s", 1000, "--events"], ["-s", 1000, "--sl", 1]):
+        said = client_and_server(fabric, ["ibv_ud_pingpong", "-n", 30, "-c", *options], client="h1")
+        assert "30 iters in" in said and "invalid data" not in said
+    lid = fabric.lid("h1")
+    assert int(fields(fabric("smpquery", "portinfo", lid, host="h1"))["Lid"]) == lid
+    assert "PortXmitPkts" in fabric("perfquery", fabric.lid("h0"), 1, host="h1")
+    assert "Couldn't create QP" in fabric.verbena(
+        "exec", "--host", "h1", "--", "ibv_rc_pingpong", status=1).stderr
+    fabric.close()
+    sent = tshark(verbena.folder / "out/h1-1.pcap",
+                  f"infiniband.lrh.slid == {lid} && infiniband.bth.destqp > 1", "infiniband.lrh.sl")
+    assert [int(sl) for [sl] in sent] == 60 * [0] + 30 * [1]
 
 
 def test_what_does_not_fit_a_module_is_bad_input(verbena, built, network, scenario):
