@@ -2,7 +2,9 @@
 
 import json
 import re
+import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -162,11 +164,20 @@ def test_both_ends_recover_from_losses(echo_adapter):
     assert len(sends(asked)) > 90 and len(sends(answered)) > 90
 
 
+@pytest.fixture
+def up_with_own_nic(verbena, built, up):
+    def start(*options):
+        stock, verbena.program = verbena.program, built / "nic/own-nic"
+        fabric = up("star:hosts=2", *options)
+        verbena.program = stock
+        return fabric
+
+    return start
+
+
 @either_manager
-def test_stock_programs_run_on_the_users_nic(verbena, built, up, manager):
-    stock, verbena.program = verbena.program, built / "nic/own-nic"
-    fabric = up("star:hosts=2", "--sm", manager, "--out", "out", "--capture", "h1:1")
-    verbena.program = stock
+def test_stock_programs_run_on_the_users_nic(verbena, up_with_own_nic, manager):
+    fabric = up_with_own_nic("--sm", manager, "--out", "out", "--capture", "h1:1")
     for options in (["-s", 1000], ["-s", 1000, "--events"], ["-s", 1000, "--sl", 1]):
         said = client_and_server(fabric, ["ibv_ud_pingpong", "-n", 30, "-c", *options], client="h1")
         assert "30 iters in" in said and "invalid data" not in said
@@ -179,6 +190,18 @@ def test_stock_programs_run_on_the_users_nic(verbena, built, up, manager):
     sent = tshark(verbena.folder / "out/h1-1.pcap",
                   f"infiniband.lrh.slid == {lid} && infiniband.bth.destqp > 1", "infiniband.lrh.sl")
     assert [int(sl) for [sl] in sent] == 60 * [0] + 30 * [1]
+
+
+def test_the_users_driver_runs_on_the_users_nic(verbena, up_with_own_nic, examples, prefix):
+    driver, probe = examples / "own-driver", verbena.folder / "probe"
+    parts = [source for source in driver.glob("*.c") if source.name != "main.c"]
+    subprocess.run(["cc", f"-I{prefix}/include", f"-I{driver}", *parts,
+                    Path(__file__).parent / "programs/own_nic_probe.c", f"-L{prefix}/lib",
+                    f"-Wl,-rpath,{prefix}/lib", "-lverbena-device", "-o", probe], check=True)
+    fabric = up_with_own_nic()
+    # One port, verbs, no TCP engine and one event queue; then a bad doorbell.
+    assert fabric(probe, host="h1") == f"features 0x10101\nlid {fabric.lid('h1')}\nerror 2\n"
+    assert "PORT_ACTIVE" in fabric("ibv_devinfo", host="h1")
 
 
 def test_what_does_not_fit_a_module_is_bad_input(verbena, built, network, scenario):
