@@ -50,11 +50,7 @@ class WildDriver final : public Subnet, private driver::PciSlot::Owner {
 
   WildDriver() {
     platform.chip(host(0)).host_interface().function().set_error_observer(
-        [this](const entries::Event& event) {
-          // The manager's host answers a MAD to whichever address it claims to be from.
-          other_errors_ +=
-              may_have_sent_mads_ && event.code == raw(entries::Error::kBadEntry) ? 0 : 1;
-        });
+        [this](const entries::Event& /*event*/) { ++other_errors_; });
   }
 
  private:
@@ -63,7 +59,7 @@ class WildDriver final : public Subnet, private driver::PciSlot::Owner {
   static constexpr std::uint32_t kHeaderBytes = entries::kBytesOf<entries::QueueHeader>;
 
   static std::uint32_t address_of(std::uint32_t queue) {
-    return Memory::kBytes / 2 + queue * (kHeaderBytes + (1U << kLog2RingBytes));
+    return std::uint32_t{Memory::kBytes / 2} + queue * (kHeaderBytes + (1U << kLog2RingBytes));
   }
 
   driver::FunctionDriver& function() { return *session.hosts().driver(host(1)).device.function(); }

@@ -127,14 +127,18 @@ def command(attribute: int, layout: str, *operands: int | bytes) -> bytes:
     return act(POST_COMMAND, "H" + layout, attribute, *operands)
 
 
+def create_qp(number: int, kind: int, srq: int, send_ring: int) -> bytes:
+    return command(0xFF10, "3IBB2x3I4xQBB6xQBB", number, 0, 1, kind, 1, 1, 1, srq, send_ring, 2, 8,
+                   RECEIVE_RING, 2, 6)
+
+
 def created_qp(kind: int, srq: int = 0) -> list[bytes]:
     """With CQ 1, region 7 and a receive."""
     receive = struct.pack("<Q20xI8xQII", 1, 1, BUFFER, 4096, 7)
     return [command(0xFF13, "IIQBB", 1, 0, CQ_RING, 3, 6),
             command(0xFF14, "IIQBB", 1, 0, RECEIVE_RING, 2, 6),
             command(0xFF17, "3IB3x3Q", 7, 0, 1, 15, BUFFER, 0x3000, BUFFER),
-            command(0xFF10, "3IBB2x3I4xQBB6xQBB", QP, 0, 1, kind, 1, 1, 1, srq, SEND_RING, 2, 8,
-                    RECEIVE_RING, 2, 6),
+            create_qp(QP, kind, srq, SEND_RING),
             act(WRITE_MEMORY, "HI252x56s", RECEIVE_RING + 128, 1, receive),
             act(WRITE_BAR, "HI", 0x104, 1)]
 
@@ -175,9 +179,12 @@ def host() -> Seeds:
             uplink, hop, LISTEN, opening(3, 99, 80, CARD), page_pod(space=0))]
         yield pieces(*connected, act(POST_WORK_REQUEST) + SEND, act(CONSUME_ENTRIES, "B", 7),
                      act(POST_WORK_REQUEST) + work_request(8, bytes(4), 9))
-        rdma_init = struct.pack(">B15x4I8xI4xII16x", 0x10, QP, 1, 1, 1, 0x0C03_0000, 4, 4)
-        yield pieces(*created_qp(IWARP), *connected, act(POST_WORK_REQUEST) + rdma_init,
-                     *sent(IWARP, 2))
+        second_qp = create_qp(QP + 1, IWARP, 0, 0x3000)
+        bound = [act(POST_WORK_REQUEST) + struct.pack(">B3xI8x4I8xI4xII16x", 0x10, tid << 8,
+                                                      QP + tid, 1, 1, 1, 0x0C03_0000, 4, 4)
+                 for tid in (1, 0)]
+        for opcode in (0, 2, 4):
+            yield pieces(*created_qp(IWARP), second_qp, *connected, *bound, *sent(IWARP, opcode))
     for queue, mad_class in ((2, 1), (4, 4)):
         get = struct.pack(">4B12xH", 1, mad_class, 1, 1, 0x12)
         yield act(POST_ENTRY, "B5xBHI4x256s", queue, 1, 1, queue // 4, get)
