@@ -5,8 +5,12 @@ add_subdirectory(host)
 add_subdirectory(cosim)
 add_subdirectory(rtl_models)
 
+add_executable(foreign_function end_to_end/programs/foreign_function.cpp)
+target_compile_options(foreign_function PRIVATE ${VERBENA_WARNINGS})
+target_link_libraries(foreign_function PRIVATE verbena::cli verbena::platform)
+
 add_custom_target(end_to_end)
-add_dependencies(end_to_end programs run_core)
+add_dependencies(end_to_end programs run_core foreign_function)
 
 # Each Python file is one CTest test.
 file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS test_*.py)

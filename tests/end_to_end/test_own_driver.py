@@ -201,6 +201,14 @@ def test_a_driver_hears_of_a_chip_reset_and_recovers(up, built, cpu):
     assert_replays(fabric)
 
 
+def test_a_function_that_our_driver_does_not_know_is_lent_too(verbena, up, built):
+    verbena.program = BUILD / "tests/foreign_function"
+    fabric = up(STAR, "--record", "run.vrec")
+    for _ in range(2):
+        fabric(built / "device_rules", "copier", host="h2")
+    assert_replays(fabric)
+
+
 def test_a_driver_hears_of_the_end_of_the_fabric(verbena, up, built):
     fabric = up(STAR)
     driver = start_case(fabric, built, "fabric_ends")

@@ -267,6 +267,20 @@ static void hold(void) {
   wait_for_test();
 }
 
+/* For the function of foreign_function.cpp. */
+static void drive_copier(void) {
+  uint32_t words[2] = {0xC0FFEE, 0};
+  device = verbena_device_open();
+  CHECK(device != NULL && verbena_device_read_config(device, 0) == 0x1234);
+  CHECK(verbena_device_bar_bytes(device) == 0x400 && verbena_device_vectors(device) == 3);
+  CHECK(verbena_device_map(device, words, 0x5000, sizeof words, BOTH) == 0);
+  verbena_device_write(device, 0, 0x5000);
+  await_readable(verbena_device_interrupt_fd(device, 2));
+  CHECK(words[1] == words[0]);
+  verbena_device_write(device, 0, 0x5004);
+  CHECK(next_fault().iova == 0x5008);
+}
+
 int main(int argc, char** argv) {
   static const struct {
     const char* name;
@@ -275,6 +289,10 @@ int main(int argc, char** argv) {
       {"mistakes", mistakes},           {"arguments", arguments},   {"dma_faults", dma_faults},
       {"lost_memory", lost_memory},     {"chip_reset", chip_reset}, {"fabric_ends", fabric_ends},
       {"unmapped_data", unmapped_data}, {"accept_one", accept_one}, {"hold", hold}};
+  if (argc == 2 && strcmp(argv[1], "copier") == 0) {
+    drive_copier();
+    return 0;
+  }
   function_open(&nic.function);
   device = nic.function.device;
   nic_start(&nic);
