@@ -37,8 +37,10 @@ class Verbena:
         return done
 
     def run(self, source, *settings, options=(), status=0):
-        """Runs a scenario with KEY=VALUE settings, and returns its results."""
-        sets = [word for setting in settings for word in ("--set", setting)]
+        """Runs a scenario with KEY=VALUE settings, and returns its results. Most tests' answers are
+        arithmetic, so the hardware is ideal unless a setting says otherwise."""
+        sets = [word for setting in ("fabric.hardware=ideal", *settings)
+                for word in ("--set", setting)]
         self("run", source, "--out", "out", *sets, *options, status=status)
         results = json.loads((self.folder / "out" / "results.json").read_text())
         totals = results["totals"]

@@ -33,6 +33,9 @@ Findings find_route_faults(const Platform& platform, const Flows& flows);
 Findings find_congestion(const Platform& platform, const CongestionWatch& watch,
                          const report::Results& results);
 
+// credit-limited: links whose receiver's buffer is too small for their length and rate.
+Findings find_credit_limits(const Platform& platform, std::span<const report::PortResult> ports);
+
 // reordering: flows whose transport suffers from the packets that came late.
 Findings find_reordering(const formats::Scenario& scenario,
                          std::span<const report::FlowResult> flows);

@@ -21,7 +21,7 @@ WireUse wire_use(const link::Port& port, std::uint64_t bytes_before) {
   for (std::size_t index = port.phy().trainings().size(); index-- > 0;) {
     const link::Phy::Training& training = port.phy().trainings()[index];
     const std::uint64_t start = std::max(training.bytes_sent_before, bytes_before);
-    use.busy += training.rate.data_rate().time_for(end - start);
+    use.busy += port.phy().usable_rate(training.rate).time_for(end - start);
     if (!use.rate || end - start > most) {
       use.rate = training.rate;
       most = end - start;

@@ -67,7 +67,8 @@ void WaitSnapshot::add_lanes(PortWatch& watch) {
 
   // Packets and credits under way are in no queue, so a full buffer looks less than full. A port
   // that sends on another VL counts no wait, and then the buffer alone must tell.
-  const std::uint32_t size = raw(platform_.scenario().switches.buffer_per_vl);
+  const std::uint32_t size =
+      raw(platform_.scenario().hardware_of(watch.ref.node).switches.buffer_per_vl);
   for (std::uint32_t lane = watch.first_lane; lane < lanes_.size(); ++lane) {
     lanes_[lane].marks = marks;
     if (stalled_lately || watch.lane_count > 1) {

@@ -11,8 +11,13 @@ using driver::Descriptor;
 using driver::FileError;
 
 Program::Program(ProgramIo& io, const ClientId& client, formats::NodeIndex host,
-                 driver::Driver& driver)
-    : io_(io), client_(client), host_(host), driver_(driver), memory_(io.memory_of(client)) {}
+                 driver::Driver& driver, const formats::HostSettings& times)
+    : io_(io),
+      client_(client),
+      host_(host),
+      driver_(driver),
+      memory_(io.memory_of(client)),
+      cpu_(std::make_shared<ProgramCpu>(memory_, driver.device, times)) {}
 
 Program::~Program() {
   *alive_ = false;
@@ -96,6 +101,9 @@ void Program::open(Descriptor descriptor, std::string_view request) {
     request.remove_prefix(name.size() + 1);
     offer = take_structure<MemoryOffer>(request);
     memory_->accept(offer);
+    if (offer.clock != 0) {
+      cpu_->start();
+    }
   }
   auto opened = driver::open_file({driver_, *this, descriptor, offer.mappable_base}, name);
   files_[descriptor] = std::move(opened);
@@ -127,6 +135,7 @@ void Program::set_readable(Descriptor descriptor, bool readable) {
     io_.send(client_,
              {{.kind = Kind::kReadable, .file = FileId{raw(descriptor)}, .value = readable}});
     if (readable) {
+      cpu_->notice();
       memory_->program_is_woken();
     }
   }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "verbena/cosim/bridge/program_cpu.hpp"
 #include "verbena/cosim/bridge/program_io.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/host/driver/device_files.hpp"
@@ -14,7 +15,8 @@ namespace verbena::live {
 // One program on a simulated host. It passes the program's system calls to the host's driver.
 class Program final : private driver::Process {
  public:
-  Program(ProgramIo& io, const ClientId& client, formats::NodeIndex host, driver::Driver& driver);
+  Program(ProgramIo& io, const ClientId& client, formats::NodeIndex host, driver::Driver& driver,
+          const formats::HostSettings& times);
   ~Program();
 
   // Throws BridgeError if the program breaks the protocol.
@@ -24,7 +26,8 @@ class Program final : private driver::Process {
   std::size_t open_file_count() const { return files_.size(); }
 
  private:
-  std::shared_ptr<HostMemory> memory() override { return memory_; }
+  std::shared_ptr<HostMemory> memory() override { return cpu_; }
+  Picoseconds post(std::uint32_t requests) override { return cpu_->post(requests); }
   driver::File* file(driver::Descriptor descriptor) override;
   void deliver(driver::Descriptor descriptor, std::string record) override;
   void set_readable(driver::Descriptor descriptor, bool readable) override;
@@ -39,6 +42,7 @@ class Program final : private driver::Process {
   formats::NodeIndex host_;
   driver::Driver& driver_;
   std::shared_ptr<ClientMemory> memory_;
+  std::shared_ptr<ProgramCpu> cpu_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
   std::set<driver::Descriptor> readable_;
   std::map<driver::Descriptor, std::unique_ptr<driver::File>> files_;

@@ -6,6 +6,7 @@
 #include "verbena/cosim/bridge/endpoint.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/firmware/wire/host_memory.hpp"
+#include "verbena/firmware/wire/units.hpp"
 #include "verbena/host/bridge/message.hpp"
 
 namespace verbena::driver {
@@ -24,6 +25,8 @@ class ClientMemory : public HostMemory {
   virtual void file_closed(bridge::FileId /*file*/) {}
   virtual void close() {}
   // These tell the clock of `--clock sim` what the program is doing; see ClockHolds.
+  virtual void set_post_time(Picoseconds /*time*/) {}
+  virtual void program_is_busy_until(Picoseconds /*time*/) {}
   virtual void program_posted() {}
   virtual void program_is_idle(std::uint32_t /*notices_seen*/) {}
   virtual void program_is_woken() {}

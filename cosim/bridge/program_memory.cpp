@@ -106,8 +106,14 @@ std::optional<Message> ProgramMemory::ask(Kind kind, std::string body) {
   return answer && answer->value == 0 ? std::move(answer) : std::nullopt;
 }
 
+void ProgramMemory::set_post_time(Picoseconds time) {
+  if (clock_ != 0) {
+    copy_to(clock_ + offsetof(SharedClock, post_picoseconds), bytes_of_value(time.count));
+  }
+}
+
 void ProgramMemory::show_time() {
-  shown_at_ = holds_.now();
+  shown_at_ = std::max(holds_.now(), busy_until_);
   leaps_shown_ = holds_.leaps();
   copy_to(clock_ + offsetof(SharedClock, picoseconds), bytes_of_value((shown_at_ - hidden_).count));
 }
@@ -130,8 +136,9 @@ bool ProgramMemory::spins_on_memory() {
 void ProgramMemory::program_posted() {
   const bool is_answer = std::exchange(owes_answer_, false);
   if (clock_ != 0) {
-    const Picoseconds unseen =
-        std::exchange(has_posted_, true) ? holds_.leaps() - leaps_shown_ : holds_.now() - shown_at_;
+    const Picoseconds unseen = std::exchange(has_posted_, true)
+                                   ? holds_.leaps() - leaps_shown_
+                                   : std::max(holds_.now() - shown_at_, Picoseconds{});
     hidden_ += unseen;
     leaps_shown_ = holds_.leaps();
     // A long run of posts that answer nothing is a stream, whose sender polls for completions.

@@ -23,6 +23,8 @@ class ProgramMemory final : public ClientMemory {
   bool read(std::uint64_t address, wire::Bytes data) override;
   bool write(std::uint64_t address, wire::ConstBytes data, Purpose purpose) override;
 
+  void set_post_time(Picoseconds time) override;
+  void program_is_busy_until(Picoseconds time) override { busy_until_ = time; }
   void program_posted() override;
   void program_is_idle(std::uint32_t notices_seen) override;
   void program_is_woken() override;
@@ -43,6 +45,7 @@ class ProgramMemory final : public ClientMemory {
   std::optional<bridge::ProcessMemory> direct_;
   std::uint64_t clock_ = 0;
   std::uint64_t notices_ = 0;
+  Picoseconds busy_until_;
   Picoseconds shown_at_;
   Picoseconds leaps_shown_;
   Picoseconds hidden_;

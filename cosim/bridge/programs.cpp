@@ -82,7 +82,7 @@ void Programs::attach(const ClientId& client, const Message& request) {
   } catch (const InputError& error) {
     return io_.reply(client, request.call, ENODEV, error.what());
   }
-  programs_.try_emplace(client, io_, client, node, drivers_.driver(node));
+  programs_.try_emplace(client, io_, client, node, drivers_.driver(node), drivers_.times_of(node));
   driver::DeviceState& device = drivers_.driver(node).state;
   if (hosts_.try_emplace(node).second) {
     device.on_change([this, node] { update_sysfs(node); });

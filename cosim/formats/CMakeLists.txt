@@ -1,8 +1,18 @@
+# The program carries the hardware profiles, and users get copies to start from.
+foreach(name qdr fdr edr hdr ndr xdr)
+  file(READ profiles/${name}.toml ${name})
+  configure_file(profiles/${name}.toml ${PROJECT_BINARY_DIR}/share/verbena/profiles/${name}.toml COPYONLY)
+endforeach()
+set(profile_texts ${CMAKE_CURRENT_BINARY_DIR}/profile_texts.cpp)
+configure_file(profile_texts.cpp.in ${profile_texts} @ONLY)
+set_source_files_properties(${profile_texts} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 verbena_layer(formats
   SOURCES adaptive_reader.cpp blocks_reader.cpp bus_reader.cpp congestion_reader.cpp
           fault_reader.cpp firmware_reader.cpp generators.cpp host_list.cpp opensm_reader.cpp
           net_file_reader.cpp node_names.cpp offload_reader.cpp port_list_reader.cpp quantities.cpp
           routes_reader.cpp scenario.cpp scenario_traffic.cpp settings.cpp settings_toml.cpp
           topology.cpp topology_builder.cpp topology_reader.cpp topology_writer.cpp
+          cable_reader.cpp hardware_reader.cpp ${profile_texts}
   SEES verbena::wire verbena::text verbena::sm verbena::workload
   USES verbena::qos fmt::fmt PkgConfig::toml)

@@ -26,6 +26,7 @@ std::uint16_t tlp_size_of(const Setting& setting) {
 void read_bus(TableReader& keys, pci::BusSettings& bus) {
   keys.read("bus_rate", bus.payload_rate, &Setting::bit_rate, "1Mb/s", "100Tb/s");
   keys.read("bus_latency", bus.latency, &Setting::time, "0", "1ms");
+  keys.read("doorbell_carries_request", bus.doorbell_carries_request, &Setting::boolean);
   keys.read("pcie_generation", bus.generation, &Setting::integer, 0,
             pci::BusSettings::kLatestGeneration);
   keys.read("pcie_lanes", bus.lanes, lanes_of);

@@ -35,6 +35,9 @@ constexpr std::array<Unit, 8> kSizeUnits{{{"", 1},
                                           {"gib", 1 << 30}}};
 constexpr std::array<Unit, 5> kRatePrefixes{
     {{"", 1e-9}, {"k", 1e-6}, {"m", 1e-3}, {"g", 1}, {"t", 1e3}}};
+constexpr std::array<Unit, 5> kCountsPerSecond{
+    {{"", 1}, {"/s", 1}, {"k/s", 1e3}, {"m/s", 1e6}, {"g/s", 1e9}}};
+constexpr std::array<Unit, 3> kLengthUnits{{{"cm", 0.01}, {"m", 1}, {"km", 1e3}}};
 
 struct Quantity {
   double number;
@@ -95,6 +98,19 @@ std::optional<BitRate> parse_bit_rate(std::string_view written) {
   }
   // The one letter whose case has a meaning.
   return BitRate{quantity->unit[b] == 'B' && !spells_bit ? *rate * 8 : *rate};
+}
+
+std::optional<double> parse_per_second(std::string_view written) {
+  const auto quantity = split_quantity(written);
+  return quantity ? scale(*quantity, kCountsPerSecond) : std::nullopt;
+}
+
+std::optional<double> parse_metres(std::string_view written) {
+  const auto quantity = split_quantity(written);
+  if (!quantity) {
+    return std::nullopt;
+  }
+  return quantity->number == 0 && quantity->unit.empty() ? 0 : scale(*quantity, kLengthUnits);
 }
 
 std::optional<LinkWidth> parse_link_width(std::string_view written) {

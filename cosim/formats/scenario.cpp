@@ -4,11 +4,12 @@
 
 #include "verbena/cosim/formats/adaptive_reader.hpp"
 #include "verbena/cosim/formats/blocks_reader.hpp"
-#include "verbena/cosim/formats/bus_reader.hpp"
+#include "verbena/cosim/formats/cable_reader.hpp"
 #include "verbena/cosim/formats/congestion_reader.hpp"
 #include "verbena/cosim/formats/fault_reader.hpp"
 #include "verbena/cosim/formats/firmware_reader.hpp"
 #include "verbena/cosim/formats/generators.hpp"
+#include "verbena/cosim/formats/hardware_reader.hpp"
 #include "verbena/cosim/formats/offload_reader.hpp"
 #include "verbena/cosim/formats/opensm_reader.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
@@ -23,9 +24,6 @@
 
 namespace verbena::formats {
 namespace {
-
-// LRH, GRH, BTH, DETH and both CRCs. With the smallest MTU that is also more than a MAD's packet.
-constexpr std::uint32_t kLargestOverheadBytes = 74;
 
 Mtu mtu_of(const Setting& setting) {
   for (const Mtu mtu : {Mtu::k256, Mtu::k512, Mtu::k1024, Mtu::k2048, Mtu::k4096}) {
@@ -81,19 +79,6 @@ std::string opensm_engines_of(const Setting& setting) {
   return engines;
 }
 
-Blocks buffer_of(const Setting& setting) {
-  return blocks_for(setting.bytes("0", "64MiB"));
-}
-
-Blocks vl_buffer_of(const Setting& setting, Mtu mtu) {
-  const std::uint32_t packet = bytes_of(mtu) + kLargestOverheadBytes;
-  const Blocks buffer = buffer_of(setting);
-  if (buffer < blocks_for(packet)) {
-    setting.reject(fmt::format("at least {}B to hold a packet of the MTU", packet));
-  }
-  return buffer;
-}
-
 NodeIndex manager_host_of(const Setting& setting, const NodeNames& names,
                           const Topology& topology) {
   const auto hosts = names.hosts(setting.string(), setting.origin);
@@ -122,7 +107,11 @@ void read_fabric(const Setting* table, Scenario& scenario) {
   keys.read("link", link, &Setting::link_rate);
   keys.read("mtu", scenario.fabric.mtu, mtu_of);
   keys.read("vls", scenario.fabric.vls, vls_of);
-  keys.read("wire_delay", scenario.fabric.wire_delay, &Setting::time, "0", "1ms");
+  scenario.fabric.wire_delay =
+      read_delay(keys, "cable_length").value_or(scenario.fabric.wire_delay);
+  const Setting* hardware = keys.find("hardware");
+  // A misspelt key is reported before the topology is read, and so before the profiles are known.
+  read_link_keys(keys, scenario.hardware.front());
   keys.finish();
 
   if (topology == nullptr) {
@@ -130,6 +119,10 @@ void read_fabric(const Setting* table, Scenario& scenario) {
                      "fabric.topology is required: a topology file or a generator");
   }
   scenario.topology = topology_of(*topology, link, scenario.warnings);
+  choose_hardware(hardware, scenario);
+  for (Hardware& each : scenario.hardware) {
+    read_link_keys(keys, each);
+  }
   if (routes != nullptr) {
     scenario.manager.options.tables =
         read_routes(file_of(*routes), scenario.topology, scenario.warnings);
@@ -138,20 +131,27 @@ void read_fabric(const Setting* table, Scenario& scenario) {
 }
 
 void read_switch(const Setting* table, Scenario& scenario) {
-  SwitchSettings& settings = scenario.switches;
   TableReader keys(table);
-  keys.read("latency", settings.latency, &Setting::time, "0", "1ms");
-  keys.read("buffer_per_vl", settings.buffer_per_vl, vl_buffer_of, scenario.fabric.mtu);
-  keys.read("shared_buffer", settings.shared_buffer, buffer_of);
+  for (Hardware& each : scenario.hardware) {
+    read_switch_keys(keys, scenario.fabric.mtu, each);
+  }
   read_adaptive(keys, scenario.manager);
   keys.finish();
 }
 
-void read_nic(const Setting* table, Mtu mtu, NicSettings& settings) {
-  TableReader keys(table);
-  read_bus(keys, settings.bus);
-  keys.read("buffer_per_vl", settings.buffer_per_vl, vl_buffer_of, mtu);
-  keys.finish();
+void read_nic_and_host(const Setting* nic_table, const Setting* host_table, Scenario& scenario) {
+  TableReader nic(nic_table);
+  TableReader host(host_table);
+  for (Hardware& each : scenario.hardware) {
+    read_nic_keys(nic, scenario.fabric.mtu, each);
+    read_host_keys(host, each);
+  }
+  nic.finish();
+  host.finish();
+  // One who has chosen the link needs no telling.
+  if (nic.find("pcie_generation") == nullptr && nic.find("pcie_lanes") == nullptr) {
+    warn_of_slow_buses(scenario);
+  }
 }
 
 void warn_of_opensm(const sm::QosPolicy& policy, Warnings& warnings) {
@@ -258,6 +258,14 @@ void note_given_settings(const Setting& table, Scenario& scenario) {
 
 }  // namespace
 
+std::vector<std::string> Scenario::profile_names() const {
+  std::vector<std::string> names;
+  for (const Hardware& each : hardware) {
+    names.push_back(each.name);
+  }
+  return names;
+}
+
 Scenario load_scenario(const std::string& input, const std::vector<std::string>& overrides,
                        BareTopology bare) {
   if (input.empty()) {
@@ -273,8 +281,8 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
 
   // A misspelt table comes first, since it explains what then seems to be missing.
   TableReader tables(&root);
-  for (const char* name : {"fabric", "switch", "nic", "offload", "sm", "congestion", "blocks",
-                           "firmware", "flow", "sink", "fault", "run"}) {
+  for (const char* name : {"fabric", "cable", "switch", "nic", "host", "offload", "sm",
+                           "congestion", "blocks", "firmware", "flow", "sink", "fault", "run"}) {
     tables.find(name);
   }
   tables.finish();
@@ -288,7 +296,8 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   }
   read_fabric(tables.find("fabric"), scenario);
   const NodeNames names(scenario.topology);
-  read_nic(tables.find("nic"), scenario.fabric.mtu, scenario.nics);
+  read_cables(tables.find("cable"), names, scenario);
+  read_nic_and_host(tables.find("nic"), tables.find("host"), scenario);
   read_offload(tables.find("offload"), names, scenario);
   read_congestion(tables.find("congestion"), scenario);
   read_manager(tables.find("sm"), names, scenario);

@@ -9,9 +9,9 @@
 
 #include "verbena/cosim/formats/fault.hpp"
 #include "verbena/cosim/formats/given_settings.hpp"
+#include "verbena/cosim/formats/hardware.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
-#include "verbena/firmware/wire/pci.hpp"
 #include "verbena/host/sm/options.hpp"
 #include "verbena/host/text/input_error.hpp"
 #include "verbena/host/workload/profile.hpp"
@@ -22,17 +22,12 @@ struct FabricSettings {
   Mtu mtu = Mtu::k2048;
   VlCount vls = VlCount::k8;
   Picoseconds wire_delay = nanoseconds(10);
-};
+  std::map<PortRef, Picoseconds> cable_delays;  // of the cables that differ, at both ends
 
-struct SwitchSettings {
-  Picoseconds latency = nanoseconds(100);
-  Blocks buffer_per_vl = blocks_for(50 * 1024);
-  Blocks shared_buffer{};
-};
-
-struct NicSettings {
-  pci::BusSettings bus;
-  Blocks buffer_per_vl = blocks_for(50 * 1024);
+  Picoseconds delay_of(PortRef port) const {
+    const auto found = cable_delays.find(port);
+    return found != cable_delays.end() ? found->second : wire_delay;
+  }
 };
 
 // What happens to a share of the IP packets that a NIC sends, and of those from a TAP device.
@@ -148,8 +143,8 @@ struct Scenario {
   GivenSettings given_settings;
   Topology topology;
   FabricSettings fabric;
-  SwitchSettings switches;
-  NicSettings nics;
+  std::vector<Hardware> hardware{1};  // the profiles in use, with the scenario's own keys on top
+  std::vector<std::uint8_t> node_hardware;  // by node, its place there; empty if all have the first
   OffloadSettings offload;
   ManagerSettings manager;
   BlockSettings blocks;
@@ -159,6 +154,11 @@ struct Scenario {
   std::vector<Fault> faults;  // in the order of their times
   RunSettings run;
   std::vector<std::string> warnings;  // each starts with its file and line
+
+  const Hardware& hardware_of(NodeIndex node) const {
+    return hardware[node_hardware.empty() ? 0 : node_hardware[raw(node)]];
+  }
+  std::vector<std::string> profile_names() const;
 };
 
 // What a topology file or generator stands for when it is given in place of a scenario.

@@ -116,6 +116,14 @@ BitRate Setting::bit_rate(std::string_view least, std::string_view most) const {
   return quantity(*this, parse_bit_rate, R"(a rate such as "100Gb/s" or "4xEDR")", least, most);
 }
 
+double Setting::per_second(std::string_view least, std::string_view most) const {
+  return quantity(*this, parse_per_second, R"(a rate such as "200M/s")", least, most);
+}
+
+double Setting::metres(std::string_view least, std::string_view most) const {
+  return quantity(*this, parse_metres, "a length with a unit (cm, m or km)", least, most);
+}
+
 LinkRate Setting::link_rate() const {
   const auto rate = parse_link_rate(text);
   if (!rate) {
@@ -149,7 +157,9 @@ TableReader::TableReader(const Setting* table) : table_(table) {
 }
 
 const Setting* TableReader::find(std::string_view name) {
-  known_.push_back(name);
+  if (std::ranges::find(known_, name) == known_.end()) {
+    known_.push_back(name);
+  }
   if (table_ == nullptr) {
     return nullptr;
   }

@@ -115,6 +115,10 @@ driver::Driver& Hosts::driver(NodeIndex node) {
   return host(node).driver;
 }
 
+const formats::HostSettings& Hosts::times_of(NodeIndex node) const {
+  return platform_.scenario().hardware_of(node).hosts;
+}
+
 std::uint64_t Hosts::mads_sent(NodeIndex node) const {
   return hosts_[raw(node)] ? hosts_[raw(node)]->function.mads_posted() : 0;
 }

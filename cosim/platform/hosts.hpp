@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "verbena/cosim/formats/hardware.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/host/driver/driver.hpp"
 
@@ -22,6 +23,7 @@ class Hosts {
   }
 
   driver::Driver& driver(formats::NodeIndex node);
+  const formats::HostSettings& times_of(formats::NodeIndex node) const;
 
   std::uint64_t mads_sent(formats::NodeIndex node) const;
   std::size_t agent_count() const;

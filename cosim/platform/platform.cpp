@@ -14,13 +14,22 @@ namespace {
 
 // It is part of a switch's latency, so it can be no longer. With the cable's delay it is the
 // lookahead between two nodes, which must be at least a cycle.
-Picoseconds phy_latency(const formats::Scenario& scenario) {
-  constexpr Picoseconds kPhyLatency = nanoseconds(10);
-  return std::max(std::min(kPhyLatency, scenario.switches.latency),
-                  sim::kCycle - scenario.fabric.wire_delay);
+Picoseconds phy_latency(const formats::Hardware& hardware, Picoseconds shortest_cable) {
+  return std::max(std::min(hardware.phy_latency, hardware.switches.latency),
+                  sim::kCycle - shortest_cable);
 }
 
-chip::Straps straps_for(const formats::Node& node, const formats::Scenario& scenario) {
+Picoseconds shortest_cable(const formats::FabricSettings& fabric) {
+  Picoseconds shortest = fabric.wire_delay;
+  for (const auto& [port, delay] : fabric.cable_delays) {
+    shortest = std::min(shortest, delay);
+  }
+  return shortest;
+}
+
+chip::Straps straps_for(const formats::Node& node, const formats::Hardware& hardware, VlCount vls,
+                        Picoseconds shortest_cable) {
+  const Picoseconds phy = phy_latency(hardware, shortest_cable);
   chip::Straps straps{.type = node.type,
                       .guid = node.guid,
                       .system_guid = node.system_guid,
@@ -28,21 +37,21 @@ chip::Straps straps_for(const formats::Node& node, const formats::Scenario& scen
                       .device_id = node.device_id,
                       .description = node.description,
                       .enhanced_port0 = node.enhanced_port0,
-                      .bus = scenario.nics.bus};
+                      .bus = hardware.nics.bus};
   for (const formats::Port& port : node.ports) {
-    straps.ports.push_back({port.guid, port.rate, scenario.fabric.vls, port.lid, port.lmc});
+    straps.ports.push_back({port.guid, port.rate, vls, port.lid, port.lmc, hardware.link_overhead});
   }
   if (node.is_switch()) {
-    straps.input = {{scenario.switches.buffer_per_vl, scenario.switches.shared_buffer},
-                    phy_latency(scenario),
-                    scenario.switches.latency};
+    straps.input = {{hardware.switches.buffer_per_vl, hardware.switches.shared_buffer},
+                    phy,
+                    hardware.switches.latency};
     // Tools ask port 0 which speeds the whole switch knows.
     LinkRate& port0 = straps.ports[0].best_rate;
     for (const formats::Port& port : node.ports) {
       port0.speed = std::max(port0.speed, port.rate.speed);
     }
   } else {
-    straps.input = {{scenario.nics.buffer_per_vl}, phy_latency(scenario)};
+    straps.input = {{hardware.nics.buffer_per_vl}, phy};
   }
   return straps;
 }
@@ -61,28 +70,34 @@ Platform::Platform(const formats::Scenario& scenario, RtlOptions rtl)
   if (const auto& tap = scenario.offload.tap) {
     ethernet_ = std::make_unique<offload::EthernetUplink>(context_.calendar, tap->mtu);
   }
+  const Picoseconds shortest = shortest_cable(scenario.fabric);
   for (const formats::Node& node : topology().nodes) {
-    add_node(node);
+    add_node(node, shortest);
   }
   for (const PortRef end : topology().links()) {
-    cabling_.connect(end_of(end), end_of(topology()[end].peer.value()), scenario.fabric.wire_delay);
+    cabling_.connect(end_of(end), end_of(topology()[end].peer.value()),
+                     scenario.fabric.delay_of(end));
   }
 }
 
 Platform::~Platform() = default;
 
-void Platform::add_node(const formats::Node& node) {
+void Platform::add_node(const formats::Node& node, Picoseconds shortest_cable) {
   // Users' names may hold what SystemC does not allow in one.
   const std::string name = fmt::format("node{}", nodes_.size());
-  const chip::Straps straps = straps_for(node, scenario_);
   const auto index = static_cast<NodeIndex>(nodes_.size());
+  const formats::Hardware& hardware = scenario_.hardware_of(index);
+  const chip::Straps straps = straps_for(node, hardware, scenario_.fabric.vls, shortest_cable);
   blocks::BlockFactory& blocks = blocks_.factory_for(index);
   Node& made = nodes_.emplace_back();
   if (node.is_switch()) {
     made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context_, straps, blocks);
   } else {
-    made.chip = std::make_unique<chip::NicChip>(name.c_str(), context_, straps, blocks,
-                                                offload_straps(index));
+    made.chip = std::make_unique<chip::NicChip>(
+        name.c_str(), context_, straps, blocks,
+        chip::TransportStraps{hardware.nics.latency, hardware.nics.engine_rate,
+                              hardware.nics.message_interval, hardware.nics.out_of_order},
+        offload_straps(index));
     if (scenario_.manager.options.adaptive.mode != AdaptiveMode::kOff) {
       nic(index).count_reordering();
     }
@@ -236,7 +251,8 @@ void Platform::unplug(PortRef port) {
 }
 
 void Platform::plug(PortRef a, PortRef b) {
-  cabling_.plug(end_of(checked(a)), end_of(checked(b)), scenario_.fabric.wire_delay);
+  cabling_.plug(end_of(checked(a)), end_of(checked(b)),
+                std::max(scenario_.fabric.delay_of(a), scenario_.fabric.delay_of(b)));
 }
 
 void Platform::set_noise(PortRef port, const link::Noise& noise) {

@@ -115,7 +115,7 @@ class Platform {
   };
 
   void refuse_flows_at(NodeIndex node) const;
-  void add_node(const formats::Node& node);
+  void add_node(const formats::Node& node, Picoseconds shortest_cable);
   chip::OffloadStraps offload_straps(NodeIndex node);
   PortRef checked(PortRef port) const;
   void alert_neighbour(PortRef port);

@@ -28,6 +28,8 @@ class Recorder::Memory final : public live::ClientMemory {
     real_->close();
     recorder_ = nullptr;
   }
+  void set_post_time(Picoseconds time) override { real_->set_post_time(time); }
+  void program_is_busy_until(Picoseconds time) override { real_->program_is_busy_until(time); }
   void program_posted() override { real_->program_posted(); }
   void program_is_idle(std::uint32_t notices) override { real_->program_is_idle(notices); }
   void program_is_woken() override { real_->program_is_woken(); }

@@ -125,7 +125,8 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
   write_member(out, "run",
                {{"warmup_ns", scenario.run.warmup.in_nanoseconds()},
                 {"duration_ns", results.duration.in_nanoseconds()},
-                {"seed", scenario.run.seed}});
+                {"seed", scenario.run.seed},
+                {"hardware", scenario.profile_names()}});
   const SubnetResult& subnet = results.subnet;
   write_member(out, "subnet",
                {{"manager", subnet.manager ? topology[*subnet.manager].name : ""},

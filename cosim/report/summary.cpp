@@ -73,7 +73,7 @@ std::string packet_totals(const Totals& totals) {
 std::string run_setting(const formats::Scenario& scenario, const Results& results) {
   const Topology& topology = scenario.topology;
   const SubnetResult& subnet = results.subnet;
-  std::string text = summarise(topology);
+  std::string text = summarise(topology) + line("Hardware", listed(scenario.profile_names()));
   if (subnet.manager) {
     text += line("Subnet", fmt::format("up after {} and {} from {}, {} routing",
                                        readable(subnet.up_after), counted(subnet.mads, "MAD"),

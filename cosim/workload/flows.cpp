@@ -229,8 +229,8 @@ void Flows::launch(std::size_t flow_index) {
     Source& source = sources_.emplace_back(
         flow_index, port.node,
         traffic::Application(profile, sender.reachable,
-                             LinkRate{link.width, link.speed}.data_rate(), {profile.sl, mtu},
-                             random.fork(raw(port.node)), path_to),
+                             platform_.port(port).phy().usable_rate({link.width, link.speed}),
+                             {profile.sl, mtu}, random.fork(raw(port.node)), path_to),
         started_at_);
     if (traffic::is_offloaded(profile.transport)) {
       offloaded_sources_.emplace(platform_.peek<regs::port::Address>(port).lid, tag);

@@ -120,7 +120,7 @@ std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
     const link::Port& port =
         platform_.port({host, *platform_.topology()[host].first_cabled_port()});
     const double wire_ns =
-        wire_bytes * 8 / port.phy().fastest_rate().data_rate().gigabits_per_second;
+        wire_bytes * 8 / port.phy().usable_rate(port.phy().fastest_rate()).gigabits_per_second;
     return static_cast<double>(bytes) * 8 / std::max(duration.in_nanoseconds(), wire_ns);
   };
   const std::vector<double> wire_bytes_sent = wire_bytes_by_host();

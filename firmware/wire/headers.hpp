@@ -146,6 +146,7 @@ inline constexpr Field<PKey> kPKey{16, 16};
 inline constexpr Field<> kCongestion{32, 8};  // FECN, BECN and reserved bits
 inline constexpr Field<Qpn> kDestinationQp{40, 24};
 inline constexpr Field<bool> kAckRequest{64, 1};
+inline constexpr Field<bool> kMayReorder{65, 1};  // reserved in the standard
 inline constexpr Field<> kPsn{72, 24};
 }  // namespace bth
 

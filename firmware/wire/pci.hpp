@@ -38,8 +38,10 @@ struct BusSettings {
   }
 
   Picoseconds latency = nanoseconds(250);  // one way
-  std::optional<BitRate> payload_rate;     // each way
-  std::uint8_t generation = 0;             // 0 is a link without a limit
+  Picoseconds memory_latency;              // that the host adds to the round trip of a read
+  bool doorbell_carries_request = false;
+  std::optional<BitRate> payload_rate;  // each way
+  std::uint8_t generation = 0;          // 0 is a link without a limit
   std::uint8_t lanes = 16;
   std::uint16_t overhead = 24;           // bytes of a TLP: framing, header and LCRC
   std::uint16_t max_payload = 256;       // of a TLP

@@ -81,8 +81,9 @@ struct MemoryOffer {
 };
 
 struct SharedClock {
-  std::int64_t picoseconds = 0;  // of the last thing that the program could notice
-  std::uint64_t notices = 0;     // how many there were, counted after each
+  std::int64_t picoseconds = 0;       // of the last thing that the program could notice
+  std::uint64_t notices = 0;          // how many there were, counted after each
+  std::int64_t post_picoseconds = 0;  // that posting a request takes
 };
 
 // What starts the body of a DMA request, and of a command's reply.

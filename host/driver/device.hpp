@@ -28,7 +28,8 @@ class DmaMapper {
 // A NIC's doorbells.
 class QueueDevice : public virtual DmaMapper {
  public:
-  virtual void ring_doorbell(ContextNumber qp) = 0;
+  // For this many new requests, or with 0 for all that the ring holds.
+  virtual void ring_doorbell(ContextNumber qp, std::uint32_t requests) = 0;
   virtual void arm(ContextNumber cq, bool solicited_only) = 0;
 
  protected:

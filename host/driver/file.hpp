@@ -8,6 +8,7 @@
 #include <string>
 
 #include "verbena/firmware/wire/host_memory.hpp"
+#include "verbena/firmware/wire/units.hpp"
 
 namespace verbena::driver {
 
@@ -32,6 +33,8 @@ class Process {
 
   // It may be used for as long as it is held; once the program has gone, every access fails.
   virtual std::shared_ptr<HostMemory> memory() = 0;
+  // It posts this many requests in one call. Returns when it will have done so, which may be past.
+  virtual Picoseconds post(std::uint32_t /*requests*/) { return {}; }
   // Null if that is no open device file.
   virtual File* file(Descriptor descriptor) = 0;
   // For umad files, whose records wait in the program.

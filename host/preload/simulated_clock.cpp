@@ -6,6 +6,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstring>
@@ -39,6 +40,7 @@ struct State {
   std::atomic<std::int64_t> own_ns = 0;  // that the program has added by reading and sleeping
   std::atomic<std::int64_t> last_elapsed_ns = 0;
   std::atomic<std::int64_t> last_picoseconds = 0;
+  std::atomic<std::int64_t> posted_at = 0;  // when its latest post ends, in picoseconds
   std::atomic<std::int64_t> silent_since_ns = 0;
   std::atomic<unsigned> readings = 0;  // since simulated time last moved
   std::atomic<bool> polling = false;
@@ -58,8 +60,12 @@ std::int64_t own_step_ns() {
   return now - state.silent_since_ns > kSilenceNs ? 10 * kHurriedStepNs : 0;
 }
 
+std::int64_t simulated_picoseconds() {
+  return std::max(std::atomic_ref(state.shared.picoseconds).load(), state.posted_at.load());
+}
+
 std::int64_t simulated_ns() {
-  const std::int64_t picoseconds = std::atomic_ref(state.shared.picoseconds).load();
+  const std::int64_t picoseconds = simulated_picoseconds();
   if (state.last_picoseconds.exchange(picoseconds) != picoseconds) {
     state.readings = 0;
     state.silent_since_ns = 0;
@@ -147,6 +153,10 @@ void program_slept(const timespec& length) {
     state.own_ns += std::max<std::int64_t>(due - simulated_ns() - state.own_ns, 0);
     state.last_elapsed_ns = due;
   }
+}
+
+void program_posted() {
+  state.posted_at = simulated_picoseconds() + state.shared.post_picoseconds;
 }
 
 void program_found_no_completion() {

@@ -22,6 +22,7 @@ std::int64_t wall_ns(clockid_t clock);
 std::optional<timespec> simulated_time(clockid_t clock);
 // Makes the clocks show at least this much more than at their last reading.
 void program_slept(const timespec& length);
+void program_posted();
 void program_found_no_completion();
 
 // A new program's loader reads the time stamp counter before any handler is there.

@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_rxe.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstddef>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "verbena/firmware/wire/verbs.hpp"
 #include "verbena/firmware/wire/verbs_commands.hpp"
@@ -87,7 +90,7 @@ void UverbsFile::write(std::string_view data) {
       if (body_of<ib_uverbs_post_send>(data).wr_count != 0) {
         fail_with(EINVAL);
       }
-      return dead_ ? fail_with(EIO) : ring_doorbell(data);
+      return dead_ ? fail_with(EIO) : post_send(data);
     case IB_USER_VERBS_CMD_CREATE_QP:
       return create_qp(data);
     case IB_USER_VERBS_CMD_MODIFY_QP:
@@ -108,7 +111,29 @@ void UverbsFile::write(std::string_view data) {
   }
 }
 
+// Under the simulated clock the program runs ahead of the fabric, so its doorbell says how many
+// requests it is for, and the NIC takes no later one early.
+void UverbsFile::post_send(std::string_view command) {
+  if (!traps_time_stamp_counter()) {
+    return ring_doorbell(command);
+  }
+  auto post = body_of<ib_uverbs_post_send>(command);
+  if (const std::lock_guard lock(mutex_); send_rings_.contains(QpHandle{post.qp_handle})) {
+    SendRing& ring = send_rings_[QpHandle{post.qp_handle}];
+    std::uint32_t producer = ring.producer;
+    if (pread(descriptor(), &producer, sizeof producer, ring.producer_offset) < 0) {
+      fail_with(errno);
+    }
+    post.wr_count = (producer - std::exchange(ring.producer, producer)) & ring.index_mask;
+  }
+  ring_doorbell(std::string(command.substr(0, sizeof(ib_uverbs_cmd_hdr))) +
+                bytes_of_structure(post));
+}
+
 void UverbsFile::ring_doorbell(std::string_view command) {
+  if (traps_time_stamp_counter()) {
+    program_posted();
+  }
   forward_write(command);
   if (traps_time_stamp_counter()) {
     note_busy();
@@ -130,10 +155,18 @@ void UverbsFile::run_with_new_channel(std::string_view command) {
 
 void UverbsFile::create_qp(std::string_view command) {
   run_command(command);
-  ib_uverbs_create_qp_resp made{};
+  struct {
+    ib_uverbs_create_qp_resp qp;
+    rxe_create_qp_resp rings;
+  } response{};
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  std::memcpy(&made, reinterpret_cast<void*>(body_of<std::uint64_t>(command)), sizeof made);
+  std::memcpy(&response, reinterpret_cast<void*>(body_of<std::uint64_t>(command)), sizeof response);
+  const ib_uverbs_create_qp_resp& made = response.qp;
   const std::lock_guard lock(mutex_);
+  // The ring has one slot more than the requests that it holds.
+  send_rings_[QpHandle{made.qp_handle}] = {
+      static_cast<off_t>(response.rings.sq_mi.offset + offsetof(rxe_queue_buf, producer_index)),
+      made.max_send_wr};
   numbers_[QpHandle{made.qp_handle}] = Qpn{made.qpn};
   handles_[Qpn{made.qpn}] = QpHandle{made.qp_handle};
   has_made_qp_ = true;
@@ -166,6 +199,7 @@ void UverbsFile::destroy_qp(std::string_view command) {
     if (const auto number = numbers_.extract(qp)) {
       handles_.erase(number.mapped());
       flushing_.erase(qp);
+      send_rings_.erase(qp);
     }
   };
   try {

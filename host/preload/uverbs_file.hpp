@@ -36,10 +36,17 @@ class UverbsFile final : public DeviceFile, public std::enable_shared_from_this<
   void completion_failed(Qpn qp);
 
  private:
+  struct SendRing {
+    off_t producer_offset = 0;  // in this file
+    std::uint32_t index_mask = 0;
+    std::uint32_t producer = 0;  // at the last doorbell
+  };
+
   // The driver makes this file readable when the NIC was reset.
   void readability_changed(bool /*readable*/) override { dead_ = true; }
   void connection_lost() override;
 
+  void post_send(std::string_view command);
   void ring_doorbell(std::string_view command);
   void run_with_new_channel(std::string_view command);
   void create_qp(std::string_view command);
@@ -54,6 +61,7 @@ class UverbsFile final : public DeviceFile, public std::enable_shared_from_this<
   std::mutex mutex_;  // also keeps a doorbell from following its queue pair's destruction
   std::map<QpHandle, Qpn> numbers_;
   std::map<Qpn, QpHandle> handles_;
+  std::map<QpHandle, SendRing> send_rings_;
   std::set<QpHandle> flushing_;
 };
 

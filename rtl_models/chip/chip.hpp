@@ -101,7 +101,7 @@ class Chip : public sc_core::sc_module,
   // Firmware has sent this to a LID or out of a port.
   virtual void transmit_mad(const MadDescriptor& descriptor) = 0;
   // From the host interface. Both doorbells are false if there is no such context.
-  virtual bool ring_doorbell(ContextNumber /*qp*/) { return false; }
+  virtual bool ring_doorbell(ContextNumber /*qp*/, std::uint32_t /*requests*/) { return false; }
   virtual bool arm(ContextNumber /*cq*/, bool /*solicited_only*/) { return false; }
   // Null if the chip has no TCP engine.
   virtual pcie::SubmissionQueue::Consumer* offload_consumer() { return nullptr; }

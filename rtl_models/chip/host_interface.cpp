@@ -24,8 +24,8 @@ Guid HostInterface::node_guid() const {
   return chip_.registers_.node_guid.value;
 }
 
-bool HostInterface::ring_doorbell(ContextNumber qp) {
-  return chip_.ring_doorbell(qp);
+bool HostInterface::ring_doorbell(ContextNumber qp, std::uint32_t requests) {
+  return chip_.ring_doorbell(qp, requests);
 }
 
 bool HostInterface::arm(ContextNumber cq, bool solicited_only) {

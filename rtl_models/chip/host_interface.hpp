@@ -32,7 +32,7 @@ class HostInterface final : private pcie::Function::Core {
   regs::bar::Features features() const override;
   Guid node_guid() const override;
   bool is_ready() const override { return !is_resetting_; }
-  bool ring_doorbell(ContextNumber qp) override;
+  bool ring_doorbell(ContextNumber qp, std::uint32_t requests) override;
   bool arm(ContextNumber cq, bool solicited_only) override;
 
   bool has_room(entries::Queue queue) override;

@@ -133,7 +133,7 @@ void Phy::train(sim::LinkOffer offer) {
     trainings_.push_back({*rate, port_.counters().bytes_sent()});
   }
   byte_time_ =
-      static_cast<std::uint32_t>(rate->data_rate().time_for(1U << kByteTimeFraction).count);
+      static_cast<std::uint32_t>(usable_rate(*rate).time_for(1U << kByteTimeFraction).count);
   port_.owner().link_changed(port_);
 }
 

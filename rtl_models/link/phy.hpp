@@ -41,7 +41,8 @@ class Phy {
     std::uint64_t bytes_sent_before;
   };
 
-  Phy(Port& port, LinkRate best_rate) : best_rate_(best_rate), port_(port) {}
+  Phy(Port& port, LinkRate best_rate, double overhead)
+      : best_rate_(best_rate), overhead_(static_cast<float>(overhead)), port_(port) {}
 
   Picoseconds time_on_wire(std::uint32_t bytes) const {
     return {static_cast<std::int64_t>(std::uint64_t{bytes} * byte_time_ >> kByteTimeFraction)};
@@ -50,6 +51,10 @@ class Phy {
   // In order. A training that repeats the rate before it is left out.
   std::span<const Training> trainings() const { return trainings_; }
   LinkRate fastest_rate() const;
+  // What a link of that rate leaves for frames.
+  BitRate usable_rate(LinkRate rate) const {
+    return {rate.data_rate().gigabits_per_second * (1.0 - overhead_)};
+  }
 
   // From the cabling. With `direct_peer`, packets and flow control go past the TLM sockets, which
   // saves time and changes no result.
@@ -84,6 +89,7 @@ class Phy {
   std::vector<Training> trainings_;
   Picoseconds offers_void_until_;  // those were still in a cable that has been pulled
   LinkRate best_rate_;
+  float overhead_;
 
   // What each packet needs comes last, next to the port's own.
   Port& port_;

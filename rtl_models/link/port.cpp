@@ -81,7 +81,7 @@ class Port::RegisterHandlers {
 
 Port::Port(sim::Context& context, PortOwner& owner, PortNumber number, const PortStraps& straps,
            const InputStraps& input, blocks::BlockFactory& factory)
-    : phy_(*this, straps.best_rate),
+    : phy_(*this, straps.best_rate, straps.link_overhead),
       context_(context),
       owner_(owner),
       number_(number),

@@ -21,6 +21,7 @@ struct PortStraps {
   VlCount vls = VlCount::k8;
   Lid boot_lid = kNoLid;
   std::uint8_t boot_lmc = 0;
+  double link_overhead = 0;  // the share of the link's time that carries no frame
 };
 
 // What all the inputs of a chip are built with.

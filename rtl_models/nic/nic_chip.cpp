@@ -17,9 +17,10 @@ using link::DropReason;
 using sim::Packet;
 
 NicChip::NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
-                 blocks::BlockFactory& factory, OffloadStraps offload)
+                 blocks::BlockFactory& factory, const TransportStraps& transport,
+                 OffloadStraps offload)
     : Chip(name, context, straps, factory),
-      resources_{context, *this, tally_, bus_},
+      resources_{context, *this, tally_, bus_, transport},
       offload_(std::move(offload)) {
   for (link::Port& port : ports()) {
     port.ingress().set_prefetcher<&NicPrefetcher::arrival>();
@@ -89,8 +90,8 @@ offload::Card& NicChip::card() {
   return *card_;
 }
 
-bool NicChip::ring_doorbell(ContextNumber qp) {
-  return host_queues_ && host_queues_->ring_doorbell(qp);
+bool NicChip::ring_doorbell(ContextNumber qp, std::uint32_t requests) {
+  return host_queues_ && host_queues_->ring_doorbell(qp, requests);
 }
 
 bool NicChip::arm(ContextNumber cq, bool solicited_only) {

@@ -31,7 +31,8 @@ struct OffloadStraps {
 class NicChip final : public Chip {
  public:
   NicChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
-          blocks::BlockFactory& factory, OffloadStraps offload = {});
+          blocks::BlockFactory& factory, const TransportStraps& transport,
+          OffloadStraps offload = {});
   ~NicChip() override;
 
   void reset() override;
@@ -63,7 +64,7 @@ class NicChip final : public Chip {
   void link_changed(link::Port& port) override;
   void port_activated(link::Port& port) override;
   void transmit_mad(const MadDescriptor& descriptor) override;
-  bool ring_doorbell(ContextNumber qp) override;
+  bool ring_doorbell(ContextNumber qp, std::uint32_t requests) override;
   bool arm(ContextNumber cq, bool solicited_only) override;
   pcie::SubmissionQueue::Consumer* offload_consumer() override;
   void reset_engines() override;

@@ -134,7 +134,7 @@ regs::bar::Features Function::read(regs::bar::Features /*tag*/) const {
 }
 
 void Function::write(regs::bar::QpDoorbell doorbell) {
-  if (!core_.ring_doorbell(ContextNumber{doorbell.number})) {
+  if (!core_.ring_doorbell(ContextNumber{doorbell.number}, doorbell.requests)) {
     report(Error::kBadDoorbell, regs::bar::QpDoorbell::kPlace.address(), doorbell.encode());
   }
 }

@@ -23,7 +23,7 @@ class Function final : public ErrorSink {
     // False during a function level reset.
     virtual bool is_ready() const = 0;
     // Both are false if there is no such context.
-    virtual bool ring_doorbell(ContextNumber qp) = 0;
+    virtual bool ring_doorbell(ContextNumber qp, std::uint32_t requests) = 0;
     virtual bool arm(ContextNumber cq, bool solicited_only) = 0;
     // The host has asked for a function level reset, and DMA has stopped.
     virtual void reset_asked() = 0;

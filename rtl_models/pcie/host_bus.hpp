@@ -38,10 +38,14 @@ class HostBus {
 
   const pci::BusSettings& settings() const { return settings_; }
   Picoseconds latency() const { return settings_.latency; }
-  Picoseconds round_trip() const { return settings_.latency * 2; }
+  Picoseconds round_trip() const { return settings_.latency * 2 + settings_.memory_latency; }
+  // From the arrival of a queue pair's doorbell until its request is in the NIC.
+  Picoseconds request_delay() const {
+    return settings_.doorbell_carries_request ? Picoseconds{} : round_trip();
+  }
   // From a host's posting of a request until the request's first data can arrive: the doorbell, the
   // fetch of the request, and the fetch of its data.
-  Picoseconds post_to_data() const { return latency() + round_trip() * 2; }
+  Picoseconds post_to_data() const { return latency() + request_delay() + round_trip(); }
   // If not, every transfer ends as it starts.
   bool is_limited() const { return is_limited_; }
   void set_sink(HostSink& sink) { sink_ = &sink; }

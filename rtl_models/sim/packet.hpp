@@ -67,7 +67,8 @@ struct alignas(64) PacketCore {
   wire::Syndrome syndrome{};
   bool ack_request = false;
   bool solicited = false;
-  std::uint8_t marks = 0;  // FECN and the others of wire/congestion.hpp
+  bool may_reorder = false;  // switches may route it adaptively
+  std::uint8_t marks = 0;    // FECN and the others of wire/congestion.hpp
 
   // Local state.
   PortNumber output{};           // while a switch holds it back

@@ -74,6 +74,7 @@ bool parse(ConstBytes frame, Packet& packet) {
   packet.destination_qp = bth::kDestinationQp.get(header);
   packet.solicited = bth::kSolicited.get(header);
   packet.ack_request = bth::kAckRequest.get(header);
+  packet.may_reorder = bth::kMayReorder.get(header);
   packet.psn = bth::kPsn.get(header);
   const std::uint32_t padding = bth::kPadBytes.get(header);
   if (rest.size() < extended_header_bytes(packet.opcode) + padding) {

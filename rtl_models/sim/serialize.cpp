@@ -101,6 +101,7 @@ std::vector<std::uint8_t> serialize(const Packet& packet) {
   bth::kDestinationQp.set(header, packet.destination_qp);
   bth::kSolicited.set(header, packet.solicited);
   bth::kAckRequest.set(header, packet.ack_request);
+  bth::kMayReorder.set(header, packet.may_reorder);
   bth::kPsn.set(header, packet.psn);
   put_extended_headers(rest, packet);
   std::ranges::copy(packet.data(), rest.begin());

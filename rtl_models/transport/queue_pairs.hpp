@@ -133,7 +133,7 @@ class QueuePairs {
   virtual QpContext context(Qpn qp) const = 0;
   // To reset, it forgets its work. To error, it flushes all work, also that posted later.
   virtual void modify(Qpn qp, const QpContext& context) = 0;
-  // The doorbell has reached the NIC, which looks at the send queue after a read's round trip.
+  // The doorbell has reached the NIC, which looks at the send queue once it can have the request.
   virtual void ring_doorbell(Qpn qp) = 0;
   virtual void attach(Qpn qp, Lid mlid, Gid group) = 0;
   // False if it was not attached.

@@ -36,7 +36,7 @@ VlCount Routes::operational_vls(PortRef port) const {
 }
 
 BitRate Routes::rate(PortRef port) const {
-  return topology_.link_rate(port).data_rate();
+  return platform_.port(port).phy().usable_rate(topology_.link_rate(port));
 }
 
 BusyVls Routes::all_vls(PortRef port) const {

@@ -230,6 +230,7 @@ void Session::add_findings() {
   add(find_lane_faults(platform_, flows_, results_.ports));
   add(find_reordering(platform_.scenario(), results_.flows));
   if (measured) {
+    add(find_credit_limits(platform_, results_.ports));
     add(find_congestion(platform_, meters_->congestion(), results_));
   }
   add(find_outages(platform_, flows_, fault_meter_, now()));

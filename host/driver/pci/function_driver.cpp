@@ -102,9 +102,10 @@ AddressSpace FunctionDriver::map_memory(std::shared_ptr<HostMemory> memory) {
 }
 
 // A doorbell before the function is running could only be for a context that a reset has destroyed.
-void FunctionDriver::ring_doorbell(ContextNumber qp) {
+void FunctionDriver::ring_doorbell(ContextNumber qp, std::uint32_t requests) {
   if (state_ == State::kRunning) {
-    write_bar(slot_, regs::bar::QpDoorbell{raw(qp)});
+    write_bar(slot_, regs::bar::QpDoorbell{
+                         raw(qp), static_cast<std::uint8_t>(requests <= UINT8_MAX ? requests : 0)});
   }
 }
 

@@ -67,7 +67,7 @@ class FunctionDriver final : public Device,
 
   AddressSpace map_memory(std::shared_ptr<HostMemory> memory) override;
   void unmap_memory(AddressSpace space) override { slot_.unmap(space); }
-  void ring_doorbell(ContextNumber qp) override;
+  void ring_doorbell(ContextNumber qp, std::uint32_t requests) override;
   void arm(ContextNumber cq, bool solicited_only) override;
 
   Settings settings() const override { return *settings_; }

@@ -5,7 +5,8 @@
 namespace verbena::driver {
 
 UverbsFile::UverbsFile(const Opening& opening)
-    : device_(*opening.driver.device.queues()),
+    : clock_(opening.driver.device),
+      device_(*opening.driver.device.queues()),
       state_(opening.driver.state),
       verbs_(opening.driver.verbs),
       process_(opening.process),
@@ -32,8 +33,17 @@ UverbsFile::~UverbsFile() {
 void UverbsFile::write(wire::ConstBytes data) {
   const Request request(data, {}, {});
   const auto post = request.body<ib_uverbs_post_send>();
-  require(request.command() == IB_USER_VERBS_CMD_POST_SEND && post.wr_count == 0);
-  device_.ring_doorbell(get<Qp>(post.qp_handle)->number);
+  require(request.command() == IB_USER_VERBS_CMD_POST_SEND);
+  // The requests are in the ring. Under `--clock sim` the preload counts them, as the program may
+  // have posted many more by the simulated time of this doorbell.
+  const auto ring = [&nic = device_, qp = get<Qp>(post.qp_handle)->number, count = post.wr_count] {
+    nic.ring_doorbell(qp, count);
+  };
+  if (const Picoseconds time = process_.post(post.wr_count); time > clock_.now()) {
+    clock_.call_at(time, ring);
+  } else {
+    ring();
+  }
 }
 
 void UverbsFile::command(wire::ConstBytes data, Descriptor channel, Done done) {

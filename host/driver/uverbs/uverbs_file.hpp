@@ -84,6 +84,7 @@ class UverbsFile final : public File {
                std::string (*response)(Context&) = nullptr);
   std::shared_ptr<EventFile::Queue> channel(Descriptor descriptor) const;
 
+  Device& clock_;
   QueueDevice& device_;
   const DeviceState& state_;
   VerbsDevice& verbs_;

@@ -46,9 +46,9 @@ HostQueues::HostQueues(sim::Calendar& calendar, pcie::Function& function, QueueP
   };
 }
 
-bool HostQueues::ring_doorbell(ContextNumber qp) {
+bool HostQueues::ring_doorbell(ContextNumber qp, std::uint32_t requests) {
   if (const auto found = qps_.find(qp); found != qps_.end()) {
-    found->second.doorbell_rung();
+    found->second.doorbell_rung(requests);
   } else if (const auto fed = workloads_.find(qp);
              fed == workloads_.end() || !fed->second.is_created) {
     return false;

@@ -14,7 +14,7 @@ class HostQueues {
              std::function<TransportEngine&()> infiniband);
 
   // A doorbell has reached the NIC. Both are false if there is no such context.
-  bool ring_doorbell(ContextNumber qp);
+  bool ring_doorbell(ContextNumber qp, std::uint32_t requests = 0);
   bool arm(ContextNumber cq, bool solicited_only);
   // A simulated workload feeds the QP of this number, in place of rings in memory. Bind it before
   // firmware creates the QP. Unbinding stops the QP at once, as unmapping its memory would.

@@ -26,6 +26,8 @@ void WorkQueues::flush_abandoned_work() {
   sends_.rewind();
   sends_.refresh();
   rung_at_ = kNever;
+  counted_doorbells_.clear();
+  is_counting_ = false;
   while (const std::optional<SendWork> work = next_send()) {
     send_done(*work, WorkStatus::kFlushed);
   }
@@ -44,15 +46,49 @@ void WorkQueues::flush_abandoned_work() {
   }
 }
 
-std::optional<SendWork> WorkQueues::next_send() {
-  const Picoseconds round_trip = resources_.function.bus().round_trip();
-  if (sends_.waiting() == 0 && rung_at_ != kNever) {
-    fetched_at_ = std::exchange(rung_at_, kNever) + round_trip;
-    if (!sends_.refresh()) {
-      resources_.report_overrun(setup_.number);
-    }
+void WorkQueues::doorbell_rung(std::uint32_t requests) {
+  // More doorbells than the ring has slots cannot all be for requests.
+  if (requests == 0 || counted_doorbells_.size() > setup_.send_ring.place.capacity()) {
+    rung_at_ = std::min(rung_at_, resources_.calendar.now());
+  } else {
+    counted_doorbells_.push_back({resources_.calendar.now(), requests});
   }
-  const wire::ConstBytes slot = sends_.fetch();
+}
+
+void WorkQueues::refresh_sends() {
+  if (!sends_.refresh()) {
+    resources_.report_overrun(setup_.number);
+  }
+}
+
+// Takes up the doorbell that announced the next request.
+bool WorkQueues::may_fetch() {
+  const Picoseconds delay = resources_.function.bus().request_delay();
+  if (!counted_doorbells_.empty()) {
+    is_counting_ = true;
+    if (sends_.waiting() == 0) {
+      refresh_sends();
+    }
+    if (sends_.waiting() > 0) {
+      CountedDoorbell& oldest = counted_doorbells_.front();
+      fetched_at_ = oldest.time + delay;
+      if (--oldest.requests == 0) {
+        counted_doorbells_.pop_front();
+      }
+      return true;
+    }
+    counted_doorbells_.clear();
+  }
+  if (rung_at_ != kNever && (is_counting_ || sends_.waiting() == 0)) {
+    is_counting_ = false;
+    fetched_at_ = std::exchange(rung_at_, kNever) + delay;
+    refresh_sends();
+  }
+  return !is_counting_;
+}
+
+std::optional<SendWork> WorkQueues::next_send() {
+  const wire::ConstBytes slot = may_fetch() ? sends_.fetch() : wire::ConstBytes();
   if (slot.empty()) {
     return std::nullopt;
   }
@@ -60,7 +96,7 @@ std::optional<SendWork> WorkQueues::next_send() {
   work.signaled = work.signaled || setup_.signal_all;
   // Inline data comes with the request, and a read or an atomic has none to send.
   const bool gathers = !work.segments.empty() && work.opcode < WorkOpcode::kRead;
-  work.ready_at = fetched_at_ + (gathers ? round_trip : Picoseconds{});
+  work.ready_at = fetched_at_ + (gathers ? resources_.function.bus().round_trip() : Picoseconds{});
   if (setup_.type == QpType::kUd) {
     const auto found = resources_.addresses.find(handle);
     if (found != resources_.addresses.end() && found->second.domain == setup_.domain) {

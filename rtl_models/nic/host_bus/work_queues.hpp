@@ -6,6 +6,7 @@
 #include "verbena/rtl_models/nic/host_bus/regions.hpp"
 #include "verbena/rtl_models/nic/host_bus/work_formats.hpp"
 #include "verbena/rtl_models/pcie/function.hpp"
+#include "verbena/rtl_models/transport/ring.hpp"
 
 namespace verbena::chip {
 
@@ -59,7 +60,8 @@ class WorkQueues final : public QueuePairHost {
   WorkQueues(const QueueResources& resources, Setup setup);
 
   const Setup& setup() const { return setup_; }
-  void doorbell_rung() { rung_at_ = std::min(rung_at_, resources_.calendar.now()); }
+  // With 0 `requests`, for all that the ring holds.
+  void doorbell_rung(std::uint32_t requests);
   void discard_work();
   // The QP has lost a completion or a write. It raises an event, and soon enters its error state.
   void fail();
@@ -84,6 +86,13 @@ class WorkQueues final : public QueuePairHost {
   void raise(AsyncEvent event) override { resources_.raise(setup_.number, event); }
 
  private:
+  struct CountedDoorbell {
+    Picoseconds time;
+    std::uint32_t requests;
+  };
+
+  bool may_fetch();
+  void refresh_sends();
   Qpn qpn() const { return Qpn{raw(setup_.number)}; }
   void complete(CompletionQueue& cq, const CompletionEntry& entry, bool solicited,
                 HostMemory::Purpose purpose, const Landing& landing);
@@ -94,8 +103,11 @@ class WorkQueues final : public QueuePairHost {
   ProtectedMemory memory_;
   WorkRing sends_;
   std::optional<std::uint64_t> open_receive_;  // the id of one that was fetched and not completed
-  Picoseconds rung_at_ = kNever;  // the first doorbell since the send ring's index was last read
-  Picoseconds fetched_at_;        // when the requests that it announced can be in the NIC
+  Picoseconds rung_at_ =
+      kNever;               // the first doorbell for all, since the send ring's index was last read
+  Picoseconds fetched_at_;  // when the requests that it announced can be in the NIC
+  Ring<CountedDoorbell> counted_doorbells_;
+  bool is_counting_ = false;  // the ring may hold requests whose doorbells have yet to come
   bool failed_ = false;
 };
 

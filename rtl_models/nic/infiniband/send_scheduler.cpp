@@ -122,7 +122,7 @@ void SendScheduler::pass_to_lane(QpPacket made) {
 
 void SendScheduler::start(Lane& lane, QpPacket made) {
   lane.current = made;
-  if (nic_.bus.is_limited()) {
+  if (nic_.bus.is_limited() || nic_.straps.message_interval > Picoseconds{}) {
     if (const Picoseconds time = fetch(made); time > context().calendar.now()) {
       return context().calendar.at<&SendScheduler::stage>(time, this, &lane);
     }
@@ -139,8 +139,11 @@ Picoseconds SendScheduler::fetch(QpPacket made) {
     nic_.bus.book_write(context().calendar.now(), {.control = kDescriptor});
   }
   const bool is_first = is_request && wire::starts_message(packet.opcode);
-  return nic_.bus.book_read(made.qp->turn.data_at,
-                            {packet.payload_bytes, is_first ? kDescriptor : 0});
+  const Picoseconds fetched_at =
+      nic_.bus.book_read(made.qp->turn.data_at, {packet.payload_bytes, is_first ? kDescriptor : 0});
+  return is_first ? message_rate_.book(std::max(fetched_at, context().calendar.now()),
+                                       nic_.straps.message_interval)
+                  : fetched_at;
 }
 
 void SendScheduler::stage(Lane* lane) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "verbena/rtl_models/nic/infiniband/message_rate.hpp"
 #include "verbena/rtl_models/nic/nic_resources.hpp"
 #include "verbena/rtl_models/transport/queue_pair.hpp"
 
@@ -63,7 +64,7 @@ class SendScheduler final : public Scheduler, private PortClient {
   void rejoin(QueuePair* qp);
   void pass_to_lane(QpPacket made);
   void start(Lane& lane, QpPacket made);
-  // Books a packet's DMA, and returns when its payload is in the NIC.
+  // Books a packet's DMA, and returns when the packet may leave.
   Picoseconds fetch(QpPacket made);
   void stage(Lane* lane);
 
@@ -72,6 +73,7 @@ class SendScheduler final : public Scheduler, private PortClient {
   Lane* latest_lane_ = nullptr;
   std::uint16_t first_ack_input_;
   unsigned acks_ = 0;
+  MessageRate message_rate_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   Ring<QpPacket> waiting_acks_;  // those that may be coalesced
 };

@@ -47,7 +47,8 @@ void TransportEngine::destroy(Qpn qp) {
 
 void TransportEngine::ring_doorbell(Qpn qp) {
   sim::Calendar& calendar = nic_.context.calendar;
-  calendar.at<&TransportEngine::doorbell_arrived>(calendar.now() + nic_.bus.round_trip(), this, qp);
+  calendar.at<&TransportEngine::doorbell_arrived>(calendar.now() + nic_.bus.request_delay(), this,
+                                                  qp);
 }
 
 void TransportEngine::doorbell_arrived(Qpn qp) {
@@ -105,7 +106,12 @@ void TransportEngine::receive(Packet& packet) {
     transfer.control = pcie::Transfer::kDescriptorBytes;
     nic_.bus.book_read({}, {.control = transfer.control});
   }
-  const Picoseconds taken_at = nic_.bus.book_placement(packet.tail_at, transfer);
+  const bool starts_request =
+      !wire::is_response(packet.opcode) && wire::starts_message(packet.opcode);
+  const Picoseconds taken_at = nic_.bus.book_placement(
+      starts_request ? message_rate_.book(packet.tail_at, nic_.straps.message_interval)
+                     : packet.tail_at,
+      transfer);
   if (taken_at > calendar.now() || packets_on_bus_ > 0) {
     ++packets_on_bus_;
     return calendar.at<&TransportEngine::left_bus_queue>(std::max(taken_at, calendar.now()), this,
@@ -125,8 +131,13 @@ void TransportEngine::cross_bus(Packet* packet) {
   // A read or an atomic needs the host's memory to answer, and later packets must not overtake it.
   const bool reads = wire::operation_of(packet->opcode) == wire::Operation::kReadRequest ||
                      wire::is_atomic(packet->opcode);
-  last_execution_at_ = std::max(
-      last_execution_at_, calendar.now() + (reads ? nic_.bus.round_trip() : nic_.bus.latency()));
+  const TransportStraps& straps = nic_.straps;
+  const Picoseconds in_nic =
+      straps.latency +
+      (straps.engine_rate ? straps.engine_rate->time_for(packet->payload_bytes) : Picoseconds{});
+  last_execution_at_ =
+      std::max(last_execution_at_,
+               calendar.now() + in_nic + (reads ? nic_.bus.round_trip() : nic_.bus.latency()));
   calendar.at<&TransportEngine::execute>(last_execution_at_, this, packet);
 }
 

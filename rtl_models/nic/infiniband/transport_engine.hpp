@@ -65,6 +65,7 @@ class TransportEngine final : public QueuePairs, private SendScheduler::Loopback
   NicResources& nic_;
   unsigned packets_on_bus_ = 0;  // a later packet must not overtake them
   Picoseconds last_execution_at_;
+  MessageRate message_rate_;
   std::optional<LightRange> light_range_;
   SendScheduler scheduler_;
   LightRequesters light_requesters_{scheduler_, light_range_};

@@ -61,7 +61,7 @@ void IwarpEngine::modify(Qpn qp, const QpContext& context) {
 }
 
 void IwarpEngine::ring_doorbell(Qpn qp) {
-  calendar_.at<&IwarpEngine::attend>(calendar_.now() + resources_.bus.round_trip(), this, qp);
+  calendar_.at<&IwarpEngine::attend>(calendar_.now() + resources_.bus.request_delay(), this, qp);
 }
 
 void IwarpEngine::reset() {

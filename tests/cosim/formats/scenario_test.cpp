@@ -89,10 +89,13 @@ seed = 9223372036854775807
 )");
   BOOST_TEST(to_string(s.topology.link_rate(s.topology.links().at(0))) == "1xEDR");
   BOOST_CHECK(s.fabric.mtu == Mtu::k4096 && s.fabric.vls == VlCount::k15);
-  BOOST_CHECK(s.fabric.wire_delay == nanoseconds(1) && s.switches.latency == nanoseconds(2));
-  BOOST_CHECK(s.switches.buffer_per_vl == Blocks{128} && s.switches.shared_buffer == Blocks{10});
-  BOOST_CHECK(s.nics.bus.payload_rate == BitRate{126} && s.nics.bus.latency == nanoseconds(3));
-  BOOST_CHECK(s.nics.buffer_per_vl == Blocks{256});
+  BOOST_CHECK(s.fabric.wire_delay == nanoseconds(1) &&
+              s.hardware[0].switches.latency == nanoseconds(2));
+  BOOST_CHECK(s.hardware[0].switches.buffer_per_vl == Blocks{128} &&
+              s.hardware[0].switches.shared_buffer == Blocks{10});
+  BOOST_CHECK(s.hardware[0].nics.bus.payload_rate == BitRate{126} &&
+              s.hardware[0].nics.bus.latency == nanoseconds(3));
+  BOOST_CHECK(s.hardware[0].nics.buffer_per_vl == Blocks{256});
   BOOST_CHECK(s.manager.options.routing == sm::Routing::kUpDown);
   BOOST_TEST(s.manager.routing_origin.text() == "s.toml:17");
   BOOST_TEST(s.topology[s.manager.host.value()].name == "h2");

@@ -12,12 +12,19 @@ namespace verbena::platform {
 
 using Path = std::vector<std::uint8_t>;
 
+// The tests' answers are arithmetic. A later setting overrides this one.
+inline std::vector<std::string> on_ideal_hardware(std::vector<std::string> overrides) {
+  overrides.insert(overrides.begin(), "fabric.hardware=ideal");
+  return overrides;
+}
+
 // A powered fabric, and a test in the place of the manager's host.
 struct Fabric : driver::DeviceListener {
   using Mad = wire::Mad;
 
   explicit Fabric(const std::string& generator, const std::vector<std::string>& overrides = {})
-      : scenario(formats::load_scenario(generator, overrides, formats::BareTopology::kIdle)),
+      : scenario(formats::load_scenario(generator, on_ideal_hardware(overrides),
+                                        formats::BareTopology::kIdle)),
         platform(scenario),
         hosts(platform),
         manager(platform, hosts) {

@@ -70,11 +70,12 @@ formats::Scenario random_scenario(Dice& dice) {
   formats::Scenario scenario{.topology = random_topology(dice)};
   scenario.fabric.mtu = dice.one_of({Mtu::k256, Mtu::k2048, Mtu::k4096});
   scenario.fabric.wire_delay = {dice.one_of({0, 1'500, 10'000, 900'000})};
-  scenario.switches = {nanoseconds(dice.one_of({0, 100, 333})),
-                       Blocks{dice.one_of({66U, 150U, 800U, 5000U})},
-                       Blocks{dice.one_of({0U, 0U, 300U})}};
-  scenario.nics.buffer_per_vl = Blocks{dice.one_of({66U, 800U})};
-  scenario.nics.bus.payload_rate = dice.one_of<std::optional<BitRate>>({std::nullopt, BitRate{20}});
+  scenario.hardware[0].switches = {nanoseconds(dice.one_of({0, 100, 333})),
+                                   Blocks{dice.one_of({66U, 150U, 800U, 5000U})},
+                                   Blocks{dice.one_of({0U, 0U, 300U})}};
+  scenario.hardware[0].nics.buffer_per_vl = Blocks{dice.one_of({66U, 800U})};
+  scenario.hardware[0].nics.bus.payload_rate =
+      dice.one_of<std::optional<BitRate>>({std::nullopt, BitRate{20}});
   scenario.manager.options.qos = {random_qos(dice), random_qos(dice), random_qos(dice)};
   const std::vector<NodeIndex> hosts = scenario.topology.hosts();
   scenario.sinks.push_back({{hosts.back()}, {BitRate{5}, microseconds(2), microseconds(9)}});
@@ -151,7 +152,8 @@ void all_arrives_and_all_credits_return(unsigned seed) {
   std::uint64_t most_bytes = 0;
   for (const report::PortResult& port : meter.read()) {
     const bool to_switch = scenario.topology[scenario.topology[port.port].peer->node].is_switch();
-    const Blocks buffer = to_switch ? scenario.switches.buffer_per_vl : scenario.nics.buffer_per_vl;
+    const Blocks buffer = to_switch ? scenario.hardware[0].switches.buffer_per_vl
+                                    : scenario.hardware[0].nics.buffer_per_vl;
     for (std::size_t vl = 0; vl < port.vl_bytes.size(); ++vl) {
       BOOST_TEST(raw(platform.port(port.port).credits(static_cast<Vl>(vl))) ==
                  std::min(raw(buffer), 2048U));
@@ -262,8 +264,8 @@ void nothing_leaks_through_noise_cuts_and_resets(unsigned seed) {
   for (const PortRef end : links) {
     for (const PortRef port : {end, *scenario.topology[end].peer}) {
       const bool to_switch = scenario.topology[platform.peer(port)->node].is_switch();
-      const Blocks buffer =
-          to_switch ? scenario.switches.buffer_per_vl : scenario.nics.buffer_per_vl;
+      const Blocks buffer = to_switch ? scenario.hardware[0].switches.buffer_per_vl
+                                      : scenario.hardware[0].nics.buffer_per_vl;
       BOOST_TEST((platform.port(port).state() == PortState::kActive));
       for (std::uint8_t vl = 0; vl < 4; ++vl) {
         BOOST_TEST(raw(platform.port(port).credits(Vl{vl})) == std::min(raw(buffer), 2048U));
