@@ -11,8 +11,6 @@ using namespace std::chrono_literals;
 
 // For a program that spins on its memory and never answers.
 constexpr auto kLongestHold = 50ms;
-// Most programs answer sooner, and looking at their state costs more than waiting.
-constexpr auto kFirstLook = 500us;
 
 bool is_running(pid_t process) {
   std::error_code gone;
@@ -52,7 +50,7 @@ bool ClockHolds::holding() {
       expired_.insert(entry.first);
       return true;
     }
-    return process && now - since > kFirstLook && !is_running(*process);
+    return process && !is_running(*process);
   });
   return !holds_.empty();
 }
