@@ -22,6 +22,11 @@ struct CreditLoop {
   bool is_beyond_credits = false;  // no buffer would do, as FCCL cannot grant so much
 };
 
+Picoseconds time_to_host(const formats::Hardware& adapter, std::uint32_t bytes) {
+  const std::optional<BitRate> rate = adapter.nics.pcie_rate();
+  return rate ? rate->time_for(bytes) : Picoseconds{};
+}
+
 // A packet's credits come back after it has crossed the cable, left the receiver's buffer, and a
 // flow-control packet has crossed the cable again.
 CreditLoop credit_loop(const Platform& platform, const report::PortResult& result,
@@ -36,10 +41,10 @@ CreditLoop credit_loop(const Platform& platform, const report::PortResult& resul
   CreditLoop loop{result.port, receiver, scenario.fabric.delay_of(result.port)};
   const double crossings_ns =
       (loop.cable * 2 + scenario.hardware_of(result.port.node).phy_latency).in_nanoseconds();
-  // An adapter stores a packet before it writes it to the host, which takes about as long again.
-  const double held_ns = to_switch ? far.switches.latency.in_nanoseconds() + packet_ns
-                                   : far.phy_latency.in_nanoseconds() +
-                                         (far.nics.bus.generation != 0 ? 2 : 1) * packet_ns;
+  const double held_ns =
+      packet_ns +
+      (to_switch ? far.switches.latency : std::max(far.phy_latency, time_to_host(far, packet)))
+          .in_nanoseconds();
   const double blocks = raw(blocks_for(packet));
   const auto busy_vls = static_cast<double>(std::max<std::ptrdiff_t>(
       1, std::ranges::count_if(result.vl_bytes,

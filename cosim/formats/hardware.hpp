@@ -21,6 +21,13 @@ struct NicSettings {
   std::optional<BitRate> engine_rate;
   Picoseconds message_interval;  // one over the message rate
   bool out_of_order = false;
+
+  // What the PCIe link carries in TLPs of the largest size; nothing if it has no limit.
+  std::optional<BitRate> pcie_rate() const {
+    const double gbps = pci::BusSettings::lane_gbps(bus.generation) * bus.lanes * bus.max_payload /
+                        (bus.max_payload + bus.overhead);
+    return bus.generation != 0 ? std::optional(BitRate{gbps}) : std::nullopt;
+  }
 };
 
 // What a program's calls take under `--clock sim`.

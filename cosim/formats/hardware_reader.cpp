@@ -158,13 +158,12 @@ void warn_of_slow_buses(Scenario& scenario) {
   for (const NodeIndex host : topology.hosts()) {
     const std::optional<PortNumber> port = topology[host].first_cabled_port();
     const Hardware& hardware = scenario.hardware_of(host);
-    const pci::BusSettings& bus = hardware.nics.bus;
-    if (!port || bus.generation == 0) {
+    const std::optional<BitRate> bus = hardware.nics.pcie_rate();
+    if (!port || !bus) {
       continue;
     }
     const double link_gbps = topology.link_rate({host, *port}).data_rate().gigabits_per_second;
-    const double bus_gbps = pci::BusSettings::lane_gbps(bus.generation) * bus.lanes *
-                            bus.max_payload / (bus.max_payload + bus.overhead);
+    const double bus_gbps = bus->gigabits_per_second;
     if (bus_gbps < link_gbps) {
       return warn(
           scenario.warnings, {scenario.input},

@@ -13,6 +13,7 @@ import verbs
 BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "fat-tree": data_path.fat_tree,
     "release": data_path.release,
+    "profile": data_path.profile,
     "many-flows": data_path.many_flows,
     "uniform": data_path.uniform,
     "scale": data_path.scale,
@@ -24,6 +25,7 @@ BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "opensm-large": management.opensm_large,
     "idle": management.idle,
     "verbs": verbs.verbs,
+    "verbs-release": verbs.verbs_release,
     "offload": offload.offload,
 }
 

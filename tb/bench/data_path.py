@@ -76,12 +76,24 @@ def release(rounds: int) -> bool:
     released = Path(os.environ["VERBENA_RELEASED"]).resolve()
     met = True
     long = [RC, "flow.all.message=1MiB"]
-    for name, ours, theirs, least in (("an ACK for each packet", [RC, EVERY_ACK], [RC], 1 / 1.15),
-                                      ("default ACKs, 1 MiB messages", long, long, 1.7)):
-        speed = median(run_verbena(FAT_TREE, *theirs, program=released)[1]
-                       / run_verbena(FAT_TREE, *ours)[1] for _ in range(rounds))
-        met &= show(f"{name}: speed", f"{speed:.2f}", f"at least {least:.2f}", speed >= least)
+    with tempfile.TemporaryDirectory() as folder:
+        # That release had only ideal hardware, and no key for it.
+        old = Path(folder, FAT_TREE.name)
+        old.write_text(FAT_TREE.read_text().replace('hardware = "ideal"', ""))
+        for name, ours, theirs, least in (
+                ("an ACK for each packet", [RC, EVERY_ACK], [RC], 1 / 1.15),
+                ("default ACKs, 1 MiB messages", long, long, 1.7)):
+            speed = median(run_verbena(old, *theirs, program=released)[1]
+                           / run_verbena(FAT_TREE, *ours)[1] for _ in range(rounds))
+            met &= show(f"{name}: speed", f"{speed:.2f}", f"at least {least:.2f}", speed >= least)
     return met
+
+
+def profile(rounds: int) -> bool:
+    """What the default hardware costs, beside the ideal that the other benchmarks use."""
+    share = median(hops_per_second(RC, "fabric.hardware=auto") / hops_per_second(RC)
+                   for _ in range(rounds))
+    return show("648 hosts: speed on the QDR profile", f"{share:.2f}")
 
 
 def many_flows(_rounds: int) -> bool:

@@ -1,16 +1,21 @@
 """What a verbs program gets, by the wall clock, beside the machine's own TCP."""
 
 import json
+import os
 import re
 import socket
 import subprocess
 import time
+from pathlib import Path
 from statistics import median
 
 from management import Command, scratch_environment, serving
 from measure import VERBENA, show
 
 ITERATIONS = 20_000
+WRITE_BW: Command = ["ib_write_bw", "-F", "-s", "65536", "-n", str(ITERATIONS), "-N",
+                     "--report_gbits"]
+GIGABITS = r"^ 65536 +\d+ +[\d.]+ +([\d.]+)"
 
 
 def free_port() -> str:
@@ -30,12 +35,12 @@ def pair(server: Command, client: Command, environment: dict[str, str]) -> str:
             process.kill()
 
 
-def through_three_switches(command: Command, pattern: str) -> float:
+def through_three_switches(command: Command, pattern: str, verbena: Path = VERBENA) -> float:
     command = [*command, "-p", free_port()]
-    fabric: Command = [VERBENA, "up", "fat-tree:radix=4", "--set", "fabric.link=4xEDR"]
+    fabric: Command = [verbena, "up", "fat-tree:radix=4", "--set", "fabric.link=4xEDR"]
     with scratch_environment() as (_, environment), serving(fabric, " is up", environment):
-        said = pair([VERBENA, "exec", "--host", "h0", "--", *command],
-                    [VERBENA, "exec", "--host", "h7", "--", *command, "h0"], environment)
+        said = pair([verbena, "exec", "--host", "h0", "--", *command],
+                    [verbena, "exec", "--host", "h7", "--", *command, "h0"], environment)
     return float(re.findall(pattern, said, re.MULTILINE)[0])
 
 
@@ -65,9 +70,7 @@ def tcp_round_trip_us() -> float:
 
 
 def verbs(rounds: int) -> bool:
-    write_bw: Command = ["ib_write_bw", "-F", "-s", "65536", "-n", str(ITERATIONS), "-N",
-                         "--report_gbits"]
-    figures = [(through_three_switches(write_bw, r"^ 65536 +\d+ +[\d.]+ +([\d.]+)") * 125,
+    figures = [(through_three_switches(WRITE_BW, GIGABITS) * 125,
                 tcp_megabytes_per_second(),
                 through_three_switches(["ibv_rc_pingpong", "-n", str(ITERATIONS)],
                                        r"([\d.]+) usec/iter"),
@@ -77,3 +80,13 @@ def verbs(rounds: int) -> bool:
     show("loopback TCP", f"{tcp_rate:,.0f}")
     met &= show("ibv_rc_pingpong: us an iteration", f"{trip:.0f}", "under 150", trip < 150)
     return show("loopback TCP", f"{tcp_trip:.0f}") and met
+
+
+def verbs_release(rounds: int) -> bool:
+    if "VERBENA_RELEASED" not in os.environ:
+        print("  no comparison: set VERBENA_RELEASED to the path of 0.1.0's verbena")
+        return True
+    released = Path(os.environ["VERBENA_RELEASED"]).resolve()
+    ratio = median(through_three_switches(WRITE_BW, GIGABITS)
+                   / through_three_switches(WRITE_BW, GIGABITS, released) for _ in range(rounds))
+    return show("ib_write_bw, 64 KiB: times 0.1.0's rate", f"{ratio:.2f}", "at least 1", ratio >= 1)

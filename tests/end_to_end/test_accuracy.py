@@ -26,7 +26,7 @@ def test_a_fat_tree_agrees_with_the_flit_model(verbena, examples, pattern, rate)
 
 
 @pytest.mark.parametrize("link, gbps", [("4xEDR", 100), ("4xHDR", 200), ("4xNDR", 400)])
-def test_rc_fills_a_link_but_for_its_headers(verbena, examples, link, gbps):
+def test_on_ideal_hardware_rc_fills_a_link_but_for_its_headers(verbena, examples, link, gbps):
     flow = verbena.run(examples / "point-to-point.toml", f"fabric.link={link}", "fabric.mtu=4096",
                        "flow.bulk.transport=rc", "flow.bulk.message=64KiB")["flows"]["bulk"]
     assert flow["goodput_gbps"] == approx(gbps * 4096 / (4096 + 26), rel=0.002)
