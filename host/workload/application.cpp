@@ -87,8 +87,10 @@ Picoseconds Application::share_of_link(const SendRequest& request, double share)
   };
   const std::uint32_t mtu = bytes_of(path_.mtu);
   const std::uint32_t full_packets = (std::max(request.bytes, 1U) - 1) / mtu;
-  const std::uint64_t bytes =
-      full_packets * on_wire(mtu) + on_wire(request.bytes - full_packets * mtu);
+  // Over RC a message is an RDMA write, whose first packet has an RETH.
+  const std::uint64_t bytes = (profile_.transport == Transport::kRc ? wire::reth::kBytes : 0) +
+                              full_packets * on_wire(mtu) +
+                              on_wire(request.bytes - full_packets * mtu);
   const double stretched = static_cast<double>(link_.time_for(bytes).count) / share;
   return {static_cast<std::int64_t>(std::min(stretched, static_cast<double>(kNever.count) / 2))};
 }

@@ -31,7 +31,7 @@ NicChip::~NicChip() = default;
 
 TransportEngine& NicChip::transport() {
   if (!transport_) {
-    transport_ = std::make_unique<TransportEngine>(resources_);
+    transport_ = std::make_unique<TransportEngine>(resources_, static_cast<bool>(reordering_));
   }
   return *transport_;
 }

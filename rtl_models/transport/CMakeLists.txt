@@ -1,3 +1,4 @@
 verbena_layer(transport
-  SOURCES queue_pair.cpp requester.cpp requester_recovery.cpp responder.cpp responder_replies.cpp
+  SOURCES early_requests.cpp queue_pair.cpp reorder_window.cpp requester.cpp requester_recovery.cpp
+          responder.cpp responder_replies.cpp selective_recovery.cpp
   SEES verbena::link)

@@ -17,7 +17,8 @@ struct QpOptions {
   TrafficTag tag = kNoTag;                    // the label of its packets
   std::uint32_t ack_interval = kAckInterval;  // in packets, within a message
   bool coalesces_acks = true;
-  bool moves_bytes = true;  // or else its payloads are zeros that are never fetched
+  bool moves_bytes = true;      // or else its payloads are zeros that are never fetched
+  bool reports_writes = false;  // each write uses up a receive, as if it had an immediate
 };
 
 // One queue pair's state machine, around its requester and its responder. Programs' QPs and light

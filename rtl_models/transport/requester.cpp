@@ -3,6 +3,7 @@
 #include "verbena/rtl_models/transport/requester.hpp"
 
 #include "verbena/rtl_models/transport/queue_pair.hpp"
+#include "verbena/rtl_models/transport/selective_recovery.hpp"
 
 namespace verbena::chip {
 namespace {
@@ -31,6 +32,10 @@ Operation operation_for(WorkOpcode opcode, bool first, bool last) {
 
 }  // namespace
 
+Requester::Requester(QueuePair& qp) : qp_(qp) {}
+
+Requester::~Requester() = default;
+
 void Requester::start(std::uint32_t psn) {
   unacknowledged_ = next_ = unsent_ = unused_ = awaited_ = wrap_psn(psn);
 }
@@ -43,6 +48,10 @@ void Requester::reset() {
   deadline_ = kNever;
   cursor_ = fetches_out_ = retries_ = rnr_retries_ = 0;
   may_fetch_ = waiting_for_receiver_ = gone_back_ = false;
+  peer_ = Peer::kUnknown;
+  if (recovery_) {
+    recovery_->clear();
+  }
 }
 
 void Requester::flush() {
@@ -100,7 +109,13 @@ bool Requester::must_wait(const Request& request) const {
 }
 
 Packet* Requester::next_packet() {
-  if (waiting_for_receiver_ || (cursor_ == work_.size() && !fetch())) {
+  if (waiting_for_receiver_) {
+    return nullptr;
+  }
+  if (Packet* repair = recovery_ ? recovery_->next_repair() : nullptr) {
+    return repair;
+  }
+  if (cursor_ == work_.size() && !fetch()) {
     return nullptr;
   }
   Request& request = work_[cursor_];
@@ -113,7 +128,8 @@ Packet* Requester::next_packet() {
     if (must_wait(request)) {
       return nullptr;
     }
-    if (Packet* packet = request.fetches() ? &ask(request) : cut_packet(request)) {
+    if (Packet* packet =
+            request.fetches() ? &ask(request, {next_, request.end}) : cut_packet(request, next_)) {
       sent(*packet, request);
       return packet;
     }
@@ -126,23 +142,26 @@ Packet* Requester::next_packet() {
   return nullptr;
 }
 
-Packet* Requester::cut_packet(Request& request) {
+Packet* Requester::cut_packet(const Request& request, Psn psn) {
   const SendWork& work = request.work;
-  const bool last = next_ + 1 == request.end;
-  const auto offset = static_cast<std::uint32_t>((next_ - request.first) * qp_.mtu());
+  const bool last = psn + 1 == request.end;
+  const auto offset = static_cast<std::uint32_t>((psn - request.first) * qp_.mtu());
   const std::uint32_t size = last ? work.length - offset : qp_.mtu();
   PayloadWindow::Payload payload;
   if (size > 0 && qp_.options().moves_bytes) {
-    payload = window_.slice(offset, size, work.length, [&](std::uint32_t at, wire::Bytes bytes) {
+    const auto gather = [&](std::uint32_t at, wire::Bytes bytes) {
       return qp_.host().gather(work, at, bytes);
-    });
+    };
+    // A repair is fetched on its own.
+    payload = psn == next_ ? window_.slice(offset, size, work.length, gather)
+                           : PayloadWindow().slice(offset, size, offset + size, gather);
     if (!payload) {
       return nullptr;
     }
   }
 
   const bool datagram = qp_.type() == QpType::kUd;
-  Packet& packet = qp_.new_packet(operation_for(work.opcode, offset == 0, last), wrap_psn(next_),
+  Packet& packet = qp_.new_packet(operation_for(work.opcode, offset == 0, last), wrap_psn(psn),
                                   datagram ? work.to : qp_.context().path);
   if (datagram) {
     packet.source_qp = qp_.number();
@@ -156,26 +175,45 @@ Packet* Requester::cut_packet(Request& request) {
   }
   packet.immediate_or_msn = work.immediate;
   packet.solicited = last && work.solicited && work.opcode != WorkOpcode::kWrite;
-  packet.ack_request =
-      qp_.type() == QpType::kRc &&
-      (last ||
-       static_cast<std::uint32_t>(next_ - request.first + 1) % qp_.options().ack_interval == 0);
+  const bool reliable = qp_.type() == QpType::kRc;
+  packet.ack_request = reliable && asks_for_ack(request, psn);
+  // What is sent again keeps to the fixed route, so that it cannot be taken for a loss again.
+  packet.may_reorder =
+      datagram || (reliable && is_write(work.opcode) && psn >= unsent_ &&
+                   peer_ != Peer::kGoesBack && qp_.scheduler().places_out_of_order());
   packet.payload = std::move(payload);
   packet.set_payload_size(size);
   return &packet;
 }
 
+// The retry timer must see progress, however slowly a long message leaves.
+bool Requester::asks_for_ack(const Request& request, Psn psn) {
+  constexpr std::int64_t kAsksPerTimeout = 4;
+  if (psn + 1 == request.end) {
+    return true;
+  }
+  const Picoseconds now = qp_.calendar().now();
+  const auto count = static_cast<std::uint32_t>(psn - request.first + 1);
+  const bool asks = count % qp_.options().ack_interval == 0 || (count > 1 && now >= asks_at_);
+  if (asks || count == 1) {
+    asks_at_ = now + Picoseconds{ack_timeout().count / kAsksPerTimeout};
+  }
+  return asks;
+}
+
 // A read that is sent again asks only for what is missing.
-Packet& Requester::ask(const Request& request) {
+Packet& Requester::ask(const Request& request, PsnRange range) {
   const SendWork& work = request.work;
   const bool swaps = work.opcode == WorkOpcode::kCompareAndSwap;
   const Operation atomic = swaps ? Operation::kCompareAndSwap : Operation::kFetchAndAdd;
   Packet& packet = qp_.new_packet(request.is_read() ? Operation::kReadRequest : atomic,
-                                  wrap_psn(next_), qp_.context().path);
-  const auto offset = static_cast<std::uint32_t>((next_ - request.first) * qp_.mtu());
+                                  wrap_psn(range.first), qp_.context().path);
+  const auto offset = static_cast<std::uint32_t>((range.first - request.first) * qp_.mtu());
   packet.address = work.remote_address + offset;
   packet.rkey = raw(work.remote_key);
-  packet.dma_length = work.length - offset;
+  packet.dma_length = range.end == request.end
+                          ? work.length - offset
+                          : static_cast<std::uint32_t>((range.end - range.first) * qp_.mtu());
   packet.atomic_data = swaps ? work.swap : work.compare_or_add;
   packet.compare = swaps ? work.compare_or_add : 0;
   packet.ack_request = true;
@@ -197,7 +235,7 @@ void Requester::sent(Packet& packet, const Request& request) {
   unsent_ = std::max(unsent_, next_);
   if (next_ == request.end) {
     ++cursor_;
-    fetches_out_ += request.fetches() ? 1 : 0;
+    fetches_out_ += static_cast<std::uint8_t>(request.fetches());
   }
   if (qp_.type() != QpType::kRc) {
     advance(next_);

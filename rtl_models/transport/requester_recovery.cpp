@@ -4,6 +4,8 @@
 
 #include "verbena/rtl_models/transport/queue_pair.hpp"
 #include "verbena/rtl_models/transport/requester.hpp"
+#include "verbena/rtl_models/transport/selective_packets.hpp"
+#include "verbena/rtl_models/transport/selective_recovery.hpp"
 
 namespace verbena::chip {
 namespace {
@@ -25,28 +27,66 @@ constexpr std::array<std::int64_t, 32> kRnrDelays{
 }  // namespace
 
 bool Requester::receive(const Packet& response) {
-  const Psn psn = unacknowledged_ + wrap_psn(response.psn - unacknowledged_);
+  const Psn psn = unwrap_psn(response.psn, unacknowledged_);
   if (psn >= unsent_) {
     return false;
   }
   const bool is_acknowledge = wire::operation_of(response.opcode) == Operation::kAcknowledge;
   const bool is_ack = is_acknowledge && response.syndrome <= Syndrome::kAck;
+  if (response.may_reorder) {
+    peer_ = Peer::kSelective;
+  }
   // Any response acknowledges all that came before it.
   bool used = acknowledge(is_ack ? psn + 1 : psn);
   if (!used) {
-    // A read's or an atomic's response was lost. All that follows it says so again.
-    if (!gone_back_) {
-      retry();
-    }
+    used = take_early(response, psn);
   } else if (!is_acknowledge) {
     used = take_response(response, psn);
-  } else if (!is_ack) {
+  } else if (!is_ack && !is_selective_nak(response)) {
     take_nak(response.syndrome);
   }
-  if (cursor_ < work_.size()) {
+  if (is_selective_nak(response)) [[unlikely]] {
+    take_selective_nak(response, psn);
+  }
+  if (recovery_) {
+    recovery_->catch_up(response, psn);
+  }
+  if (cursor_ < work_.size() || (recovery_ && has_repairs())) {
     qp_.scheduler().wake(qp_);
   }
   return used;
+}
+
+Requester::SelectiveRecovery& Requester::recovery() {
+  if (!recovery_) {
+    recovery_ = std::make_unique<SelectiveRecovery>(*this);
+  }
+  return *recovery_;
+}
+
+bool Requester::has_repairs() const {
+  return recovery_->has_repairs();
+}
+
+// The response to an earlier read or atomic is missing. After going back, all that was already on
+// its way says so again.
+bool Requester::take_early(const Packet& response, Psn psn) {
+  if (qp_.scheduler().places_out_of_order() && (peer_ == Peer::kSelective || !gone_back_)) {
+    return recovery().take(response, psn);
+  }
+  if (!gone_back_) {
+    retry();
+  }
+  return false;
+}
+
+void Requester::take_selective_nak(const Packet& nak, Psn psn) {
+  if (qp_.scheduler().places_out_of_order()) {
+    peer_ = Peer::kSelective;
+    recovery().take_selective_nak(nak, psn);
+  } else if (!gone_back_ && !work_.empty()) {
+    retry();
+  }
 }
 
 bool Requester::acknowledge(Psn end) {
@@ -71,7 +111,7 @@ void Requester::advance(Psn end) {
   if (end == request.end) {
     if (cursor_ > 0) {
       --cursor_;
-      fetches_out_ -= request.fetches() ? 1 : 0;
+      fetches_out_ -= static_cast<std::uint8_t>(request.fetches());
     }
     qp_.host().send_done(request.work, WorkStatus::kSuccess);
     work_.pop_front();
@@ -105,6 +145,7 @@ bool Requester::take_response(const Packet& response, Psn psn) {
 void Requester::take_nak(Syndrome syndrome) {
   switch (syndrome) {
     case Syndrome::kSequenceError:
+      peer_ = Peer::kGoesBack;
       return retry();
     case Syndrome::kInvalidRequest:
       return fail(WorkStatus::kRemoteInvalidRequest);
@@ -145,12 +186,19 @@ void Requester::go_back() {
   gone_back_ = true;
   deadline_ = kNever;
   window_.forget();
+  if (recovery_) {
+    recovery_->cancel_repairs();
+  }
+}
+
+Picoseconds Requester::ack_timeout() const {
+  const unsigned exponent = std::min<unsigned>(qp_.context().timeout, kLongestTimeout);
+  return exponent == 0 ? kNever : kTimeoutUnit * (std::int64_t{1} << exponent);
 }
 
 void Requester::restart_timer() {
-  const unsigned exponent = std::min<unsigned>(qp_.context().timeout, kLongestTimeout);
-  if (unacknowledged_ < awaited_ && exponent != 0) {
-    set_deadline(qp_.calendar().now() + kTimeoutUnit * (std::int64_t{1} << exponent));
+  if (unacknowledged_ < awaited_ && ack_timeout() != kNever) {
+    set_deadline(qp_.calendar().now() + ack_timeout());
   } else {
     deadline_ = kNever;
   }

@@ -3,8 +3,10 @@
 #include "verbena/rtl_models/transport/responder.hpp"
 
 #include <array>
+#include <utility>
 
 #include "verbena/rtl_models/sim/serialize.hpp"
+#include "verbena/rtl_models/transport/early_requests.hpp"
 #include "verbena/rtl_models/transport/queue_pair.hpp"
 
 namespace verbena::chip {
@@ -12,6 +14,15 @@ namespace verbena::chip {
 using sim::Packet;
 using wire::Operation;
 using wire::Syndrome;
+
+Responder::Responder(QueuePair& qp) : qp_(qp) {}
+
+Responder::~Responder() = default;
+
+bool Responder::is_between_messages() const {
+  return message_ == Message::kNone && responses_.empty() && !sequence_.nak_sent &&
+         (!early_ || early_->empty());
+}
 
 bool Responder::receive(const Packet& request) {
   if (qp_.type() == QpType::kRc) {
@@ -35,9 +46,16 @@ void Responder::reset() {
   atomics_.clear();
   last_ack_ = nullptr;
   read_leaving_ = doomed_ = receive_failed_ = false;
+  reads_in_order_ = 0;
+  if (early_) {
+    early_->clear();
+  }
 }
 
 void Responder::flush() {
+  if (early_) {
+    early_->clear();
+  }
   responses_.clear();
   window_.forget();
   QueuePairHost& host = qp_.host();
@@ -57,22 +75,49 @@ bool Responder::receive_reliable(const Packet& request) {
     case Sequence::Verdict::kDuplicate:
       repeat(request);
       return false;
-    case Sequence::Verdict::kGap:
-      acknowledge(sequence_.expected, Syndrome::kSequenceError);
-      return false;
-    case Sequence::Verdict::kGapAgain:
-      return false;
+    case Sequence::Verdict::kEarly:
+      return receive_early(request);
   }
+  const Psn psn = sequence_.expected;
+  const bool executed = execute_in_turn(request);
+  if (executed && early_) {
+    early_->catch_up(request, psn);
+  }
+  return executed;
+}
+
+bool Responder::receive_early(const Packet& request) {
+  // After an RNR NAK all comes again, and on fixed routes it comes in order.
+  if (Scheduler& nic = qp_.scheduler();
+      nic.places_out_of_order() && (!sequence_.nak_sent || nic.loss_detector().fabric_reorders())) {
+    if (!early_) {
+      early_ = std::make_unique<EarlyRequests>(*this);
+    }
+    return early_->take(request);
+  }
+  // A gap gets one NAK, however many packets follow it.
+  if (!std::exchange(sequence_.nak_sent, true)) {
+    acknowledge(expected_psn(), Syndrome::kSequenceError);
+  }
+  return false;
+}
+
+// A read takes one for each packet of its response.
+std::uint32_t Responder::psns_of(const Packet& request) const {
+  return wire::operation_of(request.opcode) == Operation::kReadRequest
+             ? packets_for(request.dma_length, qp_.mtu())
+             : 1;
+}
+
+bool Responder::execute_in_turn(const Packet& request) {
   const Syndrome outcome = execute(request);
-  if (outcome != Syndrome::kAck) {
-    sequence_.nak_sent = true;
+  sequence_.nak_sent = outcome != Syndrome::kAck;
+  if (sequence_.nak_sent) {
     acknowledge(request.psn, outcome);
     return false;
   }
-  const bool is_read = wire::operation_of(request.opcode) == Operation::kReadRequest;
-  sequence_.advance(is_read ? packets_for(request.dma_length, qp_.mtu()) : 1,
-                    wire::ends_message(request.opcode));
-  if (request.ack_request && !is_read && !wire::is_atomic(request.opcode)) {
+  sequence_.advance(psns_of(request), wire::ends_message(request.opcode));
+  if ((wire::is_send(request.opcode) || wire::is_write(request.opcode)) && is_ack_due(request)) {
     acknowledge(request.psn, Syndrome::kAck);
   }
   return true;
@@ -81,7 +126,7 @@ bool Responder::receive_reliable(const Packet& request) {
 // UC starts afresh with any first packet, and after a gap or an error drops the rest of the
 // message. The receive that it had begun to fill serves the next.
 bool Responder::receive_unreliable(const Packet& request) {
-  if (wire::starts_message(request.opcode) || request.psn != sequence_.expected) {
+  if (wire::starts_message(request.opcode) || request.psn != expected_psn()) {
     message_ = Message::kNone;
   }
   sequence_.expected = wrap_psn(request.psn + 1);
@@ -132,7 +177,7 @@ Syndrome Responder::execute(const Packet& request) {
   if (!has_room_for_fetch()) {
     return Syndrome::kInvalidRequest;
   }
-  return wire::is_atomic(request.opcode) ? execute_atomic(request) : execute_read(request, false);
+  return wire::is_atomic(request.opcode) ? execute_atomic(request) : execute_read(request);
 }
 
 bool Responder::claim_receive() {
@@ -209,7 +254,8 @@ Syndrome Responder::execute_write(const Packet& request) {
   if (last ? end != target_.length : end >= target_.length) {
     return Syndrome::kInvalidRequest;
   }
-  const bool completes = wire::has_immediate(request.opcode);
+  const bool completes =
+      wire::has_immediate(request.opcode) || (last && qp_.options().reports_writes);
   if (completes && !claim_receive()) {
     return Syndrome::kRnrNak;
   }
@@ -225,16 +271,24 @@ Syndrome Responder::execute_write(const Packet& request) {
   return Syndrome::kAck;
 }
 
-Syndrome Responder::execute_read(const Packet& request, bool repeated) {
-  const Segment range{request.address, request.dma_length, MemoryKey{request.rkey}};
-  const Syndrome outcome = check(range, Access::kRemoteRead);
+Responder::Response Responder::response_to_read(const Packet& request) const {
+  return {.kind = Response::Kind::kRead,
+          .psn = request.psn,
+          .msn = sequence_.messages,
+          .range = {request.address, request.dma_length, MemoryKey{request.rkey}},
+          .executed_at = qp_.calendar().now()};
+}
+
+Syndrome Responder::execute_read(const Packet& request) {
+  Response response = response_to_read(request);
+  const Syndrome outcome = check(response.range, Access::kRemoteRead);
   if (outcome == Syndrome::kAck) {
-    respond({.kind = Response::Kind::kRead,
-             .repeated = repeated,
-             .psn = request.psn,
-             .msn = sequence_.messages + (repeated ? 0 : 1),
-             .range = range,
-             .executed_at = qp_.calendar().now()});
+    ++response.msn;
+    response.may_reorder = qp_.scheduler().places_out_of_order() && reads_in_order_ == 0;
+    if (reads_in_order_ > 0) {
+      --reads_in_order_;
+    }
+    respond(response);
   }
   return outcome;
 }

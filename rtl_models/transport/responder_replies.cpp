@@ -1,7 +1,11 @@
 // How an RC responder answers.
 
+#include <utility>
+
+#include "verbena/rtl_models/transport/early_requests.hpp"
 #include "verbena/rtl_models/transport/queue_pair.hpp"
 #include "verbena/rtl_models/transport/responder.hpp"
+#include "verbena/rtl_models/transport/selective_packets.hpp"
 
 namespace verbena::chip {
 namespace {
@@ -9,6 +13,13 @@ namespace {
 using sim::Packet;
 using wire::Operation;
 using wire::Syndrome;
+
+// A burst that the requester sent at once may take longer than its ACK timeout to drain from the
+// fabric's buffers. This is an eighth of the timeout that most programs set.
+constexpr Picoseconds kLongestSilence = milliseconds(8);
+
+// A requester that goes back for a read may be one that cannot take responses out of order.
+constexpr std::uint8_t kReadsInOrderAfterGoingBack = 255;
 
 bool is_fatal(Syndrome syndrome) {
   return syndrome > Syndrome::kSequenceError;
@@ -38,11 +49,73 @@ bool Responder::has_room_for_fetch() {
   return pending < fetch_limit();
 }
 
-// The requester has gone back, and will ask again for all that follows.
+bool Responder::is_ack_due(const Packet& request) {
+  if (wire::ends_message(request.opcode)) {
+    return request.ack_request;
+  }
+  const Picoseconds now = qp_.calendar().now();
+  const bool first = wire::starts_message(request.opcode);
+  const bool due = request.ack_request || (!first && now >= ack_due_at_);
+  if (due || first) {
+    ack_due_at_ = now + kLongestSilence;
+  }
+  return due;
+}
+
 void Responder::repeat(const Packet& request) {
+  if (!wire::is_send(request.opcode) && !wire::is_write(request.opcode)) {
+    return repeat_fetch(request);
+  }
+  // Under selective recovery, a duplicate does not show that the requester has gone back.
+  if (!qp_.scheduler().places_out_of_order()) {
+    discard_responses_from(request.psn);
+  }
+  // Not the latest PSN, which would look like the loss of the reads in between. A later response
+  // that still waits acknowledges this packet too.
+  if (request.ack_request &&
+      (responses_.empty() || psn_before(responses_.back().psn, request.psn))) {
+    acknowledge(request.psn, Syndrome::kAck);
+  }
+}
+
+void Responder::repeat_fetch(const Packet& request) {
+  const bool alone = is_selective(request) && responses_.size() < ReorderWindow::kPackets;
+  if (!alone) {
+    discard_responses_from(request.psn);
+    reads_in_order_ = kReadsInOrderAfterGoingBack;
+  }
+  if (wire::operation_of(request.opcode) == Operation::kReadRequest) {
+    Response response = response_to_read(request);
+    response.repeated = true;
+    if (const Syndrome outcome = check(response.range, Access::kRemoteRead);
+        outcome != Syndrome::kAck) {
+      return acknowledge(request.psn, outcome);
+    }
+    if (!alone) {
+      return respond(response);
+    }
+    // All later responses wait at the requester for this one, so it goes first.
+    window_.forget();
+    responses_.push_front(response);
+    return qp_.scheduler().wake(qp_);
+  }
+  for (std::size_t i = atomics_.size(); wire::is_atomic(request.opcode) && i-- > 0;) {
+    if (atomics_[i].psn == request.psn) {
+      const Response response{.kind = Response::Kind::kAtomic,
+                              .repeated = true,
+                              .psn = request.psn,
+                              .msn = sequence_.messages,
+                              .original = atomics_[i].original};
+      return alone ? send_acknowledgement(response) : respond(response);
+    }
+  }
+}
+
+// The requester has gone back, and will ask again for all that follows.
+void Responder::discard_responses_from(std::uint32_t psn) {
   while (!responses_.empty()) {
     const Response& last = responses_.back();
-    if (psn_before(last.psn + packets_for(last.range.length, qp_.mtu()) - 1, request.psn)) {
+    if (psn_before(last.psn + packets_for(last.range.length, qp_.mtu()) - 1, psn)) {
       break;
     }
     responses_.pop_back();
@@ -50,25 +123,16 @@ void Responder::repeat(const Packet& request) {
   if (responses_.empty()) {
     window_.forget();
   }
+}
 
-  if (wire::operation_of(request.opcode) == Operation::kReadRequest) {
-    if (const Syndrome outcome = execute_read(request, true); outcome != Syndrome::kAck) {
-      acknowledge(request.psn, outcome);
-    }
-  } else if (wire::is_atomic(request.opcode)) {
-    for (std::size_t i = atomics_.size(); i-- > 0;) {
-      if (atomics_[i].psn == request.psn) {
-        return respond({.kind = Response::Kind::kAtomic,
-                        .repeated = true,
-                        .psn = request.psn,
-                        .msn = sequence_.messages,
-                        .original = atomics_[i].original});
-      }
-    }
-  } else if (request.ack_request) {
-    // Not the latest PSN, which would look like the loss of the reads in between.
-    acknowledge(request.psn, Syndrome::kAck);
-  }
+void Responder::send_selective_nak(PayloadWindow::Payload ranges, std::uint32_t bytes) {
+  Packet& packet = qp_.new_packet(Operation::kAcknowledge, expected_psn(), qp_.context().path);
+  packet.syndrome = Syndrome::kSequenceError;
+  packet.immediate_or_msn = sequence_.messages;
+  packet.payload = std::move(ranges);
+  packet.set_payload_size(bytes);
+  last_ack_ = nullptr;
+  qp_.scheduler().send_acknowledgement(qp_.port(), packet, nullptr);
 }
 
 void Responder::acknowledge(std::uint32_t psn, Syndrome syndrome) {
@@ -157,6 +221,9 @@ void Responder::send_acknowledgement(const Response& response) {
 void Responder::packet_left() {
   if (std::exchange(read_leaving_, false)) {
     send_acknowledgements();
+    if (early_ && responses_.empty()) {
+      early_->responses_left();
+    }
   }
 }
 
@@ -184,6 +251,7 @@ Packet* Responder::next_packet() {
   Packet& packet = qp_.new_packet(read_response(read.offset == 0, last), psn, qp_.context().path);
   packet.syndrome = Syndrome::kAck;
   packet.immediate_or_msn = read.msn;
+  packet.may_reorder = read.may_reorder;
   packet.payload = std::move(payload);
   packet.set_payload_size(size);
   qp_.turn.data_at = read.executed_at;

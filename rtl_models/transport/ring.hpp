@@ -22,6 +22,12 @@ class Ring {
     make_room();
     (*this)[size_++] = std::move(item);
   }
+  void push_front(Item item) {
+    make_room();
+    --head_;
+    ++size_;
+    front() = std::move(item);
+  }
   void pop_front() {
     ++head_;
     --size_;

@@ -17,6 +17,14 @@ inline AddressVector path_of(const Message& message) {
           .global = to_group};
 }
 
+// Only a write's packets may be routed adaptively. They all go to address 0.
+inline WorkOpcode opcode_for(const Message& message, QpType type) {
+  if (type == QpType::kRc) {
+    return message.immediate ? WorkOpcode::kWriteWithImmediate : WorkOpcode::kWrite;
+  }
+  return message.immediate ? WorkOpcode::kSendWithImmediate : WorkOpcode::kSend;
+}
+
 class LightRequesters::Channel final : public MessageChannel {
  public:
   Channel(LightRequesters& requesters, const ChannelSetup& its_setup, ChannelObserver& its_observer)
@@ -63,7 +71,7 @@ class LightRequesters::Connection final : public IdleQueuePairHost {
       qp.requester().host_is_empty();
     }
     SendWork work{.id = message.id,
-                  .opcode = message.immediate ? WorkOpcode::kSendWithImmediate : WorkOpcode::kSend,
+                  .opcode = opcode_for(message, qp.type()),
                   .length = message.bytes,
                   .immediate = message.immediate.value_or(0)};
     if (qp.type() != QpType::kRc) {  // then no earlier message is still in the QP

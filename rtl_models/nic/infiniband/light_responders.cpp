@@ -32,7 +32,10 @@ bool LightResponders::receive(const sim::Packet& request, link::Port& port) {
   Target& target = target_for(request, port);
   target.tag = request.tag;
   target.is_used = true;
-  target.qp.set_mtu(mtu_shown_by(request));
+  // An RC connection keeps its MTU, which the packets that it holds will need in their turn.
+  if (target.qp.type() != QpType::kRc || !wire::ends_message(request.opcode)) {
+    target.qp.set_mtu(mtu_shown_by(request));
+  }
   const bool accepted = target.qp.receive(request, port);
   if (target.qp.context().state == QpState::kError) {
     detach(target);
@@ -102,11 +105,13 @@ void LightResponders::open(Target& target, QpType type, const sim::Packet& reque
                            link::Port& port, std::uint32_t psn) {
   const bool every_ack = (range_->offset_of(request.destination_qp) & LightRange::kEveryAck) != 0;
   target.qp.open(request.destination_qp, type, target,
-                 {.tag = request.tag, .coalesces_acks = !every_ack});
+                 {.tag = request.tag, .coalesces_acks = !every_ack, .reports_writes = true});
   target.qp.modify(
       {.state = QpState::kRtr,
        .port = port.number(),
        .pkey_index = static_cast<std::uint8_t>(port.find_pkey(request.pkey).value_or(0)),
+       .access = raw(Access::kRemoteWrite),
+       .mtu = Mtu::k4096,
        .qkey = kLightQKey,
        .peer = request.destination_qp,
        .receive_psn = psn,

@@ -7,8 +7,8 @@
 
 namespace verbena::chip {
 
-// A queue pair, and the host that it sees: one that always has a receive posted, and keeps no
-// bytes.
+// A queue pair, and the host that it sees: one that always has a receive posted, permits every
+// write, and keeps no bytes.
 class LightResponders::Target final : public IdleQueuePairHost {
  public:
   Target(LightResponders& responders, std::uint32_t place)
@@ -19,6 +19,8 @@ class LightResponders::Target final : public IdleQueuePairHost {
   }
   bool shares_receive_queue() const override { return true; }
   bool scatter(std::span<const Segment>, std::uint32_t, wire::ConstBytes) override { return true; }
+  bool permits(const Segment&, Access) override { return true; }
+  bool write(MemoryKey, std::uint64_t, wire::ConstBytes, Access, bool) override { return true; }
   void receive_done(const ReceiveWork& /*work*/, const Reception& reception) override {
     if (reception.status == WorkStatus::kSuccess) {
       const std::uint32_t header = qp.type() == QpType::kUd ? wire::grh::kBytes : 0;

@@ -10,8 +10,9 @@ namespace verbena::chip {
 
 using sim::Packet;
 
-SendScheduler::SendScheduler(NicResources& nic, Loopback& loopback)
-    : Scheduler(nic.context, &nic.chip.port(kManagementPort)),
+SendScheduler::SendScheduler(NicResources& nic, Loopback& loopback, bool fabric_reorders)
+    : Scheduler(nic.context, &nic.chip.port(kManagementPort), nic.straps.out_of_order,
+                fabric_reorders),
       nic_(nic),
       loopback_(loopback),
       first_ack_input_(nic.inputs.reserve(kAckInputs, *this)) {}

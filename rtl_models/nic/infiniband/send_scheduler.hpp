@@ -25,7 +25,7 @@ class SendScheduler final : public Scheduler, private PortClient {
     ~Loopback() = default;
   };
 
-  SendScheduler(NicResources& nic, Loopback& loopback);
+  SendScheduler(NicResources& nic, Loopback& loopback, bool fabric_reorders);
 
   void wake(QueuePair& qp) override;
   void send_acknowledgement(link::Port& port, sim::Packet& packet, QueuePair* waiter) override;

@@ -16,7 +16,8 @@ bool completes_receive(wire::Opcode opcode) {
 
 }  // namespace
 
-TransportEngine::TransportEngine(NicResources& nic) : nic_(nic), scheduler_(nic, *this) {}
+TransportEngine::TransportEngine(NicResources& nic, bool fabric_reorders)
+    : nic_(nic), scheduler_(nic, *this, fabric_reorders) {}
 
 // A closed QP whose last packet still waits at a port cannot be used again: its VL may never send.
 void TransportEngine::create(Qpn qp, QpType type, QueuePairHost& host) {
@@ -100,7 +101,7 @@ void TransportEngine::loop_back(Packet& packet) {
 // The packet keeps its credits until the host has taken it, which is how a slow host pushes back.
 void TransportEngine::receive(Packet& packet) {
   sim::Calendar& calendar = nic_.context.calendar;
-  pcie::Transfer transfer{packet.payload_bytes};
+  pcie::Transfer transfer{wire::is_acknowledgement(packet.opcode) ? 0U : packet.payload_bytes};
   if (nic_.bus.is_limited() && completes_receive(packet.opcode)) {
     // The NIC has fetched the receive request ahead of time, so that costs only bandwidth.
     transfer.control = pcie::Transfer::kDescriptorBytes;
@@ -113,6 +114,9 @@ void TransportEngine::receive(Packet& packet) {
                      : packet.tail_at,
       transfer);
   if (taken_at > calendar.now() || packets_on_bus_ > 0) {
+    // A slow host slows every queue that leads to it, and each of those can make a packet late.
+    constexpr std::int64_t kQueuesBehind = 8;
+    scheduler_.loss_detector().observe((taken_at - calendar.now()) * kQueuesBehind, calendar.now());
     ++packets_on_bus_;
     return calendar.at<&TransportEngine::left_bus_queue>(std::max(taken_at, calendar.now()), this,
                                                          &packet);

@@ -13,7 +13,8 @@ namespace verbena::chip {
 // each arriving packet over the host's bus to the QP that its DestQP names.
 class TransportEngine final : public QueuePairs, private SendScheduler::Loopback {
  public:
-  explicit TransportEngine(NicResources& nic);
+  // `fabric_reorders` if the switches route adaptively.
+  TransportEngine(NicResources& nic, bool fabric_reorders);
 
   void create(Qpn qp, QpType type, QueuePairHost& host) override;
   void destroy(Qpn qp) override;
