@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from conftest import outcome_of
-from support.live import client_and_server, eventually, free_port, is_listening
+from support.live import IDEAL, client_and_server, eventually, free_port, is_listening
 
 STAR = "star:hosts=3"
 TRANSPORTS = ["rc", "uc", "ud", "tcp", "iwarp"]
@@ -59,14 +59,15 @@ def test_serialised_frames_change_no_example(verbena, examples, example):
     assert outcome_of(plain) == outcome_of(serialised)
 
 
-@pytest.mark.parametrize("name, size, count", [
-    ("ib_write_bw", 4096, 2000), ("ib_write_bw", 65536, 300), ("ib_send_bw", 512, 5000)])
-def test_a_flow_agrees_with_perftest(verbena, up, name, size, count):
-    """A flow's messages are sends. In a small write, the RETH's 16 bytes would show."""
-    flow = verbena.run(STAR, "flow.f.from=h1", "flow.f.to=h0", "flow.f.transport=rc",
+@pytest.mark.parametrize("hardware, size, count", [
+    ("auto", 4096, 2000), ("auto", 65536, 300), ("ideal", 512, 5000)])
+def test_a_flow_agrees_with_perftest(verbena, up, hardware, size, count):
+    """On real hardware a program's small messages wait for its CPU, and a flow's do not."""
+    setting = f"fabric.hardware={hardware}"
+    flow = verbena.run(STAR, setting, "flow.f.from=h1", "flow.f.to=h0", "flow.f.transport=rc",
                        f"flow.f.message={size}", "run.duration=1ms")["flows"]["f"]
-    program = average_gbps(up(STAR), name, "-s", size, "-n", count, "-m", 2048)
-    print(name, size, program, flow["goodput_gbps"])
+    program = average_gbps(up(STAR, "--set", setting), "ib_write_bw", "-s", size, "-n", count,
+                           "-m", 2048, "-Q", 1)
     assert program == approx(flow["goodput_gbps"], rel=0.02)
 
 
@@ -87,7 +88,7 @@ def test_a_vl_without_weight_stops_only_its_own_sl(verbena, up):
 
 
 def test_a_programs_static_rate(up):
-    gbps = average_gbps(up(STAR), "ib_write_bw", "-n", 200, "--rate_limit=10",
+    gbps = average_gbps(up(STAR, *IDEAL), "ib_write_bw", "-n", 200, "--rate_limit=10",
                         "--rate_limit_type=HW")
     assert gbps == approx(7.9, rel=0.02)
 
@@ -95,7 +96,7 @@ def test_a_programs_static_rate(up):
 def test_a_policys_rate_limit_reaches_a_program(verbena, up):
     policy = verbena.write("policy", "qos-levels\nqos-level\nname: DEFAULT\nsl: 0\nrate-limit: 3\n"
                            "end-qos-level\nend-qos-levels\n")
-    fabric = up(STAR, "--set", f"sm.qos_policy={policy}")
+    fabric = up(STAR, "--set", f"sm.qos_policy={policy}", *IDEAL)
     command = ["ib_write_bw", "-R", "-F", "--report_gbits", "-n", 200]
     launch = ("--clock", "sim")
     server = fabric.start(*command, host="h0", launch=launch)

@@ -6,7 +6,8 @@ import pytest
 from pytest import approx
 
 ONE_FLOW = ["flow.f.from=h0", "flow.f.to=h1", "flow.f.transport=rc", "run.duration=1ms"]
-LINE_RATE = 32 * 2048 / 2074
+# A message is an RDMA write, so its first packet has 16 bytes of RETH beside 26 of other headers.
+LINE_RATE = 32 * 2048 / 2090
 
 
 def fault(**keys):
@@ -15,15 +16,15 @@ def fault(**keys):
 
 @pytest.mark.parametrize("settings, gbps", [
     ([], LINE_RATE),
-    (["fabric.link=4xEDR", "fabric.mtu=4096"], 100 * 4096 / 4122),
-    (["flow.f.message=5000"], 32 * 5000 / (5000 + 3 * 26)),
+    (["fabric.link=4xEDR", "fabric.mtu=4096"], 100 * 4096 / 4138),
+    (["flow.f.message=5000"], 32 * 5000 / (5000 + 16 + 3 * 26)),
     (["flow.f.load=0.25"], LINE_RATE / 4),
-    (["flow.f.gap=1us"], 2048 * 8 / 1519),
+    (["flow.f.gap=1us"], 2048 * 8 / 1523),
     (["nic.bus_rate=10Gb/s"], 10),
     (["sink.s.rate=7Gb/s"], 7),
     (["flow.f.to=[h1,h2]"], LINE_RATE),
     # Each way also carries the other's ACKs, of 30 bytes.
-    (["flow.f.from=[h0,h1]", "flow.f.to=[h0,h1]"], 2 * 32 * 2048 / (2074 + 30 + 12)),
+    (["flow.f.from=[h0,h1]", "flow.f.to=[h0,h1]"], 2 * 32 * 2048 / (2090 + 30 + 12)),
 ])
 def test_goodput(verbena, settings, gbps):
     results = verbena.run("star:hosts=3", *ONE_FLOW, *settings)
@@ -70,4 +71,4 @@ def test_tshark_sees_the_acks(verbena, settings, acks):
          "-T", "fields", *(word for field in fields for word in ("-e", field))],
         check=True, capture_output=True, text=True)
     assert sorted(line.split() for line in done.stdout.splitlines()) == [
-        ["0", "0"], ["1", "1"], *acks, ["2", "2"]]
+        *acks, ["6", "0"], ["7", "1"], ["8", "2"]]

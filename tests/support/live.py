@@ -7,6 +7,9 @@ import subprocess
 import time
 from pathlib import Path
 
+# The options for a fabric whose figures arithmetic can check.
+IDEAL = ("--set", "fabric.hardware=ideal")
+
 
 def eventually(condition, seconds=60):
     """Waits for a true value, and returns it. The limit only keeps a failure from hanging."""

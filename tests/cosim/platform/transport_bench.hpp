@@ -4,7 +4,8 @@
 
 namespace verbena::platform {
 
-// A star at 100 Gb/s that is up, with a multicast group of hosts 2 and 3.
+// A star at 100 Gb/s that is up, with a multicast group of hosts 2 and 3. Settings may give it
+// another topology.
 struct TransportBench : Star {
   using Qp = MockQueuePair;
 
@@ -13,13 +14,33 @@ struct TransportBench : Star {
     Qp& b;
   };
 
-  explicit TransportBench(const std::string& setting = "run.seed=1")
-      : Star({"fabric.link=4xEDR", "fabric.mtu=4096", setting}) {
+  explicit TransportBench(const std::vector<std::string>& overrides = {})
+      : Star(on_edr(overrides)) {
     const std::vector<Guid> members{scenario.topology[host(2)].guid,
                                     scenario.topology[host(3)].guid};
     group = manager.manager().add_group({members, members});
     manager.bring_up();
   }
+
+  static std::vector<std::string> on_edr(std::vector<std::string> overrides) {
+    overrides.insert(overrides.begin(), {"fabric.link=4xEDR", "fabric.mtu=4096"});
+    return overrides;
+  }
+
+  // Two paths lead from host 2 to host 3, one of them 2 us longer, and switches use both.
+  static std::vector<std::string> reordering(unsigned seed) {
+    return {"fabric.topology=fat-tree:radix=4,levels=2",
+            "cable.long.where=spine0",
+            "cable.long.length=200m",
+            "switch.adaptive=free",
+            "nic.out_of_order=true",
+            "run.seed=" + std::to_string(seed)};
+  }
+
+  PortRef host(std::uint8_t number) const {
+    return {scenario.topology.hosts().at(number - 1U), PortNumber{1}};
+  }
+  PortRef hub(std::uint8_t number) const { return scenario.topology[host(number)].peer.value(); }
 
   Qp& create(std::uint8_t on, QpType type) {
     const Qpn number{raw(chip::QueuePairs::kFirstQp) + static_cast<std::uint32_t>(qps.size())};

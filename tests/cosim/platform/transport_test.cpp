@@ -15,11 +15,11 @@ using Statuses = std::vector<WorkStatus>;
 constexpr MemoryKey kBadKey{8};
 
 // Both ends send a random mix, each request to memory of its own, and count in one word.
-void rc_survives_faults(unsigned seed) {
+void send_a_mix_under_faults(unsigned seed, const std::vector<std::string>& settings) {
   constexpr std::uint64_t kSlot = 8192;
   constexpr unsigned kRequests = 63;
   constexpr std::uint64_t kCounter = MockQueuePair::kBytes - 8;
-  TransportBench bench("run.seed=" + std::to_string(seed));
+  TransportBench bench(settings);
   std::mt19937 random(seed);
   bench.settings.mtu = seed % 2 == 0 ? Mtu::k256 : Mtu::k1024;
   bench.settings.timeout = 9;
@@ -49,8 +49,11 @@ void rc_survives_faults(unsigned seed) {
       side.from.post(side.posted.emplace_back(work));
     }
   }
-  bench.platform.set_noise(bench.host(2), {.bit_error_rate = 1e-5});
-  bench.platform.set_noise(bench.host(3), {.bit_error_rate = 1e-5});
+  const auto set_bit_error_rate = [&bench](double rate) {
+    bench.platform.set_noise(bench.host(2), {.bit_error_rate = rate});
+    bench.platform.set_noise(bench.host(3), {.bit_error_rate = rate});
+  };
+  set_bit_error_rate(1e-5);
   // Receives come late, so that there are RNR NAKs.
   for (unsigned i = 0; i < kRequests; ++i) {
     bench.run(microseconds(random() % 40));
@@ -61,13 +64,14 @@ void rc_survives_faults(unsigned seed) {
       }
     }
     if (i == seed) {
+      // A lost SMP would keep the link down for 100 ms, which is longer than the QPs retry.
+      set_bit_error_rate(0);
       bench.platform.unplug(bench.hub(3));
       bench.run(microseconds(300));
-      // A lost SMP would keep the link down for 100 ms, which is longer than the QPs retry.
-      bench.platform.set_noise(bench.host(3), {});
       bench.platform.plug(bench.hub(3), bench.host(3));
-      bench.run(microseconds(100));
-      bench.platform.set_noise(bench.host(3), {.bit_error_rate = 1e-5});
+      bench.run(microseconds(900));
+      BOOST_REQUIRE((bench.platform.port(bench.host(3)).state() == PortState::kActive));
+      set_bit_error_rate(1e-5);
     }
   }
   bench.run(milliseconds(1000));
@@ -94,6 +98,18 @@ void rc_survives_faults(unsigned seed) {
   bench.check_totals();
 }
 
+void rc_survives_faults(unsigned seed) {
+  send_a_mix_under_faults(seed, {"run.seed=" + std::to_string(seed)});
+}
+
+void selective_recovery_survives_faults(unsigned seed) {
+  send_a_mix_under_faults(seed, {"run.seed=" + std::to_string(seed), "nic.out_of_order=true"});
+}
+
+void rc_survives_faults_and_reordering(unsigned seed) {
+  send_a_mix_under_faults(seed, TransportBench::reordering(seed));
+}
+
 double gbps(std::uint64_t bytes, Picoseconds time) {
   return static_cast<double>(bytes) * 8 / time.in_nanoseconds();
 }
@@ -101,6 +117,8 @@ double gbps(std::uint64_t bytes, Picoseconds time) {
 }  // namespace
 
 VERBENA_SEEDED_CASES(rc_survives_faults, 12)
+VERBENA_SEEDED_CASES(selective_recovery_survives_faults, 12)
+VERBENA_SEEDED_CASES(rc_survives_faults_and_reordering, 12)
 
 BOOST_FIXTURE_TEST_CASE(messages_of_every_size_arrive_remotely_and_by_loopback, TransportBench) {
   for (const auto& [type, to] : {std::pair{QpType::kRc, 3}, {QpType::kUc, 3}, {QpType::kRc, 2}}) {
@@ -357,7 +375,7 @@ BOOST_FIXTURE_TEST_CASE(an_ack_waits_for_one_packet_at_most, TransportBench) {
 }
 
 BOOST_AUTO_TEST_CASE(a_send_waits_for_its_fetch_and_for_its_placement) {
-  TransportBench bench("nic.bus_latency=20us");
+  TransportBench bench({"nic.bus_latency=20us"});
   const auto [a, b] = bench.connect();
   const Picoseconds start = bench.platform.calendar().now();
   b.post_receive(0, 1);
@@ -367,7 +385,7 @@ BOOST_AUTO_TEST_CASE(a_send_waits_for_its_fetch_and_for_its_placement) {
 }
 
 BOOST_AUTO_TEST_CASE(the_bus_caps_the_rate) {
-  TransportBench bench("nic.bus_rate=40Gb/s");
+  TransportBench bench({"nic.bus_rate=40Gb/s"});
   const auto [a, b] = bench.connect();
   const Picoseconds start = bench.platform.calendar().now();
   a.post(bench.work(kWrite, 1'000'000));
