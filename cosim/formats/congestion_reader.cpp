@@ -1,5 +1,10 @@
 #include "verbena/cosim/formats/congestion_reader.hpp"
 
+#include <utility>
+#include <vector>
+
+#include "verbena/host/sm/congestion_defaults.hpp"
+
 namespace verbena::formats {
 namespace {
 
@@ -11,12 +16,27 @@ sm::CongestionOptions congestion_control_of(const Setting& setting) {
        {"receiver-driven", CongestionOptions::defaults(sm::CongestionScheme::kReceiverDriven)}});
 }
 
+sm::FabricScale scale_of(const Scenario& scenario) {
+  const Topology& topology = scenario.topology;
+  std::vector<BitRate> links;
+  for (const NodeIndex host : topology.hosts()) {
+    if (const auto port = topology[host].first_cabled_port()) {
+      links.push_back(topology.link_rate({host, *port}).data_rate());
+    }
+  }
+  return sm::FabricScale::of(std::move(links), scenario.fabric.mtu);
+}
+
 }  // namespace
 
 void read_congestion(const Setting* table, Scenario& scenario) {
   TableReader keys(table);
-  keys.read("control", scenario.manager.options.congestion, congestion_control_of);
+  sm::CongestionOptions& options = scenario.manager.options.congestion;
+  keys.read("control", options, congestion_control_of);
   keys.finish();
+  if (!options.is_fitted()) {
+    options = sm::fit_to_fabric(options, scale_of(scenario));
+  }
 }
 
 }  // namespace verbena::formats

@@ -26,6 +26,12 @@ void read_cc_number(const ConfOption& option, Number& target,
   target = static_cast<Number>(option.number(option.value, "the value", most));
 }
 
+template <class Number>
+void read_cc_number(const ConfOption& option, std::optional<Number>& target,
+                    unsigned most = std::numeric_limits<Number>::max()) {
+  read_cc_number(option, target.emplace(), most);
+}
+
 std::uint64_t cc_key_of(const ConfOption& option) {
   const auto key = text::parse_c_number(option.value);
   if (!key) {
@@ -65,10 +71,10 @@ std::string table_entry_text(std::uint16_t entry) {
 }
 
 void read_control_table(const ConfOption& option, CongestionOptions& options) {
-  options.table.clear();
+  std::vector<std::uint16_t>& table = options.table.emplace();
   if (option.value != "(null)") {
     for (const std::string_view item : option.list(cct::kEntries)) {
-      options.table.push_back(table_entry_of(option, item));
+      table.push_back(table_entry_of(option, item));
     }
   }
 }
@@ -163,7 +169,7 @@ std::vector<std::string> flaws_of(const CongestionOptions& options) {
       }
     }
   }
-  if (!reacts || options.table.size() < 2) {
+  if (!reacts || (options.table && options.table->size() < 2)) {
     flaws.emplace_back(
         "no sender will slow down: that needs cc_cct, and an SL with a ccti_increase "
         "and its bit in cc_ca_cong_setting_control_map");
@@ -230,22 +236,23 @@ std::string cc_options_text(const CongestionOptions& options) {
   add("sw", "control_map", switches.control_map);
   add("sw", "victim_mask", hex(switches.victim_mask.value_or(PortMask{})));
   add("sw", "credit_mask", hex(switches.credit_mask));
-  add("sw", "threshold", switches.threshold);
+  add("sw", "threshold", switches.threshold.value_or(0));
   add("sw", "packet_size", switches.packet_size);
   add("sw", "credit_starvation_threshold", switches.starvation_threshold);
   add("sw", "credit_starvation_return_delay", table_entry_text(switches.starvation_delay));
-  add("sw", "marking_rate", switches.marking_rate);
+  add("sw", "marking_rate", switches.marking_rate.value_or(0));
   add("ca", "port_control", options.port_control);
   add("ca", "control_map", options.level_map);
   for (unsigned sl = 0; sl < kServiceLevels; ++sl) {
     const CongestionOptions::Level& level = options.levels[sl];
-    add("ca", "ccti_timer", fmt::format("{} {}", sl, level.timer));
-    add("ca", "ccti_increase", fmt::format("{} {}", sl, level.increase));
+    add("ca", "ccti_timer", fmt::format("{} {}", sl, level.timer.value_or(0)));
+    add("ca", "ccti_increase", fmt::format("{} {}", sl, level.increase.value_or(0)));
     add("ca", "trigger_threshold", fmt::format("{} {}", sl, level.trigger));
     add("ca", "ccti_min", fmt::format("{} {}", sl, level.minimum));
   }
-  std::vector<std::string> entries(options.table.size());
-  std::ranges::transform(options.table, entries.begin(), table_entry_text);
+  const auto table = options.table.value_or(std::vector<std::uint16_t>{});
+  std::vector<std::string> entries(table.size());
+  std::ranges::transform(table, entries.begin(), table_entry_text);
   return lines + (entries.empty() ? "cc_cct (null)\n"
                                   : fmt::format("cc_cct {}\n", fmt::join(entries, ",")));
 }

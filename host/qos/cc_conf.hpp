@@ -13,7 +13,8 @@ namespace verbena::qos {
 // InputError.
 void read_cc_options(const TextFile& file, sm::CongestionOptions& options, Warnings& warnings);
 
-// Writes `options` as opensm.conf lines that override any earlier ones in the file.
+// Writes `options`, which must be fitted to the fabric, as opensm.conf lines that override any
+// earlier ones in the file.
 std::string cc_options_text(const sm::CongestionOptions& options);
 
 }  // namespace verbena::qos

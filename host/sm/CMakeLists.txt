@@ -3,6 +3,7 @@ verbena_layer(sm
     adaptive_setup.cpp
     agents.cpp
     configuration.cpp
+    congestion_defaults.cpp
     congestion_options.cpp
     congestion_setup.cpp
     discovery.cpp

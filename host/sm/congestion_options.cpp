@@ -3,20 +3,6 @@
 #include <algorithm>
 
 namespace verbena::sm {
-namespace {
-
-// Each step adds an eighth of a packet's time or, once that is less, 1/20 to the period.
-std::vector<std::uint16_t> default_control_table() {
-  using namespace wire::congestion::control_table;
-  constexpr unsigned kOnePacket = 1U << kLargestShift;
-  std::vector<std::uint16_t> table;
-  for (unsigned gap = 0; table.size() < kEntries; gap += std::max(1U, (gap + kOnePacket) / 20)) {
-    table.push_back(entry_of(kLargestShift, gap));
-  }
-  return table;
-}
-
-}  // namespace
 
 CongestionOptions CongestionOptions::defaults(CongestionScheme scheme) {
   using namespace wire::congestion::switch_setting;
@@ -24,10 +10,11 @@ CongestionOptions CongestionOptions::defaults(CongestionScheme scheme) {
       .enabled = true,
       .switches = {.control_map = kHasVictimMask | kHasThreshold | kHasMarkingRate,
                    .victim_mask = std::nullopt,
-                   .threshold = 8},
+                   .threshold = std::nullopt,
+                   .marking_rate = std::nullopt},
       .level_map = UINT16_MAX,
-      .table = default_control_table()};
-  options.levels.fill({.timer = 50, .increase = 1});
+      .table = std::nullopt};
+  options.levels.fill({.timer = std::nullopt, .increase = std::nullopt});
   if (scheme == CongestionScheme::kReceiverDriven) {
     options.choose_receiver_driven();
   }
@@ -41,6 +28,12 @@ void CongestionOptions::choose_receiver_driven() {
 
 bool CongestionOptions::is_receiver_driven() const {
   return (port_control & wire::congestion::adapter_setting::kReceiverDriven) != 0;
+}
+
+bool CongestionOptions::is_fitted() const {
+  return switches.threshold && switches.marking_rate && table &&
+         std::ranges::all_of(levels,
+                             [](const Level& level) { return level.timer && level.increase; });
 }
 
 }  // namespace verbena::sm

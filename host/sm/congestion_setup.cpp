@@ -4,8 +4,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
+#include <vector>
 
 #include "verbena/host/sm/agents.hpp"
+#include "verbena/host/sm/congestion_defaults.hpp"
+#include "verbena/host/sm/link_limits.hpp"
 
 namespace verbena::sm {
 namespace {
@@ -18,6 +22,29 @@ wire::Mad congestion_request(wire::AttributeId attribute, const CongestionOption
   wire::mad::kClassVersion.set(request, cc::kClassVersion);
   cc::kKey.set(request, options.key);
   return request;
+}
+
+// Each node asks anew, so in a very large subnet the first hosts stand for all.
+FabricScale scale_of(const Subnet& subnet) {
+  std::vector<BitRate> links;
+  Mtu mtu = Mtu::k256;
+  for (const Node& node : subnet.nodes) {
+    const auto cabled =
+        std::ranges::find_if(node.ports, [](const Port& port) { return port.peer.has_value(); });
+    if (links.size() == FabricScale::kMostHosts) {
+      break;
+    }
+    if (node.is_host() && cabled != node.ports.end()) {
+      const LinkLimits limits = LinkLimits::of(subnet, cabled->peer.value_or(PortRef{}));
+      links.push_back(data_rate_of(limits.rate));
+      mtu = std::max(mtu, limits.mtu);
+    }
+  }
+  return FabricScale::of(std::move(links), mtu);
+}
+
+CongestionOptions fit_to_subnet(const CongestionOptions& options, const Subnet& subnet) {
+  return options.is_fitted() ? options : fit_to_fabric(options, scale_of(subnet));
 }
 
 // Nothing beyond such a port can be marked, so a slow host makes it the root.
@@ -38,11 +65,11 @@ wire::Mad switch_congestion_request(const CongestionOptions& options, const cc::
   kControlMap.set(data, setting.control_map);
   std::ranges::copy(victims, &data[kVictimMaskOffset]);
   std::ranges::copy(setting.credit_mask, &data[kCreditMaskOffset]);
-  kThreshold.set(data, setting.threshold);
+  kThreshold.set(data, setting.threshold.value_or(0));
   kPacketSize.set(data, setting.packet_size);
   kStarvationThreshold.set(data, setting.starvation_threshold);
   kStarvationDelay.set(data, setting.starvation_delay);
-  kMarkingRate.set(data, setting.marking_rate);
+  kMarkingRate.set(data, setting.marking_rate.value_or(0));
   return request;
 }
 
@@ -53,8 +80,8 @@ wire::Mad adapter_congestion_request(const CongestionOptions& options) {
   kControlMap.set(cc::data(request), options.level_map);
   wire::Bytes entry = cc::data(request).subspan(kEntriesOffset);
   for (const CongestionOptions::Level& level : options.levels) {
-    kTimer.set(entry, level.timer);
-    kIncrease.set(entry, level.increase);
+    kTimer.set(entry, level.timer.value_or(0));
+    kIncrease.set(entry, level.increase.value_or(0));
     kTrigger.set(entry, level.trigger);
     kMinimum.set(entry, level.minimum);
     entry = entry.subspan(kEntryBytes);
@@ -65,7 +92,8 @@ wire::Mad adapter_congestion_request(const CongestionOptions& options) {
 std::deque<wire::Mad> adapter_congestion_requests(const CongestionOptions& options) {
   using namespace cc::control_table;
   std::deque<wire::Mad> requests{adapter_congestion_request(options)};
-  const auto size = static_cast<unsigned>(options.table.size());
+  const auto table = options.table.value_or(std::vector<std::uint16_t>{});
+  const auto size = static_cast<unsigned>(table.size());
   const unsigned limit = std::max(size, 1U) - 1;
   for (unsigned first = 0; first <= limit; first += kBlockEntries) {
     wire::Mad& request = requests.emplace_back(congestion_request(kId, options));
@@ -73,7 +101,7 @@ std::deque<wire::Mad> adapter_congestion_requests(const CongestionOptions& optio
     kLimit.set(cc::data(request), limit);
     // OpenSM takes a table of one entry for none.
     for (unsigned i = 0; limit != 0 && i < kBlockEntries && first + i < size; ++i) {
-      kEntry[i].set(cc::data(request), options.table[first + i]);
+      kEntry[i].set(cc::data(request), table[first + i]);
     }
   }
   return requests;
@@ -110,10 +138,10 @@ void program_congestion(SmpQueue& queue, const Subnet& subnet, NodeIndex node,
         found.ports, [](const Port& port) { return port.peer && !port.holds_qos; });
     const auto& mask = options.switches.victim_mask;
     if (found.ports[0].is_end_port() && (!found.ports[0].holds_qos || (has_new_link && !mask))) {
-      send_in_turn(
-          queue, subnet, {node, kManagementPort},
-          {switch_congestion_request(options, mask.value_or(ports_facing_hosts(subnet, found)))},
-          warnings);
+      send_in_turn(queue, subnet, {node, kManagementPort},
+                   {switch_congestion_request(fit_to_subnet(options, subnet),
+                                              mask.value_or(ports_facing_hosts(subnet, found)))},
+                   warnings);
     }
     return;
   }
@@ -122,7 +150,7 @@ void program_congestion(SmpQueue& queue, const Subnet& subnet, NodeIndex node,
     const Port& port = found.ports[number];
     if (port.is_end_port() && port.state() == PortState::kActive && !port.holds_qos) {
       send_in_turn(queue, subnet, {node, static_cast<PortNumber>(number)},
-                   adapter_congestion_requests(options), warnings);
+                   adapter_congestion_requests(fit_to_subnet(options, subnet)), warnings);
     }
   }
 }

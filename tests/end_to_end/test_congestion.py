@@ -85,7 +85,26 @@ def test_incast_of_32_is_fair_with_short_queues(verbena, scheme, link, scale):
 
 
 @both_schemes
-@both_speeds
+@pytest.mark.parametrize("senders, link, gbps, mtu, warmup", [
+    (249, "4xQDR", 32, 2048, "30ms"), (249, "4xEDR", 100, 4096, "20ms"),
+    (128, "4xNDR", 400, 4096, "5ms")])
+def test_the_defaults_hold_a_large_incast(verbena, scheme, senders, link, gbps, mtu, warmup):
+    without, held = (
+        verbena.run(f"star:hosts={senders + 1}", "fabric.hardware=auto", f"fabric.link={link}",
+                    f"fabric.mtu={mtu}", "flow.a.to=h0", "flow.a.transport=rc",
+                    "flow.a.message=1MiB", f"congestion.control={control}", f"run.warmup={warmup}",
+                    "run.duration=5ms")["flows"]["a"] for control in ("off", scheme))
+    assert held["goodput_gbps"] > 0.9 * gbps
+    assert held["latency_ns"]["mean"] < without["latency_ns"]["mean"] / 10
+
+
+@both_schemes
+def test_a_flow_through_two_roots_keeps_a_share(verbena, examples, scheme):
+    assert goodput(parking_lot(verbena, examples, f"congestion.control={scheme}"))["far"] > 8
+
+
+@both_schemes
+@pytest.mark.parametrize("link, scale", [("4xQDR", 1), ("4xEDR", 100 / 32), ("4xNDR", 400 / 32)])
 @pytest.mark.parametrize("traffic", [["pattern=shift", "transport=rc"], ["load=0.7"]], ids=str)
 def test_no_cost_without_congestion(verbena, scheme, link, scale, traffic):
     settings = ["fat-tree:radix=8,levels=2", f"fabric.link={link}", "run.duration=1ms",
