@@ -9,19 +9,33 @@
 namespace verbena::platform {
 namespace {
 
-// Empty if order does not matter to the flow.
-std::string_view cost_of_reordering(const traffic::Profile& profile, Mtu mtu) {
-  const auto is_cut_up = [mtu](std::uint32_t bytes) { return bytes > bytes_of(mtu); };
-  switch (profile.transport) {
+// Why a flow's packets came out of order, and what that costs. Empty if order does not matter to
+// it. Switches keep the packets that need their order on fixed routes, so adaptive routing itself
+// is the cause only where a sender takes its receiver for one that places data out of order.
+std::string_view harm_of_reordering(const formats::Scenario& scenario, const formats::Flow& flow) {
+  const auto is_cut_up = [&](std::uint32_t bytes) { return bytes > bytes_of(scenario.fabric.mtu); };
+  const auto places_out_of_order = [&](NodeIndex host) {
+    return scenario.hardware_of(host).nics.out_of_order;
+  };
+  switch (flow.profile.transport) {
     case Transport::kRc:
-      return "RC goes back and sends again all that followed a gap";
+      if (std::ranges::all_of(flow.to, places_out_of_order)) {
+        return "";
+      }
+      return std::ranges::any_of(flow.from, places_out_of_order)
+                 ? "Only some of the NICs place data out of order, and at the others RC goes back "
+                   "and sends again all that followed a gap. Set nic.out_of_order for all alike."
+                 : "The routes changed under them, and RC goes back and sends again all that "
+                   "followed a gap.";
     case Transport::kUc:
-      return std::ranges::any_of(profile.message_bytes, is_cut_up)
-                 ? "UC loses each message whose packets are out of order"
+      return std::ranges::any_of(flow.profile.message_bytes, is_cut_up)
+                 ? "The routes changed under them, and UC loses each message whose packets are out "
+                   "of order."
                  : "";
     case Transport::kTcp:
     case Transport::kIwarp:
-      return "TCP may take a gap for a loss, send again and slow down";
+      return "The routes changed under them, and TCP may take a gap for a loss, send again and "
+             "slow down.";
     case Transport::kUd:
       break;
   }
@@ -36,24 +50,21 @@ Findings find_reordering(const formats::Scenario& scenario,
     std::vector<std::string> flows;
     std::uint64_t packets = 0;
   };
-  std::map<std::string_view, Sufferers> by_cost;
+  std::map<std::string_view, Sufferers> by_harm;
   for (std::size_t index = 0; index < flows.size(); ++index) {
-    const std::string_view cost =
-        cost_of_reordering(scenario.flows[index].profile, scenario.fabric.mtu);
-    if (flows[index].reordered > 0 && !cost.empty()) {
-      by_cost[cost].flows.push_back(flows[index].name);
-      by_cost[cost].packets += flows[index].reordered;
+    const std::string_view harm = harm_of_reordering(scenario, scenario.flows[index]);
+    if (flows[index].reordered > 0 && !harm.empty()) {
+      by_harm[harm].flows.push_back(flows[index].name);
+      by_harm[harm].packets += flows[index].reordered;
     }
   }
   Findings findings;
-  for (const auto& [cost, sufferers] : by_cost) {
-    findings.push_back(
-        {.kind = "reordering",
-         .text = fmt::format("Adaptive routing reordered {} of {}, and {}. To lessen that, try "
-                             "switch.adaptive = \"bounded\" with a longer switch.adaptive_hold.",
-                             report::counted(sufferers.packets, "packet"),
-                             report::flows_named(sufferers.flows), cost),
-         .flows = sufferers.flows});
+  for (const auto& [harm, sufferers] : by_harm) {
+    findings.push_back({.kind = "reordering",
+                        .text = fmt::format("{} of {} arrived out of order. {}",
+                                            report::counted(sufferers.packets, "packet"),
+                                            report::flows_named(sufferers.flows), harm),
+                        .flows = sufferers.flows});
   }
   return findings;
 }

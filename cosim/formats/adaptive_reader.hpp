@@ -5,7 +5,11 @@
 
 namespace verbena::formats {
 
-// The adaptive-routing keys of [switch]. The manager's settings must have been read.
-void read_adaptive(TableReader& keys, ManagerSettings& manager);
+// The adaptive-routing keys of [switch]. The manager's settings and the switches' buffers must have
+// been read.
+void read_adaptive(TableReader& keys, Scenario& scenario);
+
+// With adaptive routing on, warns of each flow whose packets must stay in order.
+void warn_of_flows_on_fixed_routes(Scenario& scenario);
 
 }  // namespace verbena::formats

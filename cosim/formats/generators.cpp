@@ -142,16 +142,58 @@ void fat_tree(const Parameters& parameters, TopologyBuilder& builder) {
   }
 }
 
+// Each two groups have one global link, or as many as give every switch of a group one. A group's
+// global links are dealt out in order: first those to the next group, from its first switch on.
+void dragonfly(const Parameters& parameters, TopologyBuilder& builder) {
+  const unsigned groups = parameters.get("groups", 2, TopologyBuilder::kMaxEndPorts);
+  const unsigned size = parameters.get("switches", 2, kMaxPorts);
+  const unsigned hosts = parameters.get("hosts", 1, kMaxPorts, 1);
+  const unsigned per_pair = (size + groups - 2) / (groups - 1);
+  const unsigned per_group = per_pair * (groups - 1);
+  const unsigned first_global = hosts + size;
+  const unsigned ports = first_global - 1 + (per_group + size - 1) / size;
+  if (ports > kMaxPorts) {
+    parameters.fail(
+        fmt::format("each switch would need {} ports, and {} is the most", ports, kMaxPorts));
+  }
+  parameters.require_lids(groups * size, groups * size * hosts);
+
+  const Tier tier = add_tier(builder, "sw", groups * size, ports);
+  add_hosts(builder, tier, hosts);
+  // The switch within its group, and the port, of a group's nth global link.
+  const auto global_end = [&](unsigned link) {
+    const unsigned member = link * size / per_group;
+    return std::pair(member, first_global + link - (member * per_group + size - 1) / size);
+  };
+  for (unsigned group = 0; group < groups; ++group) {
+    const unsigned first = group * size;
+    for (unsigned one = 0; one < size; ++one) {
+      for (unsigned other = one + 1; other < size; ++other) {
+        add_cable(builder, tier.switches[first + one], hosts + other, tier, first + other,
+                  hosts + one + 1);
+      }
+    }
+    for (unsigned link = 0; link < (groups - 1 - group) * per_pair; ++link) {
+      const auto [member, port] = global_end(link);
+      const auto [peer, peer_port] = global_end(per_group - 1 - link);
+      add_cable(builder, tier.switches[first + member], port, tier,
+                (group + 1 + link / per_pair) * size + peer, peer_port);
+    }
+  }
+}
+
 struct Generator {
   std::string_view name;
   std::vector<std::string_view> parameters;
   void (*build)(const Parameters&, TopologyBuilder&);
 };
 
-const std::array<Generator, 3>& generators() {
-  static const std::array<Generator, 3> all{{{"star", {"hosts"}, star},
-                                             {"fat-tree", {"radix", "levels"}, fat_tree},
-                                             {"ring", {"switches", "hosts"}, ring}}};
+const std::array<Generator, 4>& generators() {
+  static const std::array<Generator, 4> all{
+      {{"star", {"hosts"}, star},
+       {"fat-tree", {"radix", "levels"}, fat_tree},
+       {"ring", {"switches", "hosts"}, ring},
+       {"dragonfly", {"groups", "switches", "hosts"}, dragonfly}}};
   return all;
 }
 

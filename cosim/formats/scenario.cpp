@@ -46,7 +46,8 @@ sm::Routing routing_of(const Setting& setting) {
   return setting.choice<sm::Routing>({{"auto", sm::Routing::kAuto},
                                       {"min-hop", sm::Routing::kMinHop},
                                       {"up-down", sm::Routing::kUpDown},
-                                      {"fat-tree", sm::Routing::kFatTree}});
+                                      {"fat-tree", sm::Routing::kFatTree},
+                                      {"dragonfly", sm::Routing::kDragonfly}});
 }
 
 Manager manager_of(const Setting& setting) {
@@ -135,7 +136,7 @@ void read_switch(const Setting* table, Scenario& scenario) {
   for (Hardware& each : scenario.hardware) {
     read_switch_keys(keys, scenario.fabric.mtu, each);
   }
-  read_adaptive(keys, scenario.manager);
+  read_adaptive(keys, scenario);
   keys.finish();
 }
 
@@ -309,6 +310,7 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
     root.member("flow", root.origin).member("uniform", root.origin);
   }
   read_flows(tables.find("flow"), names, scenario);
+  warn_of_flows_on_fixed_routes(scenario);
   read_sinks(tables.find("sink"), names, scenario);
   scenario.faults = read_faults(tables.find("fault"), names, scenario.topology);
   scenario.flows.shrink_to_fit();

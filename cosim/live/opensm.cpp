@@ -145,8 +145,8 @@ void OpenSm::warn_of_other_engine(const Warn& warn) const {
   const auto used = std::ranges::find(engines, routing_);
   if (adaptive < used) {
     warn(
-        fmt::format("this OpenSM has no engine {}, and used {}, whose routes are fixed; for "
-                    "adaptive routing, set switch.adaptive under the built-in manager",
+        fmt::format("this OpenSM has no engine {}, and used {}; it is switch.adaptive that "
+                    "turns adaptive routing on, over the routes of any engine",
                     *adaptive, routing_));
   } else if (used == engines.end()) {
     warn(fmt::format("OpenSM could not route this fabric with {}, and used {}", settings_.engines,

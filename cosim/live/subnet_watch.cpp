@@ -45,7 +45,7 @@ bool SubnetWatch::is_ready() {
     joined_at_ = session_.now();
     std::ranges::for_each(joins_->failures(), session_.options().warn);
   }
-  return session_.now() >= joined_at_ + settling_time_;
+  return session_.now() >= joined_at_ + settling_time_ && session_.switches_are_ready();
 }
 
 }  // namespace verbena::live

@@ -17,7 +17,7 @@ class SubnetWatch {
   SubnetWatch(platform::Session& session, OpenSm* opensm, recording::Recorder* recorder);
 
   // Poll this until it is true. It declares the subnet up to the session, and then waits for the
-  // multicast joins.
+  // multicast joins and for adaptive routing.
   bool is_ready();
 
  private:

@@ -19,6 +19,7 @@
 
 namespace verbena::platform {
 
+class AdaptiveService;
 class Meters;
 class NodeTrace;
 
@@ -57,6 +58,8 @@ class Session {
 
   // Another manager has brought the subnet up. The joins go on as time passes.
   const GroupJoins& subnet_came_up(const report::SubnetResult& subnet);
+  // False while adaptive routing is still being set up over that manager's first routes.
+  bool switches_are_ready() const;
   // Starts the flows and the faults' clock. Returns when the measured time will end.
   Picoseconds start_traffic(Picoseconds duration);
   bool traffic_started() const { return measure_from_ != kNever; }
@@ -104,7 +107,8 @@ class Session {
   std::optional<InterfaceJoins> interfaces_;  // under the built-in manager
   std::optional<PathQueries> paths_;          // likewise
   std::optional<GroupJoins> joins_;
-  std::unique_ptr<Meters> meters_;  // from the start of the measured time
+  std::unique_ptr<AdaptiveService> adaptive_;  // under OpenSM
+  std::unique_ptr<Meters> meters_;             // from the start of the measured time
   Picoseconds measure_from_ = kNever;
   Picoseconds measure_until_ = kNever;
   report::Results results_;

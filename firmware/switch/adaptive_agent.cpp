@@ -20,10 +20,12 @@ wire::MadStatus adaptive_info(hal::Hal& hal, const SmpRequest& request) {
     hal.write(adaptive::Falling{kUnloaded.get(data)});
     hal.write(adaptive::Hold{kHoldNanoseconds.get(data)});
     hal.write(adaptive::Interval{kIntervalNanoseconds.get(data)});
+    hal.write(adaptive::Detour{kDetourSources.get(data), kDetourBias.get(data)});
   }
 
   const auto control = hal.read<adaptive::Control>();
   const auto rising = hal.read<adaptive::Rising>();
+  const auto detour = hal.read<adaptive::Detour>();
   kMode.set(request.answer(), control.mode);
   kRank.set(data, control.rank);
   kLoadMessages.set(data, control.load_messages);
@@ -32,6 +34,8 @@ wire::MadStatus adaptive_info(hal::Hal& hal, const SmpRequest& request) {
   kOverloaded.set(data, rising.overloaded);
   kHoldNanoseconds.set(data, hal.read<adaptive::Hold>().nanoseconds);
   kIntervalNanoseconds.set(data, hal.read<adaptive::Interval>().nanoseconds);
+  kDetourSources.set(data, detour.sources);
+  kDetourBias.set(data, detour.bias);
   return valid ? wire::MadStatus::kOk : wire::MadStatus::kInvalidValue;
 }
 
@@ -53,6 +57,8 @@ wire::MadStatus handle_adaptive_smp(hal::Hal& hal, const SmpRequest& request) {
       return access_block(hal, adaptive::Groups::kPlace, request);
     case wire::adaptive_table::kId:
       return access_block(hal, adaptive::GroupTable::kPlace, request);
+    case wire::adaptive_detours::kId:
+      return access_block(hal, adaptive::DetourTable::kPlace, request);
     default:
       return wire::MadStatus::kUnsupportedAttribute;
   }

@@ -5,7 +5,7 @@
 
 namespace verbena::firmware {
 
-// Serves the three attributes of wire/adaptive.hpp, and no other.
+// Serves the four attributes of wire/adaptive.hpp, and no other.
 wire::MadStatus handle_adaptive_smp(hal::Hal& hal, const SmpRequest& request);
 
 }  // namespace verbena::firmware

@@ -27,6 +27,7 @@ MadStatus SwitchFirmware::handle_smp(const SmpRequest& request) {
     case wire::adaptive_info::kId:
     case wire::adaptive_groups::kId:
     case wire::adaptive_table::kId:
+    case wire::adaptive_detours::kId:
       return handle_adaptive_smp(hal(), request);
     default:
       return NodeFirmware::handle_smp(request);

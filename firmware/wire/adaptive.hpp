@@ -32,7 +32,7 @@ struct LoadMessage {
   PortLoad load{};
 };
 
-// A Set also empties the groups and the table.
+// A Set also empties the groups and both tables.
 namespace adaptive_info {
 inline constexpr AttributeId kId{0xFFA0};
 inline constexpr Field<AdaptiveMode> kMode{0, 8};
@@ -43,6 +43,8 @@ inline constexpr Field<std::uint16_t> kLoaded{48, 16};
 inline constexpr Field<std::uint16_t> kOverloaded{64, 16};
 inline constexpr Field<> kHoldNanoseconds{96, 32};
 inline constexpr Field<> kIntervalNanoseconds{128, 32};
+inline constexpr Field<PortGroup> kDetourSources{160, 8};
+inline constexpr Field<std::uint16_t> kDetourBias{176, 16};  // in credits
 }  // namespace adaptive_info
 
 // The modifier is the block. Bit n of a group's byte b, from the least, stands for port 8 b + n.
@@ -57,5 +59,11 @@ namespace adaptive_table {
 inline constexpr AttributeId kId{0xFFA2};
 inline constexpr unsigned kBlockEntries = 64;
 }  // namespace adaptive_table
+
+// The modifier is the block. A byte for each group: the group of its detours.
+namespace adaptive_detours {
+inline constexpr AttributeId kId{0xFFA3};
+inline constexpr unsigned kBlockEntries = 64;
+}  // namespace adaptive_detours
 
 }  // namespace verbena::wire

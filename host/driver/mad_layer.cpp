@@ -53,6 +53,9 @@ void MadLayer::remove_agent(AgentId agent) {
 }
 
 void MadLayer::send(AgentId agent, ConstBytes mad, const MadAddress& to, Patience patience) {
+  if (snoop_) {
+    snoop_(mad);
+  }
   Agent& sender = agents_.at(agent);
   Outbound outbound{{mad.begin(), mad.end()}, to, patience};
   Key key{mad::kTransactionId.get(mad), mad::kClass.get(mad), is_response(mad), to.lid};

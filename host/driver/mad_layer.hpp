@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "verbena/host/driver/device.hpp"
 #include "verbena/host/driver/rmpp.hpp"
@@ -53,6 +54,8 @@ class MadLayer {
   void remove_agent(AgentId agent);
   // `mad` has at least the common and the RMPP header. It replaces an unfinished one with its id.
   void send(AgentId agent, wire::ConstBytes mad, const wire::MadAddress& to, Patience patience);
+  // `observer` sees each MAD that any agent sends from now on, and must not send one itself.
+  void snoop_sends(std::function<void(wire::ConstBytes)> observer) { snoop_ = std::move(observer); }
 
   void receive(PortNumber port, const wire::Mad& mad, const wire::MadAddress& from);
   void wake();
@@ -117,6 +120,7 @@ class MadLayer {
 
   Device& device_;
   std::map<AgentId, Agent> agents_;
+  std::function<void(wire::ConstBytes)> snoop_;
   std::uint32_t agents_added_ = 0;
   Timers timers_;
   Picoseconds wake_time_ = kNever;

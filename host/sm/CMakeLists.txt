@@ -1,5 +1,6 @@
 verbena_layer(sm
   SOURCES
+    adaptive_manager.cpp
     adaptive_setup.cpp
     agents.cpp
     configuration.cpp
@@ -7,6 +8,7 @@ verbena_layer(sm
     congestion_options.cpp
     congestion_setup.cpp
     discovery.cpp
+    dragonfly_setup.cpp
     election.cpp
     groups.cpp
     lids.cpp
@@ -20,7 +22,11 @@ verbena_layer(sm
     policy/subnet_policy_scopes.cpp
     port_setup.cpp
     qos_setup.cpp
+    routing/adaptive_builder.cpp
     routing/adaptive_groups.cpp
+    routing/channel_dependencies.cpp
+    routing/derived_groups.cpp
+    routing/dragonfly.cpp
     routing/fat_tree.cpp
     routing/loaded_tables.cpp
     routing/multicast.cpp

@@ -14,6 +14,8 @@ struct AdaptiveOptions {
   std::uint16_t unloaded = 20;
   std::uint16_t loaded = 40;
   std::uint16_t overloaded = 80;
+  std::uint16_t detour_bias = 400;
+  std::uint64_t m_key = 0;  // OpenSM's, which protects the switches
 };
 
 }  // namespace verbena::sm

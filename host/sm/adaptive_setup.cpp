@@ -22,12 +22,15 @@ void write_blocks(Agents& agents, PortRef agent, wire::AttributeId attribute,
 void write_groups(Agents& agents, PortRef agent, const AdaptiveTable& table) {
   using wire::adaptive_groups::kGroupBytes;
   std::vector<std::uint8_t> bytes;
-  for (const PortMask& ports : table.groups) {
+  std::vector<std::uint8_t> detours;
+  for (const auto& [ports, longer_ways] : table.groups) {
+    detours.push_back(raw(longer_ways));
     for (std::size_t byte = 0; byte < kGroupBytes; ++byte) {
       bytes.push_back(static_cast<std::uint8_t>((ports >> byte * 8 & PortMask{0xFF}).to_ulong()));
     }
   }
   write_blocks(agents, agent, wire::adaptive_groups::kId, bytes);
+  write_blocks(agents, agent, wire::adaptive_detours::kId, detours);
   bytes.clear();
   for (const PortGroup group : table.by_lid) {
     bytes.push_back(raw(group));
@@ -47,6 +50,8 @@ void program_adaptive(Agents& agents, NodeIndex node, const AdaptiveOptions& opt
   kUnloaded.set(info, options.unloaded);
   kLoaded.set(info, options.loaded);
   kOverloaded.set(info, options.overloaded);
+  kDetourSources.set(info, table.detour_sources);
+  kDetourBias.set(info, options.detour_bias);
   kHoldNanoseconds.set(info, static_cast<std::uint32_t>(options.hold.in_nanoseconds()));
   kIntervalNanoseconds.set(info, static_cast<std::uint32_t>(options.interval.in_nanoseconds()));
   const PortRef agent{node, kManagementPort};

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "verbena/firmware/wire/adaptive.hpp"
+
 namespace verbena::sm {
 namespace {
 
@@ -26,6 +28,8 @@ const char* attribute_name(wire::AttributeId attribute) {
       return "LinearForwardingTable";
     case raw(wire::multicast_table::kId):
       return "MulticastForwardingTable";
+    case raw(wire::adaptive_info::kId):
+      return "the settings of adaptive routing";
     default:
       return "an attribute";
   }

@@ -105,10 +105,6 @@ void map_all_then_exceptions(Agents& agents, PortRef agent, Mappings mappings) {
   });
 }
 
-bool has_optimized_sl2vl(const Node& node) {
-  return (wire::switch_info::kOptimizedSl2Vl.get(node.switch_info) & 1) != 0;
-}
-
 std::vector<PortRef> ports_to_write(const Subnet& subnet, NodeIndex node) {
   const Node& known = subnet[node];
   std::vector<PortRef> found;
@@ -178,6 +174,10 @@ void write_sl2vl_scopes(Agents& agents, const Subnet& subnet, PortRef output,
 
 bool has_arbiter(const Port& port) {
   return port_info::kVlCap.get(port.info) > VlCount::k1;
+}
+
+bool has_optimized_sl2vl(const Node& node) {
+  return (wire::switch_info::kOptimizedSl2Vl.get(node.switch_info) & 1) != 0;
 }
 
 void program_qos(Agents& agents, const Subnet& subnet, NodeIndex node, const QosOptions& options) {

@@ -9,6 +9,8 @@ namespace verbena::sm {
 
 // A port with a single data VL has nothing to arbitrate, and no tables for it.
 bool has_arbiter(const Port& port);
+// Whether one request can write the SL-to-VL tables of all of a switch's inputs or outputs.
+bool has_optimized_sl2vl(const Node& node);
 
 // Writes the VL arbitration and SL-to-VL tables of a node's linked ports, whose operational VLs
 // must be settled. Ports that hold theirs are passed over.

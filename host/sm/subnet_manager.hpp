@@ -20,7 +20,7 @@ struct MulticastGroup {
 };
 
 struct SweepReport {
-  std::string routing;  // "min-hop", "up-down", "fat-tree" or "file"
+  std::string routing;  // "min-hop", "up-down", "fat-tree", "dragonfly" or "file"
   std::uint64_t mads = 0;
   std::vector<std::string> warnings;
   // Why the subnet cannot come up as asked, such as fat-tree routing on a ring.

@@ -5,10 +5,12 @@
 
 #include "verbena/host/sm/adaptive_setup.hpp"
 #include "verbena/host/sm/congestion_setup.hpp"
+#include "verbena/host/sm/dragonfly_setup.hpp"
 #include "verbena/host/sm/partition_setup.hpp"
 #include "verbena/host/sm/port_setup.hpp"
 #include "verbena/host/sm/qos_setup.hpp"
 #include "verbena/host/sm/routing/adaptive_groups.hpp"
+#include "verbena/host/sm/routing/derived_groups.hpp"
 #include "verbena/host/sm/routing/loaded_tables.hpp"
 #include "verbena/host/sm/routing/multicast.hpp"
 #include "verbena/host/sm/routing/unicast.hpp"
@@ -112,12 +114,18 @@ std::optional<std::string> Sweep::plan() {
           assign_lids(subnet_, dump ? dumped_lids(*dump) : LidsByGuid{}, mastership_.lids)) {
     return failure;
   }
+  const AvailableLanes lanes{fewest_vls(subnet_, options_.max_operational_vls),
+                             options_.qos.has_value()};
   UnicastRouting unicast = dump ? UnicastRouting{"file", adopt_tables(subnet_, *dump, warnings_)}
-                                : route_unicast(subnet_, options_.routing);
+                                : route_unicast(subnet_, options_.routing, lanes);
   report_.routing = unicast.engine;
   if (unicast.failure) {
     return unicast.failure;
   }
+  if (unicast.warning) {
+    warnings_.add(*unicast.warning);
+  }
+  next_->dragonfly = std::move(unicast.dragonfly);
   remember_lids(subnet_, mastership_.lids);
   next_->index(options_);
   // Once is enough for what is odd about the files.
@@ -136,11 +144,23 @@ std::optional<std::string> Sweep::plan() {
   for (unsigned number = 0; number < by_lid.size(); ++number) {
     by_lid[number] = groups.ports_of(multicast_lid(number));
   }
-  next_->routes = {std::move(unicast.tables), route_multicast(subnet_, by_lid), groups.lids_used()};
+  next_->routes = {std::move(unicast.tables), route_multicast(subnet_, by_lid, next_->dragonfly),
+                   groups.lids_used()};
+  if (next_->dragonfly) {
+    next_->routes.lanes = plan_lanes(subnet_, *next_->dragonfly, lanes.vls);
+  }
   if (options_.adaptive.mode != AdaptiveMode::kOff) {
-    next_->routes.adaptive = group_exits(subnet_, options_.routing);
+    next_->routes.adaptive = plan_adaptive_routing();
   }
   return std::nullopt;
+}
+
+AdaptiveTables Sweep::plan_adaptive_routing() {
+  if (options_.tables) {
+    return derive_groups(subnet_, next_->routes.unicast, warnings_);
+  }
+  return next_->dragonfly ? group_exits(subnet_, *next_->dragonfly)
+                          : group_exits(subnet_, options_.routing);
 }
 
 // Finds what is still as the previous sweep left it.
@@ -196,7 +216,7 @@ void Sweep::program_switches() {
 }
 
 void Sweep::arm_ports() {
-  for_each_port(options_.qos ? &Sweep::apply_qos : &Sweep::activate_ports, [this](PortRef port) {
+  for_each_port(options_.qos ? &Sweep::apply_qos : &Sweep::apply_lanes, [this](PortRef port) {
     // A port that becomes Active joins its groups anyway. One that already is must be told to.
     const Port& known = subnet_[port];
     const bool reregister = known.state() == PortState::kActive && port.port != kManagementPort &&
@@ -204,6 +224,23 @@ void Sweep::arm_ports() {
                             known.has_capability(port_info::kHasClientReregistration) &&
                             (previous_ == nullptr || !previous_->find(known.guid));
     arm_port(agents_, subnet_, port, options_, next_->policy(), reregister);
+  });
+}
+
+void Sweep::apply_lanes() {
+  for_each_node(&Sweep::activate_ports, [this](NodeIndex node) {
+    if (!next_->dragonfly || !subnet_[PortRef{node, kManagementPort}].is_end_port()) {
+      return;
+    }
+    const DragonflyLanes& lanes = next_->routes.lanes[raw(node)];
+    const auto old = intact_switches_[raw(node)];
+    const auto is_new_trunk = [this](const Port& port) {
+      return port.peer && subnet_[port.peer->node].is_switch() && !port.holds_qos;
+    };
+    if (!old || !previous_->dragonfly || previous_->routes.lanes[raw(*old)] != lanes ||
+        std::ranges::any_of(subnet_[node].ports, is_new_trunk)) {
+      program_lanes(agents_, subnet_, node, lanes, old.has_value());
+    }
   });
 }
 

@@ -41,9 +41,11 @@ class Sweep {
   void ask_other_managers();
   void take_charge();
   std::optional<std::string> plan();
+  AdaptiveTables plan_adaptive_routing();
   void recognise_nodes();
   void program_switches();
   void arm_ports();
+  void apply_lanes();
   void apply_qos();
   void apply_scopes();
   void activate_ports();

@@ -24,43 +24,86 @@ PortNumber AdaptiveRouter::choose(Lid dlid, PortNumber fixed, PortNumber input) 
   }
   decode_tables();
   Group& group = groups_[table_[raw(dlid)]];
+  Group* detours = detours_of(dlid, input);
   // A manager that knows nothing of groups may have rerouted the LID.
-  if (group.ports.size() < 2 || !std::ranges::binary_search(group.ports, fixed)) {
+  if ((group.ports.size() < 2 && detours == nullptr) ||
+      !std::ranges::binary_search(group.ports, fixed)) {
     return fixed;
   }
   if (mode == AdaptiveMode::kFree) {
-    return least_loaded(group, dlid, fixed, input);
+    return pick(group, detours, dlid, fixed, input);
   }
   pins_.resize(kPins);
-  Pin& pin = pins_[raw(dlid) % kPins];
-  if (pin.lid != dlid || pin.until <= calendar_.now() || pin.port == input ||
-      !is_usable(pin.port)) {
+  // Packets in transit must not follow a detour that those from hosts have pinned.
+  const bool may_detour = detours != nullptr;
+  Pin& pin = pins_[(raw(dlid) + (may_detour ? kPins / 2 : 0)) % kPins];
+  if (pin.lid != dlid || pin.may_detour != may_detour || pin.until <= calendar_.now() ||
+      pin.port == input || !is_usable(pin.port)) {
     pin = {calendar_.now() + nanoseconds(registers_.hold.nanoseconds), dlid,
-           least_loaded(group, dlid, fixed, input)};
+           pick(group, detours, dlid, fixed, input), may_detour};
   }
   return pin.port;
+}
+
+PortNumber AdaptiveRouter::sl2vl_input(const sim::Packet& packet, PortNumber output) {
+  const auto input = static_cast<PortNumber>(packet.input);
+  if (registers_.detour.sources == kNoGroup) {
+    return input;
+  }
+  if (const Group* detours = detours_of(packet.dlid, input);
+      detours != nullptr && std::ranges::binary_search(detours->ports, output)) {
+    return output;
+  }
+  return raw(packet.vl) % 2 == 1 ? kManagementPort : input;
+}
+
+// Null if a packet from this input may not start a detour.
+AdaptiveRouter::Group* AdaptiveRouter::detours_of(Lid dlid, PortNumber input) {
+  const PortGroup sources = registers_.detour.sources;
+  if (sources == kNoGroup || raw(dlid) >= table_.size() ||
+      table_[raw(dlid)] >= detour_table_.size()) {
+    return nullptr;
+  }
+  decode_tables();
+  const PortGroup detours{detour_table_[table_[raw(dlid)]]};
+  return detours != kNoGroup && std::ranges::binary_search(groups_[raw(sources)].ports, input)
+             ? &groups_[raw(detours)]
+             : nullptr;
+}
+
+// A detour crosses two global links in place of one, so its queue counts twice. The bias keeps
+// packets on minimal routes while queues only come and go.
+PortNumber AdaptiveRouter::pick(Group& group, Group* detours, Lid dlid, PortNumber fixed,
+                                PortNumber input) {
+  const Choice minimal = least_loaded(group, dlid, input);
+  const Choice detour = detours != nullptr ? least_loaded(*detours, dlid, input) : Choice{};
+  if (detour.wait != kNever) {
+    const Picoseconds bias =
+        chip_.port(detour.port).time_on_wire(kBlockBytes) * registers_.detour.bias;
+    if (detour.wait * 2 + bias < minimal.wait) {
+      return detour.port;
+    }
+  }
+  return minimal.wait != kNever ? minimal.port : fixed;
 }
 
 bool AdaptiveRouter::is_usable(PortNumber port) const {
   return chip_.port(port).state() == PortState::kActive;
 }
 
-PortNumber AdaptiveRouter::least_loaded(Group& group, Lid dlid, PortNumber fixed,
-                                        PortNumber input) {
-  PortNumber best = fixed;
-  Picoseconds shortest = kNever;
+AdaptiveRouter::Choice AdaptiveRouter::least_loaded(Group& group, Lid dlid, PortNumber input) {
+  Choice best;
   const auto size = static_cast<unsigned>(group.ports.size());
   const unsigned first = group.turn;
-  for (unsigned step = 0; step < size && shortest > Picoseconds{}; ++step) {
+  for (unsigned step = 0; step < size && best.wait > Picoseconds{}; ++step) {
     const unsigned place = (first + step) % size;
     const PortNumber port = group.ports[place];
     if (port == input || !is_usable(port)) {
       continue;
     }
     if (const Picoseconds wait = chip_.port(port).egress().backlog() + wait_above(port, dlid);
-        wait < shortest) {
-      shortest = wait;
-      best = port;
+        wait < best.wait) {
+      best = {port, wait};
       group.turn = place + 1;
     }
   }
@@ -197,6 +240,7 @@ void AdaptiveRouter::decode_tables() {
 void AdaptiveRouter::written(const regs::adaptive::Control& /*control*/) {
   group_memory_.clear();
   table_.clear();
+  detour_table_.clear();
   pins_.clear();
   decoded_ = false;
   decode_tables();
@@ -222,6 +266,16 @@ void AdaptiveRouter::write(regs::adaptive::GroupTable /*tag*/, std::uint32_t fir
                            wire::ConstBytes groups) {
   write_growing(table_, first, groups, raw(kNoGroup));
   decoded_ = false;
+}
+
+void AdaptiveRouter::read(regs::adaptive::DetourTable /*tag*/, std::uint32_t first,
+                          wire::Bytes groups) const {
+  read_growing(detour_table_, first, groups, raw(kNoGroup));
+}
+
+void AdaptiveRouter::write(regs::adaptive::DetourTable /*tag*/, std::uint32_t first,
+                           wire::ConstBytes groups) {
+  write_growing(detour_table_, first, groups, raw(kNoGroup));
 }
 
 }  // namespace verbena::chip

@@ -143,8 +143,7 @@ void SwitchChip::route(Packet& packet) {
     return replicate(packet);
   }
   PortNumber output = linear_output(dlid);
-  // MADs keep their order.
-  if (adaptive_ && !packet.is_management()) [[unlikely]] {
+  if (adaptive_ && packet.may_reorder && !packet.is_management()) [[unlikely]] {
     output = adaptive_->choose(dlid, output, input_of(packet));
   }
   if (!has_port(raw(output))) {
@@ -204,10 +203,15 @@ void SwitchChip::forward(Packet& packet, PortNumber output) {
 }
 
 void SwitchChip::send(Packet& packet, link::Port& out) {
-  out.egress().send(packet, input_of(packet));
   if (adaptive_) [[unlikely]] {
-    adaptive_->queue_changed(out.number());
+    return send_adaptively(packet, out);
   }
+  out.egress().send(packet, input_of(packet));
+}
+
+[[gnu::noinline]] void SwitchChip::send_adaptively(Packet& packet, link::Port& out) {
+  out.egress().send(packet, adaptive_->sl2vl_input(packet, out.number()));
+  adaptive_->queue_changed(out.number());
 }
 
 void SwitchChip::enqueue(Packet* packet) {

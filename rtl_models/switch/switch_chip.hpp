@@ -48,6 +48,7 @@ class SwitchChip final : public Chip {
   void replicate(sim::Packet& packet);
   void forward(sim::Packet& packet, PortNumber output);
   void send(sim::Packet& packet, link::Port& out);
+  void send_adaptively(sim::Packet& packet, link::Port& out);
   void enqueue(sim::Packet* packet);
   void cannot_relay(sim::Packet& packet, PortCounter reason = PortCounter::kDlidMappingErrors);
   AdaptiveRouter& adaptive();

@@ -1,9 +1,11 @@
 import random
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
+CASES = Path(__file__).parent / "cases"
 UD_GBPS = 32 * 2048 / 2082
 SMALL = ["fabric.topology=fat-tree:radix=8,levels=2", "run.duration=300us"]
 
@@ -13,15 +15,39 @@ def share(results):
     return flow["goodput_gbps"] / len(flow["senders"]) / UD_GBPS
 
 
+def mean_gbps(flow):
+    return flow["goodput_gbps"] / len(flow["senders"])
+
+
+def findings_of(results, kind):
+    return [finding["text"] for finding in results["findings"] if finding["kind"] == kind]
+
+
 @pytest.fixture
-def run(verbena, examples):
-    return lambda *settings, **more: verbena.run(examples / "adaptive.toml", *settings, **more)
+def run(verbena):
+    """A permutation of datagrams."""
+    return lambda *settings, **more: verbena.run(
+        "fat-tree:radix=16,levels=2", "flow.all.pattern=permutation", "flow.all.transport=ud",
+        "run.warmup=100us", "run.duration=500us", *settings, **more)
 
 
-def test_the_example_gives_its_answer(run):
-    fixed, free, bounded = (run(f"switch.adaptive={mode}") for mode in ("off", "free", "bounded"))
-    assert share(fixed) < 0.7 and share(free) >= 0.9 and share(bounded) >= 0.9
+def test_the_example_gives_its_answer(verbena, examples):
+    fixed, free = (verbena.run(examples / "adaptive.toml", "fabric.hardware=auto",
+                               f"switch.adaptive={mode}") for mode in ("off", "free"))
+    assert mean_gbps(fixed["flows"]["all"]) < 70 and mean_gbps(free["flows"]["all"]) > 90
     assert free["flows"]["all"]["reordered"] == free["totals"]["reordered"] > 0
+    assert free["totals"]["dropped"] == 0 and not findings_of(free, "reordering")
+
+
+def test_rc_nearly_fills_a_rail_optimised_ndr_fabric(verbena):
+    results = verbena.run(CASES / "adaptive-rc.toml", "fabric.hardware=auto")
+    assert mean_gbps(results["flows"]["p"]) >= 360 and results["totals"]["dropped"] == 0
+
+
+def test_both_modes_gain_for_datagrams(run):
+    fixed, free, bounded = (run(*SMALL, f"switch.adaptive={mode}")
+                            for mode in ("off", "free", "bounded"))
+    assert share(fixed) < 0.75 and share(free) >= 0.9 and share(bounded) >= 0.9
 
 
 def test_load_messages_steer_around_a_slow_link(verbena, run):
@@ -36,7 +62,7 @@ def test_load_messages_steer_around_a_slow_link(verbena, run):
 
 def test_tshark_counts_the_same_late_packets(verbena, run):
     results = run(*SMALL, "switch.adaptive=free", "flow.probe.from=h1?", "flow.probe.to=h0",
-                  "flow.probe.load=0.2", options=["--capture", "h0:1"])
+                  "flow.probe.transport=ud", "flow.probe.load=0.2", options=["--capture", "h0:1"])
     # The probe is each of its hosts' second flow, so it has their second light context.
     [capture] = (verbena.folder / "out").glob("*.pcap")
     rows = subprocess.run(["tshark", "-r", capture, "-Y", "infiniband.bth.destqp == 0x800001",
@@ -50,11 +76,41 @@ def test_tshark_counts_the_same_late_packets(verbena, run):
     assert late > 20 and late - results["flows"]["probe"]["reordered"] in (0, 1)
 
 
-def test_rc_suffers_from_reordering(run):
-    datagrams = run(*SMALL, "switch.adaptive=free")
-    connected = run(*SMALL, "switch.adaptive=free", "flow.all.transport=rc")
-    assert connected["totals"]["reordered"] > 0 and connected["totals"]["dropped"] > 0
-    assert 0 < share(connected) < share(datagrams) - 0.05
+@pytest.mark.parametrize("transport", ["uc", "rc", "tcp", "iwarp"])
+def test_packets_that_need_their_order_keep_their_fixed_route(run, transport):
+    settings = ["fabric.topology=fat-tree:radix=4,levels=2", "run.duration=200us",
+                f"flow.all.transport={transport}", "flow.all.message=16KiB"]
+    fixed, free = run(*settings), run(*settings, "switch.adaptive=free")
+    assert free["totals"]["reordered"] == free["totals"]["dropped"] == 0
+    assert ([port["utilisation"] for port in free["ports"]]
+            == pytest.approx([port["utilisation"] for port in fixed["ports"]], abs=0.05))
+
+
+@pytest.mark.parametrize("transport, link, advice", [
+    ("uc", "4xEDR", 'use transport = "rc"\n'), ("tcp", "4xEDR", 'use transport = "rc"\n'),
+    ("iwarp", "4xQDR", '"rc" with nic.out_of_order = true'),
+    ("rc", "4xFDR", "h0 (hardware fdr) does not; set nic.out_of_order = true"),
+    ("rc", "4xEDR", None), ("ud", "4xQDR", None)])
+def test_a_flow_that_it_cannot_help_gets_a_warning(verbena, transport, link, advice):
+    def said(mode):
+        return verbena("run", "star:hosts=2", "--set", f"fabric.link={link}", "--set",
+                       f"flow.f.transport={transport}", "--set", f"switch.adaptive={mode}").stderr
+
+    warned = said("free")
+    assert ("cannot help flow f" in warned and advice in warned) if advice else not warned
+    assert "cannot help" not in said("off")
+
+
+def test_a_receiver_that_needs_order_is_named_as_the_cause(verbena):
+    verbena("topo", "fat-tree:radix=8,levels=2", "--write", "tree.topo")
+    # The adapters h20 to h29 become FDR ones, which do not place data out of order.
+    lines = (verbena.folder / "tree.topo").read_text().split("\n")
+    mixed = "\n".join(line.replace("4xQDR", "4xFDR" if re.search(r'"h2\d"', line) else "4xEDR")
+                      for line in lines)
+    results = verbena.run(verbena.write("mixed.topo", mixed), "fabric.hardware=auto",
+                          "switch.adaptive=free", "flow.all.transport=rc", "flow.all.message=64KiB")
+    [text] = findings_of(results, "reordering")
+    assert f"{results['flows']['all']['reordered']:,} packets" in text and "Only some" in text
 
 
 def test_a_longer_hold_reorders_less(run):
@@ -68,14 +124,9 @@ def test_three_levels(run):
     assert share(run(*settings, "switch.adaptive=free")) > share(run(*settings)) + 0.2
 
 
-def test_traffic_leaves_a_broken_link_at_once(verbena, examples):
-    scenario = verbena.write("cut.toml", (examples / "adaptive.toml").read_text() + """
-        [fault.cut]
-        kind = "link-down"
-        where = "leaf0:5"
-        at = "50us"
-        """)
-    results = verbena.run(scenario, *SMALL, "switch.adaptive=free", "flow.all.from=h1")
+def test_traffic_leaves_a_broken_link_at_once(run):
+    results = run(*SMALL, "switch.adaptive=free", "flow.all.from=h1", "fault.cut.kind=link-down",
+                  "fault.cut.where=leaf0:5", "fault.cut.at=50us")
     assert share(results) > 0.99 and results["totals"]["dropped"] <= 1
 
 

@@ -112,15 +112,3 @@ def test_many_roots_and_victims_make_few_findings(verbena):
     assert len(results["findings"]) <= 10
     assert set(roots(results)) == {f"sw0:{4 * group + 1}" for group in range(12)}
     assert set(victims(results)) == {f"cold{group}" for group in range(12)}
-
-
-@pytest.mark.parametrize("keys, cost", [
-    (dict(transport="rc"), "RC goes back"), (dict(transport="uc", message="8KiB"), "UC loses"),
-    (dict(transport="uc"), None), (dict(transport="ud"), None)], ids=str)
-def test_reordering_is_told_where_it_costs(verbena, keys, cost):
-    results = verbena.run("fat-tree:radix=8,levels=2", "switch.adaptive=free", "run.duration=200us",
-                          *flow("all", "h*", "h*", pattern="permutation", **keys))
-    late = results["flows"]["all"]["reordered"]
-    texts = [finding["text"] for finding in results["findings"] if finding["kind"] == "reordering"]
-    assert late > 0
-    assert [cost in text and f"{late:,} packets" in text for text in texts] == [True] * bool(cost)

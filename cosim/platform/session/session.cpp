@@ -8,6 +8,7 @@
 
 #include "verbena/cosim/analysis/findings.hpp"
 #include "verbena/cosim/analysis/meters.hpp"
+#include "verbena/cosim/platform/adaptive_service.hpp"
 #include "verbena/cosim/trace/node_trace.hpp"
 #include "verbena/cosim/workload/socket_setup.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
@@ -109,7 +110,14 @@ void Session::Dismantle::operator()(Platform* platform) const {
 
 const GroupJoins& Session::subnet_came_up(const report::SubnetResult& subnet) {
   results_.subnet = subnet;
+  if (platform_.scenario().manager.options.adaptive.mode != AdaptiveMode::kOff) {
+    adaptive_ = std::make_unique<AdaptiveService>(platform_, hosts_, options_.warn);
+  }
   return joins_.emplace(platform_, hosts_, flows_, subnet.routing);
+}
+
+bool Session::switches_are_ready() const {
+  return !adaptive_ || adaptive_->has_configured();
 }
 
 Picoseconds Session::start_traffic(Picoseconds duration) {

@@ -26,7 +26,8 @@ const std::map<std::string, Routing>& engines() {
   static const std::map<std::string, Routing> by_name{{"auto", Routing::kAuto},
                                                       {"min-hop", Routing::kMinHop},
                                                       {"up-down", Routing::kUpDown},
-                                                      {"fat-tree", Routing::kFatTree}};
+                                                      {"fat-tree", Routing::kFatTree},
+                                                      {"dragonfly", Routing::kDragonfly}};
   return by_name;
 }
 

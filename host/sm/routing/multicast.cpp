@@ -13,11 +13,11 @@ namespace verbena::sm {
 
 class MulticastRouter::TreeBuilder {
  public:
-  explicit TreeBuilder(const Subnet& subnet)
+  TreeBuilder(const Subnet& subnet, const std::optional<Dragonfly>& dragonfly)
       : subnet_(subnet),
         ports_(subnet.end_ports_by_guid()),
         graph_(subnet),
-        ranking_(graph_),
+        ranking_(dragonfly ? dragonfly->spanning_tree(graph_) : Ranking(graph_)),
         rank_(graph_.size()),
         depth_(graph_.size()) {
     for (Rank rank = 0; rank < graph_.size(); ++rank) {
@@ -96,8 +96,8 @@ class MulticastRouter::TreeBuilder {
   std::vector<Hops> depth_;  // by switch: the shortest way up to the root
 };
 
-MulticastRouter::MulticastRouter(const Subnet& subnet)
-    : builder_(std::make_unique<TreeBuilder>(subnet)) {}
+MulticastRouter::MulticastRouter(const Subnet& subnet, const std::optional<Dragonfly>& dragonfly)
+    : builder_(std::make_unique<TreeBuilder>(subnet, dragonfly)) {}
 
 MulticastRouter::~MulticastRouter() = default;
 
@@ -106,10 +106,11 @@ void MulticastRouter::build(const MulticastGroup& group, unsigned number,
   builder_->build(group, number, tables);
 }
 
-MulticastTables route_multicast(const Subnet& subnet, std::span<const MulticastGroup> groups) {
+MulticastTables route_multicast(const Subnet& subnet, std::span<const MulticastGroup> groups,
+                                const std::optional<Dragonfly>& dragonfly) {
   MulticastTables tables(subnet.nodes.size());
   if (!groups.empty()) {
-    const MulticastRouter router(subnet);
+    const MulticastRouter router(subnet, dragonfly);
     for (unsigned number = 0; number < groups.size(); ++number) {
       router.build(groups[number], number, tables);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "verbena/host/sm/routing/switch_graph.hpp"
@@ -11,6 +12,9 @@ namespace verbena::sm {
 // credit loop, and every pair of switches has one, if only through the root.
 struct Ranking {
   explicit Ranking(const SwitchGraph& graph);
+  // A given order, in which packets go up by these links alone. `down` stays empty.
+  Ranking(std::vector<SwitchIndex> switches, std::vector<std::vector<LinkIndex>> links_up)
+      : order(std::move(switches)), up(std::move(links_up)) {}
 
   std::vector<SwitchIndex> order;
   // By switch, in the order of its links.

@@ -8,24 +8,74 @@
 #include "verbena/host/sm/routing/switch_graph.hpp"
 
 namespace verbena::sm {
+namespace {
 
-UnicastRouting route_unicast(const Subnet& subnet, Routing routing) {
+UnicastRouting route_up_down(const SwitchGraph& graph) {
+  UpDownPaths paths(graph);
+  return {"up-down", spread_by_load(graph, paths).tables};
+}
+
+std::optional<std::string> why_no_dragonfly_lanes(AvailableLanes lanes) {
+  if (lanes.vls < VlCount::k2) {
+    return "dragonfly routing needs 2 VLs on every link between switches, and fabric.vls or "
+           "max_op_vls leaves 1";
+  }
+  if (lanes.taken_by_qos) {
+    return "dragonfly routing needs the SL-to-VL tables for itself, and the QoS settings (qos TRUE "
+           "or a policy) fill them";
+  }
+  return std::nullopt;
+}
+
+UnicastRouting route_dragonfly(const SwitchGraph& graph, const Dragonfly& dragonfly) {
+  DragonflyPaths paths(graph, dragonfly);
+  return {
+      .engine = "dragonfly", .tables = spread_by_load(graph, paths).tables, .dragonfly = dragonfly};
+}
+
+// For a fabric that is no fat tree.
+UnicastRouting route_by_shape(const SwitchGraph& graph, AvailableLanes lanes) {
+  const auto dragonfly = Dragonfly::find(graph);
+  if (!dragonfly || !dragonfly->is_distinctive(graph)) {
+    return route_up_down(graph);
+  }
+  const auto objection = why_no_dragonfly_lanes(lanes);
+  if (!objection) {
+    return route_dragonfly(graph, *dragonfly);
+  }
+  UnicastRouting routing = route_up_down(graph);
+  routing.warning = *objection + ", so this dragonfly gets up-down routes, which carry much less";
+  return routing;
+}
+
+}  // namespace
+
+UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLanes lanes) {
   SwitchGraph graph(subnet);
   if (routing == Routing::kMinHop) {
     ShortestPaths paths(graph);
     return {"min-hop", spread_by_load(graph, paths).tables};
   }
-  if (routing != Routing::kUpDown) {
-    const auto objection = why_no_fat_tree(subnet, graph);
-    if (!objection) {
-      return {"fat-tree", route_fat_tree(std::move(graph))};
-    }
-    if (routing == Routing::kFatTree) {
-      return {"fat-tree", {}, "the fabric is no fat tree: " + *objection};
-    }
+  if (routing == Routing::kUpDown) {
+    return route_up_down(graph);
   }
-  UpDownPaths paths(graph);
-  return {"up-down", spread_by_load(graph, paths).tables};
+  if (routing == Routing::kDragonfly) {
+    const auto dragonfly = Dragonfly::find(graph);
+    const auto objection = dragonfly ? why_no_dragonfly_lanes(lanes)
+                                     : "the fabric is no dragonfly: that has equal groups of "
+                                       "switches, with a cable between every two switches of a "
+                                       "group and between every two groups";
+    return objection ? UnicastRouting{"dragonfly", {}, objection}
+                     : route_dragonfly(graph, *dragonfly);
+  }
+  const auto objection = why_no_fat_tree(subnet, graph);
+  if (!objection) {
+    return {"fat-tree", route_fat_tree(std::move(graph))};
+  }
+  if (routing == Routing::kFatTree) {
+    return {"fat-tree", {}, "the fabric is no fat tree: " + *objection};
+  }
+  return route_by_shape(graph, lanes);
 }
 
 }  // namespace verbena::sm

@@ -134,7 +134,7 @@ BOOST_FIXTURE_TEST_CASE(bad_scenarios_give_line_and_cause, InScratchFolder) {
   refuse("[switch]\nshared_buffer = '65MiB'", 4, "to 64MiB");
   refuse("[switch]\nadaptive = 'on'", 4, "off, free, bounded");
   refuse("[switch]\nload_thresholds = [40, 20, 80]", 4, "three rising numbers");
-  refuse("[switch]\nadaptive = 'free'\n[sm]\nmanager = 'opensm'", 4, "needs the built-in");
+  refuse("[switch]\nadaptive = 'free'\n[sm]\nmanager = 'none'", 4, "builtin or opensm");
   refuse("[sm]\npartitions = 'p'", 4, "p: cannot be read");
   refuse("[sm]\nhost = 'h*'", 4, "one host");
   refuse("[run]\nduration = '0s'", 4, "from 1ns to 1h");

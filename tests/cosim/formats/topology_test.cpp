@@ -302,12 +302,18 @@ BOOST_AUTO_TEST_CASE(generators_make_their_shapes) {
   BOOST_TEST(peer_of(tree, "leaf5:3") == "spine4:2");
   BOOST_TEST(peer_of(tree, "spine5:3") == "core2:3");
   BOOST_TEST(peer_of(generate("ring:switches=5,hosts=2"), "sw4:3") == "sw0:4");
+  // 72 hosts, 6 cables in each of 9 groups, and one for each of the 36 pairs of groups.
+  const Topology dragonfly = generate("dragonfly:groups=9,switches=4,hosts=2");
+  BOOST_TEST(census(dragonfly) == "36 72 4xQDR=162");
+  BOOST_TEST(peer_of(dragonfly, "sw0:6") == "sw7:7");
+  BOOST_TEST(census(generate("dragonfly:groups=4,switches=5")) == "20 20 4xQDR=72");
 
   check_error([] { generate("star:hosts=255"); }, "g", "from 1 to 254");
   check_error([] { generate("star"); }, "g", "needs hosts=");
   check_error([] { generate("star:host=2"); }, "g", "takes hosts");
   check_error([] { generate("fattree:radix=4"); }, "g", "mean \"fat-tree\"");
   check_error([] { generate("fat-tree:radix=5"); }, "g", "even");
+  check_error([] { generate("dragonfly:groups=900,switches=2"); }, "g", "452 ports");
   check_error([] { generate("fat-tree:radix=58,levels=3"); }, "g", "49151 LIDs");
   check_error([] { generate("ring:switches=49151,hosts=252"); }, "g", "49151 LIDs");
 }
