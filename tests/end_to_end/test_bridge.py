@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import zmq
 
-from support.live import eventually
+from support.live import IDEAL, eventually
 
 STAR = "star:hosts=4"
 HELLO, ATTACH, OPEN, IOCTL, CLOSE, SYNC, CONTROL, WRITE, REPLY, REFUSAL, DATA = range(1, 12)
@@ -73,7 +73,7 @@ def test_up_runs_a_command(verbena, own_runtime_folder):
                    status=7)
     assert done.stdout == "0x0000000000100005\n"
     results = json.loads((verbena.folder / "out" / "results.json").read_text())
-    assert results["flows"]["a"]["goodput_gbps"] == pytest.approx(31.6, rel=0.01)
+    assert results["flows"]["a"]["goodput_gbps"] == pytest.approx(30.7, rel=0.01)
     assert (verbena.folder / "out" / "h2-1.pcap").stat().st_size > 100_000
     assert list(own_runtime_folder.iterdir()) == []
     assert "cannot run" in verbena("up", STAR, "--", "no-such-program", status=127).stderr
@@ -121,6 +121,8 @@ def test_it_needs_no_privileges(verbena, own_runtime_folder):
     build = verbena.program.parent.parent
     for part in ("bin", "lib"):
         shutil.copytree(build / part, home / "my copy" / part)
+    (home / "tools").mkdir()
+    shutil.copy(shutil.which("opensm"), home / "tools")
     user = {}
     if os.geteuid() == 0:
         user = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -128,8 +130,8 @@ def test_it_needs_no_privileges(verbena, own_runtime_folder):
     done = subprocess.run(
         [home / "my copy/bin/verbena", "up", STAR, "--sm", "none", "--", "verbena", "exec", "sh",
          "-c", 'opensm -o && cat "$OSM_TMP_DIR/opensm.log" && ibstat'],
-        env={**os.environ, "PATH": "/usr/bin:/bin"}, cwd=home, timeout=120, text=True,
-        stdout=subprocess.PIPE, check=True, **user)
+        env={**os.environ, "PATH": f"{home}/tools:/usr/bin:/bin"}, cwd=home, timeout=120,
+        text=True, stdout=subprocess.PIPE, check=True, **user)
     assert "SUBNET UP" in done.stdout and "State: Active" in done.stdout
 
 
@@ -163,7 +165,7 @@ def test_tcp_needs_the_ticket(verbena, up, own_runtime_folder):
 
 
 def test_pause_and_step(verbena, up):
-    fabric = up("star:hosts=2", "--set", "flow.a.from=h0", "--set", "flow.a.to=h1")
+    fabric = up("star:hosts=2", "--set", "flow.a.from=h0", "--set", "flow.a.to=h1", *IDEAL)
     eventually(lambda: fabric.ctl("status")["totals"]["delivered"] > 0)
     before = fabric.ctl("pause")
     assert fabric.ctl("status") == before

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.live import client_and_server
+from support.live import IDEAL, client_and_server
 
 
 def tracks_in(file):
@@ -17,7 +17,7 @@ def tracks_in(file):
 
 @pytest.mark.parametrize("latency", [250, 2000])
 def test_a_doorbell_leads_to_dma_and_an_interrupt(verbena, up, latency):
-    fabric = up("star:hosts=2", "--set", f"nic.bus_latency={latency}ns", "--trace", "h1")
+    fabric = up("star:hosts=2", "--set", f"nic.bus_latency={latency}ns", "--trace", "h1", *IDEAL)
     said = client_and_server(fabric, ["ibv_rc_pingpong", "-n", 5, "-s", 1000, "--events"], "h1")
     fabric.close()
     tracks = tracks_in(verbena.folder / "h1.trace.json")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from pytest import approx
 
-from support.live import eventually
+from support.live import IDEAL, eventually
 
 STAR = "star:hosts=3"
 FAST_FLOW = ["fabric.link=4xEDR", "flow.f.from=h0", "flow.f.to=h1", "flow.f.message=64KiB",
@@ -56,7 +56,7 @@ def test_a_small_message_pays_for_its_request_and_its_completion(verbena):
     (["ib_write_lat", "-s", 64, "-I", 0], 1 + 2 + 2 + 1),
     (["ib_read_lat", "-s", 64], 1 + 2 + 2 + 1)])
 def test_what_a_request_waits_for(up, device, command, crossings):
-    fabric = up(STAR, "--set", "nic.bus_latency=20us")
+    fabric = up(STAR, "--set", "nic.bus_latency=20us", *IDEAL)
     command = [*command, "-F", "-n", 20, "-R"]
     launch = ("--clock", "sim", "--device", device)
     fabric.start(*command, host="h0", launch=launch)

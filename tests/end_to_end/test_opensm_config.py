@@ -71,7 +71,7 @@ def test_guid_chooses_the_managers_port(verbena):
                                   "qos TRUE"])
 def test_a_sites_line_does_not_disturb_the_run(verbena, line):
     done = verbena("run", STAR, *as_options(configured(verbena, line) + ACROSS))
-    assert (done.stderr, " 31." in done.stdout) == ("", True)
+    assert (done.stderr, " 30." in done.stdout) == ("", True)
 
 
 @pytest.mark.parametrize("line", ["", "partition_config_file /etc/opensm/partitions.conf"])
@@ -87,7 +87,7 @@ def test_the_machines_own_files_are_not_read(verbena, line):
                     "--out", "out", *as_options(configured(verbena, line) + ACROSS)],
                    cwd=verbena.folder, check=True, timeout=600, capture_output=True)
     results = json.loads((verbena.folder / "out/results.json").read_text())
-    assert results["flows"]["f"]["goodput_gbps"] > 31
+    assert results["flows"]["f"]["goodput_gbps"] > 30
 
 
 def test_a_file_that_the_configuration_names_is_read(verbena):

@@ -35,8 +35,10 @@ def test_results_name_their_scenario_and_settings(verbena):
     verbena.write("s.toml", '[fabric]\ntopology = "star:hosts=3"\nmtu = 512\n'
                             '[flow.a]\nfrom = ["h0", "h1"]\nto = "h2"\n')
     assert verbena.run("s.toml", "fabric.mtu=1024", "run.duration=5us")["scenario"] == {
-        "input": "s.toml", "overrides": ["fabric.mtu=1024", "run.duration=5us"],
+        "input": "s.toml",
+        "overrides": ["fabric.hardware=ideal", "fabric.mtu=1024", "run.duration=5us"],
         "settings": {"fabric.topology": "star:hosts=3", "fabric.mtu": "1024",
+                     "fabric.hardware": "ideal",
                      "flow.a.from": "[h0,h1]", "flow.a.to": "h2", "run.duration": "5us"}}
 
 

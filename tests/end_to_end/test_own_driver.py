@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from conftest import BUILD, ROOT
-from support.live import client_and_server, eventually, free_port, is_listening
+from support.live import IDEAL, client_and_server, eventually, free_port, is_listening
 from support.namespace import Namespace
 
 STAR = "star:hosts=8"
@@ -99,7 +99,8 @@ def test_the_example_talks_to_stock_programs_and_replays(up, built, cpu, dma):
 
 @pytest.mark.parametrize("dma", ["auto", "bridge"])
 def test_dma_outside_the_mappings_is_refused_and_reported(up, built, dma):
-    fabric = up(STAR, "--record", "run.vrec")
+    """The program expects its two last errors in the order that ideal hardware gives them."""
+    fabric = up(STAR, "--record", "run.vrec", *IDEAL)
     said = "".join(fabric(built / "device_rules", case, host="h2", launch=("--dma", dma))
                    for case in ("dma_faults", "lost_memory"))
     read = "verbena: the IOMMU refused a DMA read of 16 bytes at 0x10000000040: "

@@ -117,4 +117,4 @@ def test_a_live_fabric_merges_its_bins(verbena, up):
     fabric.close()
     rows = series(verbena)
     assert 100 <= len(rows) <= 200 and len({length_ns(row) for row in rows[:-1]}) == 1
-    assert [float(row["goodput_gbps"]) for row in rows] == approx([31.6] * len(rows), rel=0.03)
+    assert [float(row["goodput_gbps"]) for row in rows] == approx([30.7] * len(rows), rel=0.03)

@@ -49,8 +49,8 @@ def test_every_combination_has_the_mean_and_interval_of_its_runs(verbena, scenar
     rows = table(verbena)
     assert [(row["flow.all.load"], row["fabric.mtu"], row["runs"]) for row in rows] == [
         (load, mtu, "3") for load in ("0.5", "1") for mtu in ("512", "2048")]
-    alone = [verbena.run(scenario, "fabric.mtu=512", f"run.seed={seed}")["flows"]["all"]
-             for seed in (7, 8, 9)]
+    alone = [verbena.run(scenario, "fabric.hardware=auto", "fabric.mtu=512",
+                         f"run.seed={seed}")["flows"]["all"] for seed in (7, 8, 9)]
     for column, samples in (("goodput_gbps", [flow["goodput_gbps"] for flow in alone]),
                             ("latency_p99_ns", [flow["latency_ns"]["p99"] for flow in alone])):
         assert float(rows[2][column]) == approx(statistics.mean(samples))
