@@ -47,7 +47,7 @@ class ProgramCpu final : public HostMemory {
     return memory_->read(address, data);
   }
   bool write(std::uint64_t address, wire::ConstBytes data, Purpose purpose) override {
-    if (purpose != Purpose::kOther) {
+    if (purpose != Purpose::kOther && purpose != Purpose::kContinued) {
       notice();
     }
     return memory_->write(address, data, purpose);

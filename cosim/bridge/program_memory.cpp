@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
+#include <vector>
 
 namespace verbena::live {
 namespace {
@@ -68,6 +70,16 @@ bool ProgramMemory::read(std::uint64_t address, wire::Bytes data) {
 }
 
 bool ProgramMemory::write(std::uint64_t address, wire::ConstBytes data, Purpose purpose) {
+  constexpr std::size_t kBurstBytes = std::size_t{64} * 1024;
+  if (purpose == Purpose::kContinued || !burst_.empty()) {
+    burst_.reserve(kBurstBytes);
+    burst_.insert(burst_.end(), data.begin(), data.end());
+    if (purpose == Purpose::kContinued) {
+      return true;
+    }
+    const std::vector<std::uint8_t> whole = std::exchange(burst_, {});
+    return write(address + data.size() - whole.size(), whole, purpose);
+  }
   if (clock_ == 0 || purpose == Purpose::kOther) {
     return copy_to(address, data);
   }

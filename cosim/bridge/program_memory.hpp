@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <vector>
+
 #include "verbena/cosim/bridge/clock_holds.hpp"
 #include "verbena/cosim/bridge/program_io.hpp"
 #include "verbena/cosim/bridge/server.hpp"
@@ -42,6 +45,7 @@ class ProgramMemory final : public ClientMemory {
   std::optional<pid_t> process_;
   bool open_ = true;
   bool offered_ = false;
+  std::vector<std::uint8_t> burst_;  // of writes that the next one continues
   std::optional<bridge::ProcessMemory> direct_;
   std::uint64_t clock_ = 0;
   std::uint64_t notices_ = 0;

@@ -15,9 +15,11 @@ class HostMemory {
   // What a write is for. A program under a simulated clock may be waiting for it.
   enum class Purpose : std::uint8_t {
     kOther,
-    kRemoteWrite,       // the end of an RDMA write's or an atomic's data
-    kSendCompletion,    // the write that makes such an entry visible
-    kReceiveCompletion  // likewise
+    kRemoteWrite,        // the end of an RDMA write's or an atomic's data
+    kSendCompletion,     // the write that makes such an entry visible
+    kReceiveCompletion,  // likewise
+    // The next write follows at once, at this one's end. A failure may be reported for that one.
+    kContinued
   };
 
   virtual bool read(std::uint64_t address, wire::Bytes data) = 0;

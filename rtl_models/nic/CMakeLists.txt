@@ -10,7 +10,7 @@ verbena_layer(nic
           host_bus/regions.cpp
           host_bus/rings.cpp
           host_bus/work_formats.cpp
-          host_bus/work_queues.cpp
+          host_bus/work_queues.cpp host_bus/write_burst.cpp
           infiniband/light_requesters.cpp
           infiniband/light_responders.cpp
           infiniband/send_scheduler.cpp

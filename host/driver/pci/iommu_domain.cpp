@@ -97,10 +97,12 @@ bool IommuDomain::read(std::uint64_t iova, wire::Bytes data) {
          });
 }
 
+// What is contiguous here need not be in the program, so no write is passed on as continued.
 bool IommuDomain::write(std::uint64_t iova, wire::ConstBytes data, Purpose purpose) {
   return !refusal(iova, data.size(), true) &&
          in_pieces(iova, data, [&](std::uint64_t address, wire::ConstBytes piece) {
-           return program_->write(address, piece, purpose);
+           return program_->write(address, piece,
+                                  purpose == Purpose::kContinued ? Purpose::kOther : purpose);
          });
 }
 

@@ -19,6 +19,7 @@ void WorkQueues::discard_work() {
     setup_.receives->ring.discard_all();
   }
   open_receive_.reset();
+  burst_.discard();
   failed_ = false;
 }
 
@@ -208,6 +209,9 @@ bool WorkQueues::read(MemoryKey key, std::uint64_t address, wire::Bytes data, Ac
 bool WorkQueues::write(MemoryKey key, std::uint64_t address, wire::ConstBytes data, Access access,
                        bool ends_request) {
   const Segment range{address, static_cast<std::uint32_t>(data.size()), key};
+  if (setup_.type == QpType::kRc) {
+    return burst_.write(range, data, access, ends_request);
+  }
   return memory_.write({&range, 1}, 0, data, access,
                        ends_request ? Purpose::kRemoteWrite : Purpose::kOther, landing(true));
 }

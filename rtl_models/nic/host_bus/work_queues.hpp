@@ -5,6 +5,7 @@
 
 #include "verbena/rtl_models/nic/host_bus/regions.hpp"
 #include "verbena/rtl_models/nic/host_bus/work_formats.hpp"
+#include "verbena/rtl_models/nic/host_bus/write_burst.hpp"
 #include "verbena/rtl_models/pcie/function.hpp"
 #include "verbena/rtl_models/transport/ring.hpp"
 
@@ -101,6 +102,7 @@ class WorkQueues final : public QueuePairHost {
   const QueueResources& resources_;
   Setup setup_;
   ProtectedMemory memory_;
+  WriteBurst burst_{memory_};  // over RC
   WorkRing sends_;
   std::optional<std::uint64_t> open_receive_;  // the id of one that was fetched and not completed
   Picoseconds rung_at_ =
