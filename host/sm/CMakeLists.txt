@@ -35,6 +35,7 @@ verbena_layer(sm
     routing/routes.cpp
     routing/spreading.cpp
     routing/switch_graph.cpp
+    routing/torus.cpp
     routing/unicast.cpp
     sa/administrator.cpp
     sa/member_records.cpp

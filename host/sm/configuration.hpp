@@ -8,8 +8,8 @@
 #include "verbena/firmware/wire/sa.hpp"
 #include "verbena/host/sm/election.hpp"
 #include "verbena/host/sm/policy/subnet_policy.hpp"
-#include "verbena/host/sm/routing/dragonfly.hpp"
 #include "verbena/host/sm/routing/routes.hpp"
+#include "verbena/host/sm/routing/shape.hpp"
 #include "verbena/host/sm/subnet.hpp"
 
 namespace verbena::sm {
@@ -35,8 +35,8 @@ class Configuration {
 
   Subnet subnet;
   Routes routes;
-  std::optional<Dragonfly> dragonfly;  // if it is routed as one
-  std::set<NodeIndex> in_doubt;        // they missed or refused a request, so may hold anything
+  Shape shape;
+  std::set<NodeIndex> in_doubt;  // they missed or refused a request, so may hold anything
   std::vector<OtherManager> other_managers;
 
  private:

@@ -24,7 +24,7 @@ class MulticastUpdate {
 
   SmpQueue& queue_;
   Configuration& configuration_;
-  MulticastRouter router_{configuration_.subnet, configuration_.dragonfly};
+  MulticastRouter router_{configuration_.subnet, configuration_.shape};
   WarningLog warnings_;  // unread: the sweep that follows a failure gives its own
   Agents agents_{queue_, configuration_.subnet, warnings_};
   std::set<Lid> changed_;

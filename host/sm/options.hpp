@@ -13,7 +13,7 @@
 
 namespace verbena::sm {
 
-enum class Routing : std::uint8_t { kAuto, kMinHop, kUpDown, kFatTree, kDragonfly };
+enum class Routing : std::uint8_t { kAuto, kMinHop, kUpDown, kFatTree, kDragonfly, kTorus };
 
 struct ArbitrationEntry {
   Vl vl{};

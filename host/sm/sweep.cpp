@@ -125,7 +125,7 @@ std::optional<std::string> Sweep::plan() {
   if (unicast.warning) {
     warnings_.add(*unicast.warning);
   }
-  next_->dragonfly = std::move(unicast.dragonfly);
+  next_->shape = std::move(unicast.shape);
   remember_lids(subnet_, mastership_.lids);
   next_->index(options_);
   // Once is enough for what is odd about the files.
@@ -144,10 +144,10 @@ std::optional<std::string> Sweep::plan() {
   for (unsigned number = 0; number < by_lid.size(); ++number) {
     by_lid[number] = groups.ports_of(multicast_lid(number));
   }
-  next_->routes = {std::move(unicast.tables), route_multicast(subnet_, by_lid, next_->dragonfly),
+  next_->routes = {std::move(unicast.tables), route_multicast(subnet_, by_lid, next_->shape),
                    groups.lids_used()};
-  if (next_->dragonfly) {
-    next_->routes.lanes = plan_lanes(subnet_, *next_->dragonfly, lanes.vls);
+  if (next_->shape.dragonfly) {
+    next_->routes.lanes = plan_lanes(subnet_, *next_->shape.dragonfly, lanes.vls);
   }
   if (options_.adaptive.mode != AdaptiveMode::kOff) {
     next_->routes.adaptive = plan_adaptive_routing();
@@ -159,8 +159,11 @@ AdaptiveTables Sweep::plan_adaptive_routing() {
   if (options_.tables) {
     return derive_groups(subnet_, next_->routes.unicast, warnings_);
   }
-  return next_->dragonfly ? group_exits(subnet_, *next_->dragonfly)
-                          : group_exits(subnet_, options_.routing);
+  if (next_->shape.torus) {
+    return group_exits(subnet_, *next_->shape.torus);
+  }
+  return next_->shape.dragonfly ? group_exits(subnet_, *next_->shape.dragonfly)
+                                : group_exits(subnet_, options_.routing);
 }
 
 // Finds what is still as the previous sweep left it.
@@ -229,7 +232,7 @@ void Sweep::arm_ports() {
 
 void Sweep::apply_lanes() {
   for_each_node(&Sweep::activate_ports, [this](NodeIndex node) {
-    if (!next_->dragonfly || !subnet_[PortRef{node, kManagementPort}].is_end_port()) {
+    if (!next_->shape.dragonfly || !subnet_[PortRef{node, kManagementPort}].is_end_port()) {
       return;
     }
     const DragonflyLanes& lanes = next_->routes.lanes[raw(node)];
@@ -237,7 +240,7 @@ void Sweep::apply_lanes() {
     const auto is_new_trunk = [this](const Port& port) {
       return port.peer && subnet_[port.peer->node].is_switch() && !port.holds_qos;
     };
-    if (!old || !previous_->dragonfly || previous_->routes.lanes[raw(*old)] != lanes ||
+    if (!old || !previous_->shape.dragonfly || previous_->routes.lanes[raw(*old)] != lanes ||
         std::ranges::any_of(subnet_[node].ports, is_new_trunk)) {
       program_lanes(agents_, subnet_, node, lanes, old.has_value());
     }

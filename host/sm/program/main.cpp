@@ -23,11 +23,10 @@ struct Arguments {
 };
 
 const std::map<std::string, Routing>& engines() {
-  static const std::map<std::string, Routing> by_name{{"auto", Routing::kAuto},
-                                                      {"min-hop", Routing::kMinHop},
-                                                      {"up-down", Routing::kUpDown},
-                                                      {"fat-tree", Routing::kFatTree},
-                                                      {"dragonfly", Routing::kDragonfly}};
+  static const std::map<std::string, Routing> by_name{
+      {"auto", Routing::kAuto},           {"min-hop", Routing::kMinHop},
+      {"up-down", Routing::kUpDown},      {"fat-tree", Routing::kFatTree},
+      {"dragonfly", Routing::kDragonfly}, {"torus", Routing::kTorus}};
   return by_name;
 }
 

@@ -36,6 +36,13 @@ void add_targets(const SwitchGraph& graph, PathFinder& finder, Detours detours,
   }
 }
 
+AdaptiveTables without_detours(const SwitchGraph& graph, PathFinder& finder) {
+  AdaptiveBuilder builder(graph);
+  const auto no_detours = [](SwitchIndex, SwitchIndex) { return PortMask{}; };
+  add_targets(graph, finder, no_detours, builder);
+  return std::move(builder).finish();
+}
+
 }  // namespace
 
 AdaptiveTables group_exits(const Subnet& subnet, Routing routing) {
@@ -43,10 +50,13 @@ AdaptiveTables group_exits(const Subnet& subnet, Routing routing) {
   const auto finder = routing == Routing::kMinHop
                           ? std::unique_ptr<PathFinder>(std::make_unique<ShortestPaths>(graph))
                           : std::make_unique<UpDownPaths>(graph);
-  AdaptiveBuilder builder(graph);
-  const auto no_detours = [](SwitchIndex, SwitchIndex) { return PortMask{}; };
-  add_targets(graph, *finder, no_detours, builder);
-  return std::move(builder).finish();
+  return without_detours(graph, *finder);
+}
+
+AdaptiveTables group_exits(const Subnet& subnet, const Torus& torus) {
+  const SwitchGraph graph(subnet);
+  TorusPaths finder(graph, torus);
+  return without_detours(graph, finder);
 }
 
 AdaptiveTables group_exits(const Subnet& subnet, const Dragonfly& dragonfly) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "verbena/host/sm/options.hpp"
-#include "verbena/host/sm/routing/dragonfly.hpp"
 #include "verbena/host/sm/routing/routes.hpp"
+#include "verbena/host/sm/routing/shape.hpp"
 
 // The groups of adaptive routing for routes that our own engines have computed.
 namespace verbena::sm {
@@ -13,5 +13,8 @@ AdaptiveTables group_exits(const Subnet& subnet, Routing routing);
 
 // The minimal exits, and as detours each switch's global links to third groups.
 AdaptiveTables group_exits(const Subnet& subnet, const Dragonfly& dragonfly);
+
+// Only parallel cables are alternatives, since the order of the dimensions prevents deadlock.
+AdaptiveTables group_exits(const Subnet& subnet, const Torus& torus);
 
 }  // namespace verbena::sm

@@ -13,11 +13,11 @@ namespace verbena::sm {
 
 class MulticastRouter::TreeBuilder {
  public:
-  TreeBuilder(const Subnet& subnet, const std::optional<Dragonfly>& dragonfly)
+  TreeBuilder(const Subnet& subnet, const Shape& shape)
       : subnet_(subnet),
         ports_(subnet.end_ports_by_guid()),
         graph_(subnet),
-        ranking_(dragonfly ? dragonfly->spanning_tree(graph_) : Ranking(graph_)),
+        ranking_(shape.multicast_ranking(graph_)),
         rank_(graph_.size()),
         depth_(graph_.size()) {
     for (Rank rank = 0; rank < graph_.size(); ++rank) {
@@ -96,8 +96,8 @@ class MulticastRouter::TreeBuilder {
   std::vector<Hops> depth_;  // by switch: the shortest way up to the root
 };
 
-MulticastRouter::MulticastRouter(const Subnet& subnet, const std::optional<Dragonfly>& dragonfly)
-    : builder_(std::make_unique<TreeBuilder>(subnet, dragonfly)) {}
+MulticastRouter::MulticastRouter(const Subnet& subnet, const Shape& shape)
+    : builder_(std::make_unique<TreeBuilder>(subnet, shape)) {}
 
 MulticastRouter::~MulticastRouter() = default;
 
@@ -107,10 +107,10 @@ void MulticastRouter::build(const MulticastGroup& group, unsigned number,
 }
 
 MulticastTables route_multicast(const Subnet& subnet, std::span<const MulticastGroup> groups,
-                                const std::optional<Dragonfly>& dragonfly) {
+                                const Shape& shape) {
   MulticastTables tables(subnet.nodes.size());
   if (!groups.empty()) {
-    const MulticastRouter router(subnet, dragonfly);
+    const MulticastRouter router(subnet, shape);
     for (unsigned number = 0; number < groups.size(); ++number) {
       router.build(groups[number], number, tables);
     }

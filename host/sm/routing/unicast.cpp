@@ -29,12 +29,22 @@ std::optional<std::string> why_no_dragonfly_lanes(AvailableLanes lanes) {
 
 UnicastRouting route_dragonfly(const SwitchGraph& graph, const Dragonfly& dragonfly) {
   DragonflyPaths paths(graph, dragonfly);
+  return {.engine = "dragonfly",
+          .tables = spread_by_load(graph, paths).tables,
+          .shape = {.dragonfly = dragonfly}};
+}
+
+UnicastRouting route_torus(const SwitchGraph& graph, const Torus& torus) {
+  TorusPaths paths(graph, torus);
   return {
-      .engine = "dragonfly", .tables = spread_by_load(graph, paths).tables, .dragonfly = dragonfly};
+      .engine = "torus", .tables = spread_by_load(graph, paths).tables, .shape = {.torus = torus}};
 }
 
 // For a fabric that is no fat tree.
 UnicastRouting route_by_shape(const SwitchGraph& graph, AvailableLanes lanes) {
+  if (const auto torus = Torus::find(graph); torus && torus->is_distinctive()) {
+    return route_torus(graph, *torus);
+  }
   const auto dragonfly = Dragonfly::find(graph);
   if (!dragonfly || !dragonfly->is_distinctive(graph)) {
     return route_up_down(graph);
@@ -67,6 +77,14 @@ UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLan
                                        "group and between every two groups";
     return objection ? UnicastRouting{"dragonfly", {}, objection}
                      : route_dragonfly(graph, *dragonfly);
+  }
+  if (routing == Routing::kTorus) {
+    const auto torus = Torus::find(graph);
+    return torus ? route_torus(graph, *torus)
+                 : UnicastRouting{"torus",
+                                  {},
+                                  "the fabric is no torus: that has every cable of its grid, and "
+                                  "the same order of ports on every switch"};
   }
   const auto objection = why_no_fat_tree(subnet, graph);
   if (!objection) {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "verbena/host/sm/options.hpp"
-#include "verbena/host/sm/routing/dragonfly.hpp"
 #include "verbena/host/sm/routing/routes.hpp"
+#include "verbena/host/sm/routing/shape.hpp"
 #include "verbena/host/sm/subnet.hpp"
 
 namespace verbena::sm {
@@ -21,7 +21,7 @@ struct UnicastRouting {
   LinearTables tables;
   std::optional<std::string> failure;  // in place of tables
   std::optional<std::string> warning;
-  std::optional<Dragonfly> dragonfly;  // if that engine ran
+  Shape shape;
 };
 
 // Routes every LID of the subnet from every switch.

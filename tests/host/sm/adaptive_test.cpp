@@ -247,13 +247,13 @@ BOOST_AUTO_TEST_CASE(a_dragonflys_routes_detours_and_multicast_trees_form_no_cre
     const Fabric fabric = shuffled_dragonfly(4 + seed, 6, random);
     const UnicastRouting routing = route_unicast(fabric, Routing::kAuto, {VlCount::k2});
     BOOST_REQUIRE_EQUAL(routing.engine, "dragonfly");
-    const AdaptiveTables tables = group_exits(fabric, *routing.dragonfly);
+    const AdaptiveTables tables = group_exits(fabric, *routing.shape.dragonfly);
     MulticastGroup all;
     for (const PortRef host : fabric.hosts) {
       all.receivers.push_back(fabric[host].guid);
     }
-    const MulticastTables trees = route_multicast(fabric, {&all, 1}, routing.dragonfly);
-    DragonflyWalk walk{fabric, *routing.dragonfly};
+    const MulticastTables trees = route_multicast(fabric, {&all, 1}, routing.shape);
+    DragonflyWalk walk{fabric, *routing.shape.dragonfly};
     for (const PortRef from : fabric.hosts) {
       BOOST_CHECK_EQUAL(walk.multicast(from, false, trees), fabric.hosts.size() - 1);
       for (const PortRef to : fabric.hosts) {
