@@ -8,11 +8,14 @@ configure_file(profile_texts.cpp.in ${profile_texts} @ONLY)
 set_source_files_properties(${profile_texts} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 verbena_layer(formats
-  SOURCES adaptive_reader.cpp blocks_reader.cpp bus_reader.cpp congestion_reader.cpp
-          fault_reader.cpp firmware_reader.cpp generators.cpp host_list.cpp opensm_reader.cpp
-          net_file_reader.cpp node_names.cpp offload_reader.cpp port_list_reader.cpp quantities.cpp
-          routes_reader.cpp scenario.cpp scenario_traffic.cpp settings.cpp settings_toml.cpp
+  SOURCES adaptive_reader.cpp blocks_reader.cpp bus_reader.cpp cable_reader.cpp
+          congestion_reader.cpp fault_reader.cpp firmware_reader.cpp generator_parts.cpp
+          generators.cpp hardware_reader.cpp host_list.cpp
+          net_file_reader.cpp node_names.cpp
+          offload_reader.cpp opensm_reader.cpp port_list_reader.cpp quantities.cpp
+          rail_generator.cpp routes_reader.cpp scenario.cpp scenario_traffic.cpp
+          servers.cpp settings.cpp settings_toml.cpp
           topology.cpp topology_builder.cpp topology_reader.cpp topology_writer.cpp
-          cable_reader.cpp hardware_reader.cpp ${profile_texts}
+          torus_generator.cpp ${profile_texts}
   SEES verbena::wire verbena::text verbena::sm verbena::workload
   USES verbena::qos fmt::fmt PkgConfig::toml)

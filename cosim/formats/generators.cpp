@@ -4,98 +4,19 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <utility>
 
+#include "verbena/cosim/formats/generator_parts.hpp"
+#include "verbena/cosim/formats/rail_generator.hpp"
 #include "verbena/cosim/formats/topology_builder.hpp"
+#include "verbena/cosim/formats/torus_generator.hpp"
 #include "verbena/host/text/spelling.hpp"
 #include "verbena/host/text/text.hpp"
 
 namespace verbena::formats {
 namespace {
 
-class Parameters {
- public:
-  Parameters(std::string_view list, std::span<const std::string_view> known, const Origin& origin)
-      : origin_(origin) {
-    if (text::trim(list).empty()) {
-      return;
-    }
-    for (const std::string_view item : text::split(list, ',')) {
-      const auto parts = text::split(item, '=');
-      if (parts.size() != 2) {
-        fail("expected NAME=NUMBER, not " + text::quote(item));
-      }
-      if (std::ranges::find(known, parts[0]) == known.end()) {
-        fail(fmt::format("unknown parameter {}; this generator takes {}", text::quote(parts[0]),
-                         fmt::join(known, " and ")));
-      }
-      if (!values_.emplace(parts[0], parts[1]).second) {
-        fail(fmt::format("{} is given twice", parts[0]));
-      }
-    }
-  }
-
-  unsigned get(std::string_view name, unsigned least, unsigned most,
-               std::optional<unsigned> fallback = {}) const {
-    const auto given = values_.find(name);
-    if (given == values_.end()) {
-      if (!fallback) {
-        fail(fmt::format("the generator needs {}=NUMBER", name));
-      }
-      return *fallback;
-    }
-    const auto number = text::parse_decimal(given->second);
-    if (!number || *number < least || *number > most) {
-      fail(fmt::format("{} must be from {} to {}, not {}", name, least, most,
-                       text::quote(given->second)));
-    }
-    return static_cast<unsigned>(*number);
-  }
-
-  void require_lids(unsigned switches, unsigned hosts) const {
-    if (switches + hosts > TopologyBuilder::kMaxEndPorts) {
-      fail(fmt::format("{} switches and {} hosts need more than the {} LIDs of a subnet", switches,
-                       hosts, TopologyBuilder::kMaxEndPorts));
-    }
-  }
-
-  [[noreturn]] void fail(const std::string& cause) const { throw InputError(origin_, cause); }
-
- private:
-  const Origin& origin_;
-  std::map<std::string_view, std::string_view> values_;
-};
-
-// Switches that share a name, such as leaf0, leaf1...
-struct Tier {
-  std::string_view name;
-  std::vector<NodeIndex> switches;
-};
-
-Tier add_tier(TopologyBuilder& builder, std::string_view name, unsigned count, unsigned ports) {
-  Tier tier{name};
-  for (unsigned i = 0; i < count; ++i) {
-    tier.switches.push_back(builder.add_node(
-        {.type = NodeType::kSwitch, .id = fmt::format("{}{}", name, i), .port_count = ports}));
-  }
-  return tier;
-}
-
-void add_cable(TopologyBuilder& builder, NodeIndex node, unsigned port, const Tier& tier,
-               std::size_t peer, unsigned peer_port) {
-  builder.add_cable({.node = node,
-                     .port = port,
-                     .peer_id = fmt::format("{}{}", tier.name, peer),
-                     .peer_port = peer_port});
-}
-
-void add_hosts(TopologyBuilder& builder, const Tier& tier, unsigned per_switch) {
-  for (unsigned host = 0; host < tier.switches.size() * per_switch; ++host) {
-    const NodeIndex node = builder.add_node({.id = fmt::format("h{}", host), .port_count = 1});
-    add_cable(builder, node, 1, tier, host / per_switch, host % per_switch + 1);
-  }
-}
+using Parameters = GeneratorParameters;
 
 void star(const Parameters& parameters, TopologyBuilder& builder) {
   const unsigned hosts = parameters.get("hosts", 1, kMaxPorts);
@@ -121,23 +42,28 @@ void fat_tree(const Parameters& parameters, TopologyBuilder& builder) {
     parameters.fail(fmt::format("radix must be even, not {}", radix));
   }
   const unsigned half = radix / 2;
+  const unsigned oversubscription = parameters.get("oversubscription", 1, radix - 1, 1);
+  const unsigned uplinks = radix / (oversubscription + 1);  // of a leaf
+  const unsigned hosts = uplinks * oversubscription;
   const unsigned pods = has_cores ? radix : 1;
   const unsigned pod_leaves = has_cores ? half : radix;
-  const unsigned core_count = has_cores ? half * half : 0;
-  parameters.require_lids(pods * (pod_leaves + half) + core_count, pods * pod_leaves * half);
+  const unsigned core_count = has_cores ? uplinks * half : 0;
+  parameters.require_lids(pods * (pod_leaves + uplinks) + core_count, pods * pod_leaves * hosts);
 
   const Tier leaves = add_tier(builder, "leaf", pods * pod_leaves, radix);
-  const Tier spines = add_tier(builder, "spine", pods * half, radix);
+  const Tier spines = add_tier(builder, "spine", pods * uplinks, radix);
   const Tier cores = add_tier(builder, "core", core_count, radix);
-  add_hosts(builder, leaves, half);
-  for (unsigned up = 0; up < half; ++up) {
+  add_hosts(builder, leaves, hosts);
+  for (unsigned up = 0; up < uplinks; ++up) {
     for (unsigned leaf = 0; leaf < leaves.switches.size(); ++leaf) {
-      add_cable(builder, leaves.switches[leaf], half + 1 + up, spines,
-                leaf / pod_leaves * half + up, leaf % pod_leaves + 1);
+      add_cable(builder, leaves.switches[leaf], hosts + 1 + up, spines,
+                leaf / pod_leaves * uplinks + up, leaf % pod_leaves + 1);
     }
-    for (unsigned spine = 0; has_cores && spine < spines.switches.size(); ++spine) {
-      add_cable(builder, spines.switches[spine], half + 1 + up, cores, spine % half * half + up,
-                spine / half + 1);
+  }
+  for (unsigned up = 0; has_cores && up < half; ++up) {
+    for (unsigned spine = 0; spine < spines.switches.size(); ++spine) {
+      add_cable(builder, spines.switches[spine], half + 1 + up, cores, spine % uplinks * half + up,
+                spine / uplinks + 1);
     }
   }
 }
@@ -152,10 +78,7 @@ void dragonfly(const Parameters& parameters, TopologyBuilder& builder) {
   const unsigned per_group = per_pair * (groups - 1);
   const unsigned first_global = hosts + size;
   const unsigned ports = first_global - 1 + (per_group + size - 1) / size;
-  if (ports > kMaxPorts) {
-    parameters.fail(
-        fmt::format("each switch would need {} ports, and {} is the most", ports, kMaxPorts));
-  }
+  parameters.require_ports(ports);
   parameters.require_lids(groups * size, groups * size * hosts);
 
   const Tier tier = add_tier(builder, "sw", groups * size, ports);
@@ -188,12 +111,14 @@ struct Generator {
   void (*build)(const Parameters&, TopologyBuilder&);
 };
 
-const std::array<Generator, 4>& generators() {
-  static const std::array<Generator, 4> all{
+const std::array<Generator, 6>& generators() {
+  static const std::array<Generator, 6> all{
       {{"star", {"hosts"}, star},
-       {"fat-tree", {"radix", "levels"}, fat_tree},
+       {"fat-tree", {"radix", "levels", "oversubscription"}, fat_tree},
+       {"rail", {"servers", "rails", "radix", "oversubscription"}, generate_rails},
        {"ring", {"switches", "hosts"}, ring},
-       {"dragonfly", {"groups", "switches", "hosts"}, dragonfly}}};
+       {"dragonfly", {"groups", "switches", "hosts"}, dragonfly},
+       {"torus", {"dims", "hosts"}, generate_torus}}};
   return all;
 }
 
@@ -229,7 +154,12 @@ Topology generate_topology(std::string_view spec, LinkRate rate, const Origin& o
   Warnings none;
   TopologyBuilder builder(origin, rate, none);
   generator->build(Parameters(list, generator->parameters, origin), builder);
-  return std::move(builder).finish();
+  Topology topology = std::move(builder).finish();
+  // An adapter's description names its server, but reports call it h0, h1... in every shape.
+  for (Node& node : topology.nodes) {
+    node.name = node.id;
+  }
+  return topology;
 }
 
 }  // namespace verbena::formats

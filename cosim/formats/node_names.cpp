@@ -87,6 +87,9 @@ NodeNames::NodeNames(const Topology& topology) : topology_(topology) {
       }
     }
   }
+  for (const Server& server : topology.servers) {
+    servers_.emplace(server.name, &server);
+  }
 }
 
 NodeIndex NodeNames::node(std::string_view name, const Origin& origin) const {
@@ -123,6 +126,9 @@ Place NodeNames::place(std::string_view name, const Origin& origin) const {
 }
 
 std::vector<NodeIndex> NodeNames::nodes(std::string_view pattern, const Origin& origin) const {
+  if (const Server* server = find_server(pattern)) {
+    return server->adapters;
+  }
   if (!find(pattern).empty() || !is_pattern(pattern)) {
     return {node(pattern, origin)};
   }
@@ -137,7 +143,8 @@ bool NodeNames::is_among(NodeIndex node, Among among) const {
 std::vector<NodeIndex> NodeNames::match_glob(const std::string& glob, Among among) const {
   std::vector<NodeIndex> found;
   if (!is_glob(glob)) {
-    found = find(glob);
+    const Server* server = find_server(glob);
+    found = server != nullptr ? server->adapters : find(glob);
     std::erase_if(found, [&](NodeIndex node) { return !is_among(node, among); });
     return found;
   }
@@ -190,6 +197,9 @@ std::vector<NodeIndex> NodeNames::match(std::string_view pattern, Among among,
 }
 
 std::vector<NodeIndex> NodeNames::hosts(std::string_view pattern, const Origin& origin) const {
+  if (const Server* server = find_server(pattern)) {
+    return server->adapters;
+  }
   std::vector<NodeIndex> found = find(pattern);
   if (found.empty() && is_pattern(pattern)) {
     return match(pattern, Among::kHosts, origin);
@@ -219,6 +229,11 @@ const std::vector<NodeIndex>& NodeNames::find(std::string_view name) const {
   const auto guid = parse_guid(name);
   const auto owner = guid ? by_guid_.find(Guid{*guid}) : by_guid_.end();
   return owner == by_guid_.end() ? none : owner->second;
+}
+
+const Server* NodeNames::find_server(std::string_view name) const {
+  const auto named = servers_.find(name);
+  return named == servers_.end() || find(name).size() == 1 ? nullptr : named->second;
 }
 
 NodeIndex NodeNames::only(const std::vector<NodeIndex>& found, std::string_view name,

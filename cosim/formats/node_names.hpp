@@ -23,8 +23,9 @@ class NodeNames {
   PortRef port(std::string_view name, const Origin& origin) const;
   // NODE or NODE:PORT
   Place place(std::string_view name, const Origin& origin) const;
-  // The node of that name, or those that a pattern fits. A pattern is a shell glob, whose matches
-  // come in the topology's order, or a Slurm host list, whose matches come in its own order.
+  // The node of that name, the adapters of the server of that name in rail order, or the nodes that
+  // a pattern fits. A pattern is a shell glob, whose matches come in the topology's order, or a
+  // Slurm host list, whose matches come in its own order.
   std::vector<NodeIndex> nodes(std::string_view pattern, const Origin& origin) const;
   // The same for hosts. Only its exact name finds an aggregation node.
   std::vector<NodeIndex> hosts(std::string_view pattern, const Origin& origin) const;
@@ -40,11 +41,14 @@ class NodeNames {
   std::vector<NodeIndex> match(std::string_view pattern, Among among, const Origin& origin) const;
   // Every node that answers to the name, in the topology's order.
   const std::vector<NodeIndex>& find(std::string_view name) const;
+  // Null if no server has the name, or if exactly one node answers to it.
+  const Server* find_server(std::string_view name) const;
   NodeIndex only(const std::vector<NodeIndex>& found, std::string_view name,
                  const Origin& origin) const;
 
   const Topology& topology_;
   std::unordered_map<std::string_view, std::vector<NodeIndex>> by_name_;
+  std::unordered_map<std::string_view, const Server*> servers_;
   std::unordered_map<Guid, std::vector<NodeIndex>> by_guid_;
 };
 

@@ -14,6 +14,8 @@ namespace verbena::formats {
 
 // An index into Topology::nodes.
 enum class NodeIndex : std::uint32_t {};
+// An index into Topology::servers.
+enum class ServerIndex : std::uint32_t {};
 
 struct PortRef {
   NodeIndex node{};
@@ -46,8 +48,9 @@ struct Node {
   std::uint32_t vendor_id = 0;
   std::uint16_t device_id = 0;
   bool enhanced_port0 = false;
-  bool aggregation_node = false;  // an adapter inside a switch
-  std::vector<Port> ports;        // by number; 0 is a switch's own port, and unused elsewhere
+  bool aggregation_node = false;      // an adapter inside a switch
+  std::optional<ServerIndex> server;  // of a host
+  std::vector<Port> ports;            // by number; 0 is a switch's own port, and unused elsewhere
 
   bool is_switch() const { return type == NodeType::kSwitch; }
   unsigned port_count() const { return static_cast<unsigned>(ports.size() - 1); }
@@ -55,13 +58,27 @@ struct Node {
   std::optional<PortNumber> first_cabled_port() const;
 };
 
+// A machine with one or more adapters.
+struct Server {
+  std::string name;
+  std::vector<NodeIndex> adapters;  // in rail order
+};
+
 // A checked fabric: each cable is listed at both ends, and GUIDs are set and unique.
 struct Topology {
   std::vector<Node> nodes;
+  // Every host is in one, if only by itself. They are in the order of their first nodes.
+  std::vector<Server> servers;
 
   const Node& operator[](NodeIndex node) const { return nodes[raw(node)]; }
   const Port& operator[](PortRef ref) const { return (*this)[ref.node].ports[raw(ref.port)]; }
+  const Server& operator[](ServerIndex server) const { return servers[raw(server)]; }
 
+  // Null unless the node is a host.
+  const Server* server_of(NodeIndex node) const {
+    const std::optional<ServerIndex> server = (*this)[node].server;
+    return server ? &(*this)[*server] : nullptr;
+  }
   std::size_t count(NodeType type) const;
   // One end of each cable.
   std::vector<PortRef> links() const;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "verbena/cosim/formats/node_names.hpp"
+#include "verbena/cosim/formats/servers.hpp"
 #include "verbena/host/text/spelling.hpp"
 #include "verbena/host/text/text.hpp"
 
@@ -188,6 +189,7 @@ Topology TopologyBuilder::finish() && {
   for (std::uint32_t node = 0; node < topology_.nodes.size(); ++node) {
     topology_.nodes[node].name = names.unique_name(NodeIndex{node});
   }
+  group_into_servers(topology_);
   return std::move(topology_);
 }
 

@@ -6,6 +6,7 @@
 #include <ostream>
 #include <unordered_set>
 
+#include "verbena/cosim/formats/servers.hpp"
 #include "verbena/cosim/formats/topology_builder.hpp"
 #include "verbena/host/text/text.hpp"
 
@@ -40,22 +41,45 @@ std::vector<std::string> writable_ids(const Topology& topology) {
   return ids;
 }
 
-std::string writable_description(const Node& node) {
-  std::size_t length = std::min(node.description.size(), kLongestText);
-  while (length > 0 && (node.description[length] & 0xC0) == 0x80) {  // inside a UTF-8 character
+std::string cut(const std::string& text, std::size_t most) {
+  std::size_t length = std::min(text.size(), most);
+  while (length > 0 && (text[length] & 0xC0) == 0x80) {  // inside a UTF-8 character
     --length;
   }
-  std::string description = node.description.substr(0, length);
+  return text.substr(0, length);
+}
+
+// Cutting off the device names would dissolve a server, and cutting its name could merge it with
+// another. So the end of a long server name gives way to the GUID of its first adapter.
+std::string fitting_description(const Topology& topology, NodeIndex node) {
+  const auto is_too_long = [&](NodeIndex adapter) {
+    return topology[adapter].description.size() > kLongestText;
+  };
+  const Server* server = topology.server_of(node);
+  if (server == nullptr || server->adapters.size() == 1 ||
+      std::ranges::none_of(server->adapters, is_too_long)) {
+    return cut(topology[node].description, kLongestText);
+  }
+  return cut(fmt::format("{}-{:x} {}", cut(server->name, kLongestText / 2),
+                         raw(topology[server->adapters.front()].guid),
+                         AdapterDescription::parse(topology[node].description).value().device),
+             kLongestText);
+}
+
+std::string writable_description(const Topology& topology, NodeIndex node) {
+  std::string description = fitting_description(topology, node);
   std::ranges::replace(description, '"', '\'');
   std::ranges::replace_if(description, text::is_control, ' ');
   return description;
 }
 
-void write_header(const Node& node, const std::string& id, std::ostream& out) {
+void write_header(const Topology& topology, NodeIndex index, const std::string& id,
+                  std::ostream& out) {
+  const Node& node = topology[index];
   out << fmt::format("\nvendid={:#x}\ndevid={:#x}\nsysimgguid={:#x}\n", node.vendor_id,
                      node.device_id, raw(node.system_guid));
-  const std::string names =
-      fmt::format("{} \"{}\"\t\t# \"{}\"", node.port_count(), id, writable_description(node));
+  const std::string names = fmt::format("{} \"{}\"\t\t# \"{}\"", node.port_count(), id,
+                                        writable_description(topology, index));
   if (node.is_switch()) {
     const Port& port0 = node.ports[0];
     out << fmt::format("switchguid={:#x}({:x})\nSwitch\t{} {} port 0 lid {} lmc {}\n",
@@ -86,7 +110,7 @@ void write_cable(const Topology& topology, PortRef end, const std::vector<std::s
   const Node& peer = topology[far.node];
   const std::string own_lid =
       topology[end.node].is_switch() ? "" : fmt::format("lid {} lmc {} ", raw(port.lid), port.lmc);
-  std::string description = writable_description(peer);
+  std::string description = writable_description(topology, far.node);
   std::ranges::replace(description, '=', '-');  // ibsim takes it for an option, even in a comment
   out << fmt::format("[{}]{}\t\"{}\"[{}]{}\t\t# {}\"{}\" lid {} {}{}\n", raw(end.port),
                      guid_of(end), ids[raw(far.node)], raw(far.port), guid_of(far), own_lid,
@@ -102,7 +126,7 @@ void write_topology(const Topology& topology, std::ostream& out) {
   out << "#\n# Topology file: written by Verbena\n#\n";
   for (std::uint32_t index = 0; index < topology.nodes.size(); ++index) {
     const Node& node = topology.nodes[index];
-    write_header(node, ids[index], out);
+    write_header(topology, NodeIndex{index}, ids[index], out);
     for (unsigned port = 1; port <= node.port_count(); ++port) {
       if (node.ports[port].peer) {
         write_cable(topology, {NodeIndex{index}, static_cast<PortNumber>(port)}, ids, out);

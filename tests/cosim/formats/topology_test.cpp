@@ -100,6 +100,28 @@ std::string peer_of(const Topology& topology, const char* port) {
   return topology.port_name(topology[NodeNames(topology).port(port, {})].peer.value());
 }
 
+// Adapters a0, a1... on one switch.
+Topology described(const std::vector<std::string>& descriptions) {
+  std::ostringstream out;
+  out << "Switch 36 \"top\"\n";
+  for (std::size_t i = 0; i < descriptions.size(); ++i) {
+    out << "Hca 1 \"a" << i << "\" # \"" << descriptions[i] << "\"\n[1] \"top\"[" << i + 1 << "]\n";
+  }
+  return parse(out.str());
+}
+
+std::string servers_of(const Topology& topology) {
+  std::string text;
+  for (const Server& server : topology.servers) {
+    text += server.name + '=';
+    for (const NodeIndex adapter : server.adapters) {
+      text += topology[adapter].id + ',';
+    }
+    text += ' ';
+  }
+  return text;
+}
+
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
     text.replace(at, from.size(), to);
@@ -316,6 +338,92 @@ BOOST_AUTO_TEST_CASE(generators_make_their_shapes) {
   check_error([] { generate("dragonfly:groups=900,switches=2"); }, "g", "452 ports");
   check_error([] { generate("fat-tree:radix=58,levels=3"); }, "g", "49151 LIDs");
   check_error([] { generate("ring:switches=49151,hosts=252"); }, "g", "49151 LIDs");
+}
+
+BOOST_AUTO_TEST_CASE(trees_are_oversubscribed_at_their_leaves) {
+  BOOST_TEST(census(generate("fat-tree:radix=32,oversubscription=3")) == "40 768 4xQDR=1024");
+  BOOST_TEST(census(generate("fat-tree:radix=32,oversubscription=2")) == "42 640 4xQDR=960");
+  BOOST_TEST(census(generate("fat-tree:radix=8,levels=3,oversubscription=3")) ==
+             "56 192 4xQDR=320");
+  BOOST_TEST(peer_of(generate("fat-tree:radix=8,oversubscription=3"), "leaf5:8") == "spine1:6");
+  check_error([] { generate("fat-tree:radix=8,oversubscription=0"); }, "g", "from 1 to 7");
+  check_error([] { generate("fat-tree:radix=8,oversubscription=8"); }, "g", "from 1 to 7");
+  check_error([] { generate("fat-tree:radix=254,oversubscription=253"); }, "g", "49151 LIDs");
+}
+
+BOOST_AUTO_TEST_CASE(each_rail_has_its_own_leaves) {
+  BOOST_TEST(census(generate("rail:servers=32,rails=8,radix=64")) == "12 256 4xQDR=512");
+  BOOST_TEST(census(generate("rail:servers=32,rails=8,radix=64,oversubscription=2")) ==
+             "10 256 4xQDR=384");
+  BOOST_TEST(census(generate("rail:servers=256,rails=8,radix=64")) == "96 2048 4xQDR=4096");
+  const Topology uneven = generate("rail:servers=5,rails=2,radix=8");
+  BOOST_TEST(census(uneven) == "7 10 4xQDR=22");
+  BOOST_TEST(servers_of(uneven) == "n0=h0,h1, n1=h2,h3, n2=h4,h5, n3=h6,h7, n4=h8,h9, ");
+  BOOST_TEST(peer_of(uneven, "h5:1") == "leaf1:3");
+  BOOST_TEST(peer_of(uneven, "h8:1") == "leaf2:2");
+
+  check_error([] { generate("rail:servers=4,radix=8"); }, "g", "needs rails=");
+  check_error([] { generate("rail:servers=257,rails=8,radix=64"); }, "g", "holds 256 such");
+  check_error([] { generate("rail:servers=49151,rails=254,radix=2"); }, "g", "joins at most 2");
+  check_error([] { generate("rail:servers=249,rails=254,radix=254,oversubscription=253"); }, "g",
+              "49151 LIDs");
+}
+
+BOOST_AUTO_TEST_CASE(a_torus_closes_each_of_its_rings) {
+  BOOST_TEST(census(generate("torus:dims=4x4x4,hosts=2")) == "64 128 4xQDR=320");
+  const Topology torus = generate("torus:dims=3x2");
+  BOOST_TEST(peer_of(torus, "sw5:2") == "sw3:3");
+  BOOST_TEST(peer_of(torus, "sw5:4") == "sw2:5");
+  BOOST_TEST(peer_of(torus, "sw5:5") == "sw2:4");
+
+  check_error([] { generate("torus:hosts=2"); }, "g", "needs dims=");
+  for (const char* spec : {"torus:dims=4x", "torus:dims=4x1", "torus:dims=", "torus:dims=4*4"}) {
+    check_error([&] { generate(spec); }, "g", "such as 4x4x4");
+  }
+  check_error([] { generate("torus:dims=4x4,hosts=251"); }, "g", "255 ports");
+  check_error([] { generate("torus:dims=30x30x30"); }, "g", "49151 LIDs");
+  check_error([] { generate("torus:dims=2x9223372036854775808"); }, "g", "49151 LIDs");
+}
+
+BOOST_AUTO_TEST_CASE(adapters_that_differ_in_their_device_are_one_server) {
+  const Topology topology =
+      described({"gpu1 mlx5_10", "gpu2 HCA-1", "gpu1 mlx5_9", "rack 1 ibp24s0", "rack 1 ibp9s0f1",
+                 "localhost HCA-1", "localhost HCA-2", "localhost HCA-1", "node a1", "node a2"});
+  BOOST_TEST(servers_of(topology) ==
+             "gpu1=a2,a0, gpu2=a1, rack 1=a4,a3, a5=a5, localhost HCA-2=a6, a7=a7, node a1=a8, "
+             "node a2=a9, ");
+  BOOST_CHECK(topology.server_of(NodeIndex{0}) == nullptr);
+  BOOST_TEST(topology.server_of(topology.hosts()[3])->name == "rack 1");
+
+  const NodeNames names(topology);
+  const auto ids = [&](const char* pattern) {
+    std::string found;
+    for (const NodeIndex host : names.hosts(pattern, {"n"})) {
+      found += topology[host].id + ' ';
+    }
+    return found;
+  };
+  BOOST_TEST(ids("gpu1") == "a2 a0 ");
+  BOOST_TEST(ids("gpu2,rack 1,gpu1") == "a1 a4 a3 a2 a0 ");
+  BOOST_TEST(ids("gpu1 mlx5_10") == "a0 ");
+  BOOST_TEST(names.nodes("rack 1", {}).size() == 2U);
+  check_error([&] { names.hosts("localhost", {"n"}); }, "n", "ambiguous");
+}
+
+BOOST_AUTO_TEST_CASE(a_written_topology_keeps_its_servers) {
+  const auto rewritten = [](const Topology& topology) {
+    std::ostringstream out;
+    write_topology(topology, out);
+    return parse(out.str());
+  };
+  for (const char* spec : {"rail:servers=3,rails=12,radix=16", "rail:servers=3,rails=1,radix=4"}) {
+    BOOST_TEST(servers_of(rewritten(generate(spec))) == servers_of(generate(spec)));
+  }
+  const std::string stem(70, 'n');
+  const Topology cut = rewritten(
+      described({stem + "1 mlx5_1", stem + "2 mlx5_2", stem + "1 mlx5_0", stem + "2 mlx5_3"}));
+  BOOST_TEST_REQUIRE(cut.servers.size() == 2U);
+  BOOST_CHECK((cut.servers[0].adapters == std::vector{NodeIndex{3}, NodeIndex{1}}));
 }
 
 BOOST_AUTO_TEST_CASE(nodes_answer_to_all_their_names) {
