@@ -1,1 +1,2 @@
-verbena_layer(text SOURCES input_cache.cpp spelling.cpp text.cpp text_file.cpp USES fmt::fmt)
+verbena_layer(text SOURCES input_cache.cpp spelling.cpp text.cpp text_file.cpp text_stream.cpp
+              USES fmt::fmt)

@@ -36,9 +36,18 @@ const std::string* InputCache::find(const std::string& path) {
 }
 
 void InputCache::keep(const std::string& path, const std::string& content) {
-  if (current() != nullptr && current()->use_ == Use::kFill) {
-    current()->copies_[path] = content;
+  if (std::string* copy = start_copy(path)) {
+    *copy = content;
   }
+}
+
+std::string* InputCache::start_copy(const std::string& path) {
+  if (current() == nullptr || current()->use_ != Use::kFill) {
+    return nullptr;
+  }
+  std::string& copy = current()->copies_[path];
+  copy.clear();
+  return &copy;
 }
 
 }  // namespace verbena

@@ -9,8 +9,8 @@ namespace verbena {
 // The contents of text files, by the paths under which they were read.
 using FileCopies = std::map<std::string, std::string>;
 
-// Intercepts TextFile::read() while it exists. A recording fills one with the scenario's files, and
-// its replay serves them from one, so that the replay does not need the original files.
+// Intercepts TextFile::read() and TextStream while it exists. A recording fills one with the
+// scenario's files, and its replay serves them from one, so that it does not need the originals.
 class InputCache {
  public:
   enum class Use : bool {
@@ -28,9 +28,12 @@ class InputCache {
 
  private:
   friend class TextFile;
+  friend class TextStream;
 
   static const std::string* find(const std::string& path);
   static void keep(const std::string& path, const std::string& content);
+  // An empty copy for the caller to append to, or null if no cache is being filled.
+  static std::string* start_copy(const std::string& path);
 
   FileCopies& copies_;
   Use use_;

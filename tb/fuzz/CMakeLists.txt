@@ -1,6 +1,7 @@
 # Without libFuzzer it is never built, and only tells the linter how to read the sources.
 add_executable(verbena-fuzz EXCLUDE_FROM_ALL card.cpp gdb.cpp host.cpp mad.cpp main.cpp
-               programs.cpp text_files.cpp transports.cpp)
+               programs.cpp schedules.cpp text_files.cpp transports.cpp)
+target_include_directories(verbena-fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(verbena-fuzz PRIVATE ${VERBENA_WARNINGS})
 target_link_libraries(verbena-fuzz PRIVATE verbena::debug verbena::live verbena::qos fmt::fmt)
 if(NOT VERBENA_FUZZ)

@@ -11,6 +11,8 @@ namespace verbena::fuzz {
 void topology(std::string_view input);
 void routes(std::string_view input);
 void qos(std::string_view input);
+void goal(std::string_view input);
+void matrix(std::string_view input);
 void mad(std::string_view input);
 void infiniband(std::string_view input);
 void iwarp(std::string_view input);

@@ -14,10 +14,20 @@ using Target = void (*)(std::string_view);
 Target chosen_target = nullptr;
 
 void choose_target(std::span<char*> arguments) {
-  const std::map<std::string_view, Target> targets{
-      {"topology", topology},     {"routes", routes},       {"qos", qos}, {"mad", mad},
-      {"infiniband", infiniband}, {"iwarp", iwarp},         {"tcp", tcp}, {"cpl", cpl},
-      {"bridge", bridge},         {"recording", recording}, {"gdb", gdb}, {"host", host}};
+  const std::map<std::string_view, Target> targets{{"topology", topology},
+                                                   {"routes", routes},
+                                                   {"qos", qos},
+                                                   {"mad", mad},
+                                                   {"infiniband", infiniband},
+                                                   {"iwarp", iwarp},
+                                                   {"tcp", tcp},
+                                                   {"cpl", cpl},
+                                                   {"bridge", bridge},
+                                                   {"recording", recording},
+                                                   {"gdb", gdb},
+                                                   {"host", host},
+                                                   {"goal", goal},
+                                                   {"matrix", matrix}};
   std::string names;
   for (const auto& [name, target] : targets) {
     names += fmt::format(" {}", name);

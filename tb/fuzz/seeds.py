@@ -42,6 +42,22 @@ def qos() -> Seeds:
         yield pieces(*(path.read_bytes() for path in [*files, config]))
 
 
+def goal() -> Seeds:
+    yield (b"2 // ranks\nrank 0 {\na: calc 50 cpu 0\nb: send 4096b to 1 tag 7 cpu 0 nic 0\n"
+           b"c: calc 9\nb requires a\nc irequires b\nsend 0b to 1 tag 99999999999\n}\n"
+           b"rank 1 { /* any */\nrecv 4096b from -1 tag -1\nrecv 0b from 0 tag 99999999999\n}\n")
+    yield b"1\nrank 0 {\na: recv 1b from 0\nb: send 1b to 0\nb requires a\n}\n"
+    yield b"1\nrank 0 {\na: calc 1\nb: calc 2\nb requires a\na requires b\n}\n"
+
+
+def matrix() -> Seeds:
+    for kind in (b"oneshot", b"multishot", b"barrier count 2"):
+        yield (b"\2" b"4\nConnections 4\nTriggers 1\nFailures 0\n"
+               b"0->1 id 1 start 0 size 2000 send_done_trigger 1\n"
+               b"2->1 start 1.5 size 10 recv_done_trigger 1 prio 3\n"
+               b"1->3 trigger 1 size 20\n3->3 trigger 1 size 5\ntrigger id 1 " + kind)
+
+
 def mad() -> Seeds:
     attributes = {0x01: [2, *range(0x10, 0x1C), 0x20], 0x81: [0x11, 0x15], 0x04: [1, 0x12, 0x1D],
                   0x03: [1, 0x11, 0x12, 0x15, 0x20, 0x35, 0x38], 0x07: [*range(0x10, 0x19)],
@@ -236,7 +252,8 @@ def gdb() -> Seeds:
 
 if __name__ == "__main__":
     makers = {maker.__name__: maker for maker in (topology, routes, qos, mad, infiniband, iwarp,
-                                                  tcp, cpl, host, bridge, recording, gdb)}
+                                                  tcp, cpl, host, bridge, recording, gdb,
+                                                  goal, matrix)}
     folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(makers[sys.argv[1]]()):
