@@ -1,1 +1,1 @@
-verbena_test(traffic SOURCES traffic_test.cpp USES verbena::workload)
+verbena_test(traffic SOURCES collective_test.cpp traffic_test.cpp USES verbena::workload)
