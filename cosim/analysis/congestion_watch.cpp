@@ -30,8 +30,7 @@ CongestionWatch::CongestionWatch(Platform& platform, const Flows& flows, Picosec
       snapshot_(platform),
       from_(from),
       until_(until),
-      last_look_(from),
-      waits_(flows.all().size()) {
+      last_look_(from) {
   for (FlowIndex index = 0; const Flows::Flow& flow : flows.all()) {
     if (traffic::is_offloaded(flow.spec.profile.transport)) {
       std::ranges::sort(offloaded_receivers_[index] = flow.lids);

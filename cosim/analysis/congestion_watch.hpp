@@ -68,7 +68,8 @@ class CongestionWatch {
   unsigned looks() const { return looks_; }
   Picoseconds time_watched() const { return last_look_ - from_; }
   const std::map<PortRef, Root>& roots() const { return roots_; }
-  const std::vector<FlowWaits>& flows() const { return waits_; }
+  // Those that ever waited.
+  const std::map<FlowIndex, FlowWaits>& flows() const { return waits_; }
 
  private:
   using Lane = WaitSnapshot::Lane;
@@ -89,7 +90,7 @@ class CongestionWatch {
   unsigned looks_ = 0;
   std::map<PortRef, Root> roots_;
   std::map<PortRef, PortRef> marking_root_fed_;  // by the port that feeds it
-  std::vector<FlowWaits> waits_;                 // by flow
+  std::map<FlowIndex, FlowWaits> waits_;
   // TCP and iWARP packets carry no flow tag, so their source and destination LIDs identify the
   // flow.
   std::unordered_multimap<Lid, FlowIndex> offloaded_flows_;    // by sender

@@ -89,7 +89,7 @@ class CongestionFinder {
   }
 
   VictimFlow assess(std::size_t flow, bool blocked) const {
-    VictimFlow victim{&results_.flows[flow], &watch_.flows()[flow], blocked};
+    VictimFlow victim{&results_.flows[flow], &watch_.flows().at(flow), blocked};
     // A light flow has a packet anywhere for only so much of the time.
     const double least = kLeastWaiting * platform_.scenario().flows[flow].profile.load;
     Picoseconds total;
@@ -106,7 +106,7 @@ class CongestionFinder {
   }
 
   void choose_victims() {
-    for (std::size_t flow = 0; flow < results_.flows.size(); ++flow) {
+    for (const auto& [flow, waits] : watch_.flows()) {
       for (const bool blocked : {true, false}) {
         if (const VictimFlow victim = assess(flow, blocked);
             victim.senders > 0 && !causes(victim).empty()) {

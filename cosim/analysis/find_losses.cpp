@@ -1,4 +1,4 @@
-// The findings packet-loss and no-delivery.
+// The findings packet-loss, no-delivery and unfinished.
 
 #include <fmt/format.h>
 
@@ -50,6 +50,9 @@ std::string why_nothing_arrived(const Flows& flows, const Flows::Flow& flow, Pic
   if (flows.next_message_due(flow) == kNever && flow.last_delivery != kNever) {
     return fmt::format("its last packet arrived after {}, in the warm-up; set run.warmup = 0",
                        report::readable(flow.last_delivery - flows.started_at()));
+  }
+  if (flows.started_at() + flow.spec.profile.start >= end) {
+    return "the run ended before its start; lengthen run.duration";
   }
   if (flows.next_message_due(flow) != kNever && flows.next_message_due(flow) >= end) {
     return "at its load and gap, no message was due; lengthen run.duration";
@@ -122,7 +125,7 @@ Findings find_silent_flows(const Flows& flows, const report::Results& results, P
   }
   std::map<std::string, std::vector<std::string>> by_cause;  // which is empty if it is explained
   for (const Flows::Flow& flow : flows.all()) {
-    if (flow.bytes_delivered == 0) {
+    if (flow.bytes_delivered == 0 && !flow.spec.carries_job) {
       const bool is_explained = results.failed() || explained.contains(flow.spec.name);
       by_cause[is_explained ? "" : why_nothing_arrived(flows, flow, end)].push_back(flow.spec.name);
     }
@@ -135,6 +138,30 @@ Findings find_silent_flows(const Flows& flows, const report::Results& results, P
                              report::flows_named(names), report::readable(results.duration),
                              cause.empty() ? "" : ": ", cause),
          .fails_run = !cause.empty(),
+         .flows = names});
+  }
+  return findings;
+}
+
+Findings find_unfinished_flows(const Flows& flows, const report::Results& results) {
+  std::map<std::string_view, std::vector<std::string>> by_cause;
+  for (const Flows::Flow& flow : flows.all()) {
+    if (flow.spec.profile.is_finite() && flow.bytes_delivered > 0 && !flows.finished_at(flow)) {
+      // TCP has ended only when no byte is left in a connection that still stands.
+      const bool were_lost =
+          flows.progress(flow).has_ended &&
+          (flow.has_losses || traffic::is_offloaded(flow.spec.profile.transport));
+      by_cause[were_lost ? "some messages were lost"
+                         : "messages were still waiting or under way when the run ended"]
+          .push_back(flow.spec.name);
+    }
+  }
+  Findings findings;
+  for (const auto& [cause, names] : by_cause) {
+    findings.push_back(
+        {.kind = "unfinished",
+         .text = fmt::format("Not all of {} arrived in the measured {}: {}.",
+                             report::flows_named(names), report::readable(results.duration), cause),
          .flows = names});
   }
   return findings;

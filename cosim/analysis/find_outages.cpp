@@ -63,7 +63,12 @@ class OutageFinder {
     const auto check = [&](NodeIndex host) {
       const PortRef port{host, *topology_[host].first_cabled_port()};
       const auto down = downtime_.find(port);
-      if (down != downtime_.end() && !flows_.was_over_by(flow, down->second.longest_from)) {
+      if (down == downtime_.end()) {
+        return;
+      }
+      const Spells& spells = down->second;
+      const bool came_before = spells.last_end <= flows_.started_at() + flow.spec.profile.start;
+      if (!came_before && !flows_.was_over_by(flow, spells.first_from)) {
         ports.insert(port);
       }
     };

@@ -52,6 +52,9 @@ Findings find_outages(const Platform& platform, const Flows& flows, const FaultM
 // the run, unless one of the findings in `results` names the flow.
 Findings find_silent_flows(const Flows& flows, const report::Results& results, Picoseconds end);
 
+// unfinished: finite flows of which some messages arrived, but not all.
+Findings find_unfinished_flows(const Flows& flows, const report::Results& results);
+
 inline std::vector<std::string> port_names(const formats::Topology& topology,
                                            std::span<const PortRef> ports) {
   std::vector<std::string> names;

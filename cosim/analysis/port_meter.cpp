@@ -58,8 +58,8 @@ PortMeter::Reading PortMeter::read(PortRef port) const {
   return reading;
 }
 
-std::vector<report::PortResult> PortMeter::read() const {
-  const double elapsed_ns = (platform_.calendar().now() - started_).in_nanoseconds();
+std::vector<report::PortResult> PortMeter::read(Picoseconds elapsed) const {
+  const double elapsed_ns = elapsed.in_nanoseconds();
   std::vector<report::PortResult> results;
   results.reserve(first_.size());
   for (const Reading& first : first_) {
@@ -74,8 +74,9 @@ std::vector<report::PortResult> PortMeter::read() const {
     result.marked = last.marked - first.marked;
     // Counters take a packet whole as it starts, so the last one may reach past the end.
     result.utilisation = std::min(busy.in_nanoseconds() / elapsed_ns, 1.0);
-    result.stalled = static_cast<double>(last.wait_cycles - first.wait_cycles) *
-                     sim::kCycle.in_nanoseconds() / elapsed_ns;
+    result.stalled = std::min(static_cast<double>(last.wait_cycles - first.wait_cycles) *
+                                  sim::kCycle.in_nanoseconds() / elapsed_ns,
+                              1.0);
     for (std::size_t vl = 0; vl < first.vl_bytes.size(); ++vl) {
       last.vl_bytes[vl] -= first.vl_bytes[vl];
     }

@@ -12,7 +12,11 @@ class PortMeter {
  public:
   explicit PortMeter(Platform& platform);
 
-  std::vector<report::PortResult> read() const;
+  std::vector<report::PortResult> read() const {
+    return read(platform_.calendar().now() - started_);
+  }
+  // Shares are of `elapsed`, for traffic that ended before now.
+  std::vector<report::PortResult> read(Picoseconds elapsed) const;
 
  private:
   struct Reading {

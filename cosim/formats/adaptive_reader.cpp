@@ -116,7 +116,8 @@ void warn_of_flows_on_fixed_routes(Scenario& scenario) {
   for (const Flow& flow : scenario.flows) {
     if (const auto cause = why_routes_stay_fixed(flow, scenario)) {
       warn(scenario.warnings, flow.origin,
-           fmt::format("adaptive routing cannot help flow {}: {}", flow.name, *cause));
+           fmt::format("adaptive routing cannot help {} {}: {}", flow.carries_job ? "job" : "flow",
+                       flow.name, *cause));
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "verbena/cosim/formats/topology.hpp"
@@ -15,7 +16,9 @@ struct Fault {
   Place where;
   double rate = 0;                             // of bit errors or lost MADs
   std::optional<wire::AttributeId> attribute;  // of the MADs that are lost
-  Picoseconds at;                              // from the moment the subnet is up
+  Picoseconds at;                              // from the start of the traffic
+  Picoseconds every;                           // 0 if it strikes once
+  std::optional<std::int64_t> repeat;          // with `every`: how often it strikes in all
 };
 
 }  // namespace verbena::formats

@@ -1,6 +1,7 @@
 #include "verbena/cosim/formats/fault_reader.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 namespace verbena::formats {
 namespace {
@@ -21,6 +22,18 @@ void check_use(const Setting* setting, bool applies) {
   }
 }
 
+// The fault that undoes `fault`, and repeats with it.
+Fault end_of(const Fault& fault, Picoseconds end, const Setting& until) {
+  if (end <= fault.at) {
+    until.reject("later than `at`");
+  }
+  if (fault.every > Picoseconds{} && end >= fault.at + fault.every) {
+    until.reject("earlier than `at` plus `every`, when the fault strikes again");
+  }
+  const FaultKind kind = fault.kind == FaultKind::kLinkDown ? FaultKind::kLinkUp : fault.kind;
+  return {kind, fault.where, 0, {}, end, fault.every, fault.repeat};
+}
+
 void read_fault(const Setting& table, const NodeNames& names, const Topology& topology,
                 std::vector<Fault>& faults) {
   Fault fault;
@@ -32,6 +45,8 @@ void read_fault(const Setting& table, const NodeNames& names, const Topology& to
   const Setting* attribute = keys.find("attribute");
   keys.read("at", fault.at, &Setting::time, "0", "1h");
   const Setting* until = keys.read("until", end, &Setting::time, "0", "1h");
+  const Setting* every = keys.read("every", fault.every, &Setting::time, "1us", "1h");
+  const Setting* repeat = keys.read("repeat", fault.repeat, &Setting::integer, 1, INT64_MAX);
   keys.finish();
 
   const bool is_noise = fault.kind == FaultKind::kBitErrors || fault.kind == FaultKind::kMadLoss;
@@ -41,6 +56,9 @@ void read_fault(const Setting& table, const NodeNames& names, const Topology& to
   check_use(rate, is_noise);
   check_use(attribute, fault.kind == FaultKind::kMadLoss);
   check_use(until, is_noise || fault.kind == FaultKind::kLinkDown);
+  if (repeat != nullptr && every == nullptr) {
+    repeat->fail("needs `every`, the time from one strike to the next");
+  }
   if (attribute != nullptr) {
     fault.attribute = static_cast<wire::AttributeId>(attribute->integer(1, UINT16_MAX));
   }
@@ -53,10 +71,7 @@ void read_fault(const Setting& table, const NodeNames& names, const Topology& to
   }
   faults.push_back(fault);
   if (until != nullptr) {
-    if (end <= fault.at) {
-      until->reject("later than `at`");
-    }
-    faults.push_back({is_noise ? fault.kind : FaultKind::kLinkUp, fault.where, 0, {}, end});
+    faults.push_back(end_of(fault, end, *until));
   }
 }
 

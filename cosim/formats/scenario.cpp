@@ -10,6 +10,7 @@
 #include "verbena/cosim/formats/firmware_reader.hpp"
 #include "verbena/cosim/formats/generators.hpp"
 #include "verbena/cosim/formats/hardware_reader.hpp"
+#include "verbena/cosim/formats/job_reader.hpp"
 #include "verbena/cosim/formats/offload_reader.hpp"
 #include "verbena/cosim/formats/opensm_reader.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
@@ -47,7 +48,8 @@ sm::Routing routing_of(const Setting& setting) {
                                       {"min-hop", sm::Routing::kMinHop},
                                       {"up-down", sm::Routing::kUpDown},
                                       {"fat-tree", sm::Routing::kFatTree},
-                                      {"dragonfly", sm::Routing::kDragonfly}});
+                                      {"dragonfly", sm::Routing::kDragonfly},
+                                      {"torus", sm::Routing::kTorus}});
 }
 
 Manager manager_of(const Setting& setting) {
@@ -221,8 +223,16 @@ void read_manager(const Setting* table, const NodeNames& names, Scenario& scenar
 
 void read_run(const Setting* table, RunSettings& settings) {
   TableReader keys(table);
-  keys.read("warmup", settings.warmup, &Setting::time, "0", "1h");
-  keys.read("duration", settings.duration, &Setting::time, "1ns", "1h");
+  if (const Setting* warmup = keys.find("warmup");
+      warmup != nullptr && text::lower_case(text::trim(warmup->text)) != "auto") {
+    if (!parse_picoseconds(warmup->text)) {
+      warmup->reject("\"auto\" or a time with a unit (ps, ns, us, ms, s, min or h)");
+    }
+    settings.warmup = warmup->time("0", "1h");
+    settings.warmup_is_automatic = false;
+  }
+  settings.duration_is_given =
+      keys.read("duration", settings.duration, &Setting::time, "1ns", "1h") != nullptr;
   keys.read("seed", settings.seed, &Setting::integer, 0, INT64_MAX);
   keys.read("serialize_frames", settings.serialize_frames, &Setting::boolean);
   keys.finish();
@@ -282,8 +292,9 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
 
   // A misspelt table comes first, since it explains what then seems to be missing.
   TableReader tables(&root);
-  for (const char* name : {"fabric", "cable", "switch", "nic", "host", "offload", "sm",
-                           "congestion", "blocks", "firmware", "flow", "sink", "fault", "run"}) {
+  for (const char* name :
+       {"fabric", "cable", "switch", "nic", "host", "offload", "sm", "congestion", "blocks",
+        "firmware", "server", "flow", "job", "sink", "fault", "run"}) {
     tables.find(name);
   }
   tables.finish();
@@ -306,10 +317,13 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   read_blocks(tables.find("blocks"), names, scenario);
   read_firmware(tables.find("firmware"), names, scenario);
   read_run(tables.find("run"), scenario.run);
-  if (brief_traffic && tables.find("flow") == nullptr && scenario.topology.hosts().size() >= 2) {
+  if (brief_traffic && tables.find("flow") == nullptr && tables.find("job") == nullptr &&
+      scenario.topology.hosts().size() >= 2) {
     root.member("flow", root.origin).member("uniform", root.origin);
   }
   read_flows(tables.find("flow"), names, scenario);
+  read_jobs(tables.find("job"), names, scenario);
+  read_servers(tables.find("server"), scenario);
   warn_of_flows_on_fixed_routes(scenario);
   read_sinks(tables.find("sink"), names, scenario);
   scenario.faults = read_faults(tables.find("fault"), names, scenario.topology);

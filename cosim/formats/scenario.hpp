@@ -10,6 +10,7 @@
 #include "verbena/cosim/formats/fault.hpp"
 #include "verbena/cosim/formats/given_settings.hpp"
 #include "verbena/cosim/formats/hardware.hpp"
+#include "verbena/cosim/formats/job.hpp"
 #include "verbena/cosim/formats/topology.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
 #include "verbena/host/sm/options.hpp"
@@ -122,6 +123,7 @@ struct Flow {
   std::vector<NodeIndex> from;  // neither list is empty or names a host twice
   std::vector<NodeIndex> to;
   traffic::Profile profile;
+  bool carries_job = false;  // see Job::flow
 };
 
 struct Sink {
@@ -130,8 +132,11 @@ struct Sink {
 };
 
 struct RunSettings {
+  // If it is automatic, Session::run_traffic() may choose another length.
   Picoseconds warmup = microseconds(100);
+  bool warmup_is_automatic = true;
   Picoseconds duration = milliseconds(1);
+  bool duration_is_given = false;  // only then does it limit a run that ends by itself
   std::uint64_t seed = 1;
   bool serialize_frames = false;
 };
@@ -149,7 +154,9 @@ struct Scenario {
   ManagerSettings manager;
   BlockSettings blocks;
   FirmwareSettings firmware;
-  std::vector<Flow> flows;  // in the order of the file
+  std::vector<Flow> flows;  // in the order of the file, and then one for each job
+  std::vector<Job> jobs;
+  ServerSettings servers;
   std::vector<Sink> sinks;
   std::vector<Fault> faults;  // in the order of their times
   RunSettings run;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 #include <unordered_set>
 
+#include "verbena/cosim/formats/size_cdf_reader.hpp"
 #include "verbena/host/sm/policy/pkeys.hpp"
 #include "verbena/host/text/text.hpp"
 #include "verbena/host/text/warnings.hpp"
@@ -19,6 +21,7 @@ constexpr unsigned kMaxMulticastFlows = 4096;  // the size of a switch's multica
 constexpr std::int64_t kMaxConnections = 32'768;
 constexpr std::int64_t kMaxShift = 1'000'000'000;
 constexpr std::int64_t kMostPacketsUnacknowledged = 65'536;
+constexpr std::int64_t kMostMessages = 1'000'000'000'000;
 constexpr double kLeastLoad = 1e-6;
 
 Pattern pattern_of(const Setting& setting) {
@@ -47,6 +50,29 @@ std::vector<std::uint32_t> message_sizes(const Setting& setting) {
   return sizes;
 }
 
+traffic::Arrivals arrivals_of(const Setting& setting) {
+  return setting.choice<traffic::Arrivals>(
+      {{"poisson", traffic::Arrivals::kPoisson}, {"periodic", traffic::Arrivals::kPeriodic}});
+}
+
+// How large a sender's messages are, when they arrive, and how many there are.
+void read_message_keys(TableReader& keys, traffic::Profile& profile) {
+  const Setting* message = keys.read("message", profile.message_bytes, message_sizes);
+  if (const Setting* cdf = keys.find("message_cdf")) {
+    if (message != nullptr) {
+      cdf->fail("takes the place of `message`, so give only one of them");
+    }
+    profile.message_cdf = std::make_shared<traffic::SizeDistribution>(
+        read_size_cdf(TextFile::read(cdf->path(), cdf->origin)));
+    profile.message_bytes = {profile.message_cdf->largest()};
+  }
+  keys.read("messages", profile.messages, &Setting::integer, 1, kMostMessages);
+  keys.read("start", profile.start, &Setting::time, "0", "1h");
+  keys.read("load", profile.load, &Setting::number, kLeastLoad, 1.0);
+  keys.read("arrivals", profile.arrivals, arrivals_of);
+  keys.read("gap", profile.gap, &Setting::time, "0", "1h");
+}
+
 // TOML's integers end at 2^63, so the larger ones are strings.
 std::uint64_t wide_number(const Setting& setting, std::uint64_t most) {
   const std::string digits = text::lower_case(text::trim(setting.text));
@@ -71,24 +97,6 @@ void read_query_keys(TableReader& keys, traffic::Profile& profile, Warnings& war
       warn(warnings, key->origin, key->key + " has no effect on multicast, which asks for no path");
     }
   }
-}
-
-// In the user's order, each once. Without the setting, every host.
-std::vector<NodeIndex> hosts_of(const Setting* setting, const NodeNames& names,
-                                const Topology& topology) {
-  if (setting == nullptr) {
-    return topology.hosts();
-  }
-  std::vector<NodeIndex> hosts;
-  std::unordered_set<NodeIndex> seen;
-  for (const Setting& item : setting->items()) {
-    for (const NodeIndex host : names.hosts(item.string(), item.origin)) {
-      if (seen.insert(host).second) {
-        hosts.push_back(host);
-      }
-    }
-  }
-  return hosts;
 }
 
 void require_receivers(const Flow& flow, const Setting& table) {
@@ -122,15 +130,8 @@ Flow read_flow(const Setting& table, const NodeNames& names, Scenario& scenario)
   const Setting* shift =
       keys.read("shift", profile.shift, &Setting::integer, -kMaxShift, kMaxShift);
   const Setting* transport = keys.read("transport", profile.transport, transport_of);
-  keys.read("ack_timeout", profile.ack_timeout, &Setting::integer, 1, 31);
-  const Setting* ack_every =
-      keys.read("ack_every", profile.ack_every, &Setting::integer, 1, kMostPacketsUnacknowledged);
-  profile.sl_is_given =
-      keys.read("sl", profile.sl, &Setting::integer, 0, kServiceLevels - 1) != nullptr;
-  read_query_keys(keys, profile, scenario.warnings);
-  keys.read("message", profile.message_bytes, message_sizes);
-  keys.read("load", profile.load, &Setting::number, kLeastLoad, 1.0);
-  keys.read("gap", profile.gap, &Setting::time, "0", "1h");
+  read_service_keys(keys, profile, scenario.warnings);
+  read_message_keys(keys, profile);
   const Setting* connections =
       keys.read("connections", profile.connections, &Setting::integer, 1, kMaxConnections);
   keys.finish();
@@ -138,10 +139,6 @@ Flow read_flow(const Setting& table, const NodeNames& names, Scenario& scenario)
   if (connections != nullptr && !traffic::is_offloaded(profile.transport)) {
     warn(scenario.warnings, connections->origin,
          connections->key + " has no effect without transport = \"tcp\" or \"iwarp\"");
-  }
-  if (ack_every != nullptr && profile.transport != Transport::kRc) {
-    warn(scenario.warnings, ack_every->origin,
-         ack_every->key + " has no effect without transport = \"rc\"");
   }
   if (profile.pattern == Pattern::kMulticast) {
     if (transport != nullptr && profile.transport != Transport::kUd) {
@@ -202,6 +199,35 @@ traffic::PathQuery read_path_query(const Setting* service_id, const Setting* qos
     }
   }
   return query;
+}
+
+std::vector<NodeIndex> hosts_of(const Setting* setting, const NodeNames& names,
+                                const Topology& topology) {
+  if (setting == nullptr) {
+    return topology.hosts();
+  }
+  std::vector<NodeIndex> hosts;
+  std::unordered_set<NodeIndex> seen;
+  for (const Setting& item : setting->items()) {
+    for (const NodeIndex host : names.hosts(item.string(), item.origin)) {
+      if (seen.insert(host).second) {
+        hosts.push_back(host);
+      }
+    }
+  }
+  return hosts;
+}
+
+void read_service_keys(TableReader& keys, traffic::Profile& profile, Warnings& warnings) {
+  keys.read("ack_timeout", profile.ack_timeout, &Setting::integer, 1, 31);
+  const Setting* ack_every =
+      keys.read("ack_every", profile.ack_every, &Setting::integer, 1, kMostPacketsUnacknowledged);
+  if (ack_every != nullptr && profile.transport != Transport::kRc) {
+    warn(warnings, ack_every->origin, ack_every->key + " has no effect without transport = \"rc\"");
+  }
+  profile.sl_is_given =
+      keys.read("sl", profile.sl, &Setting::integer, 0, kServiceLevels - 1) != nullptr;
+  read_query_keys(keys, profile, warnings);
 }
 
 void read_flows(const Setting* flows, const NodeNames& names, Scenario& scenario) {

@@ -11,6 +11,13 @@ namespace verbena::formats {
 traffic::PathQuery read_path_query(const Setting* service_id, const Setting* qos_class,
                                    const Setting* pkey);
 
+// In the user's order, each once. Without the setting, every host.
+std::vector<NodeIndex> hosts_of(const Setting* setting, const NodeNames& names,
+                                const Topology& topology);
+// The keys for the SL, the path query and RC's ACKs, which flows and jobs share. `profile` must
+// have its transport and its pattern.
+void read_service_keys(TableReader& keys, traffic::Profile& profile, Warnings& warnings);
+
 void read_flows(const Setting* flows, const NodeNames& names, Scenario& scenario);
 void read_sinks(const Setting* sinks, const NodeNames& names, Scenario& scenario);
 

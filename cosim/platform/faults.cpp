@@ -8,8 +8,24 @@ using Kind = formats::Fault::Kind;
 
 void Faults::schedule() {
   sim::Calendar& calendar = platform_.calendar();
+  scheduled_at_ = calendar.now();
   for (const formats::Fault& fault : platform_.scenario().faults) {
     calendar.at<&Faults::strike>(calendar.now() + fault.at, this, &fault);
+  }
+}
+
+// Each strike schedules only the next, so repeats take no memory.
+void Faults::strike(const formats::Fault* fault) {
+  sim::Calendar& calendar = platform_.calendar();
+  ++strikes_;
+  last_strike_ = calendar.now();
+  apply(*fault);
+  if (fault->every > Picoseconds{}) {
+    const Picoseconds first = scheduled_at_ + fault->at;
+    const std::int64_t done = (last_strike_ - first).count / fault->every.count + 1;
+    if (!fault->repeat || done < *fault->repeat) {
+      calendar.at<&Faults::strike>(first + fault->every * done, this, fault);
+    }
   }
 }
 

@@ -20,8 +20,10 @@
 namespace verbena::platform {
 
 class AdaptiveService;
+class Jobs;
 class Meters;
 class NodeTrace;
+class SettleWatch;
 
 struct CaptureRequest {
   formats::PortRef port;
@@ -60,15 +62,18 @@ class Session {
   const GroupJoins& subnet_came_up(const report::SubnetResult& subnet);
   // False while adaptive routing is still being set up over that manager's first routes.
   bool switches_are_ready() const;
-  // Starts the flows and the faults' clock. Returns when the measured time will end.
+  // Starts the flows and the faults' clock, with a warm-up of fixed length. Returns when the
+  // measured time will end.
   Picoseconds start_traffic(Picoseconds duration);
-  bool traffic_started() const { return measure_from_ != kNever; }
+  bool traffic_started() const { return flows_.started_at() != kNever; }
 
   // Something has ended the run, and no more time passes.
   bool has_failed() const { return platform_.failure().has_value(); }
   void run_until(Picoseconds limit);
-  // Runs the scenario's warm-up and duration. Each call of `advance` brings its time nearer.
-  void run_traffic(const std::function<void(Picoseconds)>& advance);
+  // Runs the scenario's warm-up and duration, or until its jobs and finite flows have ended. Each
+  // call of `advance` brings its time nearer.
+  using Advance = std::function<void(Picoseconds)>;
+  void run_traffic(const Advance& advance);
   void run_traffic() {
     run_traffic([this](Picoseconds limit) { run_until(limit); });
   }
@@ -92,6 +97,10 @@ class Session {
   void bring_interfaces_up();
   void ask_for_paths();
   void simulate_until(Picoseconds limit);
+  void measure(Picoseconds from, Picoseconds duration);
+  void run_to_goals(const Advance& advance);
+  void run_for_duration(const Advance& advance);
+  void run_watched(const Advance& advance, SettleWatch& watch, Picoseconds until);
 
   RunOptions options_;
   std::unique_ptr<Platform, Dismantle> own_platform_;
@@ -109,8 +118,10 @@ class Session {
   std::optional<GroupJoins> joins_;
   std::unique_ptr<AdaptiveService> adaptive_;  // under OpenSM
   std::unique_ptr<Meters> meters_;             // from the start of the measured time
+  std::unique_ptr<Jobs> jobs_;                 // from the start of the traffic, if there are any
   Picoseconds measure_from_ = kNever;
   Picoseconds measure_until_ = kNever;
+  std::optional<report::Finding> drift_;  // not-settled
   report::Results results_;
 };
 

@@ -2,7 +2,8 @@
 find_file(VERBENA_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
           DOC "Chart.js 3, from Debian's libjs-chart.js")
 foreach(asset ${VERBENA_CHART_JS} page/page.css page/page.js page/fabric_layout.js
-              page/fabric_picture.js page/report.html page/report.js page/sweep.html page/sweep.js)
+              page/fabric_picture.js page/report.html page/report.js
+              page/sweep.html page/sweep.js)
   cmake_path(GET asset FILENAME name)
   string(MAKE_C_IDENTIFIER ${name} name)
   file(READ ${asset} ${name})
@@ -13,8 +14,8 @@ configure_file(page_assets.cpp.in ${assets} @ONLY)
 set_source_files_properties(${assets} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 verbena_layer(report
-  SOURCES attachments.cpp checksum.cpp file_stamp.cpp
-          html_page.cpp latency_histogram.cpp output_file.cpp quoting.cpp report_html.cpp
-          results_json.cpp series_csv.cpp signal_cleanup.cpp summary.cpp wording.cpp ${assets}
+  SOURCES attachments.cpp checksum.cpp file_stamp.cpp html_page.cpp job_summary.cpp
+          latency_histogram.cpp output_file.cpp quoting.cpp report_html.cpp results_json.cpp
+          series_csv.cpp signal_cleanup.cpp summary.cpp wording.cpp ${assets}
   SEES verbena::formats
   USES fmt::fmt nlohmann_json::nlohmann_json PkgConfig::isal)

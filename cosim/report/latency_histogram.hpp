@@ -28,8 +28,8 @@ class LatencyHistogram {
   // In rising order. While few are in use it holds only those, as a scenario can have a flow for
   // each pair of hosts. Later it holds all, from index 0.
   std::vector<Bin> bins_;
-  bool is_dense_ = false;
-  std::uint64_t count_ = 0;
+  bool is_dense_ : 1 = false;
+  std::uint64_t count_ : 63 = 0;
   __uint128_t sum_ps_ = 0;  // exact, so that the order of the packets does not matter
   Picoseconds min_ = kNever;
   Picoseconds max_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "verbena/cosim/formats/topology.hpp"
+#include "verbena/cosim/report/job_result.hpp"
 #include "verbena/cosim/report/latency_histogram.hpp"
 
 // What a run found. docs/results.md says what each figure means.
@@ -53,6 +54,8 @@ struct FlowResult {
   std::vector<HostGoodput> receivers;
   std::uint64_t reordered = 0;
   std::optional<MessageCounts> messages;  // over RC, UC and UD
+  LatencyHistogram message_latency;
+  std::optional<Picoseconds> finish;  // from the start of the traffic, if all its messages arrived
 };
 
 // One direction of a cable, over the measured time.
@@ -90,6 +93,7 @@ struct Finding {
   bool fails_run = false;
   std::vector<formats::PortRef> ports;
   std::vector<std::string> flows;
+  std::vector<std::string> jobs;
 };
 
 struct SubnetResult {
@@ -109,9 +113,12 @@ struct Cost {
 
 struct Results {
   SubnetResult subnet;
+  Picoseconds warmup;    // that was used
   Picoseconds duration;  // that was measured
+  bool settled = true;   // there is no not-settled finding
   Totals totals;
   std::vector<FlowResult> flows;
+  std::vector<JobResult> jobs;
   std::vector<PortResult> ports;
   TimeSeries series;
   std::vector<PortShares> vl_shares;  // of a few busy ports

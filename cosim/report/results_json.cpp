@@ -45,22 +45,64 @@ Json hosts_json(const Topology& topology, const std::vector<HostGoodput>& hosts)
   return list;
 }
 
+Json latency_json(const LatencyHistogram& latency) {
+  return {{"mean", rounded(latency.mean_ns())},
+          {"p50", latency.quantile(0.5).in_nanoseconds()},
+          {"p99", latency.quantile(0.99).in_nanoseconds()},
+          {"max", latency.max().in_nanoseconds()}};
+}
+
 Json flow_json(const Topology& topology, const FlowResult& flow) {
-  const LatencyHistogram& latency = flow.latency;
   return {{"goodput_gbps", rounded(flow.goodput_gbps)},
           {"reordered", flow.reordered},
-          {"latency_ns",
-           {{"mean", rounded(latency.mean_ns())},
-            {"p50", latency.quantile(0.5).in_nanoseconds()},
-            {"p99", latency.quantile(0.99).in_nanoseconds()},
-            {"max", latency.max().in_nanoseconds()}}},
-          {"packets", latency.count()},
+          {"latency_ns", latency_json(flow.latency)},
+          {"message_latency_ns", latency_json(flow.message_latency)},
+          {"finish_ns", flow.finish ? Json(flow.finish->in_nanoseconds()) : Json()},
+          {"packets", flow.latency.count()},
           {"messages", flow.messages ? Json{{"sent", flow.messages->sent},
                                             {"received", flow.messages->received},
                                             {"failed", flow.messages->failed}}
                                      : Json()},
           {"senders", hosts_json(topology, flow.senders)},
           {"receivers", hosts_json(topology, flow.receivers)}};
+}
+
+Json critical_path_json(const Topology& topology, const CriticalPath& path) {
+  Json ports = Json::array();
+  for (const PortWait& wait : path.ports) {
+    ports.push_back(
+        {{"port", topology.port_name(wait.port)}, {"waiting_ns", wait.time.in_nanoseconds()}});
+  }
+  return {{"compute_ns", path.compute.in_nanoseconds()},
+          {"latency_ns", path.latency.in_nanoseconds()},
+          {"transfer_ns", path.transfer.in_nanoseconds()},
+          {"waiting_ns", path.waiting.in_nanoseconds()},
+          {"ports", ports}};
+}
+
+Json job_json(const Topology& topology, const JobResult& job) {
+  Json sizes = Json::array();
+  for (const SizeClass& size : job.sizes) {
+    sizes.push_back({{"least_bytes", size.least_bytes},
+                     {"most_bytes", size.most_bytes},
+                     {"messages", size.completion.count()}});
+    sizes.back().update(latency_json(size.completion));
+  }
+  return {{"what", job.what},
+          {"ranks", job.ranks},
+          {"start_ns", job.start.in_nanoseconds()},
+          {"finished", job.finished},
+          {"time_ns", job.time.in_nanoseconds()},
+          {"bytes", job.bytes},
+          {"messages", job.messages},
+          {"algbw_gbps", rounded(job.algbw_gbps)},
+          {"busbw_gbps", rounded(job.busbw_gbps)},
+          {"slowest_rank", job.slowest_rank},
+          {"slowest_host", topology[job.slowest_host].name},
+          {"bound_ns", job.bound.time.in_nanoseconds()},
+          {"bound_links", job.bound.links},
+          {"critical_path", critical_path_json(topology, job.critical_path)},
+          {"message_latency_ns", sizes}};
 }
 
 Json port_json(const Topology& topology, const PortResult& port) {
@@ -84,8 +126,11 @@ Json finding_json(const Topology& topology, const Finding& finding) {
   for (const formats::PortRef port : finding.ports) {
     ports.push_back(topology.port_name(port));
   }
-  return {
-      {"kind", finding.kind}, {"text", finding.text}, {"ports", ports}, {"flows", finding.flows}};
+  return {{"kind", finding.kind},
+          {"text", finding.text},
+          {"ports", ports},
+          {"flows", finding.flows},
+          {"jobs", finding.jobs}};
 }
 
 // The long lists are written an element a line, so that they are never in memory as a whole.
@@ -97,6 +142,17 @@ void write_list(std::ostream& out, const char* key, const std::vector<Item>& ite
     out << (&item == items.data() ? "\n    " : ",\n    ") << text_of(convert(item), -1);
   }
   out << (items.empty() ? "],\n" : "\n  ],\n");
+}
+
+template <class Item, class Convert>
+void write_by_name(std::ostream& out, const char* key, const std::vector<Item>& items,
+                   Convert convert) {
+  out << "  \"" << key << "\": {";
+  for (const Item& item : items) {
+    out << (&item == items.data() ? "\n    " : ",\n    ") << text_of(item.name, -1) << ": "
+        << text_of(convert(item), -1);
+  }
+  out << (items.empty() ? "},\n" : "\n  },\n");
 }
 
 void write_member(std::ostream& out, const char* key, const Json& value, const char* end = ",\n") {
@@ -123,8 +179,9 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
   write_scenario(out, scenario);
   write_member(out, "fabric", fabric_json(topology));
   write_member(out, "run",
-               {{"warmup_ns", scenario.run.warmup.in_nanoseconds()},
+               {{"warmup_ns", results.warmup.in_nanoseconds()},
                 {"duration_ns", results.duration.in_nanoseconds()},
+                {"settled", results.settled},
                 {"seed", scenario.run.seed},
                 {"hardware", scenario.profile_names()}});
   const SubnetResult& subnet = results.subnet;
@@ -143,12 +200,10 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
                 {"data_hops", totals.data_hops},
                 {"reordered", totals.reordered},
                 {"unclaimed", totals.unclaimed}});
-  out << "  \"flows\": {";
-  for (const FlowResult& flow : results.flows) {
-    out << (&flow == results.flows.data() ? "\n    " : ",\n    ") << text_of(flow.name, -1) << ": "
-        << text_of(flow_json(topology, flow), -1);
-  }
-  out << "\n  },\n";
+  write_by_name(out, "flows", results.flows,
+                [&](const FlowResult& flow) { return flow_json(topology, flow); });
+  write_by_name(out, "jobs", results.jobs,
+                [&](const JobResult& job) { return job_json(topology, job); });
   write_list(out, "ports", results.ports,
              [&](const PortResult& port) { return port_json(topology, port); });
   write_list(out, "findings", results.findings,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "verbena/cosim/report/job_summary.hpp"
 #include "verbena/cosim/report/wording.hpp"
 
 namespace verbena::report {
@@ -22,6 +23,24 @@ std::string sender_range(const FlowResult& flow) {
   }
   const auto [least, most] = std::ranges::minmax(flow.senders, {}, &HostGoodput::gbps);
   return fmt::format("{:.2f} to {:.2f}", least.gbps, most.gbps);
+}
+
+std::string message_table(const std::vector<FlowResult>& flows, std::size_t width) {
+  const auto row = [width](const auto&... cells) {
+    return fmt::format("{1:<{0}} {2:>8} {3:>10} {4:>31} {5:>8} {6:>8} {7:>8}\n", width, cells...);
+  };
+  std::string table = row("", "Messages", "Finish", "Message latency mean", "p50", "p99", "max");
+  for (const FlowResult& flow : flows) {
+    const LatencyHistogram& latency = flow.message_latency;
+    const auto time = [&](Picoseconds value) {
+      return latency.count() > 0 ? readable(value) : "-";
+    };
+    table +=
+        row(flow.name, with_commas(latency.count()), flow.finish ? readable(*flow.finish) : "-",
+            time({std::llround(latency.mean_ns() * 1e3)}), time(latency.quantile(0.5)),
+            time(latency.quantile(0.99)), time(latency.max()));
+  }
+  return table;
 }
 
 std::string flow_table(const std::vector<FlowResult>& flows) {
@@ -45,7 +64,7 @@ std::string flow_table(const std::vector<FlowResult>& flows) {
             sender_range(flow), time({std::llround(latency.mean_ns() * 1e3)}),
             time(latency.quantile(0.5)), time(latency.quantile(0.99)), time(latency.max()));
   }
-  return table;
+  return table + '\n' + message_table(flows, width);
 }
 
 std::string extreme_port(const Topology& topology, const std::vector<PortResult>& ports,
@@ -81,7 +100,7 @@ std::string run_setting(const formats::Scenario& scenario, const Results& result
   }
   text +=
       line("Measured", fmt::format("{} after a warm-up of {}, seed {}", readable(results.duration),
-                                   readable(scenario.run.warmup), scenario.run.seed));
+                                   readable(results.warmup), scenario.run.seed));
   return text;
 }
 
@@ -126,8 +145,14 @@ std::string summarise_run(const formats::Scenario& scenario, const Results& resu
 std::string summarise(const formats::Scenario& scenario, const Results& results) {
   const Topology& topology = scenario.topology;
   std::string text = run_setting(scenario, results);
-  text +=
-      '\n' + (results.flows.empty() ? "The scenario has no flows.\n" : flow_table(results.flows));
+  if (!results.jobs.empty()) {
+    text += '\n' + summarise_jobs(topology, results.jobs);
+  }
+  if (!results.flows.empty()) {
+    text += '\n' + flow_table(results.flows);
+  } else if (scenario.jobs.empty()) {
+    text += "\nThe scenario has no flows.\n";
+  }
   text += '\n' + line("Packets", packet_totals(results.totals));
   text += extreme_port(topology, results.ports, "Busiest", &PortResult::utilisation, "sending");
   text += extreme_port(topology, results.ports, "Stalled", &PortResult::stalled, "held up");

@@ -10,10 +10,11 @@ ChannelSender::ChannelSender(chip::NicChip& nic, sim::Calendar& calendar,
     : calendar_(calendar),
       source_(source),
       channel_(nic.open_channel(setup, *this)),
+      bus_delay_(nic.bus().post_to_data()),
       is_datagram_(setup.type == QpType::kUd) {
   // Each message reaches the NIC this long after it was posted, and no message waits for another's
   // completion. So the whole flow is shifted by that time, once.
-  calendar.at<&ChannelSender::start>(calendar.now() + nic.bus().post_to_data(), this);
+  calendar.at<&ChannelSender::start>(calendar.now() + bus_delay_, this);
 }
 
 void ChannelSender::draw_message(Picoseconds previous_end) {
@@ -39,10 +40,11 @@ void ChannelSender::post() {
   const std::uint32_t bytes =
       is_datagram_ ? std::min(bytes_left_, bytes_of(path.mtu)) : bytes_left_;
   bytes_left_ -= bytes;
-  channel_.post({posted_++, destination_, bytes, path.sl, path.mtu, path.pkey_index});
+  channel_.post({posted_++, destination_, bytes, path.sl, path.mtu, path.pkey_index, std::nullopt,
+                 source_.offered_at() - bus_delay_});
 }
 
-void ChannelSender::message_issued(Picoseconds end) {
+void ChannelSender::message_issued(std::uint64_t /*id*/, Picoseconds end) {
   if (bytes_left_ > 0) {
     return post();
   }

@@ -14,13 +14,14 @@ class ChannelSender final : private chip::ChannelObserver {
 
   std::uint64_t messages_sent() const { return sent_; }
   std::uint64_t messages_failed() const { return failed_; }
+  std::uint64_t messages_posted() const { return posted_; }
 
  private:
   // Messages that may wait for their ACKs. A fabric's buffers hold far fewer, so this limits only a
   // sender whose packets are being lost.
   static constexpr std::uint32_t kSendQueueDepth = 16'384;
 
-  void message_issued(Picoseconds end) override;
+  void message_issued(std::uint64_t id, Picoseconds end) override;
   void message_sent(std::uint64_t id, WorkStatus status) override;
   void start() { draw_message(calendar_.now()); }
   void draw_message(Picoseconds previous_end);
@@ -29,6 +30,7 @@ class ChannelSender final : private chip::ChannelObserver {
   sim::Calendar& calendar_;
   FlowSource& source_;
   chip::MessageChannel& channel_;
+  Picoseconds bus_delay_;  // from a message's posting until the NIC can send it
   Lid destination_{};
   bool is_datagram_;
   bool is_blocked_ = false;       // by a full send queue

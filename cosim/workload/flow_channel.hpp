@@ -49,13 +49,15 @@ class FlowChannel {
   virtual void send(std::uint32_t bytes, bool more) = 0;
   // If so, the writer waits for its next call.
   virtual bool is_full() const { return false; }
+  // Once it has opened.
+  virtual TcpPort local_port() const = 0;
 };
 
 // Accepts a flow's connections at one host.
 class FlowListener {
  public:
   // Returns when the host has taken the bytes.
-  using Reader = std::function<Picoseconds(Ipv4Address from, std::uint32_t bytes)>;
+  using Reader = std::function<Picoseconds(const FourTuple& connection, std::uint32_t bytes)>;
 
   virtual ~FlowListener() = default;
   TcpPort port() const { return listener_->port(); }

@@ -68,6 +68,7 @@ class IwarpChannel final : public FlowChannel, IwarpEnd {
     host_.nic.host_queues().ring_doorbell(qp_);
   }
   bool is_full() const override { return posted_.size() >= kSendQueueDepth; }
+  TcpPort local_port() const override { return local_port_; }
 
  private:
   static constexpr std::size_t kSendQueueDepth = 4096;
@@ -95,11 +96,15 @@ class IwarpChannel final : public FlowChannel, IwarpEnd {
     }
   }
 
-  void established(MpaConnection&, wire::ConstBytes /*private_data*/) override { writer_.opened(); }
+  void established(MpaConnection& connection, wire::ConstBytes /*private_data*/) override {
+    local_port_ = connection.tuple().local_port;
+    writer_.opened();
+  }
   void failed() override { writer_.failed(); }
 
   Writer& writer_;
   std::list<Write> posted_;
+  TcpPort local_port_{};
 };
 
 class IwarpListener final : public FlowListener {
@@ -110,7 +115,7 @@ class IwarpListener final : public FlowListener {
  private:
   struct WriteTarget final : IwarpEnd {
     WriteTarget(IwarpListener& owner, driver::SocketPtr socket)
-        : IwarpEnd(owner.host_), listener(owner), peer(socket->tuple().peer_address) {
+        : IwarpEnd(owner.host_), listener(owner), tuple(socket->tuple()) {
       connection_.emplace(owner.host_.driver, *this, std::move(socket));
     }
 
@@ -121,12 +126,12 @@ class IwarpListener final : public FlowListener {
     bool permits(const chip::Segment& /*range*/, Access /*access*/) override { return true; }
     bool write(MemoryKey, std::uint64_t /*address*/, wire::ConstBytes data, Access,
                bool /*ends_request*/) override {
-      listener.reader_(peer, static_cast<std::uint32_t>(data.size()));
+      listener.reader_(tuple, static_cast<std::uint32_t>(data.size()));
       return true;
     }
 
     IwarpListener& listener;
-    Ipv4Address peer;
+    FourTuple tuple;
     std::list<WriteTarget>::iterator place;
   };
 

@@ -23,6 +23,7 @@ class TcpChannel final : public FlowChannel, Socket::Handler {
       waiting_bytes_ += bytes;
     }
   }
+  TcpPort local_port() const override { return socket_->tuple().local_port; }
 
  private:
   // TCP is a stream, so the messages that have waited leave as one.
@@ -65,7 +66,7 @@ class TcpListener final : public FlowListener, Socket::Handler {
   // A slow host pushes back by returning its credits late.
   void received(Socket& socket, wire::ConstBytes data) override {
     const auto bytes = static_cast<std::uint32_t>(data.size());
-    const Picoseconds taken_at = reader_(socket.tuple().peer_address, bytes);
+    const Picoseconds taken_at = reader_(socket.tuple(), bytes);
     if (taken_at <= host_.calendar.now()) {
       return socket.return_credits(bytes);
     }

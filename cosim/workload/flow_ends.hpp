@@ -14,6 +14,8 @@ class FlowSource {
   virtual std::optional<SendRequest> next_message(Picoseconds previous_end) = 0;
   // To the destination of the message that next_message() gave last.
   virtual const traffic::Path& path() const = 0;
+  // When that message arrived at the sender.
+  virtual Picoseconds offered_at() const = 0;
 
  protected:
   ~FlowSource() = default;

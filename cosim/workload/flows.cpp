@@ -67,6 +67,7 @@ Flows::Flows(Platform& platform, Hosts& hosts)
   sockets_ =
       std::make_unique<SocketFlows>(platform, hosts, [this](std::size_t flow, Picoseconds latency) {
         const Picoseconds now = platform_.calendar().now();
+        flows_[flow].all_latency_ns += latency.in_nanoseconds();
         if (now >= measure_from_ && now <= measure_until_) {
           flows_[flow].latency.add(latency);
         }
@@ -146,6 +147,30 @@ void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
   }
 }
 
+void Flows::measure(Picoseconds from, Picoseconds until) {
+  measure_from_ = from;
+  measure_until_ = until;
+  watch_straddling_packets({}, {});
+  for (Flow& flow : flows_) {
+    flow.latency = flow.message_latency = {};
+    flow.bytes_delivered = 0;
+  }
+  for (Source& source : sources_) {
+    source.bytes_delivered = source.wire_bytes = 0;
+  }
+  for (Receiver& receiver : receivers_) {
+    receiver.bytes_by_flow.clear();
+    receiver.wire_bytes = 0;
+  }
+}
+
+void Flows::end_job(std::size_t flow_index) {
+  const Flow& flow = flows_[flow_index];
+  for (std::size_t sender = 0; sender < flow.senders.size(); ++sender) {
+    sources_[raw(flow.first_tag) + sender].message_due = kNever;
+  }
+}
+
 Random Flows::random_of(const Flow& flow) const {
   return Random(platform_.scenario().run.seed).fork(stream_key(flow.spec.name));
 }
@@ -199,7 +224,8 @@ void Flows::plan(Flow& flow) {
       }
       continue;
     }
-    traffic::Destinations to{flow.lids, own_places[i] ? present[*own_places[i]] : Place{}};
+    traffic::Destinations to{flow.lids, own_places[i] ? present[*own_places[i]] : Place{},
+                             static_cast<std::uint32_t>(i)};
     if (paired) {
       const Place partner = chosen[i] ? present[*chosen[i]] : Place{};
       to = {partner ? to.lids.subspan(*partner, 1) : std::span<const Lid>()};
@@ -231,11 +257,11 @@ void Flows::launch(std::size_t flow_index) {
         traffic::Application(profile, sender.reachable,
                              platform_.port(port).phy().usable_rate({link.width, link.speed}),
                              {profile.sl, mtu}, random.fork(raw(port.node)), path_to),
-        started_at_);
+        started_at_ + profile.start);
     if (traffic::is_offloaded(profile.transport)) {
       offloaded_sources_.emplace(platform_.peek<regs::port::Address>(port).lid, tag);
       sockets_->add_sender(flow_index, port.node, tag, source);
-    } else {
+    } else if (!flow.spec.carries_job) {
       source.sender.emplace(platform_.nic(port.node), platform_.calendar(),
                             chip::ChannelSetup{port.port, qp_type_of(profile.transport),
                                                profile.ack_timeout, profile.ack_every, tag},

@@ -34,6 +34,8 @@ class Flows {
     traffic::Destinations reachable = destinations;  // those to which it has a path
   };
 
+  using MessageHandler = std::function<void(NodeIndex receiver, const chip::ReceivedMessage&)>;
+
   struct Flow {
     // The SLs that it sends on.
     std::vector<Sl> service_levels() const {
@@ -57,9 +59,22 @@ class Flows {
     std::uint64_t messages_received = 0;
     bool has_losses = false;
     TrafficTag first_tag{};            // of its first sender; the others follow
-    std::optional<FlowPaths> paths;    // if it asked for them
+    std::unique_ptr<FlowPaths> paths;  // if it asked for them
     std::map<Lid, NodeIndex> host_at;  // of `lids`
     std::bitset<16> sls;               // that it sends on
+    report::LatencyHistogram message_latency;
+    // These two run from the start of the traffic.
+    std::uint64_t all_bytes = 0;
+    double all_latency_ns = 0;  // summed over packets
+  };
+
+  // How far a flow has come.
+  struct Progress {
+    bool has_ended = true;     // its senders have no message left, posted or not
+    std::uint64_t due = 0;     // messages that should arrive, of those posted so far
+    Picoseconds latest_post;   // of the messages that its senders hold, which may lie ahead
+    double share_drawn = 0;    // of a finite flow's messages
+    double backlog_bytes = 0;  // that wait at its senders
   };
 
   Flows(Platform& platform, Hosts& hosts);
@@ -70,20 +85,31 @@ class Flows {
   // For groups that hosts joined themselves.
   void set_group(std::size_t flow_index, Lid group);
   // For path queries to fill.
-  std::optional<FlowPaths>& paths(std::size_t flow_index) { return flows_[flow_index].paths; }
+  std::unique_ptr<FlowPaths>& paths(std::size_t flow_index) { return flows_[flow_index].paths; }
+  // For a flow that carries a job.
+  void attach_job(std::size_t flow_index, MessageHandler job) {
+    jobs_[flow_index] = std::move(job);
+  }
+  void end_job(std::size_t flow_index);
   // For opening connections before start().
   SocketFlows& sockets() { return *sockets_; }
   // Once it is up. Only what arrives between the two times is measured.
   void start(Picoseconds measure_from, Picoseconds measure_until);
+  // Forgets what has been measured, and sets new times.
+  void measure(Picoseconds from, Picoseconds until);
 
   std::span<const Flow> all() const { return flows_; }
   const Flow& flow_of(TrafficTag tag) const { return flows_[sources_[raw(tag)].flow]; }
-  std::vector<report::FlowResult> results(Picoseconds duration) const;
+  // Call it once: it moves the latencies out of the flows.
+  std::vector<report::FlowResult> take_results(Picoseconds duration);
   // kNever until start().
   Picoseconds started_at() const { return started_at_; }
   // When the earliest of the messages that its senders drew last is posted; kNever if all have
   // ended.
   Picoseconds next_message_due(const Flow& flow) const;
+  Progress progress(const Flow& flow) const;
+  // When the last message of a finite flow arrived, if all have.
+  std::optional<Picoseconds> finished_at(const Flow& flow) const;
   // True if it had delivered all its messages by then.
   bool was_over_by(const Flow& flow, Picoseconds time) const;
   // Of the senders that had any.
@@ -116,8 +142,9 @@ class Flows {
       return message;
     }
     const traffic::Path& path() const override { return application.path(); }
+    Picoseconds offered_at() const override { return application.offered_at(); }
 
-    std::optional<ChannelSender> sender;  // unless it is over TCP or iWARP
+    std::optional<ChannelSender> sender;  // unless it is over TCP or iWARP, or carries a job
     std::size_t flow;
     NodeIndex host;
     std::uint64_t bytes_delivered = 0;
@@ -156,8 +183,9 @@ class Flows {
   Hosts& hosts_;
   std::set<NodeIndex> light_hosts_;  // of the flows over RC, UC and UD
   std::vector<Flow> flows_;
-  std::deque<Source> sources_;       // by tag
-  std::vector<Receiver> receivers_;  // by node
+  std::unordered_map<std::size_t, MessageHandler> jobs_;  // by the flow that carries them
+  std::deque<Source> sources_;                            // by tag
+  std::vector<Receiver> receivers_;                       // by node
   std::deque<std::vector<Lid>> reachable_lids_;
   std::vector<report::Finding> path_findings_;
   // Packets of TCP and iWARP carry no tag, and are known by their source LID.

@@ -74,7 +74,7 @@ void Flows::keep_to_paths(Flow& flow) {
       }
       reach.granted = granted;
     }
-    sender.reachable = {reach.granted};
+    sender.reachable = {reach.granted, {}, sender.destinations.first};
     if (const traffic::Place own = sender.destinations.own_place) {
       const auto place = std::ranges::find(reach.granted, sender.destinations.lids[*own]);
       if (place != reach.granted.end()) {

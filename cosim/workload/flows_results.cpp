@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "verbena/cosim/workload/flows.hpp"
+#include "verbena/cosim/workload/socket_flows.hpp"
 
 namespace verbena::platform {
 namespace {
@@ -31,7 +33,10 @@ void Flows::Receiver::packet_delivered(const chip::Delivery& delivery) {
   Source& source = flows.sources_[raw(delivery.tag)];
   Flow& flow = flows.flows_[source.flow];
   source.stall_watch.packet_delivered(delivery.ended);
-  flow.last_delivery = delivery.ended;
+  flow.last_delivery =
+      flow.last_delivery == kNever ? delivery.ended : std::max(flow.last_delivery, delivery.ended);
+  flow.all_bytes += delivery.bytes;
+  flow.all_latency_ns += delivery.latency.value_or(Picoseconds{}).in_nanoseconds();
   if (delivery.began < flows.measure_from_ || delivery.ended > flows.measure_until_) {
     return;
   }
@@ -49,8 +54,18 @@ void Flows::Receiver::packet_delivered(const chip::Delivery& delivery) {
 }
 
 void Flows::Receiver::message_received(const chip::ReceivedMessage& message) {
-  if (raw(message.tag) < flows.sources_.size()) {
-    ++flows.flows_[flows.sources_[raw(message.tag)].flow].messages_received;
+  if (raw(message.tag) >= flows.sources_.size()) {
+    return;
+  }
+  const std::size_t index = flows.sources_[raw(message.tag)].flow;
+  Flow& flow = flows.flows_[index];
+  if (flow.spec.carries_job) {
+    return flows.jobs_.at(index)(static_cast<NodeIndex>(this - flows.receivers_.data()), message);
+  }
+  ++flow.messages_received;
+  const Picoseconds now = flows.platform_.calendar().now();
+  if (now >= flows.measure_from_ && now <= flows.measure_until_) {
+    flow.message_latency.add(message.latency);
   }
 }
 
@@ -76,6 +91,50 @@ Picoseconds Flows::next_message_due(const Flow& flow) const {
     due = std::min(due, sources_[raw(flow.first_tag) + sender].message_due);
   }
   return due;
+}
+
+Flows::Progress Flows::progress(const Flow& flow) const {
+  const Picoseconds now = platform_.calendar().now();
+  Progress progress;
+  double drawn = 0;
+  double in_all = 0;
+  for (std::size_t index = 0; index < flow.senders.size(); ++index) {
+    const Source& source = sources_[raw(flow.first_tag) + index];
+    const traffic::Application& application = source.application;
+    drawn += static_cast<double>(application.messages_drawn());
+    in_all += static_cast<double>(application.messages_in_all().value_or(0));
+    if (source.message_due != kNever) {
+      progress.has_ended = false;
+      progress.latest_post = std::max(progress.latest_post, source.message_due);
+      progress.backlog_bytes +=
+          application.messages_drawn() > 0 ? application.backlog_bytes(now) : 0;
+    }
+    if (!source.sender) {
+      progress.due += application.messages_drawn();
+      progress.has_ended =
+          progress.has_ended && sockets_->sender(source.flow, source.host).is_idle();
+      continue;
+    }
+    const ChannelSender& sender = *source.sender;
+    progress.has_ended = progress.has_ended && sender.messages_sent() + sender.messages_failed() ==
+                                                   sender.messages_posted();
+    // A member that sends to its group gets no copy.
+    const bool is_member =
+        flow.group != kNoLid &&
+        flow.host_at.contains(platform_.peek<regs::port::Address>(flow.senders[index].port).lid);
+    const std::size_t copies = flow.group != kNoLid ? flow.lids.size() - (is_member ? 1 : 0) : 1;
+    progress.due += sender.messages_posted() * copies;
+  }
+  progress.share_drawn = in_all > 0 ? drawn / in_all : 1;
+  return progress;
+}
+
+std::optional<Picoseconds> Flows::finished_at(const Flow& flow) const {
+  if (!flow.spec.profile.is_finite() || flow.last_delivery > platform_.calendar().now() ||
+      next_message_due(flow) != kNever || flow.messages_received < progress(flow).due) {
+    return std::nullopt;
+  }
+  return flow.last_delivery;
 }
 
 bool Flows::was_over_by(const Flow& flow, Picoseconds time) const {
@@ -112,7 +171,7 @@ std::vector<double> Flows::wire_bytes_by_host() const {
 // Packets that were queued in the fabric when the measured time began can arrive in it, on top of
 // all that their sender's link carries in that time. Likewise a slow host can take more than its
 // link brings. Such a host's bytes are divided by the time that its link needed for them.
-std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
+std::vector<report::FlowResult> Flows::take_results(Picoseconds duration) {
   const auto gbps = [&](std::uint64_t bytes, NodeIndex host, double wire_bytes) {
     if (bytes == 0) {
       return 0.0;
@@ -127,10 +186,15 @@ std::vector<report::FlowResult> Flows::results(Picoseconds duration) const {
 
   std::vector<report::FlowResult> results;
   results.reserve(flows_.size());
-  for (const Flow& flow : flows_) {
+  for (Flow& flow : flows_) {
     const std::size_t index = results.size();
-    report::FlowResult& result =
-        results.emplace_back(report::FlowResult{.name = flow.spec.name, .latency = flow.latency});
+    report::FlowResult& result = results.emplace_back(
+        report::FlowResult{.name = flow.spec.name,
+                           .latency = std::exchange(flow.latency, {}),
+                           .message_latency = std::exchange(flow.message_latency, {})});
+    if (const std::optional<Picoseconds> finish = finished_at(flow)) {
+      result.finish = *finish - started_at_;
+    }
     if (!traffic::is_offloaded(flow.spec.profile.transport)) {
       result.messages = {.received = flow.messages_received};
     }

@@ -172,7 +172,8 @@ class PathQueries::State {
     if (shares && !kinds_) {
       kinds_ = sort_into_kinds(platform_, flows_);
     }
-    FlowPaths& paths = flows_.paths(index).emplace(shares ? kinds_ : nullptr);
+    flows_.paths(index) = std::make_unique<FlowPaths>(shares ? kinds_ : nullptr);
+    FlowPaths& paths = *flows_.paths(index);
     if (needs_grant(profile)) {
       return add_pairs(index, pairs_to_ask(flows_, flow, paths));
     }

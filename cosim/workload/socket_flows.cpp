@@ -20,15 +20,19 @@ void SocketFlows::listen(std::size_t flow, PortRef port, Lid lid) {
   const traffic::Profile& profile = platform_.scenario().flows[flow].profile;
   const bool is_tcp = profile.transport == Transport::kTcp;
   const auto read = [this, &tags = flows_[flow].tags, &link = platform_.port(port),
-                     &slot = flows_[flow].sinks[lid],
-                     is_tcp](Ipv4Address from, std::uint32_t bytes) {
+                     &slot = flows_[flow].sinks[lid], is_tcp,
+                     lid](const FourTuple& connection, std::uint32_t bytes) {
     FlowSink& sink = *slot;  // payload comes only from a flow that has started
     const Picoseconds now = platform_.calendar().now();
     // No program sees an RDMA write, so none can be slow to take it.
     const Picoseconds taken_at = is_tcp ? sink.take(now, bytes) : now;
-    if (const auto tag = tags.find(from); tag != tags.end()) {
+    if (const auto found = tags.find(connection.peer_address); found != tags.end()) {
+      const Tagged from = found->second;
       sink.packet_delivered(
-          {tag->second, bytes, bytes, std::nullopt, taken_at - link.time_on_wire(bytes), taken_at});
+          {from.tag, bytes, bytes, std::nullopt, taken_at - link.time_on_wire(bytes), taken_at});
+      from.ledger->arrived({lid, connection.peer_port}, bytes, [&](Picoseconds offered_at) {
+        sink.message_received({.tag = from.tag, .latency = taken_at - offered_at});
+      });
     }
     return taken_at;
   };
@@ -53,7 +57,7 @@ void SocketFlows::listen(std::size_t flow, PortRef port, Lid lid) {
 }
 
 void SocketFlows::add_sender(std::size_t flow, NodeIndex host, TrafficTag tag, FlowSource& source) {
-  flows_[flow].tags[Hosts::address_of(host)] = tag;
+  flows_[flow].tags[Hosts::address_of(host)] = {tag, &sender(flow, host).ledger()};
   unstarted_.emplace_back(&sender(flow, host), &source);
   // Later flows add their listeners in this same instant.
   ++awaited_;

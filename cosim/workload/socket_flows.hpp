@@ -33,11 +33,17 @@ class SocketFlows {
   SocketSender& sender(std::size_t flow, NodeIndex host);
 
  private:
+  // A sender, as its receivers' meters know it.
+  struct Tagged {
+    TrafficTag tag;
+    MessageLedger* ledger;
+  };
+
   struct Flow {
     SocketSender::Directory receivers;
     std::map<Lid, FlowSink*> sinks;
     std::map<NodeIndex, SocketSender> senders;
-    std::unordered_map<Ipv4Address, TrafficTag> tags;  // of its senders
+    std::unordered_map<Ipv4Address, Tagged> tags;
   };
 
   void stop_waiting();

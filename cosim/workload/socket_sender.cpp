@@ -32,6 +32,7 @@ void SocketSender::open(Stream& stream, Route route) {
   const auto open_channel =
       profile_.transport == Transport::kTcp ? open_tcp_channel : open_iwarp_channel;
   stream.channel = open_channel(host_, target, stream);
+  stream.destination = route.destination;
   stream.is_opening = true;
   ++opening_;
 }
@@ -49,6 +50,7 @@ bool SocketSender::fetch_message() {
   if (!message_) {
     return false;
   }
+  offered_at_ = source_->offered_at();
   Peer& peer = peers_[message_->destination];
   const std::size_t turn = peer.turn++ % profile_.connections;
   stream_ = turn < peer.streams.size() ? peer.streams[turn].get() : &add_stream(peer);
@@ -94,6 +96,7 @@ void SocketSender::pump() {
     stream.buffered += bytes;
     buffered_ += bytes;
     burst += bytes;
+    ledger_.written(stream.account, bytes, message_->bytes == 0 ? offered_at_ : kNever);
     stream.channel->send(bytes, message_->bytes > 0);
     if (message_->bytes == 0) {
       message_.reset();
@@ -102,6 +105,7 @@ void SocketSender::pump() {
 }
 
 void SocketSender::Stream::opened() {
+  sender.ledger_.open(account, {destination, channel->local_port()});
   is_opening = false;
   --sender.opening_;
   sender.pump();
@@ -122,6 +126,9 @@ void SocketSender::Stream::failed() {
 // What it held is lost, and the next message connects again.
 void SocketSender::Stream::forget() {
   channel.reset();
+  if (sender.ledger_.close(account) && sender.stream_ == this) {
+    sender.offered_at_ = kNever;
+  }
   sender.opening_ -= std::exchange(is_opening, false) ? 1 : 0;
   acknowledged(buffered);
 }

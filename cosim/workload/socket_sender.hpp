@@ -7,6 +7,7 @@
 
 #include "verbena/cosim/workload/flow_channel.hpp"
 #include "verbena/cosim/workload/flow_ends.hpp"
+#include "verbena/cosim/workload/message_ledger.hpp"
 #include "verbena/host/workload/profile.hpp"
 
 namespace verbena::platform {
@@ -31,6 +32,9 @@ class SocketSender {
   std::size_t unfinished_connections() const;
   // From now on it sends, and opens a connection whenever a message finds none.
   void start(FlowSource& source);
+  // True if all that it has drawn has arrived, or was lost with its connection.
+  bool is_idle() const { return !message_ && ledger_.empty(); }
+  MessageLedger& ledger() { return ledger_; }
 
  private:
   // Of send buffers that are full at once, and of connections that are being opened.
@@ -47,6 +51,8 @@ class SocketSender {
 
     SocketSender& sender;
     std::unique_ptr<FlowChannel> channel;
+    MessageLedger::Account account;
+    Lid destination{};
     std::uint32_t buffered = 0;  // taken from messages, and not yet acknowledged
     bool is_opening = false;
     bool has_failed = false;  // ever
@@ -75,6 +81,8 @@ class SocketSender {
   std::unordered_map<Lid, Peer> peers_;
   std::optional<SendRequest> message_;  // its bytes count down
   Stream* stream_ = nullptr;            // that message's
+  Picoseconds offered_at_;              // likewise; kNever if its first part was lost
+  MessageLedger ledger_;
   bool sleeps_ = false;
   std::uint64_t buffered_ = 0;
   unsigned opening_ = 0;

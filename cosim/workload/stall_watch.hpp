@@ -9,6 +9,8 @@ namespace verbena::platform {
 // Some spells of time in which traffic could not pass.
 struct Spells {
   void add(Picoseconds from, Picoseconds until) {
+    first_from = std::min(first_from, from);
+    last_end = until;
     ++count;
     total += until - from;
     if (until - from >= longest) {
@@ -21,6 +23,8 @@ struct Spells {
   Picoseconds total;
   Picoseconds longest;
   Picoseconds longest_from;
+  Picoseconds first_from = kNever;
+  Picoseconds last_end;
 };
 
 // Finds the stalls of one sender: spells from the loss of a packet to its next delivery that are

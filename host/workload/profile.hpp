@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,8 @@
 
 namespace verbena::traffic {
 
+class SizeDistribution;
+
 enum class Pattern : std::uint8_t {
   kUniform,         // a destination is drawn for each message
   kShift,           // to the host `shift` places on among the receivers
@@ -20,6 +23,9 @@ enum class Pattern : std::uint8_t {
   kSequenceLoop,    // the same, again and again
   kSequenceRandom,  // the same, shuffled for each round
 };
+
+// When messages arrive at a sender whose load is below 1.
+enum class Arrivals : std::uint8_t { kPoisson, kPeriodic };
 
 constexpr bool is_offloaded(Transport transport) {
   return transport == Transport::kTcp || transport == Transport::kIwarp;
@@ -39,6 +45,13 @@ struct Profile {
   double load = 1;                           // share of the sender's link, headers included
   Picoseconds gap;                           // idle time after each message
   std::uint32_t connections = 1;             // to each receiver, over TCP and iWARP
+  Arrivals arrivals = Arrivals::kPoisson;
+  // If it is set, sizes are drawn from it, and `message_bytes` holds only its largest.
+  std::shared_ptr<const SizeDistribution> message_cdf;
+  std::optional<std::uint64_t> messages;  // from each sender
+  Picoseconds start;                      // from the start of the traffic
+
+  bool is_finite() const { return messages.has_value() || pattern == Pattern::kSequenceOnce; }
 };
 
 // How a host takes in what it receives.

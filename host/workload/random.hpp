@@ -19,6 +19,8 @@ class Random {
   std::uint64_t next() { return mix(state_ += 0x9E37'79B9'7F4A'7C15); }
   // The bias is below 2^-32 for the bounds in use.
   std::uint64_t below(std::uint64_t bound) { return next() % bound; }
+  // From 0 up to, but not including, 1.
+  double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
   // A stream of its own for each `key`, whatever else is drawn.
   Random fork(std::uint64_t key) const { return Random(mix(state_ ^ mix(key + 1))); }
 

@@ -111,6 +111,7 @@ void Cabling::pass_as_bytes(LinkFrame& frame) {
     received.is_data = sent.is_data;
     received.sent_at = sent.sent_at;
     received.tag = sent.tag;
+    received.offered_at = sent.offered_at;
     packets_.give_back(sent);
     frame.packet = &received;
   }

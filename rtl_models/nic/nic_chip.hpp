@@ -46,6 +46,8 @@ class NicChip final : public Chip {
   offload::Card& card();
   // Null until card() has been called.
   const offload::Card* card_in_use() const { return card_.get(); }
+  // Null until firmware has set congestion control up.
+  const RateLimiter* rate_limiter_in_use() const { return rate_limiter_.get(); }
 
   // It costs time, so it is off until this is called.
   void count_reordering() { reordering_ = std::make_unique<ReorderCounter>(); }

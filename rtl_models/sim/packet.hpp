@@ -9,6 +9,7 @@
 #include "verbena/firmware/wire/sa.hpp"
 #include "verbena/firmware/wire/units.hpp"
 #include "verbena/firmware/wire/work_request.hpp"
+#include "verbena/rtl_models/sim/time_label.hpp"
 
 namespace verbena::link {
 class Port;
@@ -38,9 +39,11 @@ struct alignas(64) PacketCore {
   Packet* next = nullptr;        // in its queue
   Packet* next_input = nullptr;  // at the head of a queue: the head of the next input's queue
   Picoseconds tail_at;           // when its last byte reaches this node
-  BufferHold hold;
-  std::uint16_t input = 0;   // its source within the node: a port, or one of a NIC's senders
-  std::uint16_t copies = 0;  // of a multicast original: those that have yet to leave
+  [[no_unique_address]] BufferHold hold;  // the next two members fill its padding
+  std::uint16_t input = 0;       // its source within the node: a port, or one of a NIC's senders
+  std::uint16_t copies = 0;      // of a multicast original: those that have yet to leave
+  PortNumber output{};           // while a switch holds it back
+  std::uint16_t bit_errors = 0;  // with which it is arriving
 
   // Wire content: the LRH, and the BTH's P_Key.
   Lid dlid{};
@@ -70,9 +73,7 @@ struct alignas(64) PacketCore {
   bool may_reorder = false;  // switches may route it adaptively
   std::uint8_t marks = 0;    // FECN and the others of wire/congestion.hpp
 
-  // Local state.
-  PortNumber output{};           // while a switch holds it back
-  std::uint16_t bit_errors = 0;  // with which it is arriving
+  TimeLabel offered_at;  // a label: when its message arrived at the sender
 
   std::shared_ptr<std::uint8_t[]> payload;  // wire content; null stands for zeros
 };

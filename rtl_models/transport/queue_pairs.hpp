@@ -31,6 +31,7 @@ struct SendWork {
   std::uint64_t swap = 0;
   // When the request and its first data can have crossed the host's bus.
   Picoseconds ready_at;
+  Picoseconds offered_at;  // for its packets' label
   // For UD.
   AddressVector to;
   Qpn remote_qp{};
@@ -58,6 +59,7 @@ struct Reception {
   Lid source{};
   Sl sl{};
   std::uint8_t path_bits = 0;
+  Picoseconds age;  // since its SendWork's `offered_at`, for measurement only
 };
 
 enum class KeyCheck : std::uint8_t { kPassed, kUnknown, kOtherDomain, kNotAllowed, kOutOfBounds };

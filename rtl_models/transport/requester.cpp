@@ -174,6 +174,7 @@ Packet* Requester::cut_packet(const Request& request, Psn psn) {
     packet.dma_length = work.length;
   }
   packet.immediate_or_msn = work.immediate;
+  packet.offered_at = sim::TimeLabel(work.offered_at);
   packet.solicited = last && work.solicited && work.opcode != WorkOpcode::kWrite;
   const bool reliable = qp_.type() == QpType::kRc;
   packet.ack_request = reliable && asks_for_ack(request, psn);

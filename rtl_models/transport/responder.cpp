@@ -207,7 +207,8 @@ void Responder::complete_receive(const Packet& request, WorkStatus status) {
                       .source_qp = request.is_datagram() ? request.source_qp : qp_.context().peer,
                       .source = request.slid,
                       .sl = request.sl,
-                      .path_bits = qp_.port().path_bits_of(request.dlid)};
+                      .path_bits = qp_.port().path_bits_of(request.dlid),
+                      .age = request.offered_at.age_at(qp_.calendar().now())};
   if (wire::has_immediate(request.opcode)) {
     reception.immediate = request.immediate_or_msn;
   }

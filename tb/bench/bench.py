@@ -5,9 +5,11 @@ import sys
 from collections.abc import Callable
 
 import data_path
+import jobs
 import management
 import offload
 import riscv
+import schedules
 import verbs
 
 BENCHMARKS: dict[str, Callable[[int], bool]] = {
@@ -19,6 +21,9 @@ BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "scale": data_path.scale,
     "largest": data_path.largest,
     "memory": data_path.memory,
+    "job": jobs.job_cost,
+    "job-memory": jobs.job_memory,
+    "schedule": schedules.schedule,
     "rtl": data_path.rtl,
     "riscv": riscv.riscv,
     "opensm": management.opensm,

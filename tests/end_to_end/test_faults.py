@@ -49,11 +49,32 @@ def test_bit_errors_cost_what_arithmetic_says(verbena):
     assert results["flows"]["a"]["goodput_gbps"] > 0.97 * LINE_RATE
 
 
+@pytest.mark.parametrize("keys, times", [(dict(repeat=3), 3), ({}, 5)])
+def test_a_link_flaps(verbena, keys, times):
+    results = verbena.run("star:hosts=3", "flow.a.from=h1", "flow.a.to=h2", "run.warmup=0",
+                          "run.duration=10ms", *fault(kind="link-down", where="h1:1", at="500us",
+                                                      until="1500us", every="2ms", **keys))
+    [outage] = [finding for finding in results["findings"] if finding["kind"] == "outage"]
+    assert f"not active {times} times" in outage["text"]
+    assert results["flows"]["a"]["goodput_gbps"] == approx(LINE_RATE * (1 - times / 10), rel=0.1)
+
+
+def test_repeats_take_no_memory(verbena):
+    def peak(duration):
+        return verbena.run("star:hosts=3", "flow.a.from=h0", "flow.a.to=h1", "flow.a.load=0.0001",
+                           f"run.duration={duration}",
+                           *fault(kind="link-down", where="h2:1", until="100us",
+                                  every="500us"))["cost"]["peak_rss_bytes"]
+
+    assert peak("5s") - peak("500ms") < 500_000
+
+
 def test_opensm_mends_a_timed_fault(verbena):
     cut = [f"fault.{name}.{key}" for name, where in (("a", "leaf0:3"), ("b", "leaf1:4"))
            for key in ("kind=link-down", f"where={where}")]
     results = verbena.run(TREE, "sm.manager=opensm", "flow.a.from=[h0,h1]", "flow.a.to=[h6,h7]",
-                          "flow.a.load=0.01", *cut, "run.warmup=3s", "run.duration=10ms")
+                          "flow.a.load=0.01", "flow.a.arrivals=periodic", *cut, "run.warmup=3s",
+                          "run.duration=10ms")
     assert results["totals"]["dropped"] > 0
     assert kinds(results) == {"outage", "packet-loss"}
     assert results["flows"]["a"]["goodput_gbps"] == approx(0.02 * LINE_RATE, rel=0.03)
@@ -66,7 +87,9 @@ def test_opensm_mends_a_timed_fault(verbena):
     (dict(kind="bit-errors", where="h0"), "needs `where` and `rate`"),
     (dict(kind="mad-loss", where="h0", rate=2), "rate"),
     (dict(kind="link-down", where="h0", rate=1), "does not apply"),
-    (dict(kind="link-down", where="h0", at="2us", until="1us"), "later than")])
+    (dict(kind="link-down", where="h0", at="2us", until="1us"), "later than"),
+    (dict(kind="link-down", where="h0", until="2ms", every="2ms"), "strikes again"),
+    (dict(kind="reset", where="h0", repeat=2), "needs `every`")])
 def test_bad_faults(verbena, keys, message):
     sets = [word for setting in fault(**keys) for word in ("--set", setting)]
     assert message in verbena("run", TREE, *sets, status=2).stderr

@@ -80,7 +80,7 @@ def test_a_fault_that_touches_no_flow_is_no_finding(verbena):
 @pytest.mark.parametrize("where", ["sw0", "h0"])
 def test_the_manager_sweeps_as_soon_as_its_own_port_is_back(verbena, where):
     results = verbena.run(STAR, "flow.f.from=h0", "flow.f.to=h2", "flow.f.load=0.1",
-                          *fault(kind="reset", where=where, at="100us"),
+                          "flow.f.arrivals=periodic", *fault(kind="reset", where=where, at="100us"),
                           "run.warmup=1ms", "run.duration=1ms")
     assert results["flows"]["f"]["goodput_gbps"] == approx(3.16, rel=0.05)
     assert max(map(length_ms, of_kind(results, "outage"))) < 0.5
@@ -95,7 +95,8 @@ def test_multicast_copies_without_a_member_are_no_losses(verbena):
 
 
 @pytest.mark.parametrize("settings, cause", [
-    (["flow.f.pattern=sequence-once"], "run.warmup = 0"),
+    (["flow.f.pattern=sequence-once", "run.warmup=100us"], "run.warmup = 0"),
+    (["flow.f.start=1s"], "before its start"),
     (["flow.f.gap=1s"], "no message was due"),
     (["run.duration=100ns"], "under way"),
     (["flow.f.transport=tcp", "offload.loss=1"], "under way")])

@@ -18,7 +18,7 @@ def fault(**keys):
     ([], LINE_RATE),
     (["fabric.link=4xEDR", "fabric.mtu=4096"], 100 * 4096 / 4138),
     (["flow.f.message=5000"], 32 * 5000 / (5000 + 16 + 3 * 26)),
-    (["flow.f.load=0.25"], LINE_RATE / 4),
+    (["flow.f.load=0.25", "flow.f.arrivals=periodic"], LINE_RATE / 4),
     (["flow.f.gap=1us"], 2048 * 8 / 1523),
     (["nic.bus_rate=10Gb/s"], 10),
     (["sink.s.rate=7Gb/s"], 7),
@@ -45,7 +45,8 @@ def test_each_byte_counts_once_despite_loss(verbena, where):
                           "flow.f.ack_timeout=2",
                           *fault(kind="bit-errors", where=where,
                                  rate=3e-3 if where == "h0" else 5e-6))
-    assert results["flows"]["f"]["goodput_gbps"] == approx(2**20 * 8 / 20e6, rel=1e-3)
+    flow = results["flows"]["f"]
+    assert flow["goodput_gbps"] * flow["finish_ns"] == approx(2**20 * 8, rel=1e-3)
     assert results["totals"]["delivered"] == 512 < results["totals"]["sent"]
 
 

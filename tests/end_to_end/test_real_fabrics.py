@@ -7,7 +7,8 @@ LONG = ["run.duration=3ms"]
 
 def assert_lossless(results):
     # Uniform traffic overloads their slow and oversubscribed links.
-    assert {finding["kind"] for finding in results["findings"]} <= {"congestion-root"}
+    assert {finding["kind"] for finding in results["findings"]} <= {"congestion-root",
+                                                                    "not-settled"}
     assert results["totals"]["dropped"] == 0
     flow = results["flows"]["uniform"]
     assert len(flow["senders"]) == results["fabric"]["hosts"]

@@ -35,7 +35,7 @@ def test_goodput(verbena, transport, settings, gbps):
     ("sink.s.rate=7Gb/s", 7),
     ("flow.f.load=0.25", 8 * 2048 / 2074), ("flow.f.gap=100us", 65536 * 8 / 100e3)])
 def test_what_limits_a_flow(verbena, setting, gbps):
-    results = run(verbena, "tcp", setting, "run.duration=20ms")
+    results = run(verbena, "tcp", setting, "flow.f.arrivals=periodic", "run.duration=20ms")
     assert results["flows"]["f"]["goodput_gbps"] == approx(gbps, rel=0.02)
 
 
@@ -44,7 +44,8 @@ def test_each_byte_counts_once_on_a_bad_network(verbena, transport):
     results = run(verbena, transport, "run.warmup=0", "run.duration=400ms", "flow.f.message=2MiB",
                   "flow.f.pattern=sequence-once", "offload.loss=0.02", "offload.reorder=0.02",
                   "offload.duplicate=0.02")
-    assert results["flows"]["f"]["goodput_gbps"] == approx(2**21 * 8 / 400e6, rel=1e-4)
+    flow = results["flows"]["f"]
+    assert flow["goodput_gbps"] * flow["finish_ns"] == approx(2**21 * 8, rel=1e-4)
 
 
 @BOTH
@@ -53,7 +54,8 @@ def test_each_byte_counts_once_on_a_bad_network(verbena, transport):
     ["kind=reset", "where=h2"]], ids=["link", "receiver", "sender"])
 def test_traffic_resumes(verbena, transport, fault):
     results = run(verbena, transport, "flow.f.from=h2", "flow.f.load=0.1", "run.warmup=100ms",
-                  "fault.f.at=100us", *[f"fault.f.{key}" for key in fault])
+                  "flow.f.arrivals=periodic", "fault.f.at=100us",
+                  *[f"fault.f.{key}" for key in fault])
     assert results["flows"]["f"]["goodput_gbps"] > 3
 
 

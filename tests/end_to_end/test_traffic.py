@@ -28,7 +28,7 @@ def test_link_rates(verbena, link, gbps):
     (["flow.f.transport=ud"], 32 * 2048 / 2082),
     (["flow.f.message=1"], 32 * 1 / 30),
     (["flow.f.message=5000"], 32 * 5000 / (5000 + 3 * 26)),
-    (["flow.f.load=0.25"], LINE_RATE / 4),
+    (["flow.f.load=0.25", "flow.f.arrivals=periodic"], LINE_RATE / 4),
     (["flow.f.gap=1us"], 2048 * 8 / 1519),
     (["nic.bus_rate=10Gb/s"], 10),
     (["sink.s.rate=7Gb/s"], 7),
@@ -82,7 +82,7 @@ def test_multicast_reaches_exactly_its_members(verbena, ports):
 def test_multicast_crosses_a_fat_tree_from_several_senders(verbena):
     results = verbena.run("fat-tree:radix=4,levels=3", "flow.m.pattern=multicast",
                           "flow.m.from=[h0,h9]", "flow.m.to=[h3,h9,h15]", "flow.m.load=0.25",
-                          "run.duration=1ms")
+                          "flow.m.arrivals=periodic", "run.duration=1ms")
     rates = [host["goodput_gbps"] for host in results["flows"]["m"]["receivers"]]
     assert rates == approx([15.44, 7.72, 15.44], rel=0.01)
 

@@ -1,3 +1,4 @@
 verbena_layer(session
-  SOURCES session.cpp
-  SEES verbena::analysis verbena::trace)
+  SOURCES jobs.cpp session.cpp session_run.cpp
+  SEES verbena::analysis verbena::trace
+  USES fmt::fmt)

@@ -7,16 +7,18 @@
 #include <utility>
 
 #include "verbena/cosim/analysis/findings.hpp"
+#include "verbena/cosim/analysis/job_findings.hpp"
 #include "verbena/cosim/analysis/meters.hpp"
 #include "verbena/cosim/platform/adaptive_service.hpp"
+#include "verbena/cosim/platform/session/jobs.hpp"
 #include "verbena/cosim/trace/node_trace.hpp"
-#include "verbena/cosim/workload/socket_setup.hpp"
+#include "verbena/cosim/workload/flow_goal.hpp"
+#include "verbena/cosim/workload/packet_counts.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
 
 namespace verbena::platform {
 namespace {
 
-constexpr std::int64_t kProgressSteps = 1000;
 constexpr Picoseconds kBetweenDebuggerPolls = microseconds(100);
 
 double cpu_seconds() {
@@ -122,10 +124,15 @@ bool Session::switches_are_ready() const {
 
 Picoseconds Session::start_traffic(Picoseconds duration) {
   results_.cost.setup_cpu_s = cpu_seconds();
-  measure_from_ = now() + platform_.scenario().run.warmup;
+  const formats::Scenario& scenario = platform_.scenario();
+  const bool warms_up = scenario.jobs.empty() || !scenario.run.warmup_is_automatic;
+  measure_from_ = now() + (warms_up ? scenario.run.warmup : Picoseconds{});
   measure_until_ = measure_from_ + duration;
   flows_.start(measure_from_, measure_until_);
   faults_.schedule();
+  if (!scenario.jobs.empty()) {
+    jobs_ = std::make_unique<Jobs>(platform_, flows_, measure_from_);
+  }
   return measure_until_;
 }
 
@@ -134,7 +141,9 @@ void Session::run_until(Picoseconds limit) {
     if (now() < measure_from_) {
       simulate_until(measure_from_);
     }
-    meters_ = std::make_unique<Meters>(platform_, flows_, measure_from_, measure_until_);
+    const bool may_end_early = jobs_ || FlowGoal::applies_to(platform_.scenario());
+    meters_ = std::make_unique<Meters>(platform_, flows_, measure_from_,
+                                       may_end_early ? kNever : measure_until_);
   }
   // The meters add no event, so an idle fabric sleeps on and a recording is as it was. They read
   // between clock edges, where a pause cannot be taken for an event that stopped the calendar.
@@ -188,32 +197,9 @@ std::chrono::nanoseconds Session::time_halted() const {
   return debugger_ ? debugger_->time_halted() : std::chrono::nanoseconds{};
 }
 
-void Session::run_traffic(const std::function<void(Picoseconds)>& advance) {
-  if (has_failed()) {
-    return;
-  }
-  open_flow_connections(platform_, flows_, advance, options_.warn);
-  const Picoseconds start = now();
-  const Picoseconds end = start_traffic(platform_.scenario().run.duration);
-  const Picoseconds step = sim::kCycle + Picoseconds{(end - start).count / kProgressSteps};
-  while (now() < end && !has_failed()) {
-    advance(std::min(now() + step, end));
-    options_.progress((now() - start).in_nanoseconds() / (end - start).in_nanoseconds());
-  }
-}
-
 report::Totals Session::totals() const {
-  report::Totals totals{.in_flight = platform_.packets().count_data_packets()};
-  for (std::uint32_t node = 0; node < platform_.topology().nodes.size(); ++node) {
-    const chip::Tally& tally = platform_.chip(NodeIndex{node}).tally();
-    totals.sent += tally.sent;
-    totals.copied += tally.copied;
-    totals.delivered += tally.delivered;
-    totals.dropped += tally.dropped;
-    totals.unclaimed += tally.unclaimed;
-    totals.data_hops += tally.data_hops;
-    totals.reordered += tally.reordered;
-  }
+  report::Totals totals = packet_counts(platform_);
+  totals.in_flight = platform_.packets().count_data_packets();
   // A copy that had no member to reach counts as neither made nor lost. Only a packet for a group
   // without any member can outnumber the copies.
   const std::uint64_t copies = std::min(totals.unclaimed, totals.copied);
@@ -245,15 +231,23 @@ void Session::add_findings() {
   add(find_packet_loss(platform_, flows_, fault_meter_, results_));
   if (measured) {
     add(find_silent_flows(flows_, results_, now()));
+    add(find_unfinished_flows(flows_, results_));
+  }
+  if (drift_ && !results_.failed()) {
+    results_.settled = false;
+    add({*drift_});
   }
 }
 
 report::Results Session::finish() {
   results_.duration = std::clamp(now(), measure_from_, measure_until_) - measure_from_;
-  results_.flows = flows_.results(results_.duration);
+  if (traffic_started()) {
+    results_.warmup = (measure_from_ == kNever ? now() : measure_from_) - flows_.started_at();
+  }
   if (results_.duration > Picoseconds{}) {
     meters_->fill(results_);
   }
+  results_.flows = flows_.take_results(results_.duration);
   results_.totals = totals();
   results_.cost.traffic_cpu_s = cpu_seconds() - results_.cost.setup_cpu_s;
 
@@ -261,6 +255,10 @@ report::Results Session::finish() {
   std::ranges::for_each(traces_, &NodeTrace::finish);
   platform_.blocks().finish_waves();
   add_findings();
+  if (jobs_) {
+    jobs_->finish(results_);
+  }
+  separate_jobs_from_flows(platform_.scenario(), results_);
   results_.cost.rtl_cycles = platform_.blocks().cycles();
   results_.cost.instructions = platform_.instructions();
   results_.cost.peak_rss_bytes = peak_rss_bytes();

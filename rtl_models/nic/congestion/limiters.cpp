@@ -41,8 +41,15 @@ void Limiters::notice_arrived(Path path, wire::congestion::Verdict verdict,
   }
 }
 
+double Limiters::total_gap() const {
+  std::uint64_t units = 0;
+  for (const auto& [key, limiter] : limiters_) {
+    units += limiter.context.pace.gap;
+  }
+  return static_cast<double>(units) / kGapUnits;
+}
+
 Picoseconds Limiters::period_of(const Limiter& limiter) {
-  constexpr std::int64_t kGapUnits = 1024;
   const std::uint32_t gap = limiter.context.pace.gap;
   return {gap == 0 ? 0 : limiter.last_on_wire.count * (kGapUnits + gap) / kGapUnits};
 }

@@ -35,6 +35,8 @@ class Limiters {
 
   std::size_t size() const { return limiters_.size(); }
   bool has_work() const { return !waiting_.empty(); }
+  // The idle time after each packet, in packet times, summed over the limiters.
+  double total_gap() const;
 
   void open(Path path) { find_or_open(path); }
   void notice_arrived(Path path, wire::congestion::Verdict verdict, std::uint32_t receive_mbps,
@@ -50,6 +52,7 @@ class Limiters {
 
  private:
   static constexpr std::size_t kCapacity = 1024;
+  static constexpr std::int64_t kGapUnits = 1024;  // in a packet's time on the wire
 
   using Key = std::uint32_t;
 

@@ -16,6 +16,7 @@ class RateLimiter final : private PortClient {
 
   void reset();
   bool has_work() const { return limiters_.has_work(); }
+  const Limiters& limiters() const { return limiters_; }
 
   // False if this data packet may go to its port now. Otherwise it goes to `release` in its turn.
   bool hold(const link::Port& port, sim::Packet& packet, const Limiters::Release& release);

@@ -73,7 +73,8 @@ class LightRequesters::Connection final : public IdleQueuePairHost {
     SendWork work{.id = message.id,
                   .opcode = opcode_for(message, qp.type()),
                   .length = message.bytes,
-                  .immediate = message.immediate.value_or(0)};
+                  .immediate = message.immediate.value_or(0),
+                  .offered_at = message.offered_at};
     if (qp.type() != QpType::kRc) {  // then no earlier message is still in the QP
       work.to = path_of(message);
       work.remote_qp = work.to.global ? kMulticastQp : qp.number();
@@ -90,7 +91,7 @@ class LightRequesters::Connection final : public IdleQueuePairHost {
       --outstanding;
       observer->message_sent(id, WorkStatus::kSuccess);
     }
-    observer->message_issued(end);
+    observer->message_issued(id, end);
   }
 
   // After a failure the QP flushes all its work through here. What the observer posts meanwhile
@@ -108,7 +109,7 @@ class LightRequesters::Connection final : public IdleQueuePairHost {
     observer->message_sent(work.id, status);
     if (!was_issued) {
       --unissued;
-      observer->message_issued(calendar.now());
+      observer->message_issued(work.id, calendar.now());
     }
     // Only now, or the observer's posts could take this connection for another peer.
     if (--outstanding == 0 && !has_failed) {

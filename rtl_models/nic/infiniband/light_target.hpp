@@ -25,7 +25,7 @@ class LightResponders::Target final : public IdleQueuePairHost {
     if (reception.status == WorkStatus::kSuccess) {
       const std::uint32_t header = qp.type() == QpType::kUd ? wire::grh::kBytes : 0;
       owner.receiver_->message_received(
-          {tag, reception.source, reception.bytes - header, reception.immediate});
+          {tag, reception.source, reception.bytes - header, reception.immediate, reception.age});
     }
   }
 

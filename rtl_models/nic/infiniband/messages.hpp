@@ -11,7 +11,7 @@
 namespace verbena::chip {
 
 struct Message {
-  std::uint64_t id = 0;  // for message_sent()
+  std::uint64_t id = 0;  // for the ChannelObserver
   Lid destination{};
   std::uint32_t bytes = 0;  // over UD, at most the MTU
   // Over RC, all messages of a channel to one destination must have the same of these three.
@@ -19,6 +19,7 @@ struct Message {
   Mtu mtu = Mtu::k2048;
   std::uint8_t pkey_index = 0;
   std::optional<std::uint32_t> immediate;  // reaches the receiver
+  Picoseconds offered_at;                  // when it arrived at the sender; only a label
 };
 
 struct ChannelSetup {
@@ -35,7 +36,7 @@ class ChannelObserver {
  public:
   // A message's last packet has gone out for the first time, and ends at `end`. A sender that posts
   // its next message now keeps the wire busy. A message that fails before that is reported too.
-  virtual void message_issued(Picoseconds end) = 0;
+  virtual void message_issued(std::uint64_t id, Picoseconds end) = 0;
   // Over RC the message has been acknowledged or has failed; otherwise it has left the NIC.
   virtual void message_sent(std::uint64_t id, WorkStatus status) = 0;
 
@@ -68,6 +69,7 @@ struct ReceivedMessage {
   Lid source{};
   std::uint32_t bytes = 0;
   std::optional<std::uint32_t> immediate;
+  Picoseconds latency;  // since its `offered_at`
 };
 
 // The receiver's side, for all channels of all peers. Each byte is reported once.

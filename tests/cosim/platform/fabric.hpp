@@ -190,7 +190,7 @@ struct Star : Fabric, pcie::HostSink, chip::MessageReceiver, chip::ChannelObserv
   }
   void packet_delivered(const chip::Delivery& /*delivery*/) override {}
   void message_received(const chip::ReceivedMessage& /*message*/) override { ++messages_delivered; }
-  void message_issued(Picoseconds /*end*/) override {}
+  void message_issued(std::uint64_t /*id*/, Picoseconds /*end*/) override {}
   void message_sent(std::uint64_t /*id*/, WorkStatus /*status*/) override {}
 
   Picoseconds sinks_wake_at;

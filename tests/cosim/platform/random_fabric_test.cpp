@@ -144,7 +144,7 @@ void all_arrives_and_all_credits_return(unsigned seed) {
   BOOST_TEST(total.delivered == total.sent);
   const std::size_t hosts = scenario.topology.hosts().size();
   for (std::size_t i = 0;
-       const report::FlowResult& flow : experiment.flows.results(milliseconds(1000))) {
+       const report::FlowResult& flow : experiment.flows.take_results(milliseconds(1000))) {
     const std::size_t bytes = hosts * (hosts - 1) * scenario.flows[i++].profile.message_bytes[0];
     BOOST_CHECK_CLOSE_FRACTION(flow.goodput_gbps * 1e9 / 8, static_cast<double>(bytes), 1e-9);
   }

@@ -25,9 +25,9 @@ std::vector<int> destinations(Pattern pattern, int hosts, int messages) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_CASE(sequences_walk_the_list_and_skip_the_sender) {
-  BOOST_TEST((destinations(Pattern::kSequenceOnce, 4, 9) == std::vector{1, 3, 4}));
-  BOOST_TEST((destinations(Pattern::kSequenceLoop, 4, 7) == std::vector{1, 3, 4, 1, 3, 4, 1}));
+BOOST_AUTO_TEST_CASE(sequences_start_after_the_sender_and_skip_it) {
+  BOOST_TEST((destinations(Pattern::kSequenceOnce, 4, 9) == std::vector{3, 4, 1}));
+  BOOST_TEST((destinations(Pattern::kSequenceLoop, 4, 7) == std::vector{3, 4, 1, 3, 4, 1, 3}));
   for (int hosts = 12; hosts < 70; ++hosts) {
     const std::vector<int> list = destinations(Pattern::kSequenceOnce, hosts, hosts);
     const std::vector<int> rounds = destinations(Pattern::kSequenceRandom, hosts, 2 * (hosts - 1));
