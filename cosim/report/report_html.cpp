@@ -1,4 +1,4 @@
-// The data of report.html. page/report.js draws it.
+// The data of report.html. page/report.js and page/jobs.js draw it.
 
 #include "verbena/cosim/report/report_html.hpp"
 
@@ -93,6 +93,74 @@ std::string flows_json(const Results& results) {
   return '[' + std::move(flows) + ']';
 }
 
+// In whole percent, rounded up so that a short message still shows.
+PageData percentages(const std::vector<float>& shares) {
+  PageData list = PageData::array();
+  for (const float share : shares) {
+    list.push_back(static_cast<int>(std::ceil(std::min(share, 1.0F) * 100)));
+  }
+  return list;
+}
+
+PageData timeline_data(const JobTimeline& timeline) {
+  PageData rows = PageData::array();
+  for (const TimelineRow& row : timeline.rows) {
+    rows.push_back({{"first", row.first_rank},
+                    {"last", row.last_rank},
+                    {"done", row.done ? PageData(row.done->in_nanoseconds()) : PageData()},
+                    {"sending", percentages(row.sending)},
+                    {"computing", percentages(row.computing)}});
+  }
+  return {{"binWidth", timeline.bin_width.in_nanoseconds()}, {"rows", rows}};
+}
+
+PageData critical_path_data(const formats::Topology& topology, const CriticalPath& path) {
+  PageData ports = PageData::array();
+  for (const PortWait& wait : path.ports) {
+    ports.push_back(
+        {{"name", topology.port_name(wait.port)}, {"time", wait.time.in_nanoseconds()}});
+  }
+  return {{"compute", path.compute.in_nanoseconds()},
+          {"latency", path.latency.in_nanoseconds()},
+          {"transfer", path.transfer.in_nanoseconds()},
+          {"waiting", path.waiting.in_nanoseconds()},
+          {"ports", ports}};
+}
+
+PageData sizes_data(const std::vector<SizeClass>& classes) {
+  PageData sizes = PageData::array();
+  for (const SizeClass& size : classes) {
+    sizes.push_back({{"least", size.least_bytes},
+                     {"most", size.most_bytes},
+                     {"messages", size.completion.count()},
+                     {"p50", size.completion.quantile(0.5).in_nanoseconds()},
+                     {"p99", size.completion.quantile(0.99).in_nanoseconds()},
+                     {"max", size.completion.max().in_nanoseconds()}});
+  }
+  return sizes;
+}
+
+PageData jobs_data(const formats::Topology& topology, const Results& results) {
+  PageData jobs = PageData::array();
+  for (const JobResult& job : results.jobs) {
+    jobs.push_back({{"name", job.name},
+                    {"what", job.what},
+                    {"ranks", job.ranks},
+                    {"finished", job.finished},
+                    {"time", job.time.in_nanoseconds()},
+                    {"algbw", to_thousandths(job.algbw_gbps)},
+                    {"busbw", to_thousandths(job.busbw_gbps)},
+                    {"slowestRank", job.slowest_rank},
+                    {"slowestHost", topology[job.slowest_host].name},
+                    {"bound", job.bound.time.in_nanoseconds()},
+                    {"boundLinks", job.bound.links},
+                    {"path", critical_path_data(topology, job.critical_path)},
+                    {"timeline", timeline_data(job.timeline)},
+                    {"sizes", sizes_data(job.sizes)}});
+  }
+  return jobs;
+}
+
 PageData findings_data(const Results& results) {
   PageData findings = PageData::array();
   for (const Finding& finding : results.findings) {
@@ -138,6 +206,7 @@ void write_report_html(const formats::Scenario& scenario, const Results& results
   data["title"] = std::filesystem::path(scenario.input).filename().string();
   data["summary"] = summarise_run(scenario, results);
   data["findings"] = findings_data(results);
+  data["jobs"] = jobs_data(scenario.topology, results);
   data["nodes"] = nodes_data(scenario.topology);
   data["ports"] = ports_data(scenario.topology, results);
   data["binEnds"] = bin_ends;

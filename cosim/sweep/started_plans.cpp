@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
+#include <sstream>
 
 #include "verbena/cosim/report/checksum.hpp"
 #include "verbena/cosim/report/output_file.hpp"
@@ -63,20 +64,20 @@ std::size_t finished_runs(const Plan& plan, const SweepFolder& folder) {
 
 // Whether the plan has points that never ran here, in place of some that the folder's table has.
 bool displaces_results(const Plan& plan, const SweepFolder& folder) {
-  std::set<std::string> displaced;
-  std::ifstream table(folder.table());
-  for (std::string row; std::getline(table, row);) {
-    displaced.insert(row.substr(row.rfind(',') + 1));  // the column `point`
-  }
+  std::ostringstream table;
+  table << std::ifstream(folder.table()).rdbuf();
+  const std::string rows = std::move(table).str();
+  std::set<std::string> planned;
   bool all_started = true;
   for (const Point& point : plan.points) {
-    displaced.erase(report::csv_text(point.digest));
+    planned.insert(point.digest);
     all_started = all_started && !point.seeds.empty() && exists(folder.run(point, point.seeds[0]));
   }
   const auto is_displaced = [&](const std::filesystem::directory_entry& run) {
     const std::string name = run.path().filename();
-    return displaced.contains(report::csv_text(name.substr(0, name.find('-')))) &&
-           SweepFolder::has_results(run);
+    const std::string digest = name.substr(0, name.find('-'));
+    return !planned.contains(digest) && SweepFolder::has_results(run) &&
+           rows.find(',' + report::csv_text(digest)) != std::string::npos;
   };
   return !all_started &&
          std::ranges::any_of(std::filesystem::directory_iterator(folder.runs()), is_displaced);

@@ -8,12 +8,13 @@
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace verbena::sweep {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Samples = std::array<std::vector<double>, kMetrics.size()>;
+using Samples = std::map<Metric, std::vector<double>>;
 
 // By default Boost.Math computes in long double, and fills its tables before main(). Valgrind gives
 // long double only 64 bits, in which they overflow and abort the program.
@@ -29,13 +30,58 @@ Estimate estimate(const std::vector<double>& samples) {
   return {mean, quantile(StudentsT(count - 1), 0.975) * std::sqrt(variance / count)};
 }
 
-// Keeps only the flows, less their lists of hosts, and the findings.
+// Takes the mean, p50, p99 and max as `first` and the three metrics after it.
+void sample_latency(const Json& latency, Metric first, Samples& samples) {
+  auto metric = static_cast<unsigned>(first);
+  for (const char* key : {"mean", "p50", "p99", "max"}) {
+    samples[static_cast<Metric>(metric++)].push_back(latency.at(key).get<double>());
+  }
+}
+
+// A flow that delivered nothing has no latency, which is not one of 0.
+void sample_flow(const Json& flow, Samples& samples) {
+  samples[Metric::kGoodput].push_back(flow.at("goodput_gbps").get<double>());
+  samples[Metric::kReordered].push_back(flow.at("reordered").get<double>());
+  if (flow.at("packets") != 0) {
+    sample_latency(flow.at("latency_ns"), Metric::kLatencyMean, samples);
+  }
+  if (const Json latency = flow.value("message_latency_ns", Json());
+      !latency.is_null() && latency.at("max") != 0) {
+    sample_latency(latency, Metric::kMessageMean, samples);
+  }
+  if (const Json finish = flow.value("finish_ns", Json()); !finish.is_null()) {
+    samples[Metric::kFinish].push_back(finish.get<double>());
+  }
+}
+
+// A job's latencies are by message size, and quantiles of those cannot be merged.
+void sample_job(const Json& job, Samples& samples) {
+  if (job.at("finished").get<bool>()) {
+    samples[Metric::kJobTime].push_back(job.at("time_ns").get<double>());
+    samples[Metric::kAlgorithmBandwidth].push_back(job.at("algbw_gbps").get<double>());
+    samples[Metric::kBusBandwidth].push_back(job.at("busbw_gbps").get<double>());
+  }
+  double messages = 0;
+  double sum = 0;
+  double longest = 0;
+  for (const Json& size : job.at("message_latency_ns")) {
+    messages += size.at("messages").get<double>();
+    sum += size.at("messages").get<double>() * size.at("mean").get<double>();
+    longest = std::max(longest, size.at("max").get<double>());
+  }
+  if (messages > 0) {
+    samples[Metric::kMessageMean].push_back(sum / messages);
+    samples[Metric::kMessageMax].push_back(longest);
+  }
+}
+
+// Keeps only the flows, less their lists of hosts, the jobs and the findings.
 Json read_results(const std::filesystem::path& run) {
   const auto is_needed = [](int depth, Json::parse_event_t event, const Json& key) {
     if (event != Json::parse_event_t::key) {
       return true;
     }
-    return depth == 1 ? key == "flows" || key == "findings"
+    return depth == 1 ? key == "flows" || key == "jobs" || key == "findings"
                       : depth != 3 || (key != "senders" && key != "receivers");
   };
   return Json::parse(std::ifstream(run / "results.json"), is_needed);
@@ -68,24 +114,33 @@ class Gatherer {
   }
 
   PointSummary finish() {
-    for (FlowSummary& flow : summary_.flows) {
-      std::ranges::transform(samples_[flow.name], flow.estimates.begin(), estimate);
+    for (TrafficSummary& traffic : summary_.traffic) {
+      for (const auto& [metric, samples] : samples_[{traffic.name, traffic.is_job}]) {
+        // The runs that did not finish were the slowest, so a mean without them would flatter.
+        if (metric < Metric::kFinish || samples.size() == summary_.runs) {
+          traffic.estimates[metric] = estimate(samples);
+        }
+      }
     }
     return std::move(summary_);
   }
 
  private:
+  Samples& samples_of(const std::string& name, bool is_job) {
+    const auto [samples, is_new] = samples_.try_emplace({name, is_job});
+    if (is_new) {
+      summary_.traffic.push_back({name, is_job});
+    }
+    return samples->second;
+  }
+
   void take(const std::filesystem::path& run, const Json& results) {
     for (const auto& [name, flow] : results.at("flows").items()) {
-      const auto [samples, is_new] = samples_.try_emplace(name);
-      if (is_new) {
-        summary_.flows.push_back({name});
-      }
-      for (std::size_t i = 0; i < kMetrics.size(); ++i) {
-        // A flow that delivered nothing has no latency, which is not one of 0.
-        if (flow.at("packets") != 0 || !std::string_view(kMetrics[i].column).starts_with("lat")) {
-          samples->second[i].push_back(flow.at(Json::json_pointer(kMetrics[i].place)));
-        }
+      sample_flow(flow, samples_of(name, false));
+    }
+    if (results.contains("jobs")) {
+      for (const auto& [name, job] : results.at("jobs").items()) {
+        sample_job(job, samples_of(name, true));
       }
     }
     for (const Json& finding : results.at("findings")) {
@@ -104,7 +159,7 @@ class Gatherer {
   }
 
   PointSummary summary_;
-  std::map<std::string, Samples> samples_;  // by flow
+  std::map<std::pair<std::string, bool>, Samples> samples_;  // by name, and whether it is a job
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <array>
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,32 +12,48 @@
 // A sweep's results, averaged over the seeds of each point.
 namespace verbena::sweep {
 
-struct Metric {
-  const char* column;
-  const char* place;  // in a flow of results.json
+// The figures that a sweep gathers. A flow has some of them, and a job others.
+enum class Metric : std::uint8_t {
+  kGoodput,
+  kLatencyMean,
+  kLatencyP50,
+  kLatencyP99,
+  kLatencyMax,
+  kReordered,
+  kMessageMean,
+  kMessageP50,
+  kMessageP99,
+  kMessageMax,
+  // Only a run that finished has these.
+  kFinish,
+  kJobTime,
+  kAlgorithmBandwidth,
+  kBusBandwidth,
 };
-
-inline constexpr std::array kMetrics{
-    Metric{"goodput_gbps", "/goodput_gbps"},     Metric{"latency_mean_ns", "/latency_ns/mean"},
-    Metric{"latency_p50_ns", "/latency_ns/p50"}, Metric{"latency_p99_ns", "/latency_ns/p99"},
-    Metric{"latency_max_ns", "/latency_ns/max"}, Metric{"reordered", "/reordered"}};
 
 struct Estimate {
   std::optional<double> mean;    // none without a sample
   std::optional<double> margin;  // half the 95% confidence interval; it takes two samples
 };
 
-struct FlowSummary {
+// Of a flow or a job.
+struct TrafficSummary {
+  Estimate operator[](Metric metric) const {
+    const auto found = estimates.find(metric);
+    return found == estimates.end() ? Estimate{} : found->second;
+  }
+
   std::string name;
-  std::array<Estimate, kMetrics.size()> estimates;
+  bool is_job = false;
+  std::map<Metric, Estimate> estimates;
 };
 
 struct PointSummary {
-  unsigned runs = 0;    // with results
-  unsigned failed = 0;  // without, or with a failure such as a deadlock
-  std::vector<FlowSummary> flows;
-  std::set<std::string> findings;  // their kinds
-  std::string error;               // of the first run that failed
+  unsigned runs = 0;                    // with results
+  unsigned failed = 0;                  // without, or with a failure such as a deadlock
+  std::vector<TrafficSummary> traffic;  // the flows, then the jobs
+  std::set<std::string> findings;       // their kinds
+  std::string error;                    // of the first run that failed
 };
 
 // One summary for each of the plan's points, in order.

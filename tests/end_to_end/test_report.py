@@ -118,3 +118,39 @@ def test_a_live_fabric_merges_its_bins(verbena, up):
     rows = series(verbena)
     assert 100 <= len(rows) <= 200 and len({length_ns(row) for row in rows[:-1]}) == 1
     assert [float(row["goodput_gbps"]) for row in rows] == approx([30.7] * len(rows), rel=0.03)
+
+
+def test_a_job_has_its_result_its_time_line_and_its_message_times(verbena):
+    name = "</script><i>&amp;"
+    verbena.write("jobs.toml", f"""
+        [fabric]
+        topology = "star:hosts=8"
+        [job.{json.dumps(name)}]
+        hosts = "h[0-3]"
+        collective = "broadcast"
+        algorithm = "ring"
+        size = "256KiB"
+        repeat = 2
+        compute = "50us"
+        [job.cut]
+        hosts = "h[4-7]"
+        collective = "allreduce"
+        size = "1GiB"
+        [run]
+        duration = "1ms"
+        """)
+    verbena("run", "jobs.toml", "--out", "out")
+    job = json.loads((verbena.folder / "out" / "results.json").read_text())["jobs"][name]
+    seen = open_report(verbena)
+    assert seen["headings"][:3] == ["Findings", "Jobs", "Fabric"] and "Flows" not in seen["headings"]
+    rows = {row[0]: dict(zip(seen["jobs"][0], row)) for row in seen["jobs"][1:]}
+    assert rows[name]["Time"] == f"{job['time_ns'] / 1000:.3g} \u00b5s"
+    assert float(rows[name]["busbw, GB/s"]) == approx(job["busbw_gbps"] / 8, abs=0.01)
+    assert rows["cut"]["Time"] == "not finished after 1 ms"
+
+    done = seen["charts"][f"Time line of {name}"]["Done"]
+    assert len(done) == 4 and done[job["slowest_rank"]] == max(done) == approx(job["time_ns"])
+    assert seen["colours"][f"Time line of {name}"] > 10
+    assert seen["charts"][f"Completion time by message size in {name}"] == {
+        key: approx([size[key] for size in job["message_latency_ns"]])
+        for key in ("p50", "p99", "max")}

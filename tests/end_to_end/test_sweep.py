@@ -63,6 +63,38 @@ def test_every_combination_has_the_mean_and_interval_of_its_runs(verbena, scenar
         "margin": approx(float(rows[2]["goodput_gbps_ci95"]), abs=1e-6)}
 
 
+def test_jobs_and_finite_flows_have_their_times(verbena, scenario):
+    verbena.write(scenario, SCENARIO.replace("[run]", """
+        messages = 4
+        message = "16KiB"
+        [job."=sum"]
+        collective = "allreduce"
+        size = "64KiB"
+        [run]
+        warmup = 0"""))
+    said = verbena("sweep", scenario, "--vary", "run.duration=1ms,5us", "--seeds", 1).stdout
+    flow, job, cut_flow, cut_job = table(verbena)
+    assert [(row["flow"], row["job"]) for row in (flow, job)] == [("all", ""), ("", "'=sum")]
+    alone = json.loads(
+        (verbena.folder / f"sweep/runs/{job['point']}-1/results.json").read_text())
+    for column in ("time_ns", "algbw_gbps", "busbw_gbps"):
+        assert float(job[column]) == approx(alone["jobs"]["=sum"][column]) and cut_job[column] == ""
+    assert float(job["message_latency_max_ns"]) == approx(
+        max(size["max"] for size in alone["jobs"]["=sum"]["message_latency_ns"]))
+    for key, value in alone["flows"]["all"]["message_latency_ns"].items():
+        assert float(flow[f"message_latency_{key}_ns"]) == approx(value) and value > 0
+    assert float(flow["finish_ns"]) == approx(alone["flows"]["all"]["finish_ns"])
+    assert cut_flow["finish_ns"] == ""
+    assert f"{float(job['busbw_gbps']) / 8:.2f}" in said.split("busbw, GB/s")[1]
+
+    charts = open_page(verbena.folder / "sweep/sweep.html")["charts"]
+    for title, nanoseconds in (("Time of =sum", job["time_ns"]),
+                               ("Finish time of all", flow["finish_ns"]),
+                               ("p99 message latency of all", flow["message_latency_p99_ns"])):
+        assert charts[title][""][0] == {"x": "1ms", "y": approx(float(nanoseconds) / 1000),
+                                        "margin": 0}
+
+
 def test_failed_points_do_not_lose_the_rest(verbena, scenario, examples):
     verbena("sweep", examples / "credit-loop.toml", "--seeds", 1, "--vary",
             "sm.routing=min-hop,wrong,up-down", status=1)

@@ -17,6 +17,7 @@ const seen = {
   findings: texts(".finding span"),
   colours: Object.fromEntries(all("canvas").map((canvas) => [canvas.ariaLabel, colours(canvas)])),
   charts: charts(),
+  jobs: all("#jobs tr").map((row) => [...row.cells].map((cell) => cell.textContent)),
   buttons: texts("button"),
   injected: all("img, iframe, i").length,
   loaded: performance.getEntriesByType("resource").length,

@@ -46,6 +46,16 @@ function table(caption, headings, firstNumber, rows) {
 
 const axis = (text, options) => ({title: {display: true, text}, ...options});
 
+// At 1, 2 and 5 of each decade, or at 1 alone where there are many.
+function roundLogTicks(scale) {
+  const ticks = [];
+  for (let decade = 0.1; decade <= scale.max; decade *= 10) {
+    ticks.push(...(scale.max / scale.min > 1e3 ? [1] : [1, 2, 5]).map((step) => step * decade));
+  }
+  scale.ticks = ticks.filter((value) => value >= scale.min && value <= scale.max)
+      .map((value) => ({value}));
+}
+
 // `config` is Chart.js's.
 function addChart(parent, caption, config) {
   const canvas = element("canvas", {role: "img", ariaLabel: caption});

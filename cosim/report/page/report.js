@@ -80,16 +80,6 @@ function lineChart(caption, x, y, describe) {
   });
 }
 
-// At 1, 2 and 5 of each decade, or at 1 alone where there are many.
-function roundLogTicks(scale) {
-  const ticks = [];
-  for (let decade = 0.1; decade <= scale.max; decade *= 10) {
-    ticks.push(...(scale.max / scale.min > 1e3 ? [1] : [1, 2, 5]).map((step) => step * decade));
-  }
-  scale.ticks = ticks.filter((value) => value >= scale.min && value <= scale.max)
-      .map((value) => ({value}));
-}
-
 function flowCharts() {
   const ticks = {callback: readable, maxRotation: 0};
   const throughput = lineChart(
@@ -126,6 +116,10 @@ function flowCharts() {
 }
 
 function showFlows() {
+  if (data.flows.length === 0 && data.jobs.length > 0) {
+    byId("flows").remove();
+    return;
+  }
   if (data.flows.length === 0 || data.binEnds.length === 0) {
     byId("flows").append(data.flows.length === 0 ? "The scenario has no flows."
                                                  : "The run ended before its measured time.");
@@ -196,6 +190,7 @@ function showShares() {
 document.querySelector("h1").append(data.title);
 byId("run").append(element("pre", {}, data.summary));
 showFindings();
+showJobs();
 const drawFabric = showFabric();
 showFlows();
 showShares();

@@ -1,8 +1,15 @@
-// The page of a sweep: each flow's figures over the first key, a line for each choice of the others.
+// The page of a sweep: the figures of each job and flow over the first key, with a line for each
+// choice of the others.
 
-const MOST_FLOWS = 24;
+const MOST_NAMES = 24;
 const MOST_LINES = 24;
-const METRICS = [["goodput_gbps", "Goodput", "Gb/s"], ["latency_p99_ns", "p99 latency", "ns"]];
+// A column of sweep.csv, its title, and a unit with its size in that column's own.
+const JOB_METRICS = [["time_ns", "Time", "\u00b5s", 1e3],
+                     ["busbw_gbps", "Bus bandwidth", "GB/s", 8]];
+const FLOW_METRICS = [["goodput_gbps", "Goodput", "Gb/s", 1],
+                      ["latency_p99_ns", "p99 latency", "ns", 1],
+                      ["message_latency_p99_ns", "p99 message latency", "\u00b5s", 1e3],
+                      ["finish_ns", "Finish time", "\u00b5s", 1e3]];
 
 // Chart.js has no error bars.
 const whiskers = {
@@ -32,11 +39,12 @@ const settings = (row, from) =>
   data.keys.map((key, place) => `${key}=${row.values[place]}`).slice(from).join(" ");
 const firstValue = (row) => row.values[0] ?? "";
 
-function addSweepChart(parent, flow, rows, [column, title, unit]) {
+function addSweepChart(parent, name, rows, [column, title, unit, size]) {
   const lines = groupBy(rows.filter((row) => row[column]), (row) => settings(row, 1));
   const datasets = lines.slice(0, MOST_LINES).map(([label, points], line) => ({
     label,
-    data: points.map((row) => ({x: firstValue(row), y: row[column][0], margin: row[column][1]})),
+    data: points.map((row) =>
+      ({x: firstValue(row), y: row[column][0] / size, margin: row[column][1] / size})),
     borderColor: PALETTE[line % PALETTE.length],
     backgroundColor: PALETTE[line % PALETTE.length],
     borderDash: [[], [8, 4], [2, 3]][Math.floor(line / PALETTE.length)],
@@ -45,7 +53,7 @@ function addSweepChart(parent, flow, rows, [column, title, unit]) {
   const top = datasets.flatMap((set) => set.data).reduce(
       (most, {y, margin}) => Math.max(most, y + margin), 0);
   const cut = lines.length > MOST_LINES ? `, the first ${MOST_LINES} of ${lines.length} lines` : "";
-  addChart(parent, `${title} of ${flow}${cut}`, {
+  addChart(parent, `${title} of ${name}${cut}`, {
     type: "line",
     data: {labels: [...new Set(data.rows.map(firstValue))], datasets},
     plugins: [whiskers],
@@ -72,12 +80,20 @@ if (failures.length > 0) {
                                 failures.map(([point, [row]]) => [point, row.error])));
 }
 
-const flows = groupBy(data.rows.filter((row) => row.goodput_gbps), (row) => row.flow);
-for (const [flow, rows] of flows.slice(0, MOST_FLOWS)) {
-  const charts = element("div", {className: "columns"});
-  byId("flows").append(element("h2", {}, flow), charts);
-  METRICS.forEach((metric) => addSweepChart(charts, flow, rows, metric));
+// `kind` is "job" or "flow". A figure that no point has gets no chart.
+function showTraffic(kind, rows, metrics) {
+  const named = groupBy(rows, (row) => row[kind]);
+  for (const [name, own] of named.slice(0, MOST_NAMES)) {
+    const charts = element("div", {className: "columns"});
+    const shown = metrics.filter(([column]) => own.some((row) => row[column]));
+    byId(`${kind}s`).append(element("h2", {}, name),
+                            shown.length > 0 ? charts : note("At no point did every run finish."));
+    shown.forEach((metric) => addSweepChart(charts, name, own, metric));
+  }
+  if (named.length > MOST_NAMES) {
+    byId(`${kind}s`).append(note(`sweep.csv has all ${named.length} ${kind}s.`));
+  }
 }
-if (flows.length > MOST_FLOWS) {
-  byId("flows").append(note(`sweep.csv has all ${flows.length} flows.`));
-}
+
+showTraffic("job", data.rows.filter((row) => "job" in row), JOB_METRICS);
+showTraffic("flow", data.rows.filter((row) => row.goodput_gbps), FLOW_METRICS);
