@@ -61,10 +61,25 @@ bool starts_like_a_number(std::string_view cell) {
          (cell.size() > 1 && text::contains("+-.", cell.substr(0, 1)) && text::is_digit(cell[1]));
 }
 
+// A title, the columns' names, or the mean on a line of its own.
+bool is_heading(std::string_view line, const std::vector<std::string>& cells) {
+  if (starts_like_a_number(cells[0])) {
+    return cells.size() == 1 && line.find_first_of(",;") == std::string_view::npos;
+  }
+  return cells.size() != 2 || !starts_like_a_number(cells[1]);
+}
+
 double cdf_size(std::string_view cell, const Origin& origin) {
   const std::optional<double> bytes = parse_bytes(cell);
   if (!bytes || *bytes < 0 || *bytes > kLargestCdfSize) {
     throw InputError(origin, text::quote(cell) + " is not a size from 0 to 2GiB, such as 1500");
+  }
+  if (cell.size() > 4 && cell[cell.size() - 4] == '.' &&
+      std::ranges::all_of(cell.substr(cell.size() - 3), text::is_digit)) {
+    throw InputError(
+        origin,
+        text::quote(cell) +
+            " may have a decimal point or a thousands separator; write whole bytes without either");
   }
   return *bytes;
 }
@@ -114,12 +129,7 @@ traffic::SizeDistribution read_size_cdf(const TextFile& file) {
   Origin origin{file.name()};
   for (const TextFile::Line& line : file.lines()) {
     const std::vector<std::string> cells = cdf_cells(line.text);
-    // Before the points there may be a title, the columns' names, or the mean on a line of its own.
-    const bool is_heading =
-        points.empty() && !cells.empty() &&
-        (cells.size() == 1 || (!starts_like_a_number(cells[0]) &&
-                               (cells.size() > 2 || !starts_like_a_number(cells[1]))));
-    if (cells.empty() || is_heading) {
+    if (cells.empty() || (points.empty() && is_heading(line.text, cells))) {
       continue;
     }
     origin = file.origin(line);

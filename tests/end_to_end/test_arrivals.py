@@ -69,6 +69,7 @@ def test_forms_of_one_distribution(verbena, text):
     ("10 0.7\n20 0.3\n", "sizes:2: probabilities are cumulative"),
     ("20 0.5\n10 1\n", "sizes:2: sizes must not fall"), ("6 1 0.15\n13 1 1\n", "ns-2"),
     ("1,000 0.5\n2,000 1\n", "no grouping"), ("3GiB 1\n", "is not a size"),
+    ("1.000;0,5\n2.000;1\n", "thousands separator"), ("5,\n20,1\n", "only one value"),
     ("l0 0.5\n20 1\n", "sizes:1"), ("10 nan\n", "is not a probability")])
 def test_bad_distributions(verbena, text, message):
     verbena.write("sizes", text)
