@@ -20,7 +20,8 @@ def job_cost(rounds: int) -> bool:
             "flow.f.messages=574"]
     ratio = median(seconds_a_hop(*allreduce("ring", "9MiB")) / seconds_a_hop(*flow)
                    for _ in range(rounds))
-    return show("CPU time of a job's hop over a flow's", f"{ratio:.2f}", "at most 1.2", ratio <= 1.2)
+    return show("CPU time of a job's hop over a flow's", f"{ratio:.2f}", "at most 1.2",
+                ratio <= 1.2)
 
 
 def job_memory(_: int) -> bool:

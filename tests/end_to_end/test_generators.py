@@ -51,7 +51,8 @@ def test_full_load_does_not_deadlock_on_one_small_vl(verbena, topology, routing,
 
 
 def test_the_same_load_deadlocks_a_torus_on_shortest_paths(verbena):
-    results = verbena.run("torus:dims=6x5,hosts=2", *TRAFFIC, *TIGHT, "sm.routing=min-hop", status=1)
+    results = verbena.run("torus:dims=6x5,hosts=2", *TRAFFIC, *TIGHT, "sm.routing=min-hop",
+                          status=1)
     assert results["findings"][0]["kind"] == "deadlock"
 
 

@@ -64,8 +64,8 @@ def test_a_program_sees_the_time_of_its_posts(verbena):
 
 @pytest.mark.parametrize("link, profile, gbps", [
     ("4xDDR", "qdr", 15.45), ("4xQDR", "qdr", 30.7), ("4xFDR10", "qdr", 38.6),
-    ("4xFDR", "fdr", 52.4), ("4xEDR", "edr", 96.6), ("4xHDR", "hdr", 196.2), ("4xNDR", "ndr", 392.3),
-    ("4xXDR", "xdr", 2 * 392.3)])
+    ("4xFDR", "fdr", 52.4), ("4xEDR", "edr", 96.6), ("4xHDR", "hdr", 196.2),
+    ("4xNDR", "ndr", 392.3), ("4xXDR", "xdr", 2 * 392.3)])
 def test_auto_follows_the_link_and_fills_100_metres(verbena, link, profile, gbps):
     results = flow(verbena, f"fabric.link={link}", "fabric.cable_length=100m")
     assert results["run"]["hardware"] == [profile] and kinds(results) == []

@@ -28,7 +28,7 @@ def finding(results, kind):
 
 
 def textbook_ns(collective, algorithm, ranks, size):
-    """Latency plus bytes, as in Thakur, Rabenseifner and Gropp. The trees are double binary trees."""
+    """Latency plus bytes, as in Thakur, Rabenseifner and Gropp. Trees are double binary trees."""
     phases = 2 if collective == "allreduce" else 1
     steps = math.ceil(math.log2(ranks)) if algorithm in ("tree", "halving-doubling") else ranks - 1
     is_pipeline = algorithm == "tree" or collective in ("broadcast", "reduce")
@@ -56,7 +56,8 @@ def test_textbook_time_and_exact_bytes(verbena, collective, algorithm, ranks):
     assert job["time_ns"] == approx(textbook_ns(collective, algorithm, ranks, size), rel=0.03)
     assert job["bytes"] == (2 if collective == "allreduce" else 1) * (ranks - 1) * size
     assert job["algbw_gbps"] == approx(size * 8 / job["time_ns"])
-    factor = {"allreduce": 2 - 2 / ranks, "broadcast": 1, "reduce": 1}.get(collective, 1 - 1 / ranks)
+    factors = {"allreduce": 2 - 2 / ranks, "broadcast": 1, "reduce": 1}
+    factor = factors.get(collective, 1 - 1 / ranks)
     assert job["busbw_gbps"] == approx(job["algbw_gbps"] * factor)
     assert 0.95 * job["time_ns"] < job["bound_ns"] <= job["time_ns"]
     assert results["run"]["warmup_ns"] == 0
@@ -138,7 +139,8 @@ def test_jobs_and_flows_share_a_link_by_their_sls(verbena):
                   "qos_vlarb_low 0:64,1:64,2:128\nqos_sl2vl 0,1,2,0,0,0,0,0,0,0,0,0,0,0,0,0\n")
     send = {"collective": "broadcast", "hosts": "h[0-1]"}
     results = verbena.run("star:hosts=2", "sm.config=opensm.conf", "flow.f.from=h0", "flow.f.to=h1",
-                          *keys("a", **send, size="4MiB", sl=1), *keys("b", **send, size="8MiB", sl=2))
+                          *keys("a", **send, size="4MiB", sl=1),
+                          *keys("b", **send, size="8MiB", sl=2))
     assert list(results["flows"]) == ["f"]
     assert [results["flows"]["f"]["goodput_gbps"], results["jobs"]["a"]["algbw_gbps"],
             results["jobs"]["b"]["algbw_gbps"]] == approx([7.9, 7.9, 15.8], rel=0.03)
@@ -179,7 +181,8 @@ def test_the_summary(verbena):
     lines = verbena("run", "star:hosts=4", *sets).stdout.splitlines()
     [row] = [line.split() for line in lines if "ring allreduce" in line]
     algbw, algbw_bytes, busbw, busbw_bytes = map(float, row[-4:])
-    assert [algbw_bytes * 8, busbw, busbw_bytes * 8] == approx([algbw, 1.5 * algbw, busbw], rel=0.01)
+    assert [algbw_bytes * 8, busbw, busbw_bytes * 8] == approx([algbw, 1.5 * algbw, busbw],
+                                                               rel=0.01)
     assert any(line.startswith("  Slowest   rank") for line in lines)
     assert not any("no flows" in line for line in lines)
 
@@ -206,7 +209,8 @@ def test_a_job_outlasts_a_short_outage(verbena, manager):
 def test_a_job_that_cannot_finish_says_who_waits(verbena, settings, cause):
     verbena.write("starved.conf", "qos TRUE\nqos_vlarb_high 0:0\nqos_vlarb_low 0:64,1:0\n"
                   "qos_sl2vl 0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0\n")
-    results = verbena.run("star:hosts=6", *allreduce(hosts="h[0-3]"), *BACKGROUND, *settings, status=1)
+    results = verbena.run("star:hosts=6", *allreduce(hosts="h[0-3]"), *BACKGROUND, *settings,
+                          status=1)
     stall = finding(results, "job-stalled")
     assert cause in stall["text"] and stall["jobs"] == ["j"]
     assert "Rank 2 (h2) waits for a message from rank 1." in stall["text"]
@@ -227,7 +231,8 @@ def test_a_deadlock_ends_the_job_at_once(verbena):
 
 
 @pytest.mark.parametrize("settings, message", [
-    (keys(collective="alltoall", algorithm="tree", size=1), 'must be pairwise for alltoall, not "tree"'),
+    (keys(collective="alltoall", algorithm="tree", size=1),
+     'must be pairwise for alltoall, not "tree"'),
     (keys(collective="allreduce"), "needs a size"),
     (keys(size="1MiB"), "needs a collective"),
     (allreduce(size="0"), "from 1B to 1024GiB"),

@@ -142,7 +142,8 @@ def test_a_job_has_its_result_its_time_line_and_its_message_times(verbena):
     verbena("run", "jobs.toml", "--out", "out")
     job = json.loads((verbena.folder / "out" / "results.json").read_text())["jobs"][name]
     seen = open_report(verbena)
-    assert seen["headings"][:3] == ["Findings", "Jobs", "Fabric"] and "Flows" not in seen["headings"]
+    assert seen["headings"][:3] == ["Findings", "Jobs", "Fabric"]
+    assert "Flows" not in seen["headings"]
     rows = {row[0]: dict(zip(seen["jobs"][0], row)) for row in seen["jobs"][1:]}
     assert rows[name]["Time"] == f"{job['time_ns'] / 1000:.3g} \u00b5s"
     assert float(rows[name]["busbw, GB/s"]) == approx(job["busbw_gbps"] / 8, abs=0.01)
