@@ -19,8 +19,9 @@ def measure(hardware: Curves) -> Curves:
         with bench_for(ROOT / "build/bin/verbena", SOURCES[source]) as bench:
             model[source, tool] = bench.measure(tool, curve)
         errors = Target(source, tool, 0).errors(model[source, tool], curve).values()
+        median = statistics.median(abs(error) for error in errors)
         print(f"{source} {tool}: {len(errors)} sizes, error {min(errors):+.1%} to "
-              f"{max(errors):+.1%}, median {statistics.median(map(abs, errors)):.1%}", flush=True)
+              f"{max(errors):+.1%}, median {median:.1%}", flush=True)
     return model
 
 

@@ -118,7 +118,8 @@ def test_firmware_that_is_never_idle_comes_up_and_keeps_time(verbena, built, kin
     net = verbena.write("fabric.net", f'Switch 2 "{name}0"\n[1] "h0"[1]\n[2] "{name}1"[2]\n\n'
                                       f'Switch 2 "{name}1"\n[1] "h1"[1]\n\n'
                                       'Hca 1 "h0"\n\nHca 1 "h1"\n')
-    settings = [f"firmware.switch={built}/restless.{kind}", "flow.uniform.load=0.1"]
+    settings = [f"firmware.switch={built}/restless.{kind}", "flow.uniform.load=0.1",
+                "flow.uniform.arrivals=periodic"]
     results = verbena.run(net, *settings, "fault.r.kind=reset", f"fault.r.where={name}1",
                           "run.warmup=2ms", "run.duration=1ms")
     assert results["flows"]["uniform"]["goodput_gbps"] == pytest.approx(6.3, rel=0.05)
