@@ -12,6 +12,8 @@ void NodeFirmware::obey(MadDescriptor& command) {
   MadStatus status = MadStatus::kUnsupportedMethod;
   if (!ports_.exists(raw(command.port))) {
     status = MadStatus::kInvalidValue;
+  } else if (mad::kClass.get(command.mad) == MadClass::kPerformance) {
+    status = PerformanceAgent(hal_, ports_).handle(command.mad, command.port);
   } else if (request.is_set() || mad::kMethod.get(command.mad) == Method::kGet) {
     status = handle_command(request);
   }
@@ -21,6 +23,9 @@ void NodeFirmware::obey(MadDescriptor& command) {
 }
 
 MadStatus NodeFirmware::handle_command(const SmpRequest& request) {
+  if (request.attribute() == node_description::kId && request.is_set()) {
+    return set_description(request);
+  }
   return request.attribute() == driver_state::kId ? driver_state(request) : handle_smp(request);
 }
 
@@ -40,10 +45,21 @@ void NodeFirmware::set_driver_state(PortNumber port, bool wants_events, bool is_
   if (is_sm != settings.is_sm) {
     settings.is_sm = is_sm;
     ports_.note_change(port);
-    std::array<std::uint8_t, smp::kDataBytes> info{};
-    subnet_agent_.get_port_info(port, info);
-    traps_.capabilities_changed(port, info);
+    report_local_changes(port, false);
   }
+}
+
+// Only the host may do this. The subnet management agent refuses the same Set from a link.
+MadStatus NodeFirmware::set_description(const SmpRequest& request) {
+  hal_.write_bytes(regs::node::Description::kPlace.address(), request.data());
+  report_local_changes(ports_.end_port_of(request.arrival_port), true);
+  return MadStatus::kOk;
+}
+
+void NodeFirmware::report_local_changes(PortNumber port, bool of_description) {
+  std::array<std::uint8_t, smp::kDataBytes> info{};
+  subnet_agent_.get_port_info(port, info);
+  traps_.local_changes(port, info, of_description);
 }
 
 // A function reset leaves the links and what the subnet manager has set alone.

@@ -66,6 +66,8 @@ class NodeFirmware : public hal::Firmware {
   void obey(MadDescriptor& command);
   wire::MadStatus driver_state(const SmpRequest& request);
   void set_driver_state(PortNumber port, bool wants_events, bool is_sm);
+  wire::MadStatus set_description(const SmpRequest& request);
+  void report_local_changes(PortNumber port, bool of_description);
   void forget_driver();
   void send_port_events();
 

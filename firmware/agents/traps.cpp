@@ -26,12 +26,14 @@ void Traps::link_state_changed() {
   raise(kManagementPort, Trap::kLinkStateChanged, notice::kUrgent, details);
 }
 
-void Traps::capabilities_changed(PortNumber end_port, ConstBytes port_info) {
+void Traps::local_changes(PortNumber end_port, ConstBytes port_info, bool of_description) {
   using namespace notice::local_changes;
   Notice details{};
   kLid.set(details, lid_of(end_port));
   kCapabilityMask.set(details, port_info::kCapabilityMask.get(port_info));
   kCapabilityMask2.set(details, port_info::kCapabilityMask2.get(port_info));
+  kHasOtherChanges.set(details, of_description);
+  kDescriptionChanged.set(details, of_description);
   raise(end_port, Trap::kLocalChanges, notice::kInformational, details);
 }
 

@@ -15,7 +15,8 @@ class Traps {
       : hal_(hal), mailbox_(mailbox), ports_(ports) {}
 
   void link_state_changed();
-  void capabilities_changed(PortNumber end_port, wire::ConstBytes port_info);
+  // The port's capabilities have changed, or the node's description has.
+  void local_changes(PortNumber end_port, wire::ConstBytes port_info, bool of_description);
   void bad_m_key(const MadDescriptor& smp);
   // Takes the packet's details from hardware.
   void bad_pkey();

@@ -50,7 +50,8 @@ void CommandQueue::write_wide(std::uint64_t value) {
 wire::MadStatus CommandQueue::handle(wire::Mad& mad) {
   const bool done =
       dispatch<CreateQp, ModifyQp, QueryQp, CreateCq, CreateSrq, ModifySrq, QuerySrq, CreateRegion,
-               CreateAddress, Destroy, SetMembership, EnableLightContexts, JoinLightGroup>(mad);
+               CreateAddress, Destroy, SetMembership, EnableLightContexts, JoinLightGroup,
+               CreateWindow, ModifyRegion, MoveRing>(mad);
   return done ? wire::MadStatus::kOk : wire::MadStatus::kInvalidValue;
 }
 
@@ -125,7 +126,9 @@ bool CommandQueue::obey(QuerySrq& request) {
   return done;
 }
 
-bool CommandQueue::obey(const CreateRegion& request) {
+// False if the region is invalid.
+template <class Region>
+bool CommandQueue::write_region(const Region& request) {
   const bool peer_writes =
       (request.access & (raw(Access::kRemoteWrite) | raw(Access::kRemoteAtomic))) != 0;
   const std::uint64_t last = request.length - 1;
@@ -138,7 +141,30 @@ bool CommandQueue::obey(const CreateRegion& request) {
   write_wide<StartLow, StartHigh>(request.start);
   write_wide<LengthLow, LengthHigh>(request.length);
   write_wide<IovaLow, IovaHigh>(request.iova);
-  return run(Operation::kCreate, ContextKind::kRegion);
+  return true;
+}
+
+bool CommandQueue::obey(const CreateRegion& request) {
+  return write_region(request) && run(Operation::kCreate, ContextKind::kRegion);
+}
+
+bool CommandQueue::obey(const ModifyRegion& request) {
+  return write_region(request) && run(Operation::kStore, ContextKind::kRegion);
+}
+
+bool CommandQueue::obey(const CreateWindow& request) {
+  hal_.write(Domain{raw(request.domain)});
+  hal_.write(WindowSetup{raw(request.type)});
+  return (request.type == WindowType::kType1 || request.type == WindowType::kType2) &&
+         run(Operation::kCreate, ContextKind::kWindow);
+}
+
+bool CommandQueue::obey(const MoveRing& request) {
+  const bool is_cq = request.kind == ContextKind::kCq;
+  write_ring(request.ring);
+  return (is_cq || request.kind == ContextKind::kSrq) &&
+         is_valid_ring(request.ring, is_cq ? kLog2MostCompletions : kLog2MostRequests) &&
+         run(Operation::kMove, request.kind);
 }
 
 bool CommandQueue::obey(const CreateAddress& request) {

@@ -32,8 +32,13 @@ class CommandQueue {
   bool obey(const command::SetMembership& request);
   bool obey(const command::EnableLightContexts& request);
   bool obey(const command::JoinLightGroup& request);
+  bool obey(const command::CreateWindow& request);
+  bool obey(const command::ModifyRegion& request);
+  bool obey(const command::MoveRing& request);
 
   bool is_valid(const QpContext& context) const;
+  template <class Region>
+  bool write_region(const Region& request);
   bool run(Operation operation, ContextKind kind);
   bool load_qp(QpContext& context);
   QpType loaded_type();

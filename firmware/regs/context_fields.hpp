@@ -6,7 +6,7 @@
 // How values that span several registers lie in the block of contexts.
 namespace verbena::regs::contexts {
 
-enum class Operation : std::uint8_t { kCreate, kDestroy, kLoad, kStore, kAttach, kDetach };
+enum class Operation : std::uint8_t { kCreate, kDestroy, kLoad, kStore, kAttach, kDetach, kMove };
 
 template <class Low, class High>
 constexpr std::uint64_t join(Low low, High high) {

@@ -66,7 +66,10 @@ enum class Operation : std::uint8_t {
   kAcknowledge,
   kAtomicAcknowledge,
   kCompareAndSwap,
-  kFetchAndAdd
+  kFetchAndAdd,
+  kSendLastInvalidate = 0x16,
+  kSendOnlyInvalidate,
+  kAtomicWrite = 0x1D
 };
 
 // Any service with any of its operations; these are the ones that code names.
@@ -95,11 +98,16 @@ constexpr bool is_one_of(Opcode opcode) {
   return (((1U << raw(Members)) | ...) >> raw(operation_of(opcode)) & 1U) != 0;
 }
 
+// Its IETH names a key for the responder to invalidate.
+constexpr bool has_ieth(Opcode opcode) {
+  return is_one_of<Operation::kSendLastInvalidate, Operation::kSendOnlyInvalidate>(opcode);
+}
 constexpr bool is_send(Opcode opcode) {
-  return operation_of(opcode) <= Operation::kSendOnlyImmediate;
+  return operation_of(opcode) <= Operation::kSendOnlyImmediate || has_ieth(opcode);
 }
 constexpr bool is_write(Opcode opcode) {
-  return !is_send(opcode) && operation_of(opcode) <= Operation::kWriteOnlyImmediate;
+  return operation_of(opcode) >= Operation::kWriteFirst &&
+         operation_of(opcode) <= Operation::kWriteOnlyImmediate;
 }
 constexpr bool is_atomic(Opcode opcode) {
   return is_one_of<Operation::kCompareAndSwap, Operation::kFetchAndAdd>(opcode);
@@ -115,7 +123,7 @@ constexpr bool is_acknowledgement(Opcode opcode) {
 constexpr bool starts_message(Opcode opcode) {
   using enum Operation;
   return !is_one_of<kSendMiddle, kSendLast, kSendLastImmediate, kWriteMiddle, kWriteLast,
-                    kWriteLastImmediate>(opcode);
+                    kWriteLastImmediate, kSendLastInvalidate>(opcode);
 }
 constexpr bool ends_message(Opcode opcode) {
   using enum Operation;
@@ -123,7 +131,8 @@ constexpr bool ends_message(Opcode opcode) {
 }
 constexpr bool has_reth(Opcode opcode) {
   using enum Operation;
-  return is_one_of<kWriteFirst, kWriteOnly, kWriteOnlyImmediate, kReadRequest>(opcode);
+  return is_one_of<kWriteFirst, kWriteOnly, kWriteOnlyImmediate, kReadRequest, kAtomicWrite>(
+      opcode);
 }
 constexpr bool has_aeth(Opcode opcode) {
   return is_response(opcode) && operation_of(opcode) != Operation::kReadResponseMiddle;
@@ -196,6 +205,7 @@ inline constexpr unsigned kBytes = 8;
 inline constexpr Field<std::uint64_t> kOriginal{0, 64};
 }  // namespace atomic_ack_eth
 
+// Immediate data. An IETH has the same layout, and its value is a key.
 namespace immdt {
 inline constexpr unsigned kBytes = 4;
 inline constexpr Field<> kValue{0, 32};
@@ -207,7 +217,7 @@ constexpr std::uint32_t extended_header_bytes(Opcode opcode) {
          (has_reth(opcode) ? reth::kBytes : 0) + (is_atomic(opcode) ? atomic_eth::kBytes : 0) +
          (has_aeth(opcode) ? aeth::kBytes : 0) +
          (operation_of(opcode) == Operation::kAtomicAcknowledge ? atomic_ack_eth::kBytes : 0) +
-         (has_immediate(opcode) ? immdt::kBytes : 0);
+         (has_immediate(opcode) || has_ieth(opcode) ? immdt::kBytes : 0);
 }
 
 // The size of a packet of a plain send, from LRH to VCRC.

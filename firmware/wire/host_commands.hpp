@@ -4,7 +4,8 @@
 
 // The channel between a host's driver and its own chip's firmware. What crosses it has the layout
 // of a LID-routed SMP, is about the port that it is posted to, and never reaches a link. A command
-// is a Get or Set of any SMP attribute, for which no M_Key is asked, or of those below.
+// is a Get or Set of any SMP attribute, for which no M_Key is asked, or of those below. It may also
+// set NodeDescription, or be a MAD of the performance class.
 namespace verbena::wire {
 
 // Set only. It is forgotten in a reset.

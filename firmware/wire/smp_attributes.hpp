@@ -39,7 +39,9 @@ inline constexpr Field<Lid> kSwitch{80, 16};
 
 namespace local_changes {
 inline constexpr Field<Lid> kLid{96, 16};
+inline constexpr Field<bool> kHasOtherChanges{127, 1};
 inline constexpr Field<> kCapabilityMask{128, 32};
+inline constexpr Field<bool> kDescriptionChanged{175, 1};
 inline constexpr Field<> kCapabilityMask2{176, 16};
 }  // namespace local_changes
 

@@ -20,8 +20,24 @@ enum class WorkOpcode : std::uint8_t {
   kSendWithImmediate,
   kRead,
   kCompareAndSwap,
-  kFetchAndAdd
+  kFetchAndAdd,
+  kLocalInvalidate,
+  kBindWindow,
+  kSendWithInvalidate,
+  kAtomicWrite = 15
 };
+
+constexpr bool is_atomic(WorkOpcode opcode) {
+  return opcode == WorkOpcode::kCompareAndSwap || opcode == WorkOpcode::kFetchAndAdd;
+}
+// These end with a response of their own, and count against the limit on outstanding reads.
+constexpr bool has_own_response(WorkOpcode opcode) {
+  return opcode == WorkOpcode::kRead || is_atomic(opcode) || opcode == WorkOpcode::kAtomicWrite;
+}
+// The NIC carries these out by itself, and sends no packet.
+constexpr bool is_local(WorkOpcode opcode) {
+  return opcode == WorkOpcode::kLocalInvalidate || opcode == WorkOpcode::kBindWindow;
+}
 
 enum class WorkStatus : std::uint8_t {
   kSuccess = 0,
@@ -29,6 +45,7 @@ enum class WorkStatus : std::uint8_t {
   kLocalQpOperation = 2,
   kLocalProtection = 4,
   kFlushed = 5,
+  kWindowBind = 6,
   kBadResponse = 7,
   kLocalAccess = 8,
   kRemoteInvalidRequest = 9,
@@ -61,8 +78,13 @@ enum class Access : std::uint8_t {
   kLocalWrite = 1,
   kRemoteWrite = 2,
   kRemoteRead = 4,
-  kRemoteAtomic = 8
+  kRemoteAtomic = 8,
+  kBindWindow = 16,  // of a region
+  kZeroBased = 32    // of a window: peers name its first byte as 0
 };
+
+// A window of type 1 serves its whole domain, and one of type 2 the QP that bound it.
+enum class WindowType : std::uint8_t { kType1 = 1, kType2 = 2 };
 
 enum class MemoryKey : std::uint32_t {};
 

@@ -11,7 +11,7 @@ namespace verbena {
 
 // The driver chooses all numbers. A QP's is its QPN, and a region's is its key.
 enum class ContextNumber : std::uint32_t {};
-enum class ContextKind : std::uint8_t { kQp, kSrq, kCq, kRegion, kAddress, kLightRange };
+enum class ContextKind : std::uint8_t { kQp, kSrq, kCq, kRegion, kAddress, kLightRange, kWindow };
 enum class AddressSpace : std::uint32_t {};
 enum class ProtectionDomain : std::uint32_t {};
 
@@ -159,8 +159,33 @@ struct JoinLightGroup {
   Lid mlid{};
 };
 
+struct CreateWindow {
+  static constexpr wire::AttributeId kId{0xFF1D};
+  ContextNumber number{};  // its first key
+  ProtectionDomain domain{};
+  WindowType type{};
+};
+
+struct ModifyRegion {
+  static constexpr wire::AttributeId kId{0xFF1E};
+  ContextNumber number{};
+  AddressSpace space{};
+  ProtectionDomain domain{};
+  std::uint8_t access = 0;
+  std::uint64_t start = 0;
+  std::uint64_t length = 0;
+  std::uint64_t iova = 0;
+};
+
+struct MoveRing {
+  static constexpr wire::AttributeId kId{0xFF1F};
+  ContextNumber number{};
+  ContextKind kind{};  // a CQ or an SRQ
+  RingPlace ring;
+};
+
 constexpr bool is_command(wire::AttributeId id) {
-  return id >= CreateQp::kId && id <= JoinLightGroup::kId;
+  return id >= CreateQp::kId && id <= MoveRing::kId;
 }
 
 }  // namespace command

@@ -39,6 +39,7 @@ Chip::Chip(const sc_core::sc_module_name& name, sim::Context& context, const Str
   registers_.system_guid = {straps.system_guid};
   std::copy_n(straps.description.begin(), std::min(straps.description.size(), description_.size()),
               description_.begin());
+  strapped_description_ = description_;
 }
 
 Chip::~Chip() = default;
@@ -56,6 +57,7 @@ void Chip::reset() {
   }
   registers_.interrupt_enable = {};
   registers_.bad_pkey = {};
+  description_ = strapped_description_;
   link_events_ = {};
   identity_events_ = {};
   outgoing_.lose([](const MadDescriptor& /*descriptor*/) { return true; });
@@ -161,6 +163,10 @@ void Chip::write(BadPkeyClear /*command*/) {
 
 void Chip::write(FunctionResetDone /*command*/) {
   host_interface().finish_reset();
+}
+
+void Chip::write(Description /*tag*/, std::uint32_t offset, wire::ConstBytes data) {
+  std::ranges::copy(data, &description_[offset]);
 }
 
 void Chip::read(Description /*tag*/, std::uint32_t offset, wire::Bytes data) const {

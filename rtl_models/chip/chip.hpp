@@ -87,6 +87,7 @@ class Chip : public sc_core::sc_module,
   void write(regs::node::BadPkeyClear);
   void write(regs::node::FunctionResetDone);
   void read(regs::node::Description, std::uint32_t offset, wire::Bytes data) const;
+  void write(regs::node::Description, std::uint32_t offset, wire::ConstBytes data);
 
  protected:
   Chip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
@@ -153,6 +154,7 @@ class Chip : public sc_core::sc_module,
   std::array<std::uint32_t, regs::node::LinkEvents::kCount> link_events_{};
   regs::node::IdentityEvents identity_events_;
   std::array<std::uint8_t, regs::node::Description::kPlace.size> description_{};
+  decltype(description_) strapped_description_{};
   MadDelayLine outgoing_;
   std::unique_ptr<HostInterface> host_interface_;
 };

@@ -7,7 +7,8 @@ verbena_layer(nic
           congestion/source_meters.cpp
           host_bus/host_queues.cpp
           host_bus/posted_writes.cpp
-          host_bus/regions.cpp
+          host_bus/memory_keys.cpp
+          host_bus/protected_memory.cpp
           host_bus/rings.cpp
           host_bus/work_formats.cpp
           host_bus/work_queues.cpp host_bus/write_burst.cpp

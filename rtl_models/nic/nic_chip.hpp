@@ -44,6 +44,10 @@ class NicChip final : public Chip {
   QueuePairs& queue_pairs();
   HostQueues& host_queues();
   offload::Card& card();
+  // Null until firmware has made a context.
+  const HostQueues* host_queues_in_use() const { return host_queues_.get(); }
+  // The payload that programs' InfiniBand QPs have sent to other ports, repeats included.
+  std::uint64_t programs_bytes_sent() const { return resources_.programs_bytes_sent; }
   // Null until card() has been called.
   const offload::Card* card_in_use() const { return card_.get(); }
   // Null until firmware has set congestion control up.

@@ -28,7 +28,8 @@ struct NicResources {
   pcie::HostBus& bus;
   TransportStraps straps;
   PortInputs inputs;
-  RateLimiter* rate_limiter = nullptr;  // until firmware first uses congestion control
+  RateLimiter* rate_limiter = nullptr;    // until firmware first uses congestion control
+  std::uint64_t programs_bytes_sent = 0;  // see NicChip
 };
 
 }  // namespace verbena::chip

@@ -64,7 +64,7 @@ struct alignas(64) PacketCore {
   Qpn source_qp{};  // only a datagram has it on the wire
   std::uint32_t qkey = 0;
   std::uint32_t psn = 0;
-  std::uint32_t immediate_or_msn = 0;  // no packet has both an ImmDt and an AETH
+  std::uint32_t immediate_or_msn = 0;  // a packet has at most one of ImmDt, IETH and AETH
   std::uint16_t payload_bytes = 0;
   wire::Opcode opcode = wire::Opcode::kUdSendOnly;
   wire::Syndrome syndrome{};

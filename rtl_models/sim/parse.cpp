@@ -41,7 +41,7 @@ void get_extended_headers(ConstBytes& rest, Packet& packet) {
   if (operation_of(packet.opcode) == Operation::kAtomicAcknowledge) {
     packet.atomic_data = atomic_ack_eth::kOriginal.get(next_header(rest, atomic_ack_eth::kBytes));
   }
-  if (has_immediate(packet.opcode)) {
+  if (has_immediate(packet.opcode) || has_ieth(packet.opcode)) {
     packet.immediate_or_msn = immdt::kValue.get(next_header(rest, immdt::kBytes));
   }
 }

@@ -61,7 +61,7 @@ void put_extended_headers(Bytes& rest, const Packet& packet) {
   if (operation_of(packet.opcode) == Operation::kAtomicAcknowledge) {
     atomic_ack_eth::kOriginal.set(take(rest, atomic_ack_eth::kBytes), packet.atomic_data);
   }
-  if (has_immediate(packet.opcode)) {
+  if (has_immediate(packet.opcode) || has_ieth(packet.opcode)) {
     immdt::kValue.set(take(rest, immdt::kBytes), packet.immediate_or_msn);
   }
 }

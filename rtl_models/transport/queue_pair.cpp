@@ -88,8 +88,8 @@ void QueuePair::attend() {
   }
   if (context_.state == QpState::kError) {
     responder().flush();
-    if (std::exchange(owes_last_work_, false) && host_->shares_receive_queue()) {
-      host_->raise(AsyncEvent::kLastWorkReached);
+    if (std::exchange(owes_last_work_, false)) {
+      host_->error_flushed();
     }
   }
   if (context_.state == QpState::kSqd && requester_.idle() && std::exchange(owes_drained_, false)) {

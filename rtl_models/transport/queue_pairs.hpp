@@ -26,7 +26,7 @@ struct SendWork {
   std::uint32_t length = 0;
   std::uint32_t immediate = 0;  // as a number
   std::uint64_t remote_address = 0;
-  MemoryKey remote_key{};
+  MemoryKey remote_key{};  // or the key of the window to bind or to invalidate
   std::uint64_t compare_or_add = 0;
   std::uint64_t swap = 0;
   // When the request and its first data can have crossed the host's bus.
@@ -38,7 +38,7 @@ struct SendWork {
   std::uint32_t remote_qkey = 0;
 
   std::vector<Segment> segments;
-  std::vector<std::uint8_t> inline_data;  // in place of segments
+  std::vector<std::uint8_t> inline_data;  // in place of segments; for a bind, its operands
 };
 
 struct ReceiveWork {
@@ -53,6 +53,7 @@ struct Reception {
   bool by_write = false;    // an RDMA write with an immediate used it up
   std::uint32_t bytes = 0;  // for UD, with the 40 of a GRH
   std::optional<std::uint32_t> immediate;
+  std::optional<MemoryKey> invalidated;
   bool solicited = false;
   bool has_grh = false;
   Qpn source_qp{};
@@ -96,7 +97,18 @@ class QueuePairHost {
     return permits(range, access) ? KeyCheck::kPassed : KeyCheck::kUnknown;
   }
 
+  // Carries out a request that sends no packet.
+  virtual WorkStatus run_local(const SendWork& /*work*/) { return WorkStatus::kLocalQpOperation; }
+  // For a send with invalidate. False if the key is no window's that this QP may unbind.
+  virtual bool invalidate(MemoryKey /*key*/) { return false; }
+
   virtual void raise(AsyncEvent event) = 0;
+  // The QP has entered its error state, and has flushed the work that was posted until now.
+  virtual void error_flushed() {
+    if (shares_receive_queue()) {
+      raise(AsyncEvent::kLastWorkReached);
+    }
+  }
 
  protected:
   ~QueuePairHost() = default;

@@ -21,6 +21,9 @@ bool is_write(WorkOpcode opcode) {
 // Writes have the same six operations as sends, in the same order.
 Operation operation_for(WorkOpcode opcode, bool first, bool last) {
   using enum Operation;
+  if (last && opcode == WorkOpcode::kSendWithInvalidate) {
+    return first ? kSendOnlyInvalidate : kSendLastInvalidate;
+  }
   unsigned code = raw(first ? kSendFirst : kSendMiddle);
   if (last) {
     const bool immediate =
@@ -28,6 +31,19 @@ Operation operation_for(WorkOpcode opcode, bool first, bool last) {
     code = raw(first ? kSendOnly : kSendLast) + (immediate ? 1U : 0U);
   }
   return static_cast<Operation>(code + (is_write(opcode) ? raw(kWriteFirst) : 0U));
+}
+
+Operation operation_with_response(WorkOpcode opcode) {
+  switch (opcode) {
+    case WorkOpcode::kCompareAndSwap:
+      return Operation::kCompareAndSwap;
+    case WorkOpcode::kFetchAndAdd:
+      return Operation::kFetchAndAdd;
+    case WorkOpcode::kAtomicWrite:
+      return Operation::kAtomicWrite;
+    default:
+      return Operation::kReadRequest;
+  }
 }
 
 }  // namespace
@@ -81,7 +97,9 @@ bool Requester::fetch() {
   }
   work->defect = defect_of(*work);
   const Psn first = unused_;
-  unused_ += qp_.type() == QpType::kUd ? 1 : packets_for(work->length, qp_.mtu());
+  if (!is_local(work->opcode)) {
+    unused_ += qp_.type() == QpType::kUd ? 1 : packets_for(work->length, qp_.mtu());
+  }
   work_.push_back({first, unused_, std::move(*work)});
   return true;
 }
@@ -91,19 +109,21 @@ WorkStatus Requester::defect_of(const SendWork& work) const {
     return work.defect;
   }
   const bool datagram = qp_.type() == QpType::kUd;
-  if ((work.opcode >= WorkOpcode::kRead && qp_.type() != QpType::kRc) ||
+  const bool fetches = has_own_response(work.opcode);
+  if ((fetches && (qp_.type() != QpType::kRc || qp_.context().max_reads_out == 0)) ||
       (datagram && is_write(work.opcode))) {
     return WorkStatus::kLocalQpOperation;
   }
   const std::uint32_t limit =
       datagram ? bytes_of(qp_.port().registers().link_control.mtu) : kMaxMessageBytes;
-  const bool fits =
-      work.opcode > WorkOpcode::kRead ? work.length == sizeof(std::uint64_t) : work.length <= limit;
+  const bool fits = fetches && work.opcode != WorkOpcode::kRead
+                        ? work.length == sizeof(std::uint64_t)
+                        : work.length <= limit;
   return fits ? WorkStatus::kSuccess : WorkStatus::kLocalLength;
 }
 
 bool Requester::must_wait(const Request& request) const {
-  const unsigned limit = std::max<unsigned>(qp_.context().max_reads_out, 1);
+  const unsigned limit = qp_.context().max_reads_out;
   return (request.work.fence && fetches_out_ > 0) || (request.fetches() && fetches_out_ >= limit) ||
          request.end - unacknowledged_ > kPsnWindow;
 }
@@ -128,6 +148,10 @@ Packet* Requester::next_packet() {
     if (must_wait(request)) {
       return nullptr;
     }
+    if (is_local(request.work.opcode)) [[unlikely]] {
+      run_local();
+      return nullptr;
+    }
     if (Packet* packet =
             request.fetches() ? &ask(request, {next_, request.end}) : cut_packet(request, next_)) {
       sent(*packet, request);
@@ -140,6 +164,20 @@ Packet* Requester::next_packet() {
     fail(request.work.defect);
   }
   return nullptr;
+}
+
+// A local request waits until all before it are complete, as they may have to be sent again.
+void Requester::run_local() {
+  if (cursor_ > 0) {
+    return;
+  }
+  if (const WorkStatus status = qp_.host().run_local(work_.front().work);
+      status != WorkStatus::kSuccess) {
+    return fail(status);
+  }
+  qp_.host().send_done(work_.front().work, WorkStatus::kSuccess);
+  work_.pop_front();
+  qp_.wake_at(qp_.calendar().now() + sim::kCycle);
 }
 
 Packet* Requester::cut_packet(const Request& request, Psn psn) {
@@ -173,7 +211,7 @@ Packet* Requester::cut_packet(const Request& request, Psn psn) {
     packet.rkey = raw(work.remote_key);
     packet.dma_length = work.length;
   }
-  packet.immediate_or_msn = work.immediate;
+  packet.immediate_or_msn = wire::has_ieth(packet.opcode) ? raw(work.remote_key) : work.immediate;
   packet.offered_at = sim::TimeLabel(work.offered_at);
   packet.solicited = last && work.solicited && work.opcode != WorkOpcode::kWrite;
   const bool reliable = qp_.type() == QpType::kRc;
@@ -206,9 +244,8 @@ bool Requester::asks_for_ack(const Request& request, Psn psn) {
 Packet& Requester::ask(const Request& request, PsnRange range) {
   const SendWork& work = request.work;
   const bool swaps = work.opcode == WorkOpcode::kCompareAndSwap;
-  const Operation atomic = swaps ? Operation::kCompareAndSwap : Operation::kFetchAndAdd;
-  Packet& packet = qp_.new_packet(request.is_read() ? Operation::kReadRequest : atomic,
-                                  wrap_psn(range.first), qp_.context().path);
+  Packet& packet = qp_.new_packet(operation_with_response(work.opcode), wrap_psn(range.first),
+                                  qp_.context().path);
   const auto offset = static_cast<std::uint32_t>((range.first - request.first) * qp_.mtu());
   packet.address = work.remote_address + offset;
   packet.rkey = raw(work.remote_key);
@@ -218,7 +255,11 @@ Packet& Requester::ask(const Request& request, PsnRange range) {
   packet.atomic_data = swaps ? work.swap : work.compare_or_add;
   packet.compare = swaps ? work.compare_or_add : 0;
   packet.ack_request = true;
-  packet.set_payload_size(0);
+  if (work.opcode == WorkOpcode::kAtomicWrite) {
+    packet.payload = std::make_shared<std::uint8_t[]>(work.length);
+    qp_.host().gather(work, 0, {packet.payload.get(), work.length});  // it is inline
+  }
+  packet.set_payload_size(packet.payload ? work.length : 0);
   return packet;
 }
 

@@ -54,7 +54,7 @@ class Requester {
 
     bool is_read() const { return work.opcode == WorkOpcode::kRead; }
     // Reads and atomics end with a response of their own, which no ACK can replace.
-    bool fetches() const { return work.opcode >= WorkOpcode::kRead; }
+    bool fetches() const { return has_own_response(work.opcode); }
   };
 
   // requester.cpp
@@ -65,6 +65,7 @@ class Requester {
   bool asks_for_ack(const Request& request, Psn psn);
   sim::Packet& ask(const Request& request, PsnRange range);
   void sent(sim::Packet& packet, const Request& request);
+  void run_local();
   void fail(WorkStatus status);
 
   // requester_recovery.cpp

@@ -125,8 +125,11 @@ bool Requester::take_response(const Packet& response, Psn psn) {
   const Request& request = work_.front();
   const auto offset = static_cast<std::uint32_t>((psn - request.first) * qp_.mtu());
   const bool atomic = wire::operation_of(response.opcode) == Operation::kAtomicAcknowledge;
-  if (!request.fetches() || atomic == request.is_read() ||
-      (!atomic && response.payload_bytes != std::min(qp_.mtu(), request.work.length - offset))) {
+  // An atomic write is answered as an empty read is.
+  const std::uint32_t bytes =
+      request.is_read() ? std::min(qp_.mtu(), request.work.length - offset) : 0;
+  if (!request.fetches() || atomic != is_atomic(request.work.opcode) ||
+      (!atomic && response.payload_bytes != bytes)) {
     fail(WorkStatus::kBadResponse);
     return false;
   }

@@ -177,7 +177,14 @@ Syndrome Responder::execute(const Packet& request) {
   if (!has_room_for_fetch()) {
     return Syndrome::kInvalidRequest;
   }
-  return wire::is_atomic(request.opcode) ? execute_atomic(request) : execute_read(request);
+  switch (wire::operation_of(request.opcode)) {
+    case Operation::kReadRequest:
+      return execute_read(request);
+    case Operation::kAtomicWrite:
+      return execute_atomic_write(request);
+    default:
+      return wire::is_atomic(request.opcode) ? execute_atomic(request) : Syndrome::kInvalidRequest;
+  }
 }
 
 bool Responder::claim_receive() {
@@ -211,6 +218,8 @@ void Responder::complete_receive(const Packet& request, WorkStatus status) {
                       .age = request.offered_at.age_at(qp_.calendar().now())};
   if (wire::has_immediate(request.opcode)) {
     reception.immediate = request.immediate_or_msn;
+  } else if (wire::has_ieth(request.opcode)) {
+    reception.invalidated = MemoryKey{request.immediate_or_msn};
   }
   qp_.host().receive_done(*receive_, reception);
   receive_.reset();
@@ -225,6 +234,11 @@ Syndrome Responder::execute_send(const Packet& request) {
     complete_receive(request, status);
     return status == WorkStatus::kLocalLength ? Syndrome::kInvalidRequest
                                               : Syndrome::kRemoteOperationError;
+  }
+  if (wire::has_ieth(request.opcode) &&
+      !qp_.host().invalidate(MemoryKey{request.immediate_or_msn})) {
+    complete_receive(request, WorkStatus::kRemoteInvalidRequest);
+    return Syndrome::kRemoteAccessError;
   }
   message_ = Message::kSend;
   if (wire::ends_message(request.opcode)) {
@@ -294,6 +308,31 @@ Syndrome Responder::execute_read(const Packet& request) {
   return outcome;
 }
 
+Responder::Response Responder::response_to_atomic_write(const Packet& request) const {
+  Response response = response_to_read(request);
+  response.range = {};
+  return response;
+}
+
+Syndrome Responder::execute_atomic_write(const Packet& request) {
+  constexpr std::uint32_t kBytes = sizeof(std::uint64_t);
+  const Segment range{request.address, kBytes, MemoryKey{request.rkey}};
+  if (range.address % kBytes != 0 || request.dma_length != kBytes ||
+      request.payload_bytes != kBytes) {
+    return Syndrome::kInvalidRequest;
+  }
+  if (const Syndrome outcome = check(range, Access::kRemoteWrite); outcome != Syndrome::kAck) {
+    return outcome;
+  }
+  if (!qp_.host().write(range.key, range.address, request.data(), Access::kRemoteWrite, true)) {
+    return Syndrome::kRemoteAccessError;
+  }
+  Response response = response_to_atomic_write(request);
+  ++response.msn;
+  respond(response);
+  return Syndrome::kAck;
+}
+
 // The operand is in the host's byte order.
 Syndrome Responder::execute_atomic(const Packet& request) {
   std::uint64_t value = 0;
@@ -318,7 +357,7 @@ Syndrome Responder::execute_atomic(const Packet& request) {
       !qp_.host().write(range.key, range.address, bytes, Access::kRemoteAtomic, true)) {
     return Syndrome::kRemoteAccessError;
   }
-  while (atomics_.size() >= fetch_limit()) {
+  while (atomics_.size() >= qp_.context().max_reads_in) {
     atomics_.pop_front();
   }
   atomics_.push_back({request.psn, original});

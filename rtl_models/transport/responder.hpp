@@ -75,6 +75,8 @@ class Responder {
   wire::Syndrome execute_read(const sim::Packet& request);
   Response response_to_read(const sim::Packet& request) const;
   wire::Syndrome execute_atomic(const sim::Packet& request);
+  wire::Syndrome execute_atomic_write(const sim::Packet& request);
+  Response response_to_atomic_write(const sim::Packet& request) const;
   wire::Syndrome check(const Segment& range, Access access) const;
   bool claim_receive();
   WorkStatus place(wire::ConstBytes data);
@@ -92,7 +94,6 @@ class Responder {
   void send_acknowledgement(const Response& response);
   bool coalesce(const Response& response);
   bool has_room_for_fetch();
-  unsigned fetch_limit() const;
 
   QueuePair& qp_;
   Sequence sequence_;

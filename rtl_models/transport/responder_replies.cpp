@@ -35,10 +35,6 @@ Operation read_response(bool first, bool last) {
 
 }  // namespace
 
-unsigned Responder::fetch_limit() const {
-  return std::max<unsigned>(qp_.context().max_reads_in, 1);
-}
-
 // A repeated response does not count, as the requester may have had the first after all.
 bool Responder::has_room_for_fetch() {
   unsigned pending = 0;
@@ -46,7 +42,7 @@ bool Responder::has_room_for_fetch() {
     pending +=
         responses_[i].kind != Response::Kind::kAcknowledge && !responses_[i].repeated ? 1 : 0;
   }
-  return pending < fetch_limit();
+  return pending < qp_.context().max_reads_in;
 }
 
 bool Responder::is_ack_due(const Packet& request) {
@@ -84,10 +80,12 @@ void Responder::repeat_fetch(const Packet& request) {
     discard_responses_from(request.psn);
     reads_in_order_ = kReadsInOrderAfterGoingBack;
   }
-  if (wire::operation_of(request.opcode) == Operation::kReadRequest) {
-    Response response = response_to_read(request);
+  const bool reads = wire::operation_of(request.opcode) == Operation::kReadRequest;
+  if (reads || wire::operation_of(request.opcode) == Operation::kAtomicWrite) {
+    Response response = reads ? response_to_read(request) : response_to_atomic_write(request);
     response.repeated = true;
-    if (const Syndrome outcome = check(response.range, Access::kRemoteRead);
+    if (const Syndrome outcome =
+            reads ? check(response.range, Access::kRemoteRead) : Syndrome::kAck;
         outcome != Syndrome::kAck) {
       return acknowledge(request.psn, outcome);
     }

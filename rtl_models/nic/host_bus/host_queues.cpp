@@ -130,14 +130,14 @@ void HostQueues::reset() {
   posted_writes_.land_all();
   srqs_.clear();
   cqs_.clear();
-  resources_.regions.clear();
+  resources_.keys = {};
   resources_.addresses.clear();
   registers_ = {};
 }
 
 std::size_t HostQueues::context_count() const {
-  return qps_.size() + srqs_.size() + cqs_.size() + resources_.regions.size() +
-         resources_.addresses.size();
+  return qps_.size() + srqs_.size() + cqs_.size() + resources_.keys.regions().size() +
+         resources_.keys.windows().size() + resources_.addresses.size();
 }
 
 bool HostQueues::read_registers(std::uint32_t offset, wire::Bytes data) const {
@@ -159,6 +159,11 @@ void HostQueues::write(Command command) {
     done = number != kNoContext && create(kind, number);
   } else if (operation == Operation::kDestroy) {
     done = destroy(kind, number);
+  } else if (operation == Operation::kMove) {
+    done = move_ring(kind, number);
+  } else if (kind == ContextKind::kRegion) {
+    done =
+        operation == Operation::kStore && resources_.keys.replace_region(number, staged_region());
   } else if (kind == ContextKind::kQp) {
     done = act_on_qp(operation, number);
   } else {
@@ -192,14 +197,32 @@ bool HostQueues::create(ContextKind kind, ContextNumber number) {
                           std::make_shared<CompletionQueue>(number, ring, in.event_queue.value))
                  .second;
     case ContextKind::kRegion:
-      return resources_.regions
-          .emplace(number,
-                   Region{window, domain, in.rights.mask, join(in.start_low, in.start_high),
-                          join(in.length_low, in.length_high), join(in.iova_low, in.iova_high)})
-          .second;
+      return resources_.keys.add_region(number, staged_region());
+    case ContextKind::kWindow:
+      return resources_.keys.add_window(number, domain, WindowType{in.window_setup.type});
     default:
       return false;
   }
+}
+
+Region HostQueues::staged_region() {
+  const Storage& in = registers_;
+  return {{posted_writes_, AddressSpace{in.space.value}},
+          ProtectionDomain{in.domain.value},
+          in.rights.mask,
+          join(in.start_low, in.start_high),
+          join(in.length_low, in.length_high),
+          join(in.iova_low, in.iova_high)};
+}
+
+bool HostQueues::move_ring(ContextKind kind, ContextNumber number) {
+  posted_writes_.land_all();  // completions that are on their way to the old ring
+  if (kind == ContextKind::kCq) {
+    const std::shared_ptr<CompletionQueue> cq = shared(cqs_, raw(number));
+    return cq && cq->move_to(ring_in(registers_));
+  }
+  const std::shared_ptr<ReceiveQueue> srq = shared(srqs_, raw(number));
+  return kind == ContextKind::kSrq && srq && srq->ring.move_to(ring_in(registers_));
 }
 
 bool HostQueues::create_qp(ContextNumber number, const DmaWindow& window) {
@@ -248,7 +271,9 @@ bool HostQueues::destroy(ContextKind kind, ContextNumber number) {
     case ContextKind::kCq:
       return cqs_.erase(number) != 0;
     case ContextKind::kRegion:
-      return resources_.regions.erase(number) != 0;
+      return resources_.keys.remove_region(number);
+    case ContextKind::kWindow:
+      return resources_.keys.remove_window(number);
     case ContextKind::kAddress:
       return resources_.addresses.erase(number) != 0;
     case ContextKind::kLightRange:

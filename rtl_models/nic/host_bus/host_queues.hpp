@@ -23,6 +23,16 @@ class HostQueues {
 
   void reset();
   std::size_t context_count() const;
+  // For a debugger.
+  const std::unordered_map<ContextNumber, WorkQueues>& qps() const { return qps_; }
+  QpContext context_of(ContextNumber qp) const { return transport_.context(Qpn{raw(qp)}); }
+  const std::unordered_map<ContextNumber, std::shared_ptr<CompletionQueue>>& cqs() const {
+    return cqs_;
+  }
+  const std::unordered_map<ContextNumber, std::shared_ptr<ReceiveQueue>>& srqs() const {
+    return srqs_;
+  }
+  const MemoryKeys& keys() const { return resources_.keys; }
 
   bool read_registers(std::uint32_t offset, wire::Bytes data) const;
   bool write_registers(std::uint32_t offset, wire::ConstBytes data);
@@ -38,6 +48,8 @@ class HostQueues {
 
   bool create(ContextKind kind, ContextNumber number);
   bool create_qp(ContextNumber number, const DmaWindow& window);
+  Region staged_region();
+  bool move_ring(ContextKind kind, ContextNumber number);
   bool create_workload_qp(ContextNumber number);
   void destroy_workload_qp(ContextNumber number, WorkloadQp& qp);
   bool act_on_light_range(Operation operation, ContextNumber first);

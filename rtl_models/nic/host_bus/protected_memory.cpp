@@ -1,4 +1,4 @@
-#include "verbena/rtl_models/nic/host_bus/regions.hpp"
+#include "verbena/rtl_models/nic/host_bus/protected_memory.hpp"
 
 #include <algorithm>
 
@@ -30,32 +30,12 @@ bool all_pieces(std::span<const Segment> segments, std::uint32_t offset, Data da
 
 }  // namespace
 
-KeyCheck ProtectedMemory::check(const Region& region, const Segment& range, Access access) const {
-  if (region.domain != domain_) {
-    return KeyCheck::kOtherDomain;
-  }
-  if ((region.access & raw(access)) != raw(access)) {
-    return KeyCheck::kNotAllowed;
-  }
-  const bool inside = range.address >= region.iova && range.length <= region.length &&
-                      range.address - region.iova <= region.length - range.length;
-  return inside ? KeyCheck::kPassed : KeyCheck::kOutOfBounds;
-}
-
 KeyCheck ProtectedMemory::check(const Segment& range, Access access) const {
-  const auto found = regions_.find(ContextNumber{raw(range.key)});
-  return found == regions_.end() ? KeyCheck::kUnknown : check(found->second, range, access);
-}
-
-const Region* ProtectedMemory::find(const Segment& range, Access access) const {
-  const auto found = regions_.find(ContextNumber{raw(range.key)});
-  return found != regions_.end() && check(found->second, range, access) == KeyCheck::kPassed
-             ? &found->second
-             : nullptr;
+  return keys_.translate(user_, range, access).check;
 }
 
 bool ProtectedMemory::permits(const Segment& range, Access access) const {
-  return range.length == 0 || find(range, access) != nullptr;
+  return range.length == 0 || check(range, access) == KeyCheck::kPassed;
 }
 
 template <class Data, class Move>
@@ -63,9 +43,8 @@ bool ProtectedMemory::transfer(std::span<const Segment> segments, std::uint32_t 
                                Access access, Move move) const {
   const auto allowed = [&](const Segment& range, Data /*part*/) { return permits(range, access); };
   const auto act = [&](const Segment& range, Data part) {
-    const Region* region = find(range, access);
-    return region != nullptr &&
-           move(region->window, region->start + (range.address - region->iova), part);
+    const MemoryKeys::Translation found = keys_.translate(user_, range, access);
+    return found.check == KeyCheck::kPassed && move(*found.space, found.address, part);
   };
   return all_pieces(segments, offset, data, allowed) && all_pieces(segments, offset, data, act);
 }

@@ -1,31 +1,16 @@
 #pragma once
 
-#include <unordered_map>
-
-#include "verbena/rtl_models/nic/host_bus/rings.hpp"
-#include "verbena/rtl_models/transport/queue_pairs.hpp"
+#include "verbena/rtl_models/nic/host_bus/memory_keys.hpp"
 
 namespace verbena::chip {
 
-struct Region {
-  DmaWindow window;
-  ProtectionDomain domain{};
-  std::uint8_t access = 0;
-  std::uint64_t start = 0;
-  std::uint64_t length = 0;
-  std::uint64_t iova = 0;
-};
-
-using RegionTable = std::unordered_map<ContextNumber, Region>;
-
-// The registered memory of one protection domain: the only way to a program's buffers.
+// The registered memory that one queue pair may use: the only way to a program's buffers.
 class ProtectedMemory {
  public:
   // Every region allows it.
   static constexpr Access kLocalRead{0};
 
-  ProtectedMemory(const RegionTable& regions, ProtectionDomain domain)
-      : regions_(regions), domain_(domain) {}
+  ProtectedMemory(const MemoryKeys& keys, MemoryKeys::User user) : keys_(keys), user_(user) {}
 
   bool permits(const Segment& range, Access access) const;
   KeyCheck check(const Segment& range, Access access) const;
@@ -36,14 +21,12 @@ class ProtectedMemory {
              Access access, HostMemory::Purpose purpose, const Landing& landing) const;
 
  private:
-  const Region* find(const Segment& range, Access access) const;
-  KeyCheck check(const Region& region, const Segment& range, Access access) const;
   template <class Data, class Move>
   bool transfer(std::span<const Segment> segments, std::uint32_t offset, Data data, Access access,
                 Move move) const;
 
-  const RegionTable& regions_;
-  ProtectionDomain domain_;
+  const MemoryKeys& keys_;
+  MemoryKeys::User user_;
 };
 
 }  // namespace verbena::chip

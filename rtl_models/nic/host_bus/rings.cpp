@@ -29,6 +29,36 @@ void HostRing::write_index(std::uint32_t offset, std::uint32_t index, DmaWindow:
   window.write(place.address + offset, std::bit_cast<IndexBytes>(index), purpose, landing);
 }
 
+bool HostRing::move_to(const RingPlace& other, std::uint32_t first, std::uint32_t count) {
+  if (count > other.capacity() || other.log2_slot_bytes != place.log2_slot_bytes) {
+    return false;
+  }
+  const HostRing moved{window, other};
+  std::vector<std::uint8_t> slot(place.slot_bytes());
+  for (std::uint32_t index = 0; index < count; ++index) {
+    if (!window.read(slot_address((first + index) & place.capacity()), slot) ||
+        !window.write(moved.slot_address(index), slot, DmaWindow::Purpose::kOther, {})) {
+      return false;
+    }
+  }
+  place = other;
+  write_index(entries::Layout<entries::RingHeader>::kProducerOffset, count,
+              DmaWindow::Purpose::kOther);
+  return true;
+}
+
+bool WorkRing::move_to(const RingPlace& place) {
+  refresh();
+  const std::uint32_t count = waiting();
+  if (!ring_.move_to(place, fetched_, count)) {
+    return false;
+  }
+  posted_ = count;
+  retired_ = 0;
+  rewind();
+  return true;
+}
+
 bool WorkRing::refresh() {
   const auto in_use = [this] { return (posted_ - retired_) & ring_.place.capacity(); };
   const std::uint32_t before = in_use();
@@ -72,6 +102,17 @@ void WorkRing::discard_all() {
   fetched_ = retired_ = posted_;
   unread_ = {};
   publish();
+}
+
+bool CompletionQueue::move_to(const RingPlace& place) {
+  ring_.read_index(entries::Layout<entries::RingHeader>::kConsumerOffset, polled_);
+  const std::uint32_t count = (written_ - polled_) & ring_.place.capacity();
+  if (!ring_.move_to(place, polled_, count)) {
+    return false;
+  }
+  written_ = count;
+  polled_ = 0;
+  return true;
 }
 
 bool CompletionQueue::arm(bool solicited_only, Picoseconds asked_at) {

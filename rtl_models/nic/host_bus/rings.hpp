@@ -37,6 +37,9 @@ struct HostRing {
   void read_index(std::uint32_t offset, std::uint32_t& index) const;
   void write_index(std::uint32_t offset, std::uint32_t index, DmaWindow::Purpose purpose,
                    const Landing& landing = {}) const;
+  // Copies `count` slots, from `first` on, to the start of an empty ring, and becomes that ring.
+  // False if they do not fit.
+  bool move_to(const RingPlace& other, std::uint32_t first, std::uint32_t count);
 
   DmaWindow window;
   RingPlace place;
@@ -55,9 +58,14 @@ class WorkRing {
   wire::ConstBytes fetch();
   // Ends the oldest slot that was fetched. The program learns of it by publish().
   void retire() { retired_ = (retired_ + 1) & ring_.place.capacity(); }
+  // The slots that were fetched and not retired.
+  std::uint32_t in_progress() const { return (fetched_ - retired_) & ring_.place.capacity(); }
   bool all_retired() const { return retired_ == fetched_; }
   void publish() const;
   void discard_all();
+  // For a ring whose fetched slots are all retired. False if the waiting ones do not fit.
+  bool move_to(const RingPlace& place);
+  std::uint32_t capacity() const { return ring_.place.capacity(); }
   // Makes the slots that were fetched and not retired wait again.
   void rewind() {
     fetched_ = retired_;
@@ -86,6 +94,11 @@ class CompletionQueue {
   Picoseconds landing_time() const { return latest_at_; }
   // True if the event is due already, as an entry has landed unannounced since `asked_at`.
   bool arm(bool solicited_only, Picoseconds asked_at);
+  // False if the entries that have not been polled do not fit.
+  bool move_to(const RingPlace& place);
+  std::uint32_t capacity() const { return ring_.place.capacity(); }
+  bool has_overrun() const { return overrun_; }
+  bool is_armed() const { return arming_ != Arming::kNone; }
   // After an overrun, every entry is lost.
   Result add(wire::ConstBytes entry, bool solicited, DmaWindow::Purpose purpose, Picoseconds now,
              Landing landing);

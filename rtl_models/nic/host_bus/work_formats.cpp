@@ -30,9 +30,11 @@ std::uint64_t take_segments(std::uint32_t count, wire::ConstBytes list, std::vec
 bool supports(QpType type, std::uint32_t opcode) {
   switch (type) {
     case QpType::kRc:
-      return opcode <= raw(WorkOpcode::kFetchAndAdd);
+      return opcode <= raw(WorkOpcode::kSendWithInvalidate) ||
+             opcode == raw(WorkOpcode::kAtomicWrite);
     case QpType::kUc:
-      return opcode <= raw(WorkOpcode::kSendWithImmediate);
+      return opcode <= raw(WorkOpcode::kSendWithImmediate) ||
+             opcode == raw(WorkOpcode::kLocalInvalidate) || opcode == raw(WorkOpcode::kBindWindow);
     case QpType::kIwarp:
       return opcode == raw(WorkOpcode::kWrite) || opcode == raw(WorkOpcode::kSend) ||
              opcode == raw(WorkOpcode::kRead);
@@ -42,25 +44,33 @@ bool supports(QpType type, std::uint32_t opcode) {
 }
 
 WorkStatus take_data(const entries::SendRequest& request, wire::ConstBytes rest, SendWork& work) {
+  const bool needs_buffer = work.opcode == WorkOpcode::kRead || is_atomic(work.opcode);
   // ibv_wr_set_inline_data() does not set the flag.
   if (has(request, entries::SendFlag::kInline) || (request.segments == 0 && request.length != 0)) {
-    if (work.opcode >= WorkOpcode::kRead || request.length > rest.size()) {
+    if (needs_buffer || request.length > rest.size()) {
       return WorkStatus::kLocalQpOperation;
     }
     work.length = request.length;
     work.inline_data.assign(rest.begin(), rest.begin() + work.length);
     return WorkStatus::kSuccess;
   }
-  if (!fits(request.segments, rest)) {
+  if (!fits(request.segments, rest) || work.opcode == WorkOpcode::kAtomicWrite) {
     return WorkStatus::kLocalQpOperation;
   }
   const std::uint64_t length = take_segments(request.segments, rest, work.segments);
-  if (length > kMaxMessageBytes ||
-      (work.opcode > WorkOpcode::kRead && length != sizeof(std::uint64_t))) {
+  if (length > kMaxMessageBytes || (is_atomic(work.opcode) && length != sizeof(std::uint64_t))) {
     return WorkStatus::kLocalLength;
   }
   work.length = static_cast<std::uint32_t>(length);
   return WorkStatus::kSuccess;
+}
+
+entries::CompletionOpcode completion_opcode(WorkOpcode opcode) {
+  using enum entries::CompletionOpcode;
+  constexpr std::array kOpcodes{
+      kWrite,       kWrite,           kSend,       kSend, kRead, kCompareAndSwap,
+      kFetchAndAdd, kLocalInvalidate, kBindWindow, kSend};
+  return opcode == WorkOpcode::kAtomicWrite ? kAtomicWrite : kOpcodes[raw(opcode)];
 }
 
 }  // namespace
@@ -80,11 +90,17 @@ ParsedSend parse_send(wire::ConstBytes slot, QpType type) {
   work.solicited = has(request, kSolicited);
   work.fence = has(request, kFence);
   work.immediate = be32toh(request.immediate);
-  if (type == QpType::kUd) {
+  if (work.opcode == WorkOpcode::kBindWindow) {
+    work.inline_data.resize(kBytesOf<entries::WindowOperands>);
+    entries::store(work.inline_data, request.window);
+  } else if (work.opcode == WorkOpcode::kLocalInvalidate ||
+             work.opcode == WorkOpcode::kSendWithInvalidate) {
+    work.remote_key = request.invalidate_key;
+  } else if (type == QpType::kUd) {
     work.remote_qp = Qpn{request.datagram.qp & raw(kMulticastQp)};
     work.remote_qkey = request.datagram.qkey;
     parsed.address_handle = request.datagram.address_handle;
-  } else if (work.opcode > WorkOpcode::kRead) {
+  } else if (is_atomic(work.opcode)) {
     work.remote_address = request.atomic.address;
     work.remote_key = request.atomic.key;
     work.compare_or_add = request.atomic.compare_or_add;
@@ -93,7 +109,9 @@ ParsedSend parse_send(wire::ConstBytes slot, QpType type) {
     work.remote_address = request.rdma.address;
     work.remote_key = request.rdma.key;
   }
-  work.defect = take_data(request, slot.subspan(kBytesOf<entries::SendRequest>), work);
+  if (!is_local(work.opcode)) {
+    work.defect = take_data(request, slot.subspan(kBytesOf<entries::SendRequest>), work);
+  }
   return parsed;
 }
 
@@ -110,11 +128,9 @@ ReceiveWork parse_receive(wire::ConstBytes slot) {
 }
 
 CompletionEntry completion_of(Qpn qp, const SendWork& work, WorkStatus status) {
-  using enum entries::CompletionOpcode;
-  constexpr std::array kOpcodes{kWrite, kWrite, kSend, kSend, kRead, kCompareAndSwap, kFetchAndAdd};
   return entries::encode(entries::Completion{.id = work.id,
                                              .status = raw(status),
-                                             .opcode = raw(kOpcodes[raw(work.opcode)]),
+                                             .opcode = raw(completion_opcode(work.opcode)),
                                              .length = work.length,
                                              .qp = qp});
 }
@@ -122,15 +138,21 @@ CompletionEntry completion_of(Qpn qp, const SendWork& work, WorkStatus status) {
 CompletionEntry completion_of(Qpn qp, const ReceiveWork& work, const Reception& reception) {
   using enum entries::CompletionOpcode;
   using enum entries::CompletionFlag;
+  // These two fields lie at one offset.
+  const std::uint32_t shared_word = reception.invalidated
+                                        ? raw(*reception.invalidated)
+                                        : htobe32(reception.immediate.value_or(0));
   return entries::encode(entries::Completion{
       .id = work.id,
       .status = raw(reception.status),
       .opcode = raw(reception.by_write ? kReceiveByWrite : kReceive),
       .length = reception.bytes,
-      .immediate = htobe32(reception.immediate.value_or(0)),
+      .immediate = shared_word,
+      .invalidated_key = MemoryKey{shared_word},
       .qp = qp,
       .source_qp = reception.source_qp,
-      .flags = (reception.has_grh ? raw(kGrh) : 0U) | (reception.immediate ? raw(kImmediate) : 0U),
+      .flags = (reception.has_grh ? raw(kGrh) : 0U) | (reception.immediate ? raw(kImmediate) : 0U) |
+               (reception.invalidated ? raw(kInvalidated) : 0U),
       .source_lid = reception.source,
       .sl = reception.sl,
       .path_bits = reception.path_bits});

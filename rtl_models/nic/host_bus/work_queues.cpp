@@ -7,10 +7,10 @@ namespace verbena::chip {
 
 using Purpose = HostMemory::Purpose;
 
-WorkQueues::WorkQueues(const QueueResources& resources, Setup setup)
+WorkQueues::WorkQueues(QueueResources& resources, Setup setup)
     : resources_(resources),
       setup_(std::move(setup)),
-      memory_(resources.regions, setup_.domain),
+      memory_(resources.keys, user()),
       sends_(setup_.send_ring) {}
 
 void WorkQueues::discard_work() {
@@ -96,7 +96,7 @@ std::optional<SendWork> WorkQueues::next_send() {
   auto [work, handle] = parse_send(slot, setup_.type);
   work.signaled = work.signaled || setup_.signal_all;
   // Inline data comes with the request, and a read or an atomic has none to send.
-  const bool gathers = !work.segments.empty() && work.opcode < WorkOpcode::kRead;
+  const bool gathers = !work.segments.empty() && !has_own_response(work.opcode);
   work.ready_at = fetched_at_ + (gathers ? resources_.function.bus().round_trip() : Picoseconds{});
   if (setup_.type == QpType::kUd) {
     const auto found = resources_.addresses.find(handle);
@@ -195,6 +195,15 @@ bool WorkQueues::gather(const SendWork& work, std::uint32_t offset, wire::Bytes 
 bool WorkQueues::scatter(std::span<const Segment> segments, std::uint32_t offset,
                          wire::ConstBytes data) {
   return memory_.write(segments, offset, data, Access::kLocalWrite, Purpose::kOther, landing(true));
+}
+
+WorkStatus WorkQueues::run_local(const SendWork& work) {
+  if (work.opcode == WorkOpcode::kLocalInvalidate) {
+    return invalidate(work.remote_key) ? WorkStatus::kSuccess : WorkStatus::kLocalQpOperation;
+  }
+  return resources_.keys.bind(user(), entries::load<entries::WindowOperands>(work.inline_data))
+             ? WorkStatus::kSuccess
+             : WorkStatus::kWindowBind;
 }
 
 bool WorkQueues::permits(const Segment& range, Access access) {

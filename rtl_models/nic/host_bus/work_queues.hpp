@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "verbena/rtl_models/nic/host_bus/regions.hpp"
+#include "verbena/rtl_models/nic/host_bus/protected_memory.hpp"
 #include "verbena/rtl_models/nic/host_bus/work_formats.hpp"
 #include "verbena/rtl_models/nic/host_bus/write_burst.hpp"
 #include "verbena/rtl_models/pcie/function.hpp"
@@ -31,7 +31,7 @@ struct QueueResources {
 
   const sim::Calendar& calendar;
   pcie::Function& function;
-  RegionTable regions;
+  MemoryKeys keys;
   std::unordered_map<ContextNumber, AddressHandle> addresses;
   // Moves a QP to its error state, in an event of its own.
   std::function<void(ContextNumber)> fail;
@@ -58,9 +58,10 @@ class WorkQueues final : public QueuePairHost {
     std::shared_ptr<CompletionQueue> receive_cq;
   };
 
-  WorkQueues(const QueueResources& resources, Setup setup);
+  WorkQueues(QueueResources& resources, Setup setup);
 
   const Setup& setup() const { return setup_; }
+  const WorkRing& sends() const { return sends_; }
   // With 0 `requests`, for all that the ring holds.
   void doorbell_rung(std::uint32_t requests);
   void discard_work();
@@ -84,7 +85,11 @@ class WorkQueues final : public QueuePairHost {
   KeyCheck check_key(const Segment& range, Access access) override {
     return memory_.check(range, access);
   }
+  WorkStatus run_local(const SendWork& work) override;
+  bool invalidate(MemoryKey key) override { return resources_.keys.invalidate(user(), key); }
   void raise(AsyncEvent event) override { resources_.raise(setup_.number, event); }
+  // With or without an SRQ, so that the driver knows when a receive needs a doorbell.
+  void error_flushed() override { raise(AsyncEvent::kLastWorkReached); }
 
  private:
   struct CountedDoorbell {
@@ -95,11 +100,12 @@ class WorkQueues final : public QueuePairHost {
   bool may_fetch();
   void refresh_sends();
   Qpn qpn() const { return Qpn{raw(setup_.number)}; }
+  MemoryKeys::User user() const { return {setup_.number, setup_.domain}; }
   void complete(CompletionQueue& cq, const CompletionEntry& entry, bool solicited,
                 HostMemory::Purpose purpose, const Landing& landing);
   Landing landing(bool follows_packet) const;
 
-  const QueueResources& resources_;
+  QueueResources& resources_;
   Setup setup_;
   ProtectedMemory memory_;
   WriteBurst burst_{memory_};  // over RC

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "verbena/rtl_models/nic/host_bus/regions.hpp"
+#include "verbena/rtl_models/nic/host_bus/protected_memory.hpp"
 
 namespace verbena::chip {
 

@@ -165,6 +165,9 @@ void SendScheduler::stage(Lane* lane) {
     lane->end = packet.tail_at;
     serve_at(*lane, std::max(packet.tail_at, packet.sent_at + sim::kCycle));
   } else {
+    if (packet.tag == kNoTag && raw(lane->current.qp->number()) < raw(kFirstLightQp)) {
+      nic_.programs_bytes_sent += packet.payload_bytes;
+    }
     packet.input = lane->input;
     out.egress().send(packet, PortNumber{});
   }

@@ -5,10 +5,6 @@
 namespace verbena::chip {
 namespace {
 
-// iWARP has no RNR retry, but a program that shares its core with the simulator must not lose its
-// connection for being late with a receive.
-constexpr Picoseconds kReceivePatience = milliseconds(500);
-
 AsyncEvent event_for(const RdmapStream::Termination& end) {
   if (end.sent && wire::rdmap::is_access_fault(end.cause)) {
     return AsyncEvent::kQpAccessError;
@@ -123,7 +119,7 @@ void IwarpEngine::peer_closed(Tid tid) {
   if (const std::optional<Qpn> number =
           found != connections_.end() ? found->second.qp : std::nullopt) {
     Qp& qp = qps_.at(*number);
-    step(*number, qp, false);
+    step(*number, qp);
     found->second.host_told = true;
     enter_error(*number, qp);
     flush(qp);
@@ -141,32 +137,22 @@ void IwarpEngine::attend(Qpn number) {
   }
   Qp& qp = found->second;
   if (qp.context.state != QpState::kError) {
-    step(number, qp, qp.waited < kReceivePatience);
+    step(number, qp);
   }
   if (qp.context.state == QpState::kError) {
     flush(qp);
   }
 }
 
-void IwarpEngine::step(Qpn number, Qp& qp, bool patient) {
+void IwarpEngine::step(Qpn number, Qp& qp) {
   RdmapStream& stream = *qp.stream;
-  const std::uint64_t progress = stream.progress();
-  if (const auto end = stream.step(qp.context.state == QpState::kRts, patient)) {
+  if (const auto end = stream.step(qp.context.state == QpState::kRts)) {
     connections_.at(stream.tid()).host_told = true;
     card_.terminated(stream.tid(), std::uint32_t{raw(end->cause)} << 16, end->sent);
     qp.owed_event = event_for(*end);
     return enter_error(number, qp);
   }
-  if (stream.progress() != progress) {
-    qp.waited = {};
-  }
   wait_for_bus(number, qp);
-  // Posting a receive rings no doorbell.
-  if (stream.waits_for_receive() && !std::exchange(qp.looks_again, true)) {
-    const Picoseconds pause = std::clamp(qp.waited, microseconds(10), milliseconds(1));
-    qp.waited = qp.waited + pause;
-    calendar_.at<&IwarpEngine::look_again>(calendar_.now() + pause, this, number);
-  }
 }
 
 void IwarpEngine::wait_for_bus(Qpn number, Qp& qp) {
@@ -174,13 +160,6 @@ void IwarpEngine::wait_for_bus(Qpn number, Qp& qp) {
   if (time != kNever && (time < qp.wakes_at || qp.wakes_at <= calendar_.now())) {
     qp.wakes_at = time;
     calendar_.at<&IwarpEngine::attend>(time, this, number);
-  }
-}
-
-void IwarpEngine::look_again(Qpn number) {
-  if (const auto found = qps_.find(number); found != qps_.end()) {
-    found->second.looks_again = false;
-    attend(number);
   }
 }
 
@@ -199,8 +178,9 @@ void IwarpEngine::flush(Qp& qp) {
     while (const std::optional<ReceiveWork> work = host.next_receive()) {
       host.receive_done(*work, {.status = WorkStatus::kFlushed});
     }
-  } else if (std::exchange(qp.owes_last_work, false)) {
-    host.raise(AsyncEvent::kLastWorkReached);
+  }
+  if (std::exchange(qp.owes_last_work, false)) {
+    host.error_flushed();
   }
 }
 

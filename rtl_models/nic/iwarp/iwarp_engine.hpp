@@ -36,9 +36,6 @@ class IwarpEngine final : public QueuePairs, offload::UpperLayer {
     std::unique_ptr<RdmapStream> stream;
     std::optional<AsyncEvent> owed_event;
     bool owes_last_work = false;
-    // While a Send has no receive.
-    Picoseconds waited;
-    bool looks_again = false;
     Picoseconds wakes_at;  // for data that is crossing the bus
   };
 
@@ -56,9 +53,8 @@ class IwarpEngine final : public QueuePairs, offload::UpperLayer {
   // Does what is due, however often it is called.
   void attend(Qpn number);
   void attend_soon(Qpn number);
-  void step(Qpn number, Qp& qp, bool patient);
+  void step(Qpn number, Qp& qp);
   void wait_for_bus(Qpn number, Qp& qp);
-  void look_again(Qpn number);
   static void flush(Qp& qp);
   void enter_error(Qpn number, Qp& qp);
   void leave_connection(Qpn number, Qp& qp);

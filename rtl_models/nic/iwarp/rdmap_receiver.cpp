@@ -33,18 +33,6 @@ RdmapReceiver::Fault check_range(QueuePairHost& host, const Segment& range, Acce
 
 }  // namespace
 
-bool RdmapReceiver::is_send(wire::ConstBytes segment) {
-  return ddp::has_header(segment) && !ddp::kTagged.get(segment) &&
-         ddp::kQueue.get(segment) == ddp::Queue::kSend;
-}
-
-bool RdmapReceiver::has_buffer() {
-  if (!buffer_) {
-    buffer_ = host_.next_receive();
-  }
-  return buffer_.has_value();
-}
-
 RdmapReceiver::Fault RdmapReceiver::receive(wire::ConstBytes segment, offload::Tcb& block) {
   using enum rdmap::Operation;
   if (!ddp::has_header(segment)) {
@@ -78,7 +66,7 @@ RdmapReceiver::Fault RdmapReceiver::receive(wire::ConstBytes segment, offload::T
     case kTerminate:
       return std::nullopt;
     default:
-      // Only windows and fast registrations can be invalidated, and there are none.
+      // Only windows and fast registrations can be invalidated, and iWARP QPs have none.
       return Cause::kCannotInvalidate;
   }
 }
@@ -114,6 +102,10 @@ RdmapReceiver::Fault RdmapReceiver::receive_send(wire::ConstBytes segment, offlo
   if (ddp::kMsn.get(segment) != send_msn_) {
     return Cause::kInvalidMsn;
   }
+  if (!buffer_) {
+    buffer_ = host_.next_receive();
+  }
+  // iWARP has no RNR retry, so this ends the connection.
   if (!buffer_) {
     return Cause::kNoBuffer;
   }

@@ -14,9 +14,6 @@ class RdmapReceiver {
   RdmapReceiver(QueuePairHost& host, RdmapSender& sender, std::uint32_t most_reads)
       : host_(host), sender_(sender), most_reads_(most_reads) {}
 
-  static bool is_send(wire::ConstBytes segment);
-  // For the next segment of a Send. It takes a receive if need be.
-  bool has_buffer();
   // It moves RQ_MSN in `block`. A Terminate is only checked.
   Fault receive(wire::ConstBytes segment, offload::Tcb& block);
   void flush();

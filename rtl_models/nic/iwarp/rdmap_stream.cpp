@@ -24,11 +24,11 @@ RdmapStream::RdmapStream(IwarpResources& resources, QueuePairHost& host, Tid tid
   resources.tcp.set_field(tid, regs::tcb::kRqMsn, 1);
 }
 
-std::optional<RdmapStream::Termination> RdmapStream::step(bool may_send, bool patient) {
+std::optional<RdmapStream::Termination> RdmapStream::step(bool may_send) {
   reopen_window(false);
   offload::Tcb block = resources_.tcp.read(tid_);
-  if ((block.readable() > 0 || waits_) && !block.has(regs::tcb::kRxQuiesce)) {
-    if (const auto end = receive(block, patient)) {
+  if (block.readable() > 0 && !block.has(regs::tcb::kRxQuiesce)) {
+    if (const auto end = receive(block)) {
       return end;
     }
     block = resources_.tcp.read(tid_);
@@ -51,14 +51,9 @@ std::optional<RdmapStream::Termination> RdmapStream::step(bool may_send, bool pa
   return fault ? std::optional(terminate(*fault)) : std::nullopt;
 }
 
-std::optional<RdmapStream::Termination> RdmapStream::receive(offload::Tcb& block, bool patient) {
+std::optional<RdmapStream::Termination> RdmapStream::receive(offload::Tcb& block) {
   offload::TcpEngine& tcp = resources_.tcp;
   const std::uint32_t msn = block[regs::tcb::kRqMsn];
-  // While a Send waits, what follows it stays on the card and so closes the window.
-  waits_ = waits_ && patient && !receiver_.has_buffer();
-  if (waits_) {
-    return std::nullopt;
-  }
   const std::uint32_t taken = block.readable();
   arrived_.resize(arrived_.size() + taken);
   tcp.take(tid_, std::span(arrived_).last(taken));
@@ -73,10 +68,6 @@ std::optional<RdmapStream::Termination> RdmapStream::receive(offload::Tcb& block
     if (!block.has(regs::tcb::kRdmaError)) {
       if (fpdu->fault) {
         return terminate(*fpdu->fault);
-      }
-      waits_ = RdmapReceiver::is_send(segment) && !receiver_.has_buffer() && patient;
-      if (waits_) {
-        break;
       }
       if (const auto fault = receiver_.receive(segment, block)) {
         return terminate(*fault, segment);

@@ -21,13 +21,10 @@ class RdmapStream {
 
   Tid tid() const { return tid_; }
   // Takes what has arrived, completes what has been delivered, and sends what can go. After a
-  // Termination only flush() is left. If `patient`, a Send may wait for a receive to be posted.
-  std::optional<Termination> step(bool may_send, bool patient);
+  // Termination only flush() is left.
+  std::optional<Termination> step(bool may_send);
   // When step() next has something to do because data has crossed the host's bus, or kNever.
   Picoseconds next_due() const;
-  bool waits_for_receive() const { return waits_; }
-  // Grows with each FPDU taken.
-  std::uint64_t progress() const { return fpdus_taken_; }
   void flush();
 
  private:
@@ -38,7 +35,7 @@ class RdmapStream {
   };
 
   void reopen_window(bool force_ack);
-  std::optional<Termination> receive(offload::Tcb& block, bool patient);
+  std::optional<Termination> receive(offload::Tcb& block);
   Termination take_terminate(wire::ConstBytes body);
   // `segment` is the one at fault, if one is.
   Termination terminate(wire::rdmap::Cause cause, wire::ConstBytes segment = {});
@@ -52,7 +49,6 @@ class RdmapStream {
   Ring<Unwritten> unwritten_;
   std::uint64_t fpdus_taken_ = 0;
   bool greeted_ = false;
-  bool waits_ = false;
 };
 
 }  // namespace verbena::chip

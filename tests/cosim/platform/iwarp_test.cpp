@@ -210,20 +210,18 @@ BOOST_AUTO_TEST_CASE(a_terminate_fails_the_request_that_it_names) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_send_waits_a_while_for_its_receive) {
+BOOST_AUTO_TEST_CASE(a_send_without_a_receive_ends_the_connection_at_once) {
   IwarpBench bench;
   IwarpEnd& from = bench.add_end(2);
   IwarpEnd& to = bench.add_end(3);
   bench.connect(from, to);
-  from.qp.post(rdma_work(WorkOpcode::kSend, 0, 900'000));
-  bench.run(milliseconds(100));
-  BOOST_TEST((from.qp.sent.empty() && !to.error));
   to.qp.post_receive(0, 900'000);
+  from.qp.post(rdma_work(WorkOpcode::kSend, 0, 900'000));
   bench.run_until([&] { return !from.qp.sent.empty(); });
   BOOST_TEST(to.qp.received.at(0).bytes == 900'000U);
 
   from.qp.post(rdma_work(WorkOpcode::kSend, 0, 900'000));
-  bench.run(milliseconds(600));
+  bench.run(milliseconds(1));
   BOOST_TEST(
       (from.qp.statuses() == std::vector{WorkStatus::kSuccess, WorkStatus::kRemoteInvalidRequest}));
   BOOST_TEST((to.qp.events == std::vector{AsyncEvent::kQpInvalidRequest}));
