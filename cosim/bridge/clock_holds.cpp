@@ -11,6 +11,10 @@ using namespace std::chrono_literals;
 
 // For a program that spins on its memory and never answers.
 constexpr auto kLongestHold = 50ms;
+// For one that always polls, but may be stuck.
+constexpr auto kLongestComputation = 60s;
+// Reading /proc is slow, and a program that was just woken may not yet show as running.
+constexpr auto kBetweenReviews = 300us;
 
 bool is_running(pid_t process) {
   std::error_code gone;
@@ -28,31 +32,49 @@ bool is_running(pid_t process) {
 
 }  // namespace
 
-void ClockHolds::hold(Holder holder, std::optional<pid_t> process) {
-  holds_[holder] = {process, Clock::now()};
+void ClockHolds::hold(Holder holder, std::optional<pid_t> process, bool always_polls) {
+  holds_[holder] = {process, Clock::now(), always_polls};
   activity_ = true;
   calendar_.stop();
 }
 
 void ClockHolds::release(Holder holder) {
-  holds_.erase(holder);
+  if (holds_.erase(holder) != 0) {
+    last_release_ = Clock::now();
+  }
   activity_ = true;
 }
 
-bool ClockHolds::holding() {
+bool ClockHolds::review() {
   if (holds_.empty()) {
     return false;
   }
   activity_ = true;
-  std::erase_if(holds_, [this, now = Clock::now()](const auto& entry) {
-    const auto& [process, since] = entry.second;
-    if (now - since > kLongestHold) {
-      expired_.insert(entry.first);
-      return true;
+  const Clock::time_point now = Clock::now();
+  if (now < next_review_) {
+    return false;
+  }
+  bool look_again = false;
+  for (auto entry = holds_.begin(); entry != holds_.end();) {
+    auto& [holder, hold] = *entry++;
+    const bool asleep =
+        hold.process && now - hold.since > kBetweenReviews && !is_running(*hold.process);
+    if (now - hold.since > (hold.always_polls ? kLongestComputation : kLongestHold)) {
+      expired_.insert(holder);
+      release(Holder{holder});
+    } else if (std::exchange(hold.seemed_asleep, asleep) && asleep) {
+      release(Holder{holder});
+    } else {
+      look_again = look_again || asleep;
     }
-    return process && !is_running(*process);
-  });
-  return !holds_.empty();
+  }
+  next_review_ = look_again ? now : Clock::now() + kBetweenReviews;
+  return look_again;
+}
+
+std::chrono::milliseconds ClockHolds::time_since_hold() const {
+  return holding() ? 0ms
+                   : std::chrono::floor<std::chrono::milliseconds>(Clock::now() - last_release_);
 }
 
 }  // namespace verbena::live

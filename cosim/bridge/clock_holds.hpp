@@ -31,12 +31,18 @@ class ClockHolds {
   Picoseconds now() const { return calendar_.now(); }
 
   // Stops the calendar after the current cycle. `process` is set if the program is on this machine.
-  void hold(Holder holder, std::optional<pid_t> process);
+  // The hold of a program that `always_polls` lasts however long it computes, as it will report
+  // when it is idle.
+  void hold(Holder holder, std::optional<pid_t> process, bool always_polls);
   void release(Holder holder);
   // Whether the holder has kept running past the time limit of a hold, since the last call.
   bool take_expiry(Holder holder) { return expired_.erase(holder) != 0; }
-  // Whether any hold remains, after dropping those whose program sleeps or has taken too long.
-  bool holding();
+  bool holding() const { return !holds_.empty(); }
+  // Drops the holds whose program sleeps or has taken too long. True if one seems to sleep: call
+  // this again once the messages that have come are handled, as it may have posted before it slept.
+  bool review();
+  // The wall time for which no program has held the clock.
+  std::chrono::milliseconds time_since_hold() const;
   // Reports that the simulator was blocked, as by a slow DMA, so the pacer must not catch up on
   // that wall time.
   void note_stall() { activity_ = true; }
@@ -49,6 +55,8 @@ class ClockHolds {
   struct Hold {
     std::optional<pid_t> process;
     Clock::time_point since;
+    bool always_polls = false;
+    bool seemed_asleep = false;
   };
 
   sim::Calendar& calendar_;
@@ -56,6 +64,8 @@ class ClockHolds {
   std::set<Holder> expired_;
   unsigned users_ = 0;
   Picoseconds leaps_;
+  Clock::time_point next_review_;
+  Clock::time_point last_release_;
   bool activity_ = false;
 };
 

@@ -1,6 +1,8 @@
 #include "verbena/cosim/bridge/program.hpp"
 
 #include <cerrno>
+#include <tuple>
+#include <utility>
 
 #include "verbena/host/driver/pci/function_driver.hpp"
 
@@ -10,14 +12,14 @@ using namespace bridge;
 using driver::Descriptor;
 using driver::FileError;
 
-Program::Program(ProgramIo& io, const ClientId& client, formats::NodeIndex host,
-                 driver::Driver& driver, const formats::HostSettings& times)
+Program::Program(ProgramIo& io, const ClientId& client, const Machine& machine,
+                 std::vector<driver::Driver*> devices, const formats::HostSettings& times)
     : io_(io),
       client_(client),
-      host_(host),
-      driver_(driver),
+      machine_(machine),
+      devices_(std::move(devices)),
       memory_(io.memory_of(client)),
-      cpu_(std::make_shared<ProgramCpu>(memory_, driver.device, times)) {}
+      cpu_(std::make_shared<ProgramCpu>(memory_, devices_.front()->device, times)) {}
 
 Program::~Program() {
   *alive_ = false;
@@ -31,6 +33,9 @@ Program::~Program() {
 void Program::handle(Message& message) {
   if (message.kind == Kind::kIdle) {
     return memory_->program_is_idle(message.value);
+  }
+  if (message.kind == Kind::kSleep) {
+    return memory_->program_sleeps();
   }
   if (message.kind == Kind::kDmaDone) {
     return;  // too late
@@ -59,7 +64,7 @@ std::optional<std::string> Program::call_driver(Message& call) {
   };
   switch (call.kind) {
     case Kind::kOpen:
-      open(descriptor, call.body);
+      open(descriptor, call.body, call.value == kOpenedByMpi);
       return "";
     case Kind::kWrite:
       memory_->program_posted();
@@ -86,39 +91,69 @@ std::optional<std::string> Program::call_driver(Message& call) {
   }
 }
 
-void Program::open(Descriptor descriptor, std::string_view request) {
+void Program::open(Descriptor descriptor, std::string_view request, bool is_mpi) {
   constexpr std::size_t kMostFiles = 4096;
   if (files_.contains(descriptor) || files_.size() == kMostFiles) {
     throw FileError(EMFILE);
   }
-  driver::FunctionDriver& function = *driver_.device.function();
-  if (function.is_lent()) {
-    throw FileError(EBUSY, "this host's NIC is busy: a program drives it with a driver of its own");
-  }
   const std::string_view name = request.substr(0, request.find('\0'));
+  const driver::DeviceFileName found = driver::find_device_file(devices_, name);
+  // An event channel is of no device, and rdma_cm is of all.
+  std::span<driver::Driver* const> used(&found.driver, name.ends_with("events") ? 0 : 1);
+  if (name.ends_with("rdma_cm")) {
+    used = devices_;
+  }
+  for (const driver::Driver* device : used) {
+    if (device->device.function()->is_lent()) {
+      throw FileError(EBUSY,
+                      "this host's NIC is busy: a program drives it with a driver of its own");
+    }
+  }
   MemoryOffer offer;
   if (name.size() < request.size()) {
     request.remove_prefix(name.size() + 1);
     offer = take_structure<MemoryOffer>(request);
     memory_->accept(offer);
     if (offer.clock != 0) {
-      cpu_->start();
+      cpu_->start(is_mpi);
     }
   }
-  auto opened = driver::open_file({driver_, *this, descriptor, offer.mappable_base}, name);
+  auto opened = driver::open_file({.driver = *found.driver,
+                                   .process = *this,
+                                   .descriptor = descriptor,
+                                   .mappable_base = offer.mappable_base,
+                                   .other_devices = std::span(devices_).subspan(1)},
+                                  found.name);
   files_[descriptor] = std::move(opened);
-  uses_.try_emplace(descriptor, function.users(), name);
+  for (const driver::Driver* device : used) {
+    uses_.emplace(std::piecewise_construct, std::tuple(descriptor),
+                  std::forward_as_tuple(device->device.function()->users(), name));
+  }
 }
 
 void Program::start_command(driver::File& file, const Message& call) {
+  enum class Stage : std::uint8_t { kStarted, kBlocked, kEnded };
+  const auto stage = std::make_shared<Stage>();
   file.command(call.bytes(), Descriptor{call.value},
-               [this, alive = alive_, id = call.call](const driver::Outcome& outcome) {
-                 if (*alive) {
-                   const MemoryRange range{outcome.response_address, outcome.response.size()};
-                   io_.reply(client_, id, outcome.error,
-                             bytes_of_structure(range) + outcome.response);
+               [this, stage, alive = alive_, id = call.call](const driver::Outcome& outcome) {
+                 if (!*alive) {
+                   return;
                  }
+                 if (std::exchange(*stage, Stage::kEnded) == Stage::kBlocked) {
+                   memory_->program_is_blocked(false);
+                 }
+                 const MemoryRange range{outcome.response_address, outcome.response.size()};
+                 io_.reply(client_, id, outcome.error,
+                           bytes_of_structure(range) + outcome.response);
                });
+  if (*stage == Stage::kStarted) {
+    *stage = Stage::kBlocked;
+    memory_->program_is_blocked(true);
+  }
+}
+
+void Program::qp_failed(Descriptor descriptor, std::uint32_t handle) {
+  io_.send(client_, {{.kind = Kind::kQpFailed, .file = FileId{raw(descriptor)}, .value = handle}});
 }
 
 driver::File* Program::file(Descriptor descriptor) {

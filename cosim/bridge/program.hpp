@@ -12,17 +12,17 @@
 
 namespace verbena::live {
 
-// One program on a simulated host. It passes the program's system calls to the host's driver.
+// One program on a simulated host. It passes the program's system calls to the host's drivers.
 class Program final : private driver::Process {
  public:
-  Program(ProgramIo& io, const ClientId& client, formats::NodeIndex host, driver::Driver& driver,
-          const formats::HostSettings& times);
+  Program(ProgramIo& io, const ClientId& client, const Machine& machine,
+          std::vector<driver::Driver*> devices, const formats::HostSettings& times);
   ~Program();
 
   // Throws BridgeError if the program breaks the protocol.
   void handle(bridge::Message& message);
 
-  formats::NodeIndex host() const { return host_; }
+  const Machine& machine() const { return machine_; }
   std::size_t open_file_count() const { return files_.size(); }
 
  private:
@@ -31,22 +31,24 @@ class Program final : private driver::Process {
   driver::File* file(driver::Descriptor descriptor) override;
   void deliver(driver::Descriptor descriptor, std::string record) override;
   void set_readable(driver::Descriptor descriptor, bool readable) override;
+  void qp_failed(driver::Descriptor descriptor, std::uint32_t handle) override;
 
   // Returns the reply's body, or nothing if no reply is to be sent yet.
   std::optional<std::string> call_driver(bridge::Message& call);
-  void open(driver::Descriptor descriptor, std::string_view request);
+  void open(driver::Descriptor descriptor, std::string_view request, bool is_mpi);
   void start_command(driver::File& file, const bridge::Message& call);
 
   ProgramIo& io_;
   ClientId client_;
-  formats::NodeIndex host_;
-  driver::Driver& driver_;
+  const Machine& machine_;
+  std::vector<driver::Driver*> devices_;
   std::shared_ptr<ClientMemory> memory_;
   std::shared_ptr<ProgramCpu> cpu_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
   std::set<driver::Descriptor> readable_;
   std::map<driver::Descriptor, std::unique_ptr<driver::File>> files_;
-  std::map<driver::Descriptor, driver::FunctionUsers::OpenFile> uses_;  // one for each file
+  // One for each device that a file uses.
+  std::multimap<driver::Descriptor, driver::FunctionUsers::OpenFile> uses_;
 };
 
 }  // namespace verbena::live

@@ -21,8 +21,14 @@ class ProgramCpu final : public HostMemory {
       : memory_(std::move(memory)), clock_(clock), times_(times) {}
 
   // Until this is called, the program takes no time.
-  void start() {
+  void start(bool is_mpi) {
     is_timed_ = true;
+    if (is_mpi) {
+      times_.post_time = times_.mpi_post_time;
+      times_.poll_time = times_.mpi_poll_time;
+      copy_rate_ = times_.mpi_copy_rate;
+      memory_->program_always_polls();
+    }
     memory_->set_post_time(times_.post_time);
   }
 
@@ -36,9 +42,11 @@ class ProgramCpu final : public HostMemory {
     return busy_until_ += is_timed_ ? times_.post_time + further : Picoseconds{};
   }
 
-  void notice() {
+  // `copied_bytes` are those of a message that the program copies out of its receive buffer.
+  void notice(std::uint32_t copied_bytes = 0) {
     if (is_timed_) {
       busy_until_ = std::max(busy_until_, clock_.now() + times_.poll_time);
+      busy_until_ += copy_rate_ ? copy_rate_->time_for(copied_bytes) : Picoseconds{};
       memory_->program_is_busy_until(busy_until_);
     }
   }
@@ -48,7 +56,10 @@ class ProgramCpu final : public HostMemory {
   }
   bool write(std::uint64_t address, wire::ConstBytes data, Purpose purpose) override {
     if (purpose != Purpose::kOther && purpose != Purpose::kContinued) {
-      notice();
+      notice(purpose == Purpose::kReceiveCompletion ? last_entry_.length : 0);
+    } else if (copy_rate_ && data.size() == entries::kBytesOf<entries::Completion>) {
+      // A completion's entry is the last write before the one that makes it visible.
+      last_entry_ = entries::load<entries::Completion>(data);
     }
     return memory_->write(address, data, purpose);
   }
@@ -57,6 +68,8 @@ class ProgramCpu final : public HostMemory {
   std::shared_ptr<ClientMemory> memory_;
   const driver::Device& clock_;
   formats::HostSettings times_;
+  std::optional<BitRate> copy_rate_;
+  entries::Completion last_entry_;
   Picoseconds busy_until_;
   bool is_timed_ = false;
 };

@@ -11,6 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kAsanOption = "verify_asan_link_order=0:";
+
 // The variable's list, with `item` at its end unless it is there already.
 std::string list_with(std::string list, const std::string& item) {
   if ((':' + list + ':').find(':' + item + ':') == std::string::npos) {
@@ -32,6 +34,10 @@ fs::path prefix() {
 
 }  // namespace
 
+fs::path helper_folder() {
+  return prefix() / "lib/verbena";
+}
+
 Environment fabric_environment(const fs::path& fabric) {
   return {{bridge::kFabricVariable, fabric},
           {"PATH", list_with(list_with(variable("PATH"), prefix() / "bin"), "/usr/sbin")}};
@@ -39,7 +45,7 @@ Environment fabric_environment(const fs::path& fabric) {
 
 Environment host_environment(const fs::path& fabric, const std::string& host,
                              const fs::path& host_folder) {
-  fs::path preload = prefix() / "lib/verbena/libverbena-preload.so";
+  fs::path preload = helper_folder() / "libverbena-preload.so";
   if (!fs::exists(preload)) {
     throw std::runtime_error(preload.string() + " is missing");
   }
@@ -53,6 +59,10 @@ Environment host_environment(const fs::path& fabric, const std::string& host,
   Environment environment = fabric_environment(fabric);
   environment[bridge::kHostVariable] = host;
   environment["LD_PRELOAD"] = list_with(variable("LD_PRELOAD"), preload);
+  // AddressSanitizer would refuse to run behind another preloaded library.
+  if (!variable("ASAN_OPTIONS").starts_with(kAsanOption)) {
+    environment["ASAN_OPTIONS"] = kAsanOption + variable("ASAN_OPTIONS");
+  }
   for (const char* name : {"OSM_TMP_DIR", "OSM_CACHE_DIR"}) {
     if (variable(name).empty()) {
       environment[name] = host_folder;

@@ -9,6 +9,9 @@ namespace verbena::live {
 
 using process::Environment;
 
+// Where the preload library and the helper programs lie.
+std::filesystem::path helper_folder();
+
 // The variables with which a command finds the fabric, `verbena` and Debian's InfiniBand tools.
 Environment fabric_environment(const std::filesystem::path& fabric);
 

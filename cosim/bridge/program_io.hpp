@@ -4,13 +4,13 @@
 #include <memory>
 
 #include "verbena/cosim/bridge/endpoint.hpp"
-#include "verbena/cosim/formats/topology.hpp"
+#include "verbena/cosim/bridge/machine.hpp"
 #include "verbena/firmware/wire/host_memory.hpp"
 #include "verbena/firmware/wire/units.hpp"
 #include "verbena/host/bridge/message.hpp"
 
 namespace verbena::driver {
-class DeviceState;
+struct Driver;
 }
 
 namespace verbena::live {
@@ -27,9 +27,14 @@ class ClientMemory : public HostMemory {
   // These tell the clock of `--clock sim` what the program is doing; see ClockHolds.
   virtual void set_post_time(Picoseconds /*time*/) {}
   virtual void program_is_busy_until(Picoseconds /*time*/) {}
+  virtual void program_always_polls() {}
   virtual void program_posted() {}
   virtual void program_is_idle(std::uint32_t /*notices_seen*/) {}
   virtual void program_is_woken() {}
+  // It waits for a command that takes simulated time, or that command has ended.
+  virtual void program_is_blocked(bool /*blocked*/) {}
+  // It has stopped polling, and wants a Wake once there is something to find.
+  virtual void program_sleeps() {}
 };
 
 // The simulator's only way to reach programs: messages, DMA and sysfs. LiveProgramIo connects it to
@@ -38,11 +43,11 @@ class ProgramIo {
  public:
   virtual void send(const ClientId& client, const bridge::Message& message) = 0;
   virtual std::shared_ptr<ClientMemory> memory_of(const ClientId& client) = 0;
-  // Where a host's programs find its /sys and /dev.
-  virtual std::filesystem::path folder_of(formats::NodeIndex host) const = 0;
-  virtual void update_sysfs(formats::NodeIndex host, const driver::DeviceState& device) = 0;
-  // The client has attached to a host, and can read the sysfs of `device` from now on.
-  virtual void attached(const ClientId& /*client*/, const driver::DeviceState& /*device*/) {}
+  // Where a machine's programs find its /sys and /dev.
+  virtual std::filesystem::path folder_of(const Machine& machine) const = 0;
+  virtual void update_sysfs(const Machine& machine, const bridge::SysfsFiles& files) = 0;
+  // The client can read this device's sysfs from now on.
+  virtual void attached(const ClientId& /*client*/, const driver::Driver& /*device*/) {}
 
   void reply(const ClientId& client, bridge::CallId call, std::uint32_t value = 0,
              std::string body = {}) {
@@ -52,10 +57,5 @@ class ProgramIo {
  protected:
   ~ProgramIo() = default;
 };
-
-inline std::filesystem::path host_folder(const std::filesystem::path& fabric_folder,
-                                         formats::NodeIndex host) {
-  return fabric_folder / "hosts" / std::to_string(raw(host));
-}
 
 }  // namespace verbena::live

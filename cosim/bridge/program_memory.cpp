@@ -81,7 +81,11 @@ bool ProgramMemory::write(std::uint64_t address, wire::ConstBytes data, Purpose 
     return write(address + data.size() - whole.size(), whole, purpose);
   }
   if (clock_ == 0 || purpose == Purpose::kOther) {
-    return copy_to(address, data);
+    const bool written = copy_to(address, data);
+    if (purpose != Purpose::kOther) {
+      wake_if_asleep();
+    }
+    return written;
   }
   show_time();
   const bool written = copy_to(address, data);
@@ -91,6 +95,7 @@ bool ProgramMemory::write(std::uint64_t address, wire::ConstBytes data, Purpose 
   if (owes_answer_ || !spins_on_memory()) {
     count_notice();
   }
+  wake_if_asleep();
   return written;
 }
 
@@ -132,7 +137,7 @@ void ProgramMemory::show_time() {
 
 void ProgramMemory::count_notice() {
   if (copy_to(clock_ + offsetof(SharedClock, notices), bytes_of_value(++notices_))) {
-    holds_.hold(this, process_);
+    hold_clock();
   }
 }
 
@@ -162,7 +167,7 @@ void ProgramMemory::program_posted() {
     if (spins_on_memory()) {
       holds_.release(this);
     } else {
-      holds_.hold(this, process_);
+      hold_clock();
     }
   }
 }
@@ -177,6 +182,40 @@ void ProgramMemory::program_is_woken() {
   if (clock_ != 0) {
     show_time();
     count_notice();
+  }
+  wake_if_asleep();
+}
+
+// A command needs simulated time to end. A hold during one could last for ever, as the program's
+// other threads may spin until the caller lets go of a lock.
+void ProgramMemory::hold_clock() {
+  if (blocked_calls_ == 0) {
+    holds_.hold(this, process_, always_polls_);
+  }
+}
+
+// Before its first post a program is setting up, and nothing that it measures has begun.
+void ProgramMemory::program_is_blocked(bool blocked) {
+  blocked_calls_ += blocked ? 1 : -1;
+  if (clock_ != 0 && blocked) {
+    holds_.release(this);
+  } else if (clock_ != 0 && has_posted_ && !spins_on_memory()) {
+    count_notice();
+  }
+}
+
+// What landed since its last Wake may have come after its last poll, so it must then poll again.
+void ProgramMemory::program_sleeps() {
+  sleeps_ = true;
+  if (has_news_) {
+    wake_if_asleep();
+  }
+}
+
+void ProgramMemory::wake_if_asleep() {
+  has_news_ = !std::exchange(sleeps_, false);
+  if (!has_news_) {
+    server_.send(client_, {{.kind = Kind::kWake}});
   }
 }
 

@@ -28,15 +28,20 @@ class ProgramMemory final : public ClientMemory {
 
   void set_post_time(Picoseconds time) override;
   void program_is_busy_until(Picoseconds time) override { busy_until_ = time; }
+  void program_always_polls() override { always_polls_ = true; }
   void program_posted() override;
   void program_is_idle(std::uint32_t notices_seen) override;
   void program_is_woken() override;
+  void program_is_blocked(bool blocked) override;
+  void program_sleeps() override;
 
  private:
   bool copy_to(std::uint64_t address, wire::ConstBytes data);
   std::optional<bridge::Message> ask(bridge::Kind kind, std::string body);
   void show_time();
   void count_notice();
+  void hold_clock();
+  void wake_if_asleep();
   bool spins_on_memory();
 
   Server& server_;
@@ -58,6 +63,10 @@ class ProgramMemory final : public ClientMemory {
   unsigned unprompted_posts_ = 0;
   bool is_write_target_ = false;
   bool has_kept_silent_ = false;
+  bool always_polls_ = false;
+  unsigned blocked_calls_ = 0;
+  bool sleeps_ = false;
+  bool has_news_ = false;  // since its last Wake
 };
 
 }  // namespace verbena::live

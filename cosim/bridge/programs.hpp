@@ -7,6 +7,7 @@
 #include "verbena/cosim/bridge/program.hpp"
 #include "verbena/cosim/formats/node_names.hpp"
 #include "verbena/cosim/platform/hosts.hpp"
+#include "verbena/host/driver/sysfs.hpp"
 
 namespace verbena::live {
 
@@ -28,21 +29,30 @@ class Programs {
 
  private:
   struct Host {
+    Machine machine;
+    std::vector<driver::NamedDevice> devices;
     bool ready = false;
     std::set<ClientId> mirrors;  // programs on other machines, which keep a copy of the folder
   };
 
-  formats::NodeIndex find_host(const std::string& name) const;
+  // Calls `ask(driver, done)` for each of the host's devices, and `then` once all are done.
+  template <class Ask>
+  void ask_devices(const Host& host, Ask ask, std::function<void()> then);
+  Host& host_for(const Machine& machine);
   void attach(const ClientId& client, const bridge::Message& request);
-  void update_sysfs(formats::NodeIndex node);
-  void resolve(const ClientId& client, const bridge::Message& request);
+  void look_up(const ClientId& client, const bridge::Message& request);
+  void read_counters(const ClientId& client, bridge::CallId call, Host& host);
+  void device_changed(formats::NodeIndex node);
+  static bridge::SysfsFiles files_of(const Host& host);
+  void update_sysfs(const Host& host, const bridge::SysfsFiles& files);
 
   ProgramIo& io_;
   platform::Hosts& drivers_;
   const formats::Topology& topology_;
   const formats::NodeNames& names_;
-  std::map<formats::NodeIndex, Host> hosts_;
+  std::map<std::string, Host> hosts_;  // by Machine::folder()
   std::map<ClientId, Program> programs_;
+  std::set<ClientId> ready_;  // whose Attach has been answered
   // Drivers' callbacks may run after this object is gone, and check this first.
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
 };

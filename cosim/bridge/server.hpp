@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <chrono>
 #include <deque>
 #include <map>
@@ -37,6 +38,11 @@ class Server final : private Endpoint::Listener {
   bool wait(std::chrono::milliseconds longest, int descriptor);
   // From now on wait() also ends when this is readable.
   void watch(int descriptor) { watched_.push_back({descriptor, POLLIN}); }
+  // Whether the last wait() found that one readable.
+  bool was_readable(int descriptor) const {
+    return std::ranges::any_of(
+        watched_, [=](const pollfd& each) { return each.fd == descriptor && each.revents != 0; });
+  }
   void dispatch(Listener& listener);
 
   // These queue a message, which is sent by the next wait() at the latest. An unsolicited MAD is

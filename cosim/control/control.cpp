@@ -102,6 +102,18 @@ Answer Control::execute(const Words& words) {
   if (words.size() >= 2 && words.front() == "tcb") {
     return run_tcb_command(fabric_, std::span(words).subspan(1), tcb_writes_);
   }
+  if (is("objects", 1)) {
+    return show_objects(fabric_, words[1]);
+  }
+  if (is("servers", 1)) {
+    return show_servers(fabric_, words[1]);
+  }
+  if (is("node-desc", 2)) {
+    fabric_.session.hosts()
+        .driver(fabric_.names.node(words[1], {"node-desc"}))
+        .state.set_description(words[2]);
+    return changed(1);
+  }
   if (is("ibsim", 2)) {
     return {run_ibsim_command(fabric_, words[2], {words[1]})};
   }

@@ -24,10 +24,14 @@ struct Answer {
   std::string json = "{}";
 };
 
-// These change nothing in the fabric. The last two throw InputError.
+// These change nothing in the fabric. All but the first throw InputError.
 Answer show_status(const Controlled& fabric);
 Answer show_errors(const Controlled& fabric, std::optional<formats::Place> where);
 Answer show_registers(const Controlled& fabric, formats::Place where, const std::string& name);
+Answer show_objects(const Controlled& fabric, const std::string& host);
+// For `verbena mpirun`: the host names of a list's servers, or without one of all that have a
+// cable, and the bytes that programs there have sent.
+Answer show_servers(const Controlled& fabric, const std::string& list);
 
 // Executes one line of ibsim's console language, and returns its output.
 std::string run_ibsim_command(const Controlled& fabric, std::string_view line,

@@ -34,6 +34,10 @@ struct NicSettings {
 struct HostSettings {
   Picoseconds post_time;
   Picoseconds poll_time;
+  // Under `verbena mpirun`, these two take their place.
+  Picoseconds mpi_post_time;
+  Picoseconds mpi_poll_time;
+  std::optional<BitRate> mpi_copy_rate;  // of a received send, out of the library's buffer
 };
 
 struct Hardware {

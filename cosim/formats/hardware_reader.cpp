@@ -151,6 +151,9 @@ void read_host_keys(TableReader& host, Hardware& hardware) {
   host.read("memory_latency", hardware.nics.bus.memory_latency, &Setting::time, "0", "1ms");
   host.read("post_time", hardware.hosts.post_time, &Setting::time, "0", "1ms");
   host.read("poll_time", hardware.hosts.poll_time, &Setting::time, "0", "1ms");
+  host.read("mpi_post_time", hardware.hosts.mpi_post_time, &Setting::time, "0", "1ms");
+  host.read("mpi_poll_time", hardware.hosts.mpi_poll_time, &Setting::time, "0", "1ms");
+  host.read("mpi_copy_rate", hardware.hosts.mpi_copy_rate, engine_rate_of);
 }
 
 void warn_of_slow_buses(Scenario& scenario) {

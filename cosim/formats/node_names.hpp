@@ -19,6 +19,8 @@ class NodeNames {
   NodeIndex node(std::string_view name, const Origin& origin) const;
   // This one gives nothing instead.
   std::optional<NodeIndex> find_one(std::string_view name) const;
+  // Null if no server has the name, or if exactly one node answers to it.
+  const Server* find_server(std::string_view name) const;
   // NODE:PORT
   PortRef port(std::string_view name, const Origin& origin) const;
   // NODE or NODE:PORT
@@ -41,8 +43,6 @@ class NodeNames {
   std::vector<NodeIndex> match(std::string_view pattern, Among among, const Origin& origin) const;
   // Every node that answers to the name, in the topology's order.
   const std::vector<NodeIndex>& find(std::string_view name) const;
-  // Null if no server has the name, or if exactly one node answers to it.
-  const Server* find_server(std::string_view name) const;
   NodeIndex only(const std::vector<NodeIndex>& found, std::string_view name,
                  const Origin& origin) const;
 

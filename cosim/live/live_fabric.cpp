@@ -39,7 +39,7 @@ LiveFabric::LiveFabric(platform::Session& session, const FabricFolder& folder, S
   const formats::Scenario& scenario = session.platform().scenario();
   if (scenario.manager.kind == formats::Manager::kOpenSm) {
     const formats::NodeIndex host = platform::manager_port(scenario).node;
-    const std::filesystem::path home = io_.folder_of(host);
+    const std::filesystem::path home = io_.folder_of({scenario.topology, host});
     Environment environment = host_environment(folder.path(), scenario.topology[host].name, home);
     environment["OSM_CACHE_DIR"] = home;  // no LIDs from another run
     opensm_.emplace(scenario, environment, home, log_folder.value_or(home) / "opensm.log");
@@ -83,6 +83,20 @@ void LiveFabric::take_frames() {
   }
 }
 
+// They go the way of a `ctl` command, so that a recording has them.
+void LiveFabric::take_new_descriptions() {
+  const ClientId nobody = "node_desc";
+  for (const auto& [node, text] : io_.take_new_descriptions()) {
+    const bridge::Message command{
+        {.kind = bridge::Kind::kControl},
+        bridge::join_words({"node-desc", session_.platform().topology()[node].name, text})};
+    if (recorder_) {
+      recorder_->message_arrived(nobody, command);
+    }
+    control_.repeat(command);
+  }
+}
+
 void LiveFabric::turn(Picoseconds limit) {
   // A fabric that waits for its user's manager may do so for days.
   const std::chrono::milliseconds between_looks = opensm_ ? 10ms : 100ms;
@@ -93,6 +107,7 @@ void LiveFabric::turn(Picoseconds limit) {
     }
   }
   pacer_.catch_up(limit);
+  take_new_descriptions();
   server_.dispatch(*this);
   take_frames();
   flush_recording();  // before firmware can crash the simulator
@@ -144,11 +159,16 @@ void LiveFabric::client_left(const ClientId& client) {
 }
 
 void LiveFabric::message_arrived(const ClientId& client, bridge::Message& message) {
-  // It concerns the wall clock alone, so no recording holds it.
+  // These three concern the wall clock alone, so no recording holds them.
   if (message.kind == bridge::Kind::kSinceHalt) {
     return server_.reply(client, message.call, milliseconds_since_halt(session_));
   }
-  if (recorder_) {
+  if (message.kind == bridge::Kind::kSinceHold) {
+    return server_.reply(
+        client, message.call,
+        static_cast<std::uint32_t>(std::min(holds_.time_since_hold(), 1000ms).count()));
+  }
+  if (recorder_ && message.kind != bridge::Kind::kSleep) {
     recorder_->message_arrived(client, message);
   }
   if (message.kind == bridge::Kind::kControl) {

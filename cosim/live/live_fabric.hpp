@@ -43,6 +43,7 @@ class LiveFabric final : private Server::Listener {
   void flush_recording();
   void plug_tap(const formats::TapSettings& settings);
   void take_frames();
+  void take_new_descriptions();
 
   platform::Session& session_;
   Server& server_;

@@ -31,8 +31,9 @@ std::chrono::milliseconds WallClockPacer::time_to_sleep(Picoseconds limit) {
   if (pause_state_.paused()) {
     return pause_state_.stepping() ? 0ms : longest;
   }
+  const bool look_again = holds_.review();
   if (holds_.holding()) {
-    return 1ms;
+    return look_again ? 0ms : 1ms;
   }
   read_wall_clock();
   const Picoseconds ahead = std::min(next_event(), limit) - wall_ - kLead;

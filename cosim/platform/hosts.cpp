@@ -46,8 +46,9 @@ std::string use_in_scenario(const formats::Scenario& scenario, NodeIndex node) {
 // addresses.
 class Hosts::Host final : private driver::Timers, private driver::Directory {
  public:
-  Host(Platform& platform, NodeIndex node)
+  Host(Hosts& hosts, Platform& platform, NodeIndex node)
       : function(platform.root_complex(node), *this, offload_settings(platform.scenario(), node)),
+        hosts_(hosts),
         platform_(platform),
         node_(node),
         calendar_(platform.calendar()) {
@@ -81,12 +82,20 @@ class Hosts::Host final : private driver::Timers, private driver::Directory {
                : std::nullopt;
   }
 
+  driver::Driver* first_adapter() const override {
+    const formats::Topology& topology = platform_.topology();
+    const std::optional<formats::ServerIndex> server = topology[node_].server;
+    const NodeIndex first = server ? topology.servers[raw(*server)].adapters.front() : node_;
+    return first == node_ ? nullptr : &hosts_.driver(first);
+  }
+
   Entry entry_of(NodeIndex node) const {
     const PortRef port{node,
                        platform_.topology()[node].first_cabled_port().value_or(PortNumber{1})};
     return {address_of(node), port.port, platform_.peek<regs::port::PortGuid>(port).value};
   }
 
+  Hosts& hosts_;
   Platform& platform_;
   NodeIndex node_;
   std::map<std::uint64_t, std::function<void()>> actions_;
@@ -106,7 +115,7 @@ Hosts::~Hosts() = default;
 Hosts::Host& Hosts::host(NodeIndex node) {
   std::unique_ptr<Host>& host = hosts_[raw(node)];
   if (!host) {
-    host = std::make_unique<Host>(platform_, node);
+    host = std::make_unique<Host>(*this, platform_, node);
   }
   return *host;
 }

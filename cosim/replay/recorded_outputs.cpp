@@ -126,16 +126,21 @@ std::string describe_mad(const Entry& entry, const formats::Topology& topology,
                      what, raw(wire::mad::kStatus.get(mad)));
 }
 
+// Empty if there is none. A file that is not in the recording is one that a later release has
+// added.
 std::string sysfs_difference(const Entry& recorded, const Entry& happened) {
   try {
-    bridge::SysfsFiles was = bridge::decode_sysfs(recorded.body);
-    for (const auto& [path, content] : bridge::decode_sysfs(happened.body)) {
-      if (was[path] != content) {
-        return fmt::format("/{} was {} and is {}", path, text::quote(text::trim(was[path])),
-                           text::quote(text::trim(content)));
+    bridge::SysfsFiles now = bridge::decode_sysfs(happened.body);
+    for (const auto& [path, content] : bridge::decode_sysfs(recorded.body)) {
+      if (!now.contains(path)) {
+        return fmt::format("the file {} is missing", text::quote('/' + path));
+      }
+      if (now[path] != content) {
+        return fmt::format("/{} was {} and is {}", path, text::quote(text::trim(content)),
+                           text::quote(text::trim(now[path])));
       }
     }
-    return "a file is missing";
+    return "";
   } catch (const bridge::BridgeError& damage) {
     return damage.what();
   }
@@ -144,7 +149,7 @@ std::string sysfs_difference(const Entry& recorded, const Entry& happened) {
 }  // namespace
 
 std::optional<Entry> sent(Client client, const bridge::Message& message) {
-  if (message.kind == Kind::kSysfs) {
+  if (message.kind == Kind::kSysfs || message.kind == Kind::kQpFailed) {
     return std::nullopt;
   }
   return Entry{.kind = EntryKind::kSent, .client = client, .body = encode(message)};
@@ -163,10 +168,12 @@ Entry dma_write(Client client, std::uint64_t address, wire::ConstBytes data) {
   return entry;
 }
 
-Entry sysfs_seen(Client client, const driver::DeviceState& device) {
+// A device's name and number follow from the topology, so each is recorded as a host's only one.
+Entry sysfs_seen(Client client, const driver::Driver& device) {
+  const driver::NamedDevice named{driver::kDefaultDeviceName, &device};
   return {.kind = EntryKind::kSysfs,
           .client = client,
-          .body = bridge::encode(driver::sysfs_files(device))};
+          .body = bridge::encode(driver::sysfs_files({&named, 1}))};
 }
 
 Entry frame_out(wire::ConstBytes frame) {
@@ -202,7 +209,8 @@ bool correspond(const Entry& recorded, const Entry& happened) {
 
 bool agree(const Entry& recorded, const Entry& happened) {
   return correspond(recorded, happened) &&
-         (recorded.kind == EntryKind::kDmaRead || recorded.body == happened.body);
+         (recorded.kind == EntryKind::kDmaRead || recorded.body == happened.body ||
+          (recorded.kind == EntryKind::kSysfs && sysfs_difference(recorded, happened).empty()));
 }
 
 std::string describe(const Entry& output, const formats::Topology& topology,

@@ -7,7 +7,7 @@
 #include "verbena/host/bridge/message.hpp"
 
 namespace verbena::driver {
-class DeviceState;
+struct Driver;
 }
 
 // Recording entries for the fabric's outputs to programs, and how a replay compares them.
@@ -17,7 +17,7 @@ namespace verbena::recording {
 std::optional<Entry> sent(Client client, const bridge::Message& message);
 Entry dma_read(Client client, std::uint64_t address, std::size_t size);
 Entry dma_write(Client client, std::uint64_t address, wire::ConstBytes data);
-Entry sysfs_seen(Client client, const driver::DeviceState& device);
+Entry sysfs_seen(Client client, const driver::Driver& device);
 Entry frame_out(wire::ConstBytes frame);
 
 // The data of a DMA entry, which follows its address range.

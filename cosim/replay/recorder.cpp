@@ -30,9 +30,12 @@ class Recorder::Memory final : public live::ClientMemory {
   }
   void set_post_time(Picoseconds time) override { real_->set_post_time(time); }
   void program_is_busy_until(Picoseconds time) override { real_->program_is_busy_until(time); }
+  void program_always_polls() override { real_->program_always_polls(); }
   void program_posted() override { real_->program_posted(); }
   void program_is_idle(std::uint32_t notices) override { real_->program_is_idle(notices); }
   void program_is_woken() override { real_->program_is_woken(); }
+  void program_is_blocked(bool blocked) override { real_->program_is_blocked(blocked); }
+  void program_sleeps() override { real_->program_sleeps(); }
 
  private:
   bool note(Entry entry, bool done) {
@@ -112,7 +115,7 @@ std::shared_ptr<live::ClientMemory> Recorder::memory_of(const live::ClientId& cl
   return std::make_shared<Memory>(*this, clients_.at(client), io_.memory_of(client));
 }
 
-void Recorder::attached(const live::ClientId& client, const driver::DeviceState& device) {
+void Recorder::attached(const live::ClientId& client, const driver::Driver& device) {
   if (const auto known = clients_.find(client); known != clients_.end()) {
     add(sysfs_seen(known->second, device));
   }

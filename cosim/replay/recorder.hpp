@@ -27,13 +27,13 @@ class Recorder final
 
   void send(const live::ClientId& client, const bridge::Message& message) override;
   std::shared_ptr<live::ClientMemory> memory_of(const live::ClientId& client) override;
-  std::filesystem::path folder_of(formats::NodeIndex host) const override {
-    return io_.folder_of(host);
+  std::filesystem::path folder_of(const live::Machine& machine) const override {
+    return io_.folder_of(machine);
   }
-  void update_sysfs(formats::NodeIndex host, const driver::DeviceState& device) override {
-    io_.update_sysfs(host, device);
+  void update_sysfs(const live::Machine& machine, const bridge::SysfsFiles& files) override {
+    io_.update_sysfs(machine, files);
   }
-  void attached(const live::ClientId& client, const driver::DeviceState& device) override;
+  void attached(const live::ClientId& client, const driver::Driver& device) override;
 
  private:
   class Memory;

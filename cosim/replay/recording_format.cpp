@@ -73,14 +73,14 @@ Reader::Reader(std::istream& bytes, std::string name) : bytes_(bytes), name_(std
                                           start.empty() ? "empty, and so " : ""));
   }
   std::string_view rest = std::string_view(start).substr(kMagic.size());
-  const auto version = bridge::take_structure<std::uint32_t>(rest);
-  if (version == 0) {
+  version_ = bridge::take_structure<std::uint32_t>(rest);
+  if (version_ == 0) {
     throw InputError({name_}, "is damaged: there is no format version 0");
   }
-  if (version > kFormatVersion) {
+  if (version_ > kFormatVersion) {
     throw InputError({name_}, fmt::format("is a recording of format version {}, and this release "
                                           "reads up to version {}; use a newer Verbena",
-                                          version, kFormatVersion));
+                                          version_, kFormatVersion));
   }
   offset_ = start.size();
 }

@@ -11,7 +11,7 @@
 // The bytes of a recording. docs/recordings.md has the format; no number here may change.
 namespace verbena::recording {
 
-inline constexpr std::uint32_t kFormatVersion = 1;
+inline constexpr std::uint32_t kFormatVersion = 2;
 // Large enough for any message of the bridge.
 inline constexpr std::size_t kMaxBodyBytes = std::size_t{65} << 20;
 inline constexpr Picoseconds kLatestEntry = milliseconds(std::int64_t{51} * 24 * 60 * 60 * 1000);
@@ -68,6 +68,7 @@ class Reader {
 
   // Returns nothing when no whole entry is left. Throws InputError if the next one is damaged.
   std::optional<Entry> next();
+  std::uint32_t version() const { return version_; }
   const std::string& name() const { return name_; }
 
  private:
@@ -76,6 +77,7 @@ class Reader {
 
   std::istream& bytes_;
   std::string name_;
+  std::uint32_t version_ = 0;
   std::uint64_t offset_ = 0;  // of the next entry
   std::uint64_t count_ = 0;
   Picoseconds time_;

@@ -8,6 +8,7 @@
 #include "verbena/cosim/control/control.hpp"
 #include "verbena/cosim/replay/entry_queue.hpp"
 #include "verbena/cosim/replay/recorded_outputs.hpp"
+#include "verbena/cosim/replay/version_1.hpp"
 #include "verbena/cosim/report/wording.hpp"
 
 namespace verbena::recording {
@@ -36,6 +37,9 @@ class Replay final : private live::ProgramIo {
         folder_(start.body),
         queue_(reader),
         delay_(session.now() - start.time) {
+    if (reader.version() == 1) {
+      version_1_.emplace();
+    }
     if (delay_ != Picoseconds{} && !session.has_failed()) {
       timing_differs({}, "the fabric being ready for programs", start.time);
     }
@@ -57,17 +61,19 @@ class Replay final : private live::ProgramIo {
 
   void send(const ClientId& client, const bridge::Message& message) override;
   std::shared_ptr<live::ClientMemory> memory_of(const ClientId& client) override;
-  std::filesystem::path folder_of(formats::NodeIndex host) const override {
-    return live::host_folder(folder_, host);
+  std::filesystem::path folder_of(const live::Machine& machine) const override {
+    return folder_ / machine.folder();
   }
-  void update_sysfs(formats::NodeIndex /*host*/, const driver::DeviceState& /*device*/) override {}
-  void attached(const ClientId& client, const driver::DeviceState& device) override;
+  void update_sysfs(const live::Machine& /*machine*/,
+                    const bridge::SysfsFiles& /*files*/) override {}
+  void attached(const ClientId& client, const driver::Driver& device) override;
 
   bool run_to(Picoseconds time);
   void run_past_cut();
   void give_input();
   void apply(const Entry& input);
   void pass_on(const Entry& input);
+  void skip_reply(Client client, bridge::CallId call);
   void await_output();
   std::optional<Entry> check(const Entry& happened);
   void timing_differs(Client client, const std::string& what, Picoseconds recorded);
@@ -86,6 +92,7 @@ class Replay final : private live::ProgramIo {
   std::string name_;
   std::filesystem::path folder_;
   EntryQueue queue_;
+  std::optional<Version1Calls> version_1_;
   Picoseconds delay_;  // of the replay behind the recording
   ReplayOutcome outcome_;
   bool over_ = false;
@@ -139,7 +146,7 @@ std::shared_ptr<live::ClientMemory> Replay::memory_of(const ClientId& client) {
   return std::make_shared<Memory>(*this, clients_.at(client));
 }
 
-void Replay::attached(const ClientId& client, const driver::DeviceState& device) {
+void Replay::attached(const ClientId& client, const driver::Driver& device) {
   if (const auto known = clients_.find(client); known != clients_.end()) {
     check(sysfs_seen(known->second, device));
   }
@@ -240,6 +247,8 @@ void Replay::pass_on(const Entry& input) {
     bridge::Message message = bridge::decode(input.body);
     if (message.kind == bridge::Kind::kControl) {
       control_.repeat(message);
+    } else if (version_1_ && version_1_->is_to_be_skipped(input.client, message)) {
+      skip_reply(input.client, message.call);
     } else {
       programs_.handle(client, message);
     }
@@ -251,6 +260,16 @@ void Replay::pass_on(const Entry& input) {
       diverge(input.client, "a message that the driver took",
               std::string("its refusal: ") + refusal.what());
     }
+  }
+}
+
+void Replay::skip_reply(Client client, bridge::CallId call) {
+  const Entry any_reply{.kind = EntryKind::kSent,
+                        .client = client,
+                        .body = bridge::encode({{.kind = bridge::Kind::kReply, .call = call}})};
+  if (const Entry* reply =
+          queue_.find([&](const Entry& entry) { return correspond(entry, any_reply); })) {
+    queue_.take(reply);
   }
 }
 

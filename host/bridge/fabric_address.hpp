@@ -14,6 +14,8 @@ inline constexpr const char* kHostVariable = "SIM_HOST";
 inline constexpr const char* kDmaVariable = "VERBENA_DMA";
 inline constexpr const char* kClockVariable = "VERBENA_CLOCK";
 inline constexpr const char* kDeviceVariable = "VERBENA_DEVICE";
+inline constexpr const char* kNetworkVariable = "VERBENA_NETWORK";
+inline constexpr const char* kMpiVariable = "VERBENA_MPI";
 inline constexpr const char* kDefaultFabricName = "default";
 // In a fabric's folder.
 inline constexpr const char* kSocketName = "bridge";

@@ -17,7 +17,7 @@ Message decode(std::string_view frame) {
     throw BridgeError("a message is shorter than its header");
   }
   std::memcpy(&header, frame.data(), sizeof header);
-  if (header.kind < Kind::kHello || header.kind > Kind::kServeDma) {
+  if (header.kind < Kind::kHello || header.kind > Kind::kQpFailed) {
     throw BridgeError("a message is of an unknown kind");
   }
   return {header, std::string(frame.substr(sizeof header))};

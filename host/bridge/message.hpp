@@ -46,10 +46,21 @@ enum class Kind : std::uint32_t {
   kSinceHalt,
   kClientName,
   kServeDma,
+  kDescribe,
+  kCounters,
+  kSinceHold,
+  // From a program, without a reply.
+  kSleep,
+  // More from the simulator.
+  kWake,
+  kQpFailed,
 };
 
 // In reply to kSinceHalt, in place of milliseconds.
 inline constexpr std::uint32_t kNoDebugger = 0xFFFF'FFFF;
+
+// As the value of an Open: the program is a rank of an MPI job.
+inline constexpr std::uint32_t kOpenedByMpi = 1;
 
 enum class CallId : std::uint32_t {};
 // An open device file, by its descriptor.

@@ -42,10 +42,18 @@ void SysfsFolder::update(const SysfsFiles& files) {
     if (!(std::ofstream(draft) << content << std::flush)) {
       throw fs::filesystem_error("cannot write", draft, {errno, std::generic_category()});
     }
+    if (!writable_.contains(name) && !name.starts_with("dev/")) {
+      fs::permissions(draft, fs::perms::owner_write, fs::perm_options::remove);
+    }
     if (!is_new) {
       fs::rename(draft, path);
     }
   }
+}
+
+void SysfsFolder::make_writable(const std::string& name) {
+  writable_.insert(name);
+  fs::permissions(root_ / name, fs::perms::owner_write, fs::perm_options::add);
 }
 
 }  // namespace verbena::bridge

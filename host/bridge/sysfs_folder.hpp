@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 
 #include "verbena/host/bridge/message.hpp"
@@ -22,11 +23,16 @@ class SysfsFolder {
 
   const std::filesystem::path& root() const { return root_; }
   // Writes those that changed, each whole or not at all. Throws filesystem_error.
+  // Files are read-only, as most of sysfs is.
   void update(const SysfsFiles& files);
+  void make_writable(const std::string& name);
+  // A program has written to that file, so the next update replaces it in any case.
+  void forget(const std::string& name) { written_.at(name).clear(); }
 
  private:
   std::filesystem::path root_;
   SysfsFiles written_;
+  std::set<std::string> writable_;
 };
 
 }  // namespace verbena::bridge

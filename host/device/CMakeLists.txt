@@ -8,8 +8,7 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/device.h ${folder}/device.h SYMBOLI
 add_library(verbena_device SHARED device.cpp lent_function.cpp pci_setup.cpp)
 verbena_load_into_programs(verbena_device)
 target_compile_options(verbena_device PRIVATE ${VERBENA_WARNINGS})
-target_include_directories(verbena_device INTERFACE ${PROJECT_BINARY_DIR}/include
-                           PRIVATE $<TARGET_PROPERTY:verbena_driver,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(verbena_device INTERFACE ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(verbena_device
                       PRIVATE verbena::device_headers verbena::preload_parts ${CMAKE_DL_LIBS})
 target_link_options(verbena_device PRIVATE -fno-sanitize=all LINKER:--exclude-libs,ALL

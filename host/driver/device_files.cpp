@@ -20,6 +20,8 @@ namespace {
 
 using UmadHeader = ib_user_mad_hdr;
 
+constexpr std::string_view kIwarp = "iwarp/";
+
 // As a kernel's timers do, ours round up. A live fabric may run this far ahead of the wall clock.
 constexpr Picoseconds kTick = milliseconds(1);
 constexpr std::uint32_t kLongestTimeoutMs = 24 * 60 * 60 * 1000;
@@ -221,8 +223,29 @@ std::unique_ptr<File> open_device_file(const Opening& opening, std::string_view 
 
 }  // namespace
 
+// Each device has one uverbs file, and a umad and an issm file for each of its ports.
+DeviceFileName find_device_file(std::span<Driver* const> devices, std::string_view name) {
+  const std::string_view prefix = name.starts_with(kIwarp) ? kIwarp : "";
+  std::size_t first_port = 0;
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    if (name == fmt::format("{}uverbs{}", prefix, index)) {
+      return {devices[index], fmt::format("{}uverbs0", prefix)};
+    }
+    const std::size_t ports = devices[index]->state.ports().size();
+    for (std::size_t port = 0; port < ports; ++port) {
+      for (const char* kind : {"umad", "issm"}) {
+        if (name == fmt::format("{}{}{}", prefix, kind, first_port + port)) {
+          return {devices[index], fmt::format("{}{}{}", prefix, kind, port)};
+        }
+      }
+    }
+    first_port += ports;
+  }
+  return {devices.front(), std::string(name)};
+}
+
 std::unique_ptr<File> open_file(const Opening& opening, std::string_view name) {
-  if (constexpr std::string_view kIwarp = "iwarp/"; name.starts_with(kIwarp)) {
+  if (name.starts_with(kIwarp)) {
     Opening as_iwarp = opening;
     as_iwarp.device = DeviceKind::kIwarp;
     return open_device_file(as_iwarp, name.substr(kIwarp.size()));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "verbena/host/driver/driver.hpp"
 #include "verbena/host/driver/file.hpp"
 
@@ -14,7 +16,15 @@ struct Opening {
   Descriptor descriptor;
   std::uint64_t mappable_base;  // for a uverbs file; see Process
   DeviceKind device = DeviceKind::kInfiniBand;
+  std::span<Driver* const> other_devices;  // that the program sees, for rdma_cm
 };
+
+// A file's name among all of a host's devices, such as "uverbs1", as one device's file.
+struct DeviceFileName {
+  Driver* driver;
+  std::string name;  // as if that device were the only one
+};
+DeviceFileName find_device_file(std::span<Driver* const> devices, std::string_view name);
 
 // `name` is such as "umad0", or "events" for an EventFile. With "iwarp/" before it, the file is
 // the iWARP device's.

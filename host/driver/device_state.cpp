@@ -62,6 +62,17 @@ void DeviceState::start() {
   }
 }
 
+// Firmware's answer has the new description, and is taken as the answer to a question is.
+void DeviceState::set_description(std::string_view text) {
+  if (ports_.empty()) {
+    return;
+  }
+  Mad packet = command(Method::kSet, node_description::kId, resets_);
+  std::ranges::copy(text.substr(0, smp::kDataBytes), smp::data(packet).begin());
+  ++unanswered_;
+  device_.post_command(ports_.begin()->first, packet);
+}
+
 bool DeviceState::claim_for_manager(PortNumber port) {
   const bool claimed = managers_.insert(port).second;
   tell_firmware(port);
@@ -173,6 +184,10 @@ void DeviceState::take_answer(PortNumber port, const Mad& answer) {
   } else if (attribute == node_info::kId) {
     ports_[port].node_info = data;
   } else if (attribute == port_info::kId) {
+    const auto is_active = [](const Attribute& info) {
+      return port_info::kState.get(info) == PortState::kActive;
+    };
+    ports_[port].outages += is_active(ports_[port].info) && !is_active(data) ? 1 : 0;
     ports_[port].info = data;
   } else if (attribute == vendor_port_info::kId) {
     ports_[port].vendor_info = data;

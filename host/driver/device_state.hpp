@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <string_view>
 #include <vector>
 
 #include "verbena/host/driver/device.hpp"
@@ -23,6 +24,7 @@ class DeviceState {
     Attribute guids{};
     std::vector<PKey> pkeys;
     unsigned reregistrations = 0;  // that subnet managers have asked for
+    unsigned outages = 0;          // how often it has left the active state
 
     LaneSpeed active_speed() const;
   };
@@ -37,6 +39,8 @@ class DeviceState {
   void add_observer(std::function<void()> observer) { observers_.push_back(std::move(observer)); }
 
   const Attribute& description() const { return description_; }
+  // Sets NodeDescription to the first 64 bytes of the text.
+  void set_description(std::string_view text);
   const std::map<PortNumber, Port>& ports() const { return ports_; }
 
   // Sets IsSM. False if a subnet manager already runs on that port.

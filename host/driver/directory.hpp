@@ -8,7 +8,9 @@
 
 namespace verbena::driver {
 
-// What IPoIB and ARP would tell a host. Each host has one address, in 127.0.0.0/8, so that its
+struct Driver;
+
+// What IPoIB and ARP would tell a host. Each adapter has one address, in 127.0.0.0/8, so that its
 // programs can also bind and reach it with the machine's own TCP and UDP.
 class Directory {
  public:
@@ -21,6 +23,8 @@ class Directory {
   virtual Entry self() const = 0;
   // 127.0.0.1 is this host.
   virtual std::optional<Entry> find(Ipv4Address address) const = 0;
+  // The driver of this host's first adapter, if that is not this one.
+  virtual Driver* first_adapter() const { return nullptr; }
 
  protected:
   ~Directory() = default;

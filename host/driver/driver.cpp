@@ -14,7 +14,9 @@ void Driver::mad_arrived(PortNumber port, const wire::Mad& mad, const wire::MadA
 }
 
 void Driver::command_arrived(PortNumber port, const wire::Mad& mad) {
-  if (command::is_command(wire::mad::kAttribute.get(mad))) {
+  if (wire::mad::kClass.get(mad) == wire::MadClass::kPerformance) {
+    counters.answer_arrived(port, mad);
+  } else if (command::is_command(wire::mad::kAttribute.get(mad))) {
     verbs.command_arrived(mad);
   } else {
     state.command_arrived(port, mad);
@@ -24,6 +26,7 @@ void Driver::command_arrived(PortNumber port, const wire::Mad& mad) {
 void Driver::chip_was_reset() {
   verbs.chip_was_reset();
   state.chip_was_reset();
+  counters.chip_was_reset();
   if (offload) {
     offload->chip_was_reset();
   }

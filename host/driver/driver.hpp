@@ -5,17 +5,19 @@
 #include "verbena/host/driver/device_state.hpp"
 #include "verbena/host/driver/directory.hpp"
 #include "verbena/host/driver/mad_layer.hpp"
+#include "verbena/host/driver/port_counters.hpp"
 #include "verbena/host/driver/uverbs/verbs_device.hpp"
 #include "verbena/host/driver/workload_queues.hpp"
 
 namespace verbena::driver {
 
 namespace cm {
+struct HostIds;
 struct Manager;
-}
+}  // namespace cm
 class OffloadDriver;
 
-// What a host's kernel has for its InfiniBand device.
+// What a host's kernel has for one InfiniBand device.
 struct Driver final : DeviceListener {
   Driver(Device& its_device, const Directory& its_directory)
       : device(its_device), directory(its_directory), state(device), mads(device) {}
@@ -31,8 +33,10 @@ struct Driver final : DeviceListener {
   const Directory& directory;
   DeviceState state;
   MadLayer mads;
+  PortCounters counters{device, state};
   VerbsDevice verbs{device, state};
   WorkloadQueues workload_queues{verbs};
+  std::shared_ptr<cm::HostIds> cm_ids;              // only on a host's first adapter
   std::shared_ptr<cm::Manager> connection_manager;  // see Manager::of()
   std::shared_ptr<OffloadDriver> offload;           // see OffloadDriver::of()
 };

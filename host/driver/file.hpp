@@ -41,6 +41,8 @@ class Process {
   virtual void deliver(Descriptor descriptor, std::string record) = 0;
   // For the others: whether poll() finds it readable. Repeats cost nothing.
   virtual void set_readable(Descriptor descriptor, bool readable) = 0;
+  // A QP of that uverbs file is in error, so from now on a receive needs a doorbell to be flushed.
+  virtual void qp_failed(Descriptor /*descriptor*/, std::uint32_t /*handle*/) {}
 
  protected:
   ~Process() = default;

@@ -5,15 +5,52 @@
 
 #include <algorithm>
 
+#include "verbena/firmware/regs/pci_config.hpp"
 #include "verbena/firmware/wire/smp_attributes.hpp"
+#include "verbena/host/driver/device_numbers.hpp"
 
 namespace verbena::driver {
 namespace {
 
 using namespace wire;
-using Files = std::map<std::string, std::string>;
+using Files = SysfsFiles;
 
-constexpr const char* kDeviceName = "verbena0";
+// With Linux's names. It too takes the 64-bit counters where there are any.
+constexpr auto kCounterFiles = std::to_array<std::pair<const char*, PortCounter>>(
+    {{"symbol_error", PortCounter::kSymbolErrors},
+     {"link_error_recovery", PortCounter::kLinkErrorRecoveries},
+     {"link_downed", PortCounter::kLinkDowned},
+     {"port_rcv_errors", PortCounter::kRcvErrors},
+     {"port_rcv_remote_physical_errors", PortCounter::kRcvRemotePhysicalErrors},
+     {"port_rcv_switch_relay_errors", PortCounter::kRcvSwitchRelayErrors},
+     {"port_xmit_discards", PortCounter::kXmitDiscards},
+     {"port_xmit_constraint_errors", PortCounter::kXmitConstraintErrors},
+     {"port_rcv_constraint_errors", PortCounter::kRcvConstraintErrors},
+     {"local_link_integrity_errors", PortCounter::kLocalLinkIntegrityErrors},
+     {"excessive_buffer_overrun_errors", PortCounter::kExcessiveBufferOverruns},
+     {"VL15_dropped", PortCounter::kVl15Dropped},
+     {"port_xmit_wait", PortCounter::kXmitWait},
+     {"port_xmit_data", PortCounter::kExtendedXmitData},
+     {"port_rcv_data", PortCounter::kExtendedRcvData},
+     {"port_xmit_packets", PortCounter::kExtendedXmitPackets},
+     {"port_rcv_packets", PortCounter::kExtendedRcvPackets},
+     {"unicast_xmit_packets", PortCounter::kUnicastXmitPackets},
+     {"unicast_rcv_packets", PortCounter::kUnicastRcvPackets},
+     {"multicast_xmit_packets", PortCounter::kMulticastXmitPackets},
+     {"multicast_rcv_packets", PortCounter::kMulticastRcvPackets}});
+
+std::string class_folder(const NamedDevice& device) {
+  return "sys/class/infiniband/" + device.name + '/';
+}
+
+// A file of /dev/infiniband, and its folder in a class of sysfs. Returns that folder.
+std::string add_device_file(Files& files, const std::string& class_name, const std::string& name) {
+  const DeviceNumber number = device_number(name);
+  std::string folder = fmt::format("sys/class/{}/{}/", class_name, name);
+  files[folder + "dev"] = fmt::format("{}:{}", number.major, number.minor);
+  files["dev/infiniband/" + name];
+  return folder;
+}
 
 std::string in_groups(std::uint64_t value) {
   return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", value >> 48, value >> 32 & 0xFFFF,
@@ -73,18 +110,22 @@ void add_node(Files& files, const std::string& folder, const DeviceState& device
   files[folder + "board_id"] = "verbena";
 }
 
-// libibverbs gives a device with this alias to its rxe provider, whose rings the NIC reads.
-void add_verbs(Files& files, const std::string& folder) {
+void add_verbs(Files& files, const NamedDevice& device, std::size_t index) {
+  const std::string folder = class_folder(device);
+  // libibverbs gives a device with this alias to its rxe provider, whose rings the NIC reads.
   files[folder + "device/modalias"] = "rdma_device:Nrxe0";
+  files[folder + "device/vendor"] = fmt::format("{:#06x}", regs::pci_config::Id{}.vendor);
+  files[folder + "device/device"] = fmt::format("{:#06x}", regs::pci_config::Id{}.device);
+  files[folder + "device/class"] = fmt::format("{:#08x}", regs::pci_config::ClassCode{}.code);
+  files[folder + "device/numa_node"] = "-1";
   // The preload shows this in the place of the other, to a program that is to see iWARP.
   files["iwarp/" + folder + "node_type"] = "4: RNIC";
+  const std::string uverbs =
+      add_device_file(files, "infiniband_verbs", fmt::format("uverbs{}", index));
+  files[uverbs + "ibdev"] = device.name;
+  files[uverbs + "abi_version"] = "2";
   files["sys/class/infiniband_verbs/abi_version"] = "6";
-  files["sys/class/infiniband_verbs/uverbs0/ibdev"] = kDeviceName;
-  files["sys/class/infiniband_verbs/uverbs0/abi_version"] = "2";
-  files["sys/class/infiniband_verbs/uverbs0/dev"] = "231:192";
-  files["sys/class/misc/rdma_cm/abi_version"] = "4";
-  files["dev/infiniband/uverbs0"];
-  files["dev/infiniband/rdma_cm"];
+  files[add_device_file(files, "misc", "rdma_cm") + "abi_version"] = "4";
   files["dev/infiniband/offload0"];
   // With the default, an rsocket's connect can stall for five seconds.
   files["etc/rdma/rsocket/wake_up_interval"] = "20";
@@ -92,28 +133,45 @@ void add_verbs(Files& files, const std::string& folder) {
 
 }  // namespace
 
-Files sysfs_files(const DeviceState& device) {
-  const std::string folder = fmt::format("sys/class/infiniband/{}/", kDeviceName);
+Files sysfs_files(std::span<const NamedDevice> devices) {
   Files files;
-  if (device.ports().empty()) {
-    return files;
-  }
-  add_node(files, folder, device);
-  if (!device.ports().contains(kManagementPort)) {
-    add_verbs(files, folder);
-  }
-  files["sys/class/infiniband_mad/abi_version"] = std::to_string(IB_USER_MAD_ABI_VERSION);
-  for (unsigned index = 0; const auto& [number, port] : device.ports()) {
-    add_port(files, fmt::format("{}ports/{}/", folder, raw(number)), port);
-    for (const std::string& name : {fmt::format("umad{}", index), fmt::format("issm{}", index)}) {
-      files["sys/class/infiniband_mad/" + name + "/ibdev"] = kDeviceName;
-      files["sys/class/infiniband_mad/" + name + "/port"] = std::to_string(raw(number));
-      files["dev/infiniband/" + name];
+  unsigned umad = 0;
+  for (const NamedDevice& device : devices) {
+    const DeviceState& state = device.driver->state;
+    if (state.ports().empty()) {
+      continue;
     }
-    ++index;
+    add_node(files, class_folder(device), state);
+    if (!state.ports().contains(kManagementPort)) {
+      add_verbs(files, device, &device - devices.data());
+    }
+    files["sys/class/infiniband_mad/abi_version"] = std::to_string(IB_USER_MAD_ABI_VERSION);
+    for (const auto& [number, port] : state.ports()) {
+      add_port(files, fmt::format("{}ports/{}/", class_folder(device), raw(number)), port);
+      for (const char* kind : {"umad", "issm"}) {
+        const std::string folder =
+            add_device_file(files, "infiniband_mad", kind + std::to_string(umad));
+        files[folder + "ibdev"] = device.name;
+        files[folder + "port"] = std::to_string(raw(number));
+      }
+      ++umad;
+    }
   }
   for (auto& [path, content] : files) {
     content += '\n';
+  }
+  return files;
+}
+
+Files counter_files(std::span<const NamedDevice> devices) {
+  Files files;
+  for (const NamedDevice& device : devices) {
+    for (const auto& [port, state] : device.driver->state.ports()) {
+      for (const auto& [name, counter] : kCounterFiles) {
+        files[fmt::format("{}ports/{}/counters/{}", class_folder(device), raw(port), name)] =
+            fmt::format("{}\n", device.driver->counters.value(port, counter));
+      }
+    }
   }
   return files;
 }

@@ -1,11 +1,13 @@
 #include "verbena/host/preload/connection.hpp"
 
+#include <linux/futex.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
-#include <thread>
 #include <utility>
 
 #include "verbena/host/preload/dma_helper.hpp"
@@ -42,7 +44,7 @@ FabricConnection::FabricConnection(const FabricAddress& address, const char* dma
     : channel_(address), dma_helper_(dma_helper) {
   attach(address.keys.has_value());
   const SignalsBlocked blocked;
-  std::thread(&FabricConnection::listen, this).detach();
+  listener_ = std::thread(&FabricConnection::listen, this);
 }
 
 void FabricConnection::attach(bool remote) {
@@ -56,7 +58,6 @@ void FabricConnection::attach(bool remote) {
     mirror_.emplace(new_mirror_folder()).update(decode_sysfs(files.body));
   }
   const Words found = split_words(reply.body);
-  host_name_ = found.at(0);
   root_ = remote ? mirror_->root() : fs::path(found.at(1));
   host_address_ = static_cast<std::uint32_t>(std::stoul(found.at(2)));
 }
@@ -124,9 +125,23 @@ void FabricConnection::leave() {
   }
 }
 
+// It may be waiting for a lock that the exiting thread holds, so the wait for it is short.
+void FabricConnection::end_listener() {
+  constexpr std::int64_t kBillion = 1'000'000'000;
+  const std::int64_t limit = wall_ns(CLOCK_REALTIME) + kBillion / 5;
+  const timespec deadline{limit / kBillion, limit % kBillion};
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+    ++calls_waiting_;  // so that it does not rest
+    listener_wanted_.notify_one();
+  }
+  pthread_cancel(listener_.native_handle());
+  pthread_timedjoin_np(listener_.native_handle(), nullptr, &deadline);
+}
+
 void FabricConnection::listen() {
   keep_wall_time_in_this_thread();
   for (;; channel_.wait()) {
+    const NoCancellation guard;
     std::unique_lock lock(mutex_);
     take_arrivals();
     if (!failure_.empty()) {
@@ -236,6 +251,21 @@ int FabricConnection::poll_on_the_wall(pollfd& device, int timeout_ms) {
   }
 }
 
+// The C library's timed waits take a deadline, which the simulated clock would get wrong.
+bool FabricConnection::sleep_until_news(std::int64_t longest_ns) {
+  if (awaits_wake_.exchange(1) == 0) {
+    send({{.kind = Kind::kSleep}});
+  }
+  const timespec longest{0, longest_ns};
+  syscall(SYS_futex, &awaits_wake_, FUTEX_WAIT_PRIVATE, 1, &longest);
+  return awaits_wake_ == 0;
+}
+
+void FabricConnection::wake_sleepers() {
+  awaits_wake_ = 0;
+  syscall(SYS_futex, &awaits_wake_, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
 void FabricConnection::take_arrivals() {
   try {
     while (std::optional<Message> message = channel_.receive()) {
@@ -252,6 +282,11 @@ void FabricConnection::take(Message message) {
     file->second->data_arrived(std::move(message.body));
   } else if (message.kind == Kind::kReadable && file != files_.end()) {
     file->second->readability_changed(message.value != 0);
+  } else if (message.kind == Kind::kQpFailed && file != files_.end()) {
+    channel_.send(
+        {{.kind = Kind::kWrite, .file = message.file}, file->second->qp_failed(message.value)});
+  } else if (message.kind == Kind::kWake) {
+    wake_sleepers();
   } else if (message.kind == Kind::kDmaRead || message.kind == Kind::kDmaWrite) {
     channel_.send(serve_dma(message, memory_));
   } else if (message.kind == Kind::kReply) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "verbena/host/bridge/channel.hpp"
 #include "verbena/host/bridge/sysfs_folder.hpp"
@@ -17,6 +18,8 @@ class Inbox {
  public:
   virtual void data_arrived(std::string data) = 0;
   virtual void readability_changed(bool readable) = 0;
+  // Returns what is to be written to the file in answer. Only a uverbs file gets this call.
+  virtual std::string qp_failed(std::uint32_t /*handle*/) { return {}; }
   virtual void connection_lost() = 0;
   // This one may come at any time.
   virtual bool is_readable() const = 0;
@@ -35,7 +38,6 @@ class FabricConnection {
   // The folder that stands for the host's root.
   const std::filesystem::path& root() const { return root_; }
 
-  const std::string& host_name() const { return host_name_; }
   // In host byte order.
   std::uint32_t host_address() const { return host_address_; }
 
@@ -51,8 +53,14 @@ class FabricConnection {
   // As poll() of one device. Meanwhile the caller listens in place of the connection's own thread,
   // which saves a change of thread for each message.
   int poll(pollfd& device, int timeout_ms);
+  // Sleeps until the NIC has written a completion or data for this process, or for so long. True in
+  // the first case, and now and then without cause.
+  bool sleep_until_news(std::int64_t longest_ns);
   // For when the process exits: waits until the simulator has all that was sent.
   void leave();
+  // For the very end of the process, as valgrind counts a running thread's memory as lost. No call
+  // is answered after this.
+  void end_listener();
 
  private:
   class StandIn;
@@ -65,10 +73,12 @@ class FabricConnection {
   bool answer_poll(pollfd& device) const;
   int poll_on_the_wall(pollfd& device, int timeout_ms);
   int time_left_after_halt(int timeout_ms);
+  void wake_sleepers();
   void take_arrivals();
   void take(bridge::Message message);
   void fail(const std::string& cause);
 
+  std::thread listener_;
   std::mutex mutex_;
   std::condition_variable replied_;
   bridge::Channel channel_;
@@ -82,9 +92,9 @@ class FabricConnection {
   bool unconfirmed_sends_ = false;
   std::string failure_;
   std::atomic<bool> failed_ = false;
+  std::atomic<std::uint32_t> awaits_wake_ = 0;  // a futex
   std::atomic<bool> may_halt_ = true;
   std::filesystem::path root_;
-  std::string host_name_;
   std::uint32_t host_address_ = 0;
   OwnMemory memory_;
   const char* dma_helper_;

@@ -3,13 +3,14 @@
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include <cstdarg>
 
+#include "verbena/firmware/wire/host_memory.hpp"
+#include "verbena/host/preload/device_status.hpp"
 #include "verbena/host/preload/hook.hpp"
+#include "verbena/host/preload/interfaces.hpp"
 #include "verbena/host/preload/process.hpp"
-#include "verbena/host/preload/uverbs_file.hpp"
 
 using namespace verbena::preload;
 
@@ -35,6 +36,9 @@ VERBENA_HOOK(int, ioctl, (int descriptor, unsigned long request, ...)) {
   va_start(rest, request);
   void* argument = va_arg(rest, void*);
   va_end(rest);
+  if (const std::optional<int> result = interface_ioctl(request, argument)) {
+    return *result;
+  }
   return is_device(descriptor) && _IOC_TYPE(request) == RDMA_IOCTL_MAGIC
              ? ioctl_device(descriptor, static_cast<std::uint32_t>(request), argument)
              : VERBENA_REAL(ioctl)(descriptor, request, argument);
@@ -46,28 +50,16 @@ VERBENA_HOOK(int, poll, (pollfd * watched, nfds_t count, int timeout_ms)) {
                                               : VERBENA_REAL(poll)(watched, count, timeout_ms);
 }
 
-VERBENA_HOOK(void*, mmap,
-             (void* address, size_t size, int rights, int flags, int descriptor, off_t offset)) {
-  if (address == nullptr && is_device(descriptor)) {
-    address = UverbsFile::address_for_ring(descriptor, offset);
-  }
-  return VERBENA_REAL(mmap)(address, size, rights, flags, descriptor, offset);
-}
-
-VERBENA_HOOK(void*, mmap64,
-             (void* address, size_t size, int rights, int flags, int descriptor, off_t offset)) {
-  return hook_mmap(address, size, rights, flags, descriptor, offset);
-}
-
 namespace {
 
-// libibverbs checks that what it has opened is the character device that sysfs names.
 int as_device(int descriptor, struct stat* status, int result) {
-  constexpr unsigned kInfinibandMajor = 231;
-  constexpr unsigned kFirstUverbsMinor = 192;
   if (result == 0 && is_device(descriptor)) {
-    status->st_mode = S_IFCHR | S_IRUSR | S_IWUSR;
-    status->st_rdev = makedev(kInfinibandMajor, kFirstUverbsMinor);
+    show_as_device(device_name(descriptor), *status);
+  } else if (result == 0 && status->st_size == verbena::kMappableBytes) {
+    // ibv_import_device() is given a duplicate of a uverbs file's descriptor.
+    if (const std::string name = uverbs_name_of(*status); !name.empty()) {
+      show_as_device(name, *status);
+    }
   }
   return result;
 }

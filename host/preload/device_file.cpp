@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <memory>
 
 namespace verbena::preload {
 
@@ -44,11 +46,19 @@ DeviceFile::DeviceFile(FabricConnection& connection, Adopted descriptor)
   if (descriptor_ < 0) {
     fail_with(errno);
   }
+  sem_init(&became_readable_, 0, 0);
 }
 
 void DeviceFile::open(const std::string& name) {
+  const std::string_view path =
+      name.c_str();  // NOLINT(readability-redundant-string-cstr): to its zero byte
+  name_ = path.substr(path.find('/') + 1);
   connection_.add_file(id(), *this);
-  const Message reply = connection_.call({{.kind = Kind::kOpen, .file = id()}, name});
+  const Message reply =
+      connection_.call({{.kind = Kind::kOpen,
+                         .file = id(),
+                         .value = std::getenv(kMpiVariable) != nullptr ? kOpenedByMpi : 0},
+                        name});
   if (!reply.body.empty()) {
     dprintf(STDERR_FILENO, "verbena: %s\n", reply.body.c_str());
   }
@@ -78,7 +88,7 @@ void DeviceFile::write(std::string_view data) {
   run_command(data);
 }
 
-void DeviceFile::run_command(std::string_view data, int channel) {
+std::string DeviceFile::run_command(std::string_view data, int channel) {
   constexpr std::size_t kLongestCommand = 1 << 18;
   if (data.size() > kLongestCommand) {
     fail_with(EINVAL);
@@ -93,6 +103,7 @@ void DeviceFile::run_command(std::string_view data, int channel) {
   }
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   response.copy(reinterpret_cast<char*>(range.address), response.size());
+  return std::string(response);
 }
 
 void DeviceFile::ioctl(std::uint32_t request, void* argument) {
@@ -121,6 +132,18 @@ void DeviceFile::forward_write(std::string_view data) {
   connection_.send({{.kind = Kind::kWrite, .file = id()}, std::string(data)});
 }
 
+bool DeviceFile::wait_until_readable() {
+  const auto leave = [](std::atomic<unsigned>* waiters) { --*waiters; };
+  const std::unique_ptr<std::atomic<unsigned>, decltype(leave)> waiter(&waiters_);
+  ++waiters_;
+  while (!readable_) {
+    if (sem_wait(&became_readable_) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
 void DeviceFile::set_readable(bool readable) {
   if (readable_.exchange(readable) == readable) {
     return;
@@ -128,6 +151,9 @@ void DeviceFile::set_readable(bool readable) {
   eventfd_t count = 0;
   if (readable) {
     eventfd_write(descriptor_, 1);
+    for (unsigned waiter = waiters_; waiter > 0; --waiter) {
+      sem_post(&became_readable_);
+    }
   } else {
     eventfd_read(descriptor_, &count);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <semaphore.h>
+
 #include <atomic>
 #include <span>
 #include <string>
@@ -19,7 +21,7 @@ class DeviceFile : protected Inbox {
  public:
   // Takes `flags` as open() does.
   DeviceFile(FabricConnection& connection, int flags);
-  virtual ~DeviceFile() = default;
+  virtual ~DeviceFile() { sem_destroy(&became_readable_); }
   DeviceFile(const DeviceFile&) = delete;
   DeviceFile& operator=(const DeviceFile&) = delete;
 
@@ -29,6 +31,10 @@ class DeviceFile : protected Inbox {
   void release();
 
   int descriptor() const { return descriptor_; }
+  const std::string& name() const { return name_; }
+  // Ends as a blocking read() does: a signal fails it with EINTR unless its handler has SA_RESTART,
+  // and a thread may be cancelled in it. poll() would never restart. False if it failed.
+  bool wait_until_readable();
   // These two fail with EAGAIN where they would have to wait.
   virtual std::size_t read(std::span<char> buffer);
   virtual void write(std::string_view data);
@@ -53,13 +59,17 @@ class DeviceFile : protected Inbox {
   // Without waiting for the simulator.
   void forward_write(std::string_view data);
   // `channel` is the descriptor of an event file that the command is to use.
-  void run_command(std::string_view data, int channel = 0);
+  // Returns the response, which has also been copied to the program.
+  std::string run_command(std::string_view data, int channel = 0);
   void set_readable(bool readable);
 
  private:
   FabricConnection& connection_;
   int descriptor_;
+  std::string name_;
   std::atomic<bool> readable_ = false;
+  std::atomic<unsigned> waiters_ = 0;
+  sem_t became_readable_{};
 };
 
 }  // namespace verbena::preload

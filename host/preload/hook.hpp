@@ -9,8 +9,8 @@
   result hook_##name parameters
 
 // The function that the hook of this name hides.
-#define VERBENA_REAL(name)                                                                      \
-  ([] {                                                                                         \
-    static const auto real = reinterpret_cast<decltype(&hook_##name)>(dlsym(RTLD_NEXT, #name)); \
-    return real;                                                                                \
+#define VERBENA_REAL(name)                                                                        \
+  ([] {                                                                                           \
+    static const auto hidden = reinterpret_cast<decltype(&hook_##name)>(dlsym(RTLD_NEXT, #name)); \
+    return hidden;                                                                                \
   }())

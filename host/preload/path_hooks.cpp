@@ -4,6 +4,7 @@
 
 #include <cstdarg>
 
+#include "verbena/host/preload/device_status.hpp"
 #include "verbena/host/preload/hook.hpp"
 #include "verbena/host/preload/process.hpp"
 
@@ -16,6 +17,16 @@ using namespace verbena::preload;
   VERBENA_HOOK(result, name, parameters) {                     \
     const HostPath host(path);                                 \
     return VERBENA_REAL(name) arguments;                       \
+  }
+
+#define VERBENA_STAT_HOOK(name, parameters, arguments) \
+  VERBENA_HOOK(int, name, parameters) {                \
+    const HostPath host(path);                         \
+    const int result = VERBENA_REAL(name) arguments;   \
+    if (result == 0 && host.is_device()) {             \
+      show_as_device(host.device_name(), *status);     \
+    }                                                  \
+    return result;                                     \
   }
 
 #define VERBENA_OPEN_HOOK(name, parameters, arguments)                                 \
@@ -57,15 +68,18 @@ VERBENA_PATH_HOOK(int, unlink, (Path path), (host.c_str()))
 VERBENA_PATH_HOOK(int, access, (Path path, int mode), (host.c_str(), mode))
 VERBENA_PATH_HOOK(int, eaccess, (Path path, int mode), (host.c_str(), mode))
 VERBENA_PATH_HOOK(int, faccessat, (int at, Path path, int mode, int flags), (at, host.c_str(), mode, flags))
-VERBENA_PATH_HOOK(int, stat, (Path path, void* status), (host.c_str(), status))
-VERBENA_PATH_HOOK(int, stat64, (Path path, void* status), (host.c_str(), status))
-VERBENA_PATH_HOOK(int, lstat, (Path path, void* status), (host.c_str(), status))
-VERBENA_PATH_HOOK(int, lstat64, (Path path, void* status), (host.c_str(), status))
-VERBENA_PATH_HOOK(int, fstatat, (int at, Path path, void* status, int flags), (at, host.c_str(), status, flags))
-VERBENA_PATH_HOOK(int, fstatat64, (int at, Path path, void* status, int flags), (at, host.c_str(), status, flags))
-VERBENA_PATH_HOOK(int, statx, (int at, Path path, int flags, unsigned mask, void* status), (at, host.c_str(), flags, mask, status))
-VERBENA_PATH_HOOK(int, __xstat, (int version, Path path, void* status), (version, host.c_str(), status))
-VERBENA_PATH_HOOK(int, __xstat64, (int version, Path path, void* status), (version, host.c_str(), status))
+VERBENA_STAT_HOOK(stat, (Path path, struct stat* status), (host.c_str(), status))
+VERBENA_STAT_HOOK(stat64, (Path path, struct stat* status), (host.c_str(), status))
+VERBENA_STAT_HOOK(lstat, (Path path, struct stat* status), (host.c_str(), status))
+VERBENA_STAT_HOOK(lstat64, (Path path, struct stat* status), (host.c_str(), status))
+VERBENA_STAT_HOOK(fstatat, (int at, Path path, struct stat* status, int flags), (at, host.c_str(), status, flags))
+VERBENA_STAT_HOOK(fstatat64, (int at, Path path, struct stat* status, int flags), (at, host.c_str(), status, flags))
+VERBENA_STAT_HOOK(statx, (int at, Path path, int flags, unsigned mask, struct statx* status), (at, host.c_str(), flags, mask, status))
+VERBENA_STAT_HOOK(__xstat, (int version, Path path, struct stat* status), (version, host.c_str(), status))
+VERBENA_STAT_HOOK(__xstat64, (int version, Path path, struct stat* status), (version, host.c_str(), status))
+VERBENA_PATH_HOOK(ssize_t, readlink, (Path path, char* target, size_t size), (host.c_str(), target, size))
+VERBENA_PATH_HOOK(char*, realpath, (Path path, char* resolved), (host.c_str(), resolved))
+VERBENA_PATH_HOOK(char*, __realpath_chk, (Path path, char* resolved, size_t room), (host.c_str(), resolved, room))
 VERBENA_PATH_HOOK(ssize_t, getxattr, (Path path, const char* name, void* value, size_t size), (host.c_str(), name, value, size))
 VERBENA_PATH_HOOK(ssize_t, lgetxattr, (Path path, const char* name, void* value, size_t size), (host.c_str(), name, value, size))
 // clang-format on

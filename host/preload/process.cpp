@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +15,7 @@
 #include <memory>
 
 #include "verbena/host/preload/dead_device.hpp"
+#include "verbena/host/preload/hosts.hpp"
 #include "verbena/host/preload/no_cancellation.hpp"
 #include "verbena/host/preload/simple_files.hpp"
 #include "verbena/host/preload/simulated_clock.hpp"
@@ -23,9 +26,11 @@ namespace verbena::preload {
 namespace {
 
 constexpr std::string_view kDeviceFolder = "/dev/infiniband";
-constexpr std::array<std::string_view, 4> kSimulatedPaths{kDeviceFolder, "/sys/class/infiniband",
-                                                          "/sys/class/misc/rdma_cm",
-                                                          "/etc/rdma/rsocket/wake_up_interval"};
+constexpr auto kSimulatedPaths = std::to_array<std::string_view>(
+    {kDeviceFolder, "/sys/class/infiniband", "/sys/class/misc/rdma_cm",
+     "/etc/rdma/rsocket/wake_up_interval", "/etc/hostname", "/proc/sys/kernel/hostname",
+     "/proc/sys/kernel/random/boot_id"});
+constexpr std::string_view kInterfacesFolder = "/sys/class/net";
 constexpr std::string_view kOpenSmLog = "/var/log/opensm.log";
 
 constexpr unsigned kMostDescriptors = 1U << 20;
@@ -61,6 +66,8 @@ class Process {
     [[maybe_unused]] static const bool started = start();
     return *current;
   }
+
+  static bool has_started() { return current != nullptr && current->is_own(); }
 
   // Connects on first use. A failure is reported once, and is final.
   FabricConnection& connection() {
@@ -102,6 +109,17 @@ class Process {
     return file;
   }
 
+  std::string name_with_inode(const struct stat& wanted) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [descriptor, file] : files_) {
+      if (struct stat status{}; syscall(SYS_fstat, descriptor, &status) == 0 &&
+                                status.st_dev == wanted.st_dev && status.st_ino == wanted.st_ino) {
+        return file->name();
+      }
+    }
+    return "";
+  }
+
   std::shared_ptr<DeviceFile> remove(int descriptor) {
     const std::lock_guard lock(mutex_);
     device_bits[descriptor / 64] &= ~(std::uint64_t{1} << descriptor % 64);
@@ -134,6 +152,18 @@ class Process {
   std::mutex mutex_;
   std::map<int, std::shared_ptr<DeviceFile>> files_;
 };
+
+// A handler that is registered this early runs after every library's destructors.
+[[gnu::constructor]] void end_listener_at_exit() {
+  on_exit(
+      [](int /*status*/, void* /*unused*/) {
+        if (FabricConnection* connection =
+                Process::has_started() ? Process::get().connection_if_made() : nullptr) {
+          connection->end_listener();
+        }
+      },
+      nullptr);
+}
 
 std::shared_ptr<DeviceFile> make_file(FabricConnection& connection, const std::string& name,
                                       int flags) {
@@ -171,11 +201,24 @@ ssize_t as_blocking_call(int descriptor, Action action) {
       return count;
     }
     report_idle();
-    pollfd watched{descriptor, POLLIN};
-    if (ppoll(&watched, 1, nullptr, nullptr) < 0) {
+    if (const auto file = Process::get().find_if_own(descriptor);
+        file && !file->wait_until_readable()) {
       return -1;
     }
   }
+}
+
+// False if a signal without SA_RESTART has ended the pause. usleep() would never restart.
+bool pause_briefly() {
+  const int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+  const itimerspec once{.it_value = {0, 50'000'000}};
+  std::uint64_t expiries = 0;
+  const bool ended =
+      timerfd_settime(timer, 0, &once, nullptr) == 0 && read(timer, &expiries, sizeof expiries) > 0;
+  const int error = errno;
+  close(timer);
+  errno = error;
+  return ended;
 }
 
 int try_to_open(const std::string& name, int flags) {
@@ -196,10 +239,17 @@ int try_to_open(const std::string& name, int flags) {
 
 HostPath::HostPath(const char* path) : path_(path) {
   const std::string_view given = path != nullptr ? path : "";
-  if (std::ranges::any_of(kSimulatedPaths, [&](auto start) { return given.starts_with(start); })) {
+  if (std::ranges::any_of(kSimulatedPaths, [&](auto start) { return given.starts_with(start); }) ||
+      (given.starts_with(kInterfacesFolder) && has_own_network())) {
     // Without a fabric there is no device: the machine's real ones stay out of reach.
     moved_ = "/proc/no-fabric";
     as_system_call([&] { return (moved_ = Process::get().connection().root()).size(); });
+    // The counters are read from the chip when a program looks at them.
+    if (given.find("/counters") != std::string_view::npos) {
+      as_system_call([] {
+        return Process::get().connection().call({{.kind = bridge::Kind::kCounters}}).value;
+      });
+    }
     if (given.ends_with("/node_type") && !device_prefix().empty()) {
       moved_ += '/' + device_prefix();
     }
@@ -214,6 +264,19 @@ bool HostPath::is_device() const {
   return given.starts_with(kDeviceFolder) && given.size() > kDeviceFolder.size() + 1;
 }
 
+std::string_view HostPath::device_name() const {
+  return path_ + kDeviceFolder.size() + 1;
+}
+
+std::string device_name(int descriptor) {
+  const std::shared_ptr<DeviceFile> file = Process::get().find_if_own(descriptor);
+  return file ? file->name() : "";
+}
+
+std::string uverbs_name_of(const struct stat& memfd) {
+  return Process::get().name_with_inode(memfd);
+}
+
 bool is_device(int descriptor) {
   const auto number = static_cast<unsigned>(descriptor);
   return number < kMostDescriptors &&
@@ -225,7 +288,7 @@ int open_device(const char* path, int flags) {
     const auto descriptor =
         as_system_call([&] { return try_to_open(path + kDeviceFolder.size() + 1, flags); });
     // An issm file has one holder at a time.
-    if (descriptor >= 0 || errno != EAGAIN || (flags & O_NONBLOCK) != 0 || usleep(50'000) != 0) {
+    if (descriptor >= 0 || errno != EAGAIN || (flags & O_NONBLOCK) != 0 || !pause_briefly()) {
       return static_cast<int>(descriptor);
     }
   }
@@ -293,24 +356,15 @@ void note_busy() {
   idle_after_notices = UINT64_MAX;
 }
 
-std::optional<SimulatedHost> this_host() {
-  std::optional<SimulatedHost> host;
-  as_system_call([&] {
-    const FabricConnection& connection = Process::get().connection();
-    host = {connection.host_name(), connection.host_address()};
-    return 0;
-  });
-  return host;
+bool sleep_until_news(std::int64_t longest_ns) {
+  return as_system_call([&] { return Process::get().connection().sleep_until_news(longest_ns); }) ==
+         1;
 }
 
-std::optional<std::uint32_t> address_of_host(const char* name) {
-  const ssize_t address = as_system_call([&] {
-    const bridge::Message reply =
-        Process::get().connection().call({{.kind = bridge::Kind::kResolve}, name});
-    std::string_view body = reply.body;
-    return bridge::take_structure<std::uint32_t>(body);
-  });
-  return address < 0 ? std::nullopt : std::optional<std::uint32_t>(address);
+bool fabric_has_been_free_for(std::int64_t length_ns) {
+  const ssize_t milliseconds = as_system_call(
+      [] { return Process::get().connection().call({{.kind = bridge::Kind::kSinceHold}}).value; });
+  return milliseconds * 1'000'000 >= length_ns;
 }
 
 }  // namespace verbena::preload

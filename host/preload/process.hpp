@@ -1,6 +1,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -20,6 +21,8 @@ class HostPath {
 
   const char* c_str() const { return moved_.empty() ? path_ : moved_.c_str(); }
   bool is_device() const;
+  // Of a device, such as "umad0".
+  std::string_view device_name() const;
 
  private:
   const char* path_;
@@ -28,6 +31,11 @@ class HostPath {
 
 // Takes no lock and makes no call, so any signal handler may ask.
 bool is_device(int descriptor);
+
+// Such as "umad0"; empty if it is the parent's.
+std::string device_name(int descriptor);
+// Of the open uverbs file whose memfd that is; empty if there is none.
+std::string uverbs_name_of(const struct stat& memfd);
 
 int open_device(const char* path, int flags);
 ssize_t read_device(int descriptor, void* buffer, std::size_t size);
@@ -44,12 +52,9 @@ void report_idle(std::optional<std::uint64_t> notices_seen = std::nullopt);
 // It has posted work, so the simulator waits for its next such report.
 void note_busy();
 
-// Addresses are in host byte order.
-struct SimulatedHost {
-  std::string name;
-  std::uint32_t address;
-};
-std::optional<SimulatedHost> this_host();
-std::optional<std::uint32_t> address_of_host(const char* name);
+// See FabricConnection.
+bool sleep_until_news(std::int64_t longest_ns);
+// True if no program under the simulated clock has held the fabric for this long.
+bool fabric_has_been_free_for(std::int64_t length_ns);
 
 }  // namespace verbena::preload

@@ -25,8 +25,6 @@ constexpr std::int64_t kBillion = 1'000'000'000;
 // A program that only watches its clock, as perftest does to calibrate, must see it move.
 constexpr unsigned kReadingsBeforeHurry = 1024;
 constexpr std::int64_t kHurriedStepNs = 100;
-// One that also polls for completions sees it move only if the fabric is silent for this long.
-constexpr std::int64_t kSilenceNs = 50'000'000;
 
 struct State {
   bridge::SharedClock shared;
@@ -41,8 +39,8 @@ struct State {
   std::atomic<std::int64_t> last_elapsed_ns = 0;
   std::atomic<std::int64_t> last_picoseconds = 0;
   std::atomic<std::int64_t> posted_at = 0;  // when its latest post ends, in picoseconds
-  std::atomic<std::int64_t> silent_since_ns = 0;
-  std::atomic<unsigned> readings = 0;  // since simulated time last moved
+  std::atomic<std::int64_t> waited_ns = 0;  // of own_ns, by polling since simulated time last moved
+  std::atomic<unsigned> readings = 0;       // since simulated time last moved
   std::atomic<bool> polling = false;
 } state;
 
@@ -54,10 +52,7 @@ std::int64_t own_step_ns() {
     return readings > kReadingsBeforeHurry ? kHurriedStepNs : 1;
   }
   state.readings = 0;
-  std::int64_t unset = 0;
-  const std::int64_t now = wall_ns(CLOCK_MONOTONIC);
-  state.silent_since_ns.compare_exchange_strong(unset, now);
-  return now - state.silent_since_ns > kSilenceNs ? 10 * kHurriedStepNs : 0;
+  return 0;
 }
 
 std::int64_t simulated_picoseconds() {
@@ -66,9 +61,12 @@ std::int64_t simulated_picoseconds() {
 
 std::int64_t simulated_ns() {
   const std::int64_t picoseconds = simulated_picoseconds();
-  if (state.last_picoseconds.exchange(picoseconds) != picoseconds) {
+  if (const std::int64_t before = state.last_picoseconds.exchange(picoseconds);
+      before != picoseconds) {
     state.readings = 0;
-    state.silent_since_ns = 0;
+    // The fabric's time may have passed during the same wait, which must not count twice.
+    state.own_ns -=
+        std::clamp<std::int64_t>((picoseconds - before) / 1000, 0, state.waited_ns.exchange(0));
   }
   return (picoseconds - state.first_picoseconds) / 1000;
 }
@@ -153,6 +151,12 @@ void program_slept(const timespec& length) {
     state.own_ns += std::max<std::int64_t>(due - simulated_ns() - state.own_ns, 0);
     state.last_elapsed_ns = due;
   }
+}
+
+void program_waited(std::int64_t length_ns) {
+  simulated_ns();
+  state.waited_ns += length_ns;
+  state.own_ns += length_ns;
 }
 
 void program_posted() {

@@ -22,6 +22,8 @@ std::int64_t wall_ns(clockid_t clock);
 std::optional<timespec> simulated_time(clockid_t clock);
 // Makes the clocks show at least this much more than at their last reading.
 void program_slept(const timespec& length);
+// It has polled a silent fabric for this long.
+void program_waited(std::int64_t length_ns);
 void program_posted();
 void program_found_no_completion();
 

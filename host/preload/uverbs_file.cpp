@@ -1,6 +1,7 @@
 #include "verbena/host/preload/uverbs_file.hpp"
 
 #include <fcntl.h>
+#include <infiniband/verbs.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_rxe.h>
 #include <sys/mman.h>
@@ -14,7 +15,9 @@
 #include "verbena/firmware/wire/verbs.hpp"
 #include "verbena/firmware/wire/verbs_commands.hpp"
 #include "verbena/host/bridge/dma.hpp"
+#include "verbena/host/driver/uverbs/preload_abi.hpp"
 #include "verbena/host/preload/dead_device.hpp"
+#include "verbena/host/preload/empty_polls.hpp"
 #include "verbena/host/preload/no_cancellation.hpp"
 #include "verbena/host/preload/process.hpp"
 #include "verbena/host/preload/simulated_clock.hpp"
@@ -23,6 +26,8 @@ namespace verbena::preload {
 namespace {
 
 using namespace bridge;
+using driver::preload_abi::FlushReceives;
+using driver::preload_abi::RangeUnmapped;
 
 bool is_set_to(const char* variable, std::string_view value) {
   const char* found = std::getenv(variable);
@@ -39,14 +44,31 @@ Command body_of(std::string_view data) {
   return command;
 }
 
-// Linux would fail to pin the pages.
-void check_mapped(const ib_uverbs_reg_mr& region) {
-  const std::uint64_t slack = region.start % getpagesize();
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  void* first_page = reinterpret_cast<void*>(region.start - slack);
-  if (region.length > 0 && msync(first_page, region.length + slack, MS_ASYNC) != 0) {
-    fail_with(EFAULT);
-  }
+std::uint32_t code_of(std::string_view command) {
+  return command.size() < sizeof(ib_uverbs_cmd_hdr)
+             ? ~0U
+             : take_structure<ib_uverbs_cmd_hdr>(command).command;
+}
+
+// Linux's part starts a response and the provider's ends it, in the plain and the extended form.
+template <class Core, class Provider>
+std::pair<Core, Provider> parts_of(std::string_view response) {
+  std::string_view end = response.substr(response.size() - sizeof(Provider));
+  return {take_structure<Core>(response), take_structure<Provider>(end)};
+}
+
+template <class Body>
+std::string command_of(const Body& body) {
+  return bytes_of_structure(
+             ib_uverbs_cmd_hdr{Body::kCommand, (sizeof(ib_uverbs_cmd_hdr) + sizeof body) / 4}) +
+         bytes_of_structure(body);
+}
+
+// As Linux's ib_access_writable().
+bool is_writable(std::uint32_t access) {
+  using enum Access;
+  return (access &
+          (raw(kLocalWrite) | raw(kRemoteWrite) | raw(kRemoteAtomic) | raw(kBindWindow))) != 0;
 }
 
 }  // namespace
@@ -65,7 +87,14 @@ void* UverbsFile::address_for_ring(int descriptor, off_t offset) {
 UverbsFile::UverbsFile(FabricConnection& connection)
     : DeviceFile(connection, Adopted{memfd_create(kRingFileName, MFD_CLOEXEC)}) {}
 
+UverbsFile::~UverbsFile() {
+  for (const auto& [handle, region] : regions_) {
+    forget_region(&region, region.span);
+  }
+}
+
 void UverbsFile::open(const std::string& name) {
+  is_iwarp_ = name.starts_with("iwarp/");
   if (ftruncate(descriptor(), kMappableBytes) != 0) {
     fail_with(errno);
   }
@@ -81,10 +110,8 @@ void UverbsFile::open(const std::string& name) {
 }
 
 void UverbsFile::write(std::string_view data) {
-  std::string_view start = data;
-  switch (data.size() < sizeof(ib_uverbs_cmd_hdr)
-              ? ~0U
-              : take_structure<ib_uverbs_cmd_hdr>(start).command) {
+  constexpr std::uint32_t kExtended = IB_USER_VERBS_CMD_FLAG_EXTENDED;
+  switch (code_of(data)) {
     case IB_USER_VERBS_CMD_POST_SEND:
       // The requests are in the ring, so this is only the doorbell.
       if (body_of<ib_uverbs_post_send>(data).wr_count != 0) {
@@ -92,20 +119,28 @@ void UverbsFile::write(std::string_view data) {
       }
       return dead_ ? fail_with(EIO) : post_send(data);
     case IB_USER_VERBS_CMD_CREATE_QP:
+    case kExtended | IB_USER_VERBS_EX_CMD_CREATE_QP:
       return create_qp(data);
     case IB_USER_VERBS_CMD_MODIFY_QP:
       return modify_qp(data);
     case IB_USER_VERBS_CMD_DESTROY_QP:
       return destroy_qp(data);
+    case IB_USER_VERBS_CMD_CREATE_CQ:
+    case kExtended | IB_USER_VERBS_EX_CMD_CREATE_CQ:
+      return create_cq(data);
+    case IB_USER_VERBS_CMD_RESIZE_CQ:
+      return resize_cq(data);
     case IB_USER_VERBS_CMD_DESTROY_CQ:
-      note_teardown();
-      return run_command(data);
+      return destroy_cq(data);
     case IB_USER_VERBS_CMD_GET_CONTEXT:
     case IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL:
       return run_with_new_channel(data);
     case IB_USER_VERBS_CMD_REG_MR:
-      check_mapped(body_of<ib_uverbs_reg_mr>(data));
-      [[fallthrough]];
+      return register_region(data);
+    case IB_USER_VERBS_CMD_REREG_MR:
+      return register_region_again(data);
+    case IB_USER_VERBS_CMD_DEREG_MR:
+      return deregister_region(data);
     default:
       run_command(data);
   }
@@ -114,30 +149,33 @@ void UverbsFile::write(std::string_view data) {
 // Under the simulated clock the program runs ahead of the fabric, so its doorbell says how many
 // requests it is for, and the NIC takes no later one early.
 void UverbsFile::post_send(std::string_view command) {
-  if (!traps_time_stamp_counter()) {
-    return ring_doorbell(command);
-  }
   auto post = body_of<ib_uverbs_post_send>(command);
-  if (const std::lock_guard lock(mutex_); send_rings_.contains(QpHandle{post.qp_handle})) {
-    SendRing& ring = send_rings_[QpHandle{post.qp_handle}];
-    std::uint32_t producer = ring.producer;
-    if (pread(descriptor(), &producer, sizeof producer, ring.producer_offset) < 0) {
+  if (!takes_sends(QpHandle{post.qp_handle})) {
+    fail_with(EINVAL);
+  }
+  note_progress();
+  if (!traps_time_stamp_counter()) {
+    return forward_write(command);
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    Qp& qp = qps_.at(QpHandle{post.qp_handle});
+    std::uint32_t producer = qp.producer;
+    if (pread(descriptor(), &producer, sizeof producer, qp.producer_offset) < 0) {
       fail_with(errno);
     }
-    post.wr_count = (producer - std::exchange(ring.producer, producer)) & ring.index_mask;
+    post.wr_count = (producer - std::exchange(qp.producer, producer)) & qp.index_mask;
   }
-  ring_doorbell(std::string(command.substr(0, sizeof(ib_uverbs_cmd_hdr))) +
+  program_posted();
+  forward_write(std::string(command.substr(0, sizeof(ib_uverbs_cmd_hdr))) +
                 bytes_of_structure(post));
+  note_busy();
 }
 
-void UverbsFile::ring_doorbell(std::string_view command) {
-  if (traps_time_stamp_counter()) {
-    program_posted();
-  }
-  forward_write(command);
-  if (traps_time_stamp_counter()) {
-    note_busy();
-  }
+bool UverbsFile::takes_sends(QpHandle qp) {
+  const std::lock_guard lock(mutex_);
+  const auto found = qps_.find(qp);
+  return found != qps_.end() && found->second.takes_sends;
 }
 
 void UverbsFile::run_with_new_channel(std::string_view command) {
@@ -153,54 +191,71 @@ void UverbsFile::run_with_new_channel(std::string_view command) {
   }
 }
 
-void UverbsFile::create_qp(std::string_view command) {
+void UverbsFile::create_cq(std::string_view command) {
+  const auto [made, ring] = parts_of<ib_uverbs_create_cq_resp, mminfo>(run_command(command));
+  note_completion_queues(1);
+  const std::lock_guard lock(mutex_);
+  cq_rings_[made.cq_handle] = ring;
+}
+
+void UverbsFile::resize_cq(std::string_view command) {
+  const mminfo ring = parts_of<std::uint64_t, mminfo>(run_command(command)).second;
+  const std::lock_guard lock(mutex_);
+  cq_rings_[body_of<ib_uverbs_resize_cq>(command).cq_handle] = ring;
+}
+
+void UverbsFile::destroy_cq(std::string_view command) {
+  note_teardown();
   run_command(command);
-  struct {
-    ib_uverbs_create_qp_resp qp;
-    rxe_create_qp_resp rings;
-  } response{};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  std::memcpy(&response, reinterpret_cast<void*>(body_of<std::uint64_t>(command)), sizeof response);
-  const ib_uverbs_create_qp_resp& made = response.qp;
+  note_completion_queues(-1);
+  const std::lock_guard lock(mutex_);
+  cq_rings_.erase(body_of<ib_uverbs_destroy_cq>(command).cq_handle);
+}
+
+void UverbsFile::create_qp(std::string_view command) {
+  const auto [made, rings] =
+      parts_of<ib_uverbs_create_qp_resp, rxe_create_qp_resp>(run_command(command));
+  // The extended header is longer than the plain command's address by one word of 8 bytes.
+  const bool is_extended = (code_of(command) & IB_USER_VERBS_CMD_FLAG_EXTENDED) != 0;
+  const auto asked =
+      body_of<ib_uverbs_create_qp>(command.substr(is_extended ? sizeof(std::uint64_t) : 0));
   const std::lock_guard lock(mutex_);
   // The ring has one slot more than the requests that it holds.
-  send_rings_[QpHandle{made.qp_handle}] = {
-      static_cast<off_t>(response.rings.sq_mi.offset + offsetof(rxe_queue_buf, producer_index)),
-      made.max_send_wr};
-  numbers_[QpHandle{made.qp_handle}] = Qpn{made.qpn};
-  handles_[Qpn{made.qpn}] = QpHandle{made.qp_handle};
+  qps_[QpHandle{made.qp_handle}] = {
+      static_cast<off_t>(rings.sq_mi.offset + offsetof(rxe_queue_buf, producer_index)),
+      made.max_send_wr,
+      0,
+      false,
+      made.qpn,
+      {asked.send_cq_handle, asked.recv_cq_handle}};
   has_made_qp_ = true;
 }
 
+// An iWARP QP reaches RTS without a command, when it connects. As on cxgb4, sends wait for that.
 void UverbsFile::modify_qp(std::string_view command) {
   const auto change = body_of<ib_uverbs_modify_qp>(command);
   const QpHandle qp{change.qp_handle};
   const QpState next{change.qp_state};
-  if ((change.attr_mask & qp_attribute::kState) == 0) {
-    return run_command(command);
-  }
-  // On iWARP, SQD closes the connection. It is refused if the peer's close has already failed the
-  // QP.
-  const bool leads_to_error = next == QpState::kError || next == QpState::kSqd;
-  if (const std::lock_guard lock(mutex_); leads_to_error && numbers_.contains(qp)) {
-    start_flushing(qp);
-  }
   run_command(command);
-  if (const std::lock_guard lock(mutex_); !leads_to_error) {
-    flushing_.erase(qp);
+  if (const std::lock_guard lock(mutex_);
+      (change.attr_mask & qp_attribute::kState) != 0 && qps_.contains(qp)) {
+    qps_[qp].takes_sends = next >= (is_iwarp_ ? QpState::kInit : QpState::kRts);
+    if (next == QpState::kReset) {
+      failed_.erase(qp);
+      for (const std::uint32_t cq : qps_[qp].cqs) {
+        mark_completions_stale(descriptor(), cq_rings_.at(cq), qps_[qp].number);
+      }
+    }
   }
 }
 
 void UverbsFile::destroy_qp(std::string_view command) {
   const QpHandle qp{body_of<ib_uverbs_destroy_qp>(command).qp_handle};
   note_teardown();
-  const std::lock_guard lock(mutex_);
   const auto forget = [&] {
-    if (const auto number = numbers_.extract(qp)) {
-      handles_.erase(number.mapped());
-      flushing_.erase(qp);
-      send_rings_.erase(qp);
-    }
+    const std::lock_guard lock(mutex_);
+    qps_.erase(qp);
+    failed_.erase(qp);
   };
   try {
     run_command(command);
@@ -211,36 +266,85 @@ void UverbsFile::destroy_qp(std::string_view command) {
   forget();
 }
 
+// The answer flushes the receives that were posted between the error and now.
+std::string UverbsFile::qp_failed(std::uint32_t handle) {
+  const std::lock_guard lock(mutex_);
+  failed_.insert(QpHandle{handle});
+  return command_of(FlushReceives{handle});
+}
+
 void UverbsFile::receive_posted(QpHandle qp) {
-  const std::lock_guard lock(mutex_);
-  if (flushing_.contains(qp)) {
-    ring_for_flush(qp);
+  if (const std::lock_guard lock(mutex_); !failed_.contains(qp)) {
+    return;
   }
-}
-
-void UverbsFile::completion_failed(Qpn qp) {
-  const std::lock_guard lock(mutex_);
-  if (const auto found = handles_.find(qp); found != handles_.end()) {
-    start_flushing(found->second);
-  }
-}
-
-// The queue pair may have failed earlier, and have been given receives since.
-void UverbsFile::start_flushing(QpHandle qp) {
-  if (flushing_.insert(qp).second) {
-    ring_for_flush(qp);
-  }
-}
-
-void UverbsFile::ring_for_flush(QpHandle qp) {
   const NoCancellation guard;
-  const ib_uverbs_cmd_hdr header{IB_USER_VERBS_CMD_POST_SEND,
-                                 (sizeof header + sizeof(ib_uverbs_post_send)) / 4};
   try {
-    ring_doorbell(bytes_of_structure(header) +
-                  bytes_of_structure(ib_uverbs_post_send{.qp_handle = raw(qp)}));
+    forward_write(command_of(FlushReceives{raw(qp)}));
+    note_busy();
   } catch (const BridgeError&) {
     // The simulator has gone, which the next poll reports.
+  }
+}
+
+void UverbsFile::register_region(std::string_view command) {
+  const auto asked = body_of<ib_uverbs_reg_mr>(command);
+  const Region region{{asked.start, asked.start + asked.length}, is_writable(asked.access_flags)};
+  check_pinnable(region.span, region.is_writable);
+  const std::string response = run_command(command);
+  std::string_view made = response;
+  add_region(take_structure<ib_uverbs_reg_mr_resp>(made).mr_handle, region);
+}
+
+void UverbsFile::register_region_again(std::string_view command) {
+  const auto asked = body_of<ib_uverbs_rereg_mr>(command);
+  Region region;
+  if (const std::lock_guard lock(mutex_); regions_.contains(asked.mr_handle)) {
+    region = regions_[asked.mr_handle];
+  }
+  const bool moves = (asked.flags & IBV_REREG_MR_CHANGE_TRANSLATION) != 0;
+  if (moves) {
+    region.span = {asked.start, asked.start + asked.length};
+  }
+  if ((asked.flags & IBV_REREG_MR_CHANGE_ACCESS) != 0) {
+    region.is_writable = is_writable(asked.access_flags);
+  }
+  check_pinnable(region.span, region.is_writable);
+  run_command(command);
+  if (moves) {
+    remove_region(asked.mr_handle);
+    add_region(asked.mr_handle, region);
+  } else {
+    const std::lock_guard lock(mutex_);
+    regions_[asked.mr_handle] = region;
+  }
+}
+
+void UverbsFile::deregister_region(std::string_view command) {
+  run_command(command);
+  remove_region(body_of<ib_uverbs_dereg_mr>(command).mr_handle);
+}
+
+void UverbsFile::add_region(std::uint32_t handle, const Region& region) {
+  std::unique_lock lock(mutex_);
+  const Region& stored = regions_[handle] = region;
+  lock.unlock();
+  watch_region(&stored, region.span, [weak = weak_from_this(), handle](MemorySpan gone) {
+    try {
+      if (const std::shared_ptr<UverbsFile> file = weak.lock()) {
+        file->run_command(command_of(RangeUnmapped{gone.start, gone.end - gone.start, handle}));
+      }
+    } catch (const std::runtime_error&) {
+      // The region has gone meanwhile, or the device has.
+    }
+  });
+}
+
+void UverbsFile::remove_region(std::uint32_t handle) {
+  std::unique_lock lock(mutex_);
+  const auto removed = regions_.extract(handle);
+  lock.unlock();
+  if (removed) {
+    forget_region(&removed.mapped(), removed.mapped().span);
   }
 }
 
@@ -254,7 +358,7 @@ void UverbsFile::connection_lost() {
         return false;
       }
       const std::lock_guard lock(file->mutex_);
-      return !file->numbers_.empty();
+      return !file->qps_.empty();
     });
   }
 }

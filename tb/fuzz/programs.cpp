@@ -22,8 +22,9 @@ struct DeafPrograms final : live::ProgramIo {
   std::shared_ptr<live::ClientMemory> memory_of(const live::ClientId& /*client*/) override {
     return memory;
   }
-  std::filesystem::path folder_of(formats::NodeIndex /*host*/) const override { return {}; }
-  void update_sysfs(formats::NodeIndex /*host*/, const driver::DeviceState& /*device*/) override {}
+  std::filesystem::path folder_of(const live::Machine& /*machine*/) const override { return {}; }
+  void update_sysfs(const live::Machine& /*machine*/,
+                    const bridge::SysfsFiles& /*files*/) override {}
 
   std::shared_ptr<Memory> memory = std::make_shared<Memory>();
 };

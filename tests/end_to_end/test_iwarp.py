@@ -10,7 +10,7 @@ import pytest
 
 from conftest import BUILD, ROOT
 from support.live import eventually, tshark
-from support.rdma_cm import finish, once_admitted, pair, says, start
+from support.rdma_cm import finish, once_admitted, pair, start
 
 EXAMPLE = ROOT / "examples" / "iwarp"
 SWITCHES = EXAMPLE / "two-switches.net"
@@ -128,7 +128,7 @@ def test_tshark_names_the_cause_of_a_terminate(up, verbena, iwarp):
     client = pinging(fabric)
     [connection] = fabric.ctl("tcb", "h1")["connections"]
     fabric.ctl("tcb", "h1", connection["tid"], "INB_WRITE_PERM=0")
-    assert says(client, "DISCONNECT")
+    assert "DISCONNECT" in client.communicate(timeout=60)[0]
     fabric.close()
     text = subprocess.run(["tshark", "-r", capture_of(verbena), "-O", "iwarp_ddp_rdmap", "-Y",
                            "iwarp_rdma.opcode == 7"], check=True, capture_output=True, text=True)
@@ -150,4 +150,4 @@ def test_a_killed_peer_is_a_disconnect(up, iwarp):
     fabric = up(SWITCHES)
     server = start(fabric, "rping -s", "h0")
     pinging(fabric).kill()
-    assert says(server, "DISCONNECT")
+    assert "DISCONNECT" in server.communicate(timeout=60)[0]

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -56,21 +57,40 @@ def test_multicast(up, manager):
     eventually(lambda: members() == 0)
 
 
-def test_a_host_joins_its_groups_again_under_a_new_manager(up):
-    fabric = up(TREE, "--sm", "none")
+@pytest.fixture(scope="module")
+def group_member(tmp_path_factory):
+    program = tmp_path_factory.mktemp("cm") / "group_member"
+    source = Path(__file__).parent / "programs/group_member.c"
+    subprocess.run(["cc", "-o", program, source, "-lrdmacm", "-libverbs"], check=True)
+    return program
 
-    def members():
-        return fabric("saquery", "--smkey", "1", "MCMR").count("ff12:4001:ffff::101:203")
 
-    first, _ = fabric.start_opensm(host="h1")
-    receiver = start(fabric, "mckey -m 225.1.2.3 -C 5", "h3")
-    eventually(lambda: members() == 1)
-    first.kill()
-    first.wait()
-    fabric.start_opensm(host="h5")
-    eventually(lambda: members() == 1)
-    finish(start(fabric, "mckey -m 225.1.2.3 -C 5 -s", "h7"))
-    assert "data transfers complete" in finish(receiver)
+@pytest.mark.parametrize("manager, event", [("builtin", "flap"), ("opensm", "flap"),
+                                            ("none", "new manager")])
+def test_a_lost_membership_is_reported_and_a_new_join_works(up, group_member, manager, event):
+    fabric = up(TREE, "--sm", manager)
+    first = fabric.start_opensm(host="h1")[0] if manager == "none" else None
+    member = fabric.start(group_member, "h3", "225.1.2.3", host="h3", stdout=subprocess.PIPE,
+                          stdin=subprocess.PIPE, bufsize=1)
+    assert member.stdout.readline() == "joined\n"
+    if event == "flap":
+        fabric.ctl("link", "down", "h3:1")
+        fabric.ctl("link", "up", "h3:1")
+    else:
+        first.kill()
+        first.wait()
+        fabric.start_opensm(host="h5")
+    assert member.stdout.readline() == "lost\n"
+    eventually(lambda: not fabric.ctl("status")["inactive_links"])
+    member.stdin.write("go\n")
+    assert member.stdout.readline() == "joined\n"
+
+    def has_received():
+        finish(start(fabric, "mckey -m 225.1.2.3 -C 5 -s", "h7"))
+        return member.poll() is not None
+
+    eventually(has_received)
+    assert (member.returncode, member.stdout.read()) == (0, "received\n")
 
 
 @pytest.fixture(params=["builtin", "opensm"])

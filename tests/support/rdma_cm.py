@@ -1,8 +1,6 @@
 """Runs programs that meet through the connection manager."""
 
-import os
 import re
-import select
 import subprocess
 import time
 
@@ -27,16 +25,6 @@ def finish(program):
     said = program.communicate(timeout=60)[0]
     assert ended_well(program, said), said
     return said
-
-
-def says(program, text):
-    """Not waiting for its end: a receive posted after a queue pair's error may never be flushed."""
-    said = b""
-    while text.encode() not in said and select.select([program.stdout], [], [], 60)[0]:
-        if not (more := os.read(program.stdout.fileno(), 65536)):
-            break
-        said = said[-len(text):] + more
-    return text.encode() in said
 
 
 def try_once(fabric, command, host):

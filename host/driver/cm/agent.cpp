@@ -156,7 +156,10 @@ void Agent::receive_request(const Mad& request, const MadAddress& from) {
   passive_.emplace(origin, connection.id);
   const Admission admission = admit_(connection.id, request);
   connection.consumer = admission.consumer;
-  if (connection.consumer == nullptr) {
+  if (admission.may_retry) {
+    passive_.erase(origin);
+    connections_.erase(CommId{connection.id});
+  } else if (connection.consumer == nullptr) {
     refuse(connection, admission.reason);
   }
 }

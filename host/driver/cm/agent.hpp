@@ -46,6 +46,9 @@ class Agent {
   struct Admission {
     Consumer* consumer = nullptr;
     RejectReason reason = RejectReason::kInvalidServiceId;
+    // Without a consumer: the request gets no answer, so its sender repeats it. Linux does this
+    // when a listener's backlog is full.
+    bool may_retry = false;
   };
   using Admit = std::function<Admission(CommId, const wire::Mad& request)>;
 

@@ -6,12 +6,18 @@
 
 namespace verbena::driver::cm {
 
+Manager* Channel::device_with(Ipv4Address address) const {
+  const auto found = std::ranges::find(
+      devices_, address, [](const Manager* device) { return device->directory.self().address; });
+  return found == devices_.end() ? nullptr : *found;
+}
+
 Endpoint& Channel::add(PortSpace space, QpKind kind) {
   std::unique_ptr<Endpoint> endpoint;
   if (device_ == DeviceKind::kInfiniBand) {
-    endpoint = std::make_unique<Endpoint>(manager_, *this, space, kind);
+    endpoint = std::make_unique<Endpoint>(*devices_.front(), *this, space, kind);
   } else if (space == PortSpace::kTcp) {
-    endpoint = std::make_unique<IwarpEndpoint>(manager_, *this);
+    endpoint = std::make_unique<IwarpEndpoint>(*devices_.front(), *this);
   } else {
     throw FileError(EPROTONOSUPPORT);
   }

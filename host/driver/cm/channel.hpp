@@ -11,11 +11,16 @@ namespace verbena::driver::cm {
 // endpoint only after the events that it has read, so calls that end one return that count.
 class Channel {
  public:
-  Channel(Manager& manager, const Opening& opening)
-      : manager_(manager),
+  // `devices` are those that the program sees.
+  Channel(std::vector<Manager*> devices, const Opening& opening)
+      : devices_(std::move(devices)),
         process_(opening.process),
         descriptor_(opening.descriptor),
         device_(opening.device) {}
+
+  const std::vector<Manager*>& devices() const { return devices_; }
+  // Null if none has that address.
+  Manager* device_with(Ipv4Address address) const;
 
   Endpoint& add(PortSpace space, QpKind kind);
   // It throws ENOENT.
@@ -44,7 +49,7 @@ class Channel {
   std::deque<Unread> withdraw(const Endpoint& endpoint);
   void update_readable() { process_.set_readable(descriptor_, !events_.empty()); }
 
-  Manager& manager_;
+  std::vector<Manager*> devices_;
   Process& process_;
   Descriptor descriptor_;
   DeviceKind device_;

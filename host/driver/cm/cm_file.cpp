@@ -68,8 +68,8 @@ QpKind kind_for(const rdma_ucm_create_id& command) {
 
 class CmFile final : public File {
  public:
-  CmFile(Manager& manager, const Opening& opening)
-      : process_(opening.process), channel_(manager, opening) {}
+  CmFile(std::vector<Manager*> devices, const Opening& opening)
+      : process_(opening.process), channel_(std::move(devices), opening) {}
 
   void command(ConstBytes data, Descriptor /*channel*/, Done done) override {
     const auto header = Call{data}.as<rdma_ucm_cmd_hdr>();
@@ -320,21 +320,28 @@ class CmFile final : public File {
   Channel channel_;
 };
 
-}  // namespace
-
-std::unique_ptr<File> open_cm_file(const Opening& opening) {
-  Driver& driver = opening.driver;
+Manager* manager_of(Driver& driver, DeviceKind kind) {
   if (!driver.state.ports().contains(driver.directory.self().port)) {
     throw FileError(ENODEV);
   }
-  if (opening.device == DeviceKind::kIwarp && OffloadDriver::of(driver) == nullptr) {
+  if (kind == DeviceKind::kIwarp && OffloadDriver::of(driver) == nullptr) {
     throw FileError(ENODEV);
   }
   Manager* const manager = Manager::of(driver);
   if (manager == nullptr) {
     throw FileError(EBUSY, "a umad program on this host has taken the connection manager's MADs");
   }
-  return std::make_unique<CmFile>(*manager, opening);
+  return manager;
+}
+
+}  // namespace
+
+std::unique_ptr<File> open_cm_file(const Opening& opening) {
+  std::vector<Manager*> devices{manager_of(opening.driver, opening.device)};
+  for (Driver* const other : opening.other_devices) {
+    devices.push_back(manager_of(*other, opening.device));
+  }
+  return std::make_unique<CmFile>(std::move(devices), opening);
 }
 
 }  // namespace verbena::driver::cm

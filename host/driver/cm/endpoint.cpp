@@ -14,12 +14,12 @@ namespace record = wire::sa::path_record;
 }  // namespace
 
 Endpoint::Endpoint(Manager& manager, Channel& its_channel, PortSpace space, QpKind kind)
-    : handle{++manager.handles_made},
+    : handle{++manager.ids->handles_made},
       channel(&its_channel),
+      manager_(&manager),
       binding_{this, space},
-      manager_(manager),
       kind_(kind) {
-  manager_.endpoints.emplace(raw(handle), this);
+  manager_->ids->endpoints.emplace(raw(handle), this);
   // Scattered, so that a reused QP is unlikely to take an earlier connection's packets.
   constexpr std::uint32_t kSpread = 0x9E37'79B1;
   local_.starting_psn = (raw(handle) + raw(manager.directory.self().address)) * kSpread >> 8;
@@ -27,13 +27,13 @@ Endpoint::Endpoint(Manager& manager, Channel& its_channel, PortSpace space, QpKi
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only private data can be refused, and it sends none
 Endpoint::~Endpoint() {
-  manager_.endpoints.erase(raw(handle));
+  manager_->ids->endpoints.erase(raw(handle));
   for (const auto& [member, membership] : memberships) {
-    manager_.groups.leave(member);
+    manager_->groups.leave(member);
   }
-  manager_.port.cancel(route_query_);
-  manager_.agent.release(connection_);
-  manager_.bindings.remove(binding_);
+  manager_->port.cancel(route_query_);
+  manager_->agent.release(connection_);
+  manager_->ids->bindings.remove(binding_);
 }
 
 void Endpoint::bind(const Address& address) {
@@ -41,17 +41,21 @@ void Endpoint::bind(const Address& address) {
   if (address.family == kNone) {
     throw FileError(EINVAL);
   }
-  const auto host = address.host(manager_.directory);
-  if (!host || host->address != manager_.directory.self().address) {
+  const auto host = address.host(manager_->directory);
+  Manager* const device = host ? channel->device_with(host->address) : nullptr;
+  if (device == nullptr) {
     throw FileError(EADDRNOTAVAIL);
   }
+  // As in Linux. libfabric would else tell its peers to connect to 127.0.0.1.
+  const bool names_device = !address.is_wildcard() && !address.is_loopback();
+  binding_.device = names_device || channel->devices().size() == 1 ? device : nullptr;
   binding_.port = address.port;
   restrict_family(address);
-  manager_.bindings.add(binding_);
+  manager_->ids->bindings.add(binding_);
   ends_.local = address;
   ends_.local.port = binding_.port;
-  // As in Linux. libfabric would else tell its peers to connect to 127.0.0.1.
-  has_device_ = !address.is_wildcard() && !address.is_loopback();
+  manager_ = device;
+  has_device_ = names_device;
   state_ = State::kBound;
 }
 
@@ -79,18 +83,23 @@ void Endpoint::resolve_address(const Address& source, const Address& destination
   }
   // A group is reached through the host's own port.
   const auto host =
-      destination.is_group() ? manager_.directory.self() : destination.host(manager_.directory);
+      destination.is_group() ? manager_->directory.self() : destination.host(manager_->directory);
   if (!host) {
     return post(make_event(EventType::kAddressError, -EHOSTUNREACH));
   }
-  const Ipv4Address own = manager_.directory.self().address;
+  // Another host is reached through the first device, unless the id is bound to another.
+  if (Manager* const device = channel->device_with(host->address);
+      device != nullptr && !has_device_) {
+    manager_ = device;
+  }
+  const Ipv4Address own = manager_->directory.self().address;
   ends_.remote = destination;
   if (host->address != own || destination.is_group()) {
     ends_.local.set_ipv4(own);  // even for 127.0.0.1, which means another host over there
   } else if (ends_.local.is_wildcard()) {
     ends_.local.bytes = destination.bytes;
   }
-  remote_gid_ = manager_.port.gid_of(*host);
+  remote_gid_ = manager_->port.gid_of(*host);
   has_device_ = true;
   state_ = State::kAddressResolved;
   post(make_event(EventType::kAddressResolved));
@@ -102,10 +111,10 @@ void Endpoint::resolve_route(Picoseconds timeout) {
   Path query{};
   record::kServiceId.set(query, raw(service()));
   record::kDgid.set(query, remote_gid_);
-  record::kSgid.set(query, manager_.port.gid());
+  record::kSgid.set(query, manager_->port.gid());
   record::kReversible.set(query, true);
   record::kPathCount.set(query, 1);
-  record::kPKey.set(query, manager_.port.pkey());
+  record::kPKey.set(query, manager_->port.pkey());
   record::kQosClass.set(query, type_of_service_);
   const auto answered = [this](int error, wire::ConstBytes found) {
     state_ = State::kAddressResolved;
@@ -117,7 +126,7 @@ void Endpoint::resolve_route(Picoseconds timeout) {
     set_route(path);
   };
   state_ = State::kResolvingRoute;
-  route_query_ = manager_.port.ask_sa(
+  route_query_ = manager_->port.ask_sa(
       wire::Method::kGet, record::kId,
       kServiceId | kDgid | kSgid | kReversible | kPathCount | kPKey | kQosClass, query, timeout,
       answered);
@@ -138,7 +147,7 @@ void Endpoint::listen(std::uint32_t backlog) {
     bind(wildcard);
   }
   require(State::kBound);
-  manager_.bindings.listen(binding_);
+  manager_->ids->bindings.listen(binding_);
   backlog_ = backlog == 0 ? kLongestBacklog : std::min(backlog, kLongestBacklog);
   state_ = State::kListening;
 }
@@ -148,19 +157,20 @@ Groups::MemberId Endpoint::join(const Address& group, JoinState state, std::uint
       (state_ != State::kBound && state_ != State::kAddressResolved)) {
     throw FileError(EINVAL);
   }
-  const Groups::MemberId member{++manager_.handles_made};
+  const Groups::MemberId member{++manager_->ids->handles_made};
   memberships.emplace(member, Membership{member_uid});
-  manager_.groups.join(member, mgid_for(group, binding_.space, manager_.port.pkey()), state, qkey(),
-                       [this, member](int error, const MemberRecord& granted) {
-                         channel->post(*this, member,
-                                       error == 0 ? join_event(granted, manager_.port.number())
-                                                  : make_event(EventType::kMulticastError, -error));
-                       });
+  manager_->groups.join(member, mgid_for(group, binding_.space, manager_->port.pkey()), state,
+                        qkey(), [this, member](int error, const MemberRecord& granted) {
+                          channel->post(*this, member,
+                                        error == 0
+                                            ? join_event(granted, manager_->port.number())
+                                            : make_event(EventType::kMulticastError, -error));
+                        });
   return member;
 }
 
 void Endpoint::leave(Groups::MemberId member) {
-  manager_.groups.leave(member);
+  manager_->groups.leave(member);
   memberships.erase(member);
 }
 
@@ -195,10 +205,10 @@ rdma_ucm_query_route_resp Endpoint::route() const {
   if (has_device_) {
     Path ends_only{};
     record::kDgid.set(ends_only, remote_gid_);
-    record::kSgid.set(ends_only, manager_.port.gid());
-    record::kPKey.set(ends_only, manager_.port.pkey());
-    response.node_guid = htobe64(raw(manager_.port.node_guid()));
-    response.port_num = raw(manager_.port.number());
+    record::kSgid.set(ends_only, manager_->port.gid());
+    record::kPKey.set(ends_only, manager_->port.pkey());
+    response.node_guid = htobe64(raw(manager_->port.node_guid()));
+    response.port_num = raw(manager_->port.number());
     response.num_paths = path_ ? 1 : 0;
     response.ib_route[0] = user_path(path_.value_or(ends_only));
   }

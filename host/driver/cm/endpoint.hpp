@@ -30,14 +30,15 @@ class Endpoint : private Consumer {
   void set_route(const Path& path);
   virtual void listen(std::uint32_t backlog);
   // For a listener: makes an endpoint for a request, if it can take it.
-  virtual Agent::Admission admit(CommId id, const wire::Mad& request, const Ends& ends);
+  virtual Agent::Admission admit(Manager& device, CommId id, const wire::Mad& request,
+                                 const Ends& ends);
 
   virtual void connect(const rdma_ucm_conn_param& parameters);
   virtual void accept(const rdma_ucm_conn_param& parameters);
   virtual void reject(RejectReason reason, wire::ConstBytes private_data);
   virtual void establish();
   virtual void disconnect();
-  void chip_was_reset();
+  void chip_was_reset(const Manager& device);
 
   Groups::MemberId join(const Address& group, JoinState state, std::uint64_t member_uid);
   void leave(Groups::MemberId member);
@@ -71,6 +72,7 @@ class Endpoint : private Consumer {
   void require(State state) const;
   void post(const Event& event);
 
+  Manager* manager_;  // of its device; until it has one, of the program's first
   State state_ = State::kIdle;
   Binding binding_;
   Ends ends_;
@@ -87,7 +89,6 @@ class Endpoint : private Consumer {
   ServiceId service() const;
   std::uint32_t qkey() const;
 
-  Manager& manager_;
   QpKind kind_;
   bool passive_ = false;
 

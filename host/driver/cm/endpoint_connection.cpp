@@ -42,14 +42,15 @@ std::optional<RejectReason> fault_in(const Mad& request, QpKind kind, Gid own_gi
 
 }  // namespace
 
-Agent::Admission Endpoint::admit(CommId id, const Mad& request, const Ends& ends) {
-  if (const auto fault = fault_in(request, kind_, manager_.port.gid())) {
+Agent::Admission Endpoint::admit(Manager& device, CommId id, const Mad& request, const Ends& ends) {
+  if (const auto fault = fault_in(request, kind_, device.port.gid())) {
     return {nullptr, *fault};
   }
   if (channel->unread_requests(*this) >= backlog_) {
-    return {nullptr, RejectReason::kConsumer};
+    return {.reason = RejectReason::kConsumer, .may_retry = kind_ != QpKind::kUd};
   }
   Endpoint& child = channel->add(binding_.space, kind_);
+  child.manager_ = &device;
   child.state_ = State::kConnecting;
   child.ends_ = ends;
   child.has_device_ = true;
@@ -81,15 +82,15 @@ void Endpoint::connect(const rdma_ucm_conn_param& parameters) {
   const Path& path = path_.value();
   const Mad request = kind_ == QpKind::kUd ? make_sidr_req(service(), path, data)
                                            : make_req(service(), transport_of(kind_), path, local_,
-                                                      manager_.port.node_guid(), data);
-  connection_ = manager_.agent.request(*this, request, path);
+                                                      manager_->port.node_guid(), data);
+  connection_ = manager_->agent.request(*this, request, path);
   state_ = State::kConnecting;
 }
 
 void Endpoint::accept(const rdma_ucm_conn_param& parameters) {
   require(State::kConnecting);
   if (!passive_) {
-    return manager_.agent.confirm(connection_);
+    return manager_->agent.confirm(connection_);
   }
   if (parameters.valid == 0) {
     throw FileError(EINVAL);
@@ -97,41 +98,41 @@ void Endpoint::accept(const rdma_ucm_conn_param& parameters) {
   Offer offer = offer_of(parameters, local_.starting_psn);
   offer.retry_count = remote_.retry_count;
   const ConstBytes data = private_data_of(parameters);
-  manager_.agent.reply(connection_,
-                       kind_ == QpKind::kUd
-                           ? make_sidr_rep(service(), SidrStatus::kOk, offer.qp, qkey(), data)
-                           : make_rep(offer, manager_.port.node_guid(), data));
+  manager_->agent.reply(connection_,
+                        kind_ == QpKind::kUd
+                            ? make_sidr_rep(service(), SidrStatus::kOk, offer.qp, qkey(), data)
+                            : make_rep(offer, manager_->port.node_guid(), data));
   local_ = offer;
 }
 
 void Endpoint::reject(RejectReason reason, ConstBytes private_data) {
   require(State::kConnecting);
   if (kind_ == QpKind::kUd) {
-    manager_.agent.reply(connection_,
-                         make_sidr_rep(service(), SidrStatus::kRejected, {}, 0, private_data));
+    manager_->agent.reply(connection_,
+                          make_sidr_rep(service(), SidrStatus::kRejected, {}, 0, private_data));
   } else {
-    manager_.agent.reject(connection_, reason, private_data);
+    manager_->agent.reject(connection_, reason, private_data);
   }
 }
 
 void Endpoint::establish() {
-  manager_.agent.establish(connection_);
+  manager_->agent.establish(connection_);
 }
 
 void Endpoint::disconnect() {
   require(State::kConnecting);
-  manager_.agent.disconnect(connection_);
+  manager_->agent.disconnect(connection_);
 }
 
 // The program's verbs context is dead, so as in Linux each id on the device gets DEVICE_REMOVAL.
 // rsocket ignores that event, and so a connection also ends with DISCONNECTED. Its DREQ is repeated
 // until the port is back, which tells the other end.
-void Endpoint::chip_was_reset() {
-  if (!has_device_) {
+void Endpoint::chip_was_reset(const Manager& device) {
+  if (!has_device_ || manager_ != &device) {
     return;
   }
-  const Agent::State was = manager_.agent.state(connection_);
-  manager_.agent.release_after_reset(connection_);
+  const Agent::State was = manager_->agent.state(connection_);
+  manager_->agent.release_after_reset(connection_);
   post(make_event(EventType::kDeviceRemoval));
   if (was == Agent::State::kEstablished || was == Agent::State::kDreqSent) {
     post(make_event(EventType::kDisconnected));
@@ -142,7 +143,7 @@ ib_uverbs_qp_attr Endpoint::qp_attributes(QpStage stage) const {
   if (!has_device_ || stage > QpStage::kError) {
     throw FileError(EINVAL);
   }
-  const LocalPort& port = manager_.port;
+  const LocalPort& port = manager_->port;
   if (kind_ == QpKind::kUd || state_ != State::kConnecting) {
     ib_uverbs_qp_attr attributes = init_attributes(
         port, port.pkey(), kind_ == QpKind::kUd ? std::optional(qkey()) : std::nullopt, {});
@@ -150,7 +151,7 @@ ib_uverbs_qp_attr Endpoint::qp_attributes(QpStage stage) const {
     return attributes;
   }
   using enum Agent::State;
-  const Agent::State progress = manager_.agent.state(connection_);
+  const Agent::State progress = manager_->agent.state(connection_);
   const bool agreed = progress == kReqReceived || progress == kRepSent ||
                       progress == kRepReceived || progress == kEstablished;
   const Path& path = path_.value();
@@ -193,7 +194,7 @@ void Endpoint::notify(Notice notice, const Mad& message) {
 // thread take the event first, as the woken thread would otherwise go back to sleep.
 void Endpoint::fail_qp_soon() const {
   constexpr Picoseconds kDelay = milliseconds(250);
-  Driver& driver = manager_.driver;
+  Driver& driver = manager_->driver;
   const ContextNumber qp{raw(local_.qp)};
   // The program may meanwhile have destroyed the QP, or connected it to another.
   const auto fail_if_unchanged = [&driver, qp, peer = remote_.qp](int error,
@@ -225,7 +226,7 @@ void Endpoint::take_sidr_rep(const Mad& rep) {
   Event event = datagram_event(EventType::kEstablished, 0, private_data_in(rep));
   event.param.ud.qp_num = raw(sidr_rep::kQpn.get(rep));
   event.param.ud.qkey = qkey();
-  event.param.ud.ah_attr = address_vector(path_.value(), manager_.port);
+  event.param.ud.ah_attr = address_vector(path_.value(), manager_->port);
   post(event);
 }
 

@@ -53,14 +53,21 @@ void Groups::advance(Entry entry) {
   if (entry->asking) {
     return;
   }
+  if (entry->granted && entry->registration != port_.registration()) {
+    entry->granted = false;
+    std::erase_if(entry->members, [&](const auto& member) {
+      if (member.second.told) {
+        member.second.joined(ENETRESET, entry->record);
+      }
+      return member.second.told;
+    });
+  }
   if (entry->members.empty() && entry->granted) {
     ask_to_leave(entry);
   } else if (entry->members.empty()) {
     memberships_.erase(entry);
   } else if (!entry->granted) {
     ask_to_join(entry);
-  } else if (entry->reregistrations != port_.reregistrations()) {
-    send_join(entry);
   } else {
     for (auto& [id, member] : entry->members) {
       if (!std::exchange(member.told, true)) {
@@ -90,9 +97,6 @@ void Groups::ask_to_join(Entry entry) {
 void Groups::send_join(Entry entry) {
   const auto answered = [this, entry](int error, ConstBytes granted) {
     entry->asking = false;
-    // The members' queue pairs are attached to the old MLID, so they must join a moved group anew.
-    const bool moved = entry->granted && error == 0 &&
-                       member_record::kMlid.get(granted) != member_record::kMlid.get(entry->record);
     entry->granted = error == 0;
     if (entry->granted) {
       // The answer has all of the port's join states, of which this entry is one.
@@ -100,15 +104,15 @@ void Groups::send_join(Entry entry) {
       std::ranges::copy(granted.first(member_record::kBytes), entry->record.begin());
       member_record::kJoinState.set(entry->record, state);
     }
-    if (error != 0 || moved) {
+    if (error != 0) {
       for (const auto& [id, member] : std::exchange(entry->members, {})) {
-        member.joined(moved ? ENETRESET : error, entry->record);
+        member.joined(error, entry->record);
       }
     }
     advance(entry);
   };
   entry->asking = true;
-  entry->reregistrations = port_.reregistrations();
+  entry->registration = port_.registration();
   port_.ask_sa(Method::kSet, member_record::kId,
                member_record::component::kToJoin | member_record::component::kToCreate,
                entry->record, kTimeout, answered);

@@ -22,7 +22,8 @@ class Groups {
   // With an MGID of 0 the SA makes a new group and names it.
   void join(MemberId member, Gid mgid, JoinState state, std::uint32_t qkey, Joined joined);
   void leave(MemberId member);
-  // A new subnet manager knows of no memberships, and sets ClientReregister to be told again.
+  // As in Linux, memberships are lost when the port goes down, its LID changes, or a subnet manager
+  // sets ClientReregister. The SA may have forgotten them, so their members must join anew.
   void port_changed();
 
  private:
@@ -33,7 +34,7 @@ class Groups {
   struct Membership {
     MemberRecord record{};
     std::map<MemberId, Member> members;
-    unsigned reregistrations = 0;  // of the port, when the join was last sent
+    LocalPort::Registration registration;  // the port's, when the join was sent
     bool granted = false;
     bool asking = false;
   };

@@ -24,6 +24,10 @@ Guid LocalPort::node_guid() const {
   return node_info::kNodeGuid.get(state().node_info);
 }
 
+LocalPort::Registration LocalPort::registration() const {
+  return {port_info::kLid.get(state().info), state().reregistrations, state().outages};
+}
+
 Gid LocalPort::gid_of(const Directory::Entry& host) const {
   return {port_info::kGidPrefix.get(state().info), host.guid};
 }

@@ -13,14 +13,22 @@ class LocalPort {
   // With 0 and a record, or with an errno.
   using Answer = std::function<void(int error, wire::ConstBytes record)>;
 
+  // The SA's records of the port hold only for as long as this stays the same.
+  struct Registration {
+    bool operator==(const Registration&) const = default;
+
+    Lid lid{};
+    unsigned reregistrations = 0;
+    unsigned outages = 0;
+  };
+
   explicit LocalPort(Driver& driver);
 
   PortNumber number() const { return number_; }
 
   // The rest need the device's state to be known.
   Guid node_guid() const;
-  // How often a subnet manager has set ClientReregister.
-  unsigned reregistrations() const { return state().reregistrations; }
+  Registration registration() const;
   Gid gid() const { return gid_of(driver_.directory.self()); }
   Gid gid_of(const Directory::Entry& host) const;
   // Of the partition that IPoIB's first interface would be in.

@@ -10,10 +10,15 @@ Manager::Manager(Driver& its_driver)
       port(driver),
       agent(driver.device, port,
             [this](CommId id, const wire::Mad& request) { return admit(id, request); }) {
+  Driver& first = directory.first_adapter() != nullptr ? *directory.first_adapter() : driver;
+  if (!first.cm_ids) {
+    first.cm_ids = std::make_shared<HostIds>();
+  }
+  ids = first.cm_ids;
   driver.state.add_observer([this] { groups.port_changed(); });
   driver.verbs.add_reset_observer([this] {
-    for (const auto& [handle, endpoint] : endpoints) {
-      endpoint->chip_was_reset();
+    for (const auto& [handle, endpoint] : ids->endpoints) {
+      endpoint->chip_was_reset(*this);
     }
   });
 }
@@ -40,7 +45,7 @@ Manager* Manager::of(Driver& driver) {
 void Manager::receive(const wire::Mad& message, const wire::MadAddress& from, Picoseconds waited) {
   constexpr Picoseconds kGrace = milliseconds(500);
   constexpr Picoseconds kPause = milliseconds(5);
-  if (wire::mad::kAttribute.get(message) != wire::cm::req::kId || endpoints.empty() ||
+  if (wire::mad::kAttribute.get(message) != wire::cm::req::kId || ids->endpoints.empty() ||
       waited >= kGrace || listener_for(message) != nullptr) {
     return agent.receive(message, from);
   }
@@ -51,13 +56,14 @@ void Manager::receive(const wire::Mad& message, const wire::MadAddress& from, Pi
 Endpoint* Manager::listener_for(const wire::Mad& request) const {
   const ServiceId service = service_in(request);
   const std::optional<Ends> ends = ends_in(private_data_in(request), service);
-  return ends ? bindings.listener(service, ends->local.family) : nullptr;
+  return ends ? ids->bindings.listener(service, ends->local.family, *this) : nullptr;
 }
 
-Agent::Admission Manager::admit(CommId id, const wire::Mad& request) const {
+Agent::Admission Manager::admit(CommId id, const wire::Mad& request) {
   Endpoint* const listener = listener_for(request);
   return listener != nullptr
-             ? listener->admit(id, request, *ends_in(private_data_in(request), service_in(request)))
+             ? listener->admit(*this, id, request,
+                               *ends_in(private_data_in(request), service_in(request)))
              : Agent::Admission{};
 }
 

@@ -6,7 +6,14 @@
 
 namespace verbena::driver::cm {
 
-// What all of a host's rdma_cm files share.
+// What all of a host's rdma_cm ids share, whichever of its devices they use.
+struct HostIds {
+  PortTable bindings;
+  std::uint32_t handles_made = 0;  // host-wide, as an id keeps its handle when it changes files
+  std::map<std::uint32_t, Endpoint*> endpoints;  // by handle
+};
+
+// The connection manager of one device.
 struct Manager {
   explicit Manager(Driver& its_driver);
 
@@ -18,15 +25,12 @@ struct Manager {
   LocalPort port;
   Agent agent;
   Groups groups{port};
-  PortTable bindings;
-  std::uint32_t handles_made = 0;  // host-wide, as an id keeps its handle when it changes files
-
-  std::map<std::uint32_t, Endpoint*> endpoints;  // by handle
+  std::shared_ptr<HostIds> ids;
 
  private:
   void receive(const wire::Mad& message, const wire::MadAddress& from, Picoseconds waited = {});
   Endpoint* listener_for(const wire::Mad& request) const;
-  Agent::Admission admit(CommId id, const wire::Mad& request) const;
+  Agent::Admission admit(CommId id, const wire::Mad& request);
 };
 
 }  // namespace verbena::driver::cm

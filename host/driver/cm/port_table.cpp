@@ -30,10 +30,13 @@ void PortTable::listen(Binding& binding) const {
   binding.listening = true;
 }
 
-Endpoint* PortTable::listener(wire::cm::ServiceId service, Address::Family family) const {
+Endpoint* PortTable::listener(wire::cm::ServiceId service, Address::Family family,
+                              const Manager& device) const {
   for (auto [at, end] = bindings_.equal_range(service); at != end; ++at) {
-    if (at->second->listening && at->second->only.value_or(family) == family) {
-      return at->second->endpoint;
+    const Binding& binding = *at->second;
+    if (binding.listening && binding.only.value_or(family) == family &&
+        (binding.device == nullptr || binding.device == &device)) {
+      return binding.endpoint;
     }
   }
   return nullptr;
@@ -43,7 +46,9 @@ void PortTable::check_free(const Binding& binding, bool may_reuse) const {
   for (auto [at, end] = bindings_.equal_range(service_id(binding.space, binding.port)); at != end;
        ++at) {
     const Binding& other = *at->second;
-    const bool apart = binding.only && other.only && binding.only != other.only;
+    const bool apart =
+        (binding.only && other.only && binding.only != other.only) ||
+        (binding.device != nullptr && other.device != nullptr && binding.device != other.device);
     if (&other != &binding && !apart && !(may_reuse && other.reusable)) {
       throw FileError(EADDRINUSE);
     }

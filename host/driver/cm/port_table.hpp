@@ -7,6 +7,7 @@
 namespace verbena::driver::cm {
 
 class Endpoint;
+struct Manager;
 
 // One endpoint's use of a port.
 struct Binding {
@@ -14,11 +15,13 @@ struct Binding {
   PortSpace space;
   std::uint16_t port = 0;
   std::optional<Address::Family> only;  // else it takes both
+  const Manager* device = nullptr;      // else it takes all of the host's
   bool reusable = false;
   bool listening = false;
 };
 
-// Who has which port. A host has one address, so only families and reuse let two share one.
+// Who has which port. A device has one address, so only devices, families and reuse let two share
+// one.
 class PortTable {
  public:
   // Port 0 becomes a free one. It throws EADDRINUSE or EADDRNOTAVAIL, and keeps the reference.
@@ -26,7 +29,8 @@ class PortTable {
   void remove(const Binding& binding);
   // A listener shares its port with nobody. It throws EADDRINUSE.
   void listen(Binding& binding) const;
-  Endpoint* listener(wire::cm::ServiceId service, Address::Family family) const;
+  Endpoint* listener(wire::cm::ServiceId service, Address::Family family,
+                     const Manager& device) const;
 
  private:
   void check_free(const Binding& binding, bool may_reuse) const;

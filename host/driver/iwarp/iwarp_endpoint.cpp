@@ -35,7 +35,7 @@ Address address_of(Address::Family family, Ipv4Address host, TcpPort port) {
 }  // namespace
 
 IwarpEndpoint::IwarpEndpoint(Manager& manager, Channel& its_channel)
-    : Endpoint(manager, its_channel, PortSpace::kTcp, QpKind::kRc), driver_(manager.driver) {}
+    : Endpoint(manager, its_channel, PortSpace::kTcp, QpKind::kRc) {}
 
 // The interface finds the path, when it connects.
 void IwarpEndpoint::resolve_route(Picoseconds /*timeout*/) {
@@ -46,26 +46,34 @@ void IwarpEndpoint::resolve_route(Picoseconds /*timeout*/) {
 
 void IwarpEndpoint::listen(std::uint32_t backlog) {
   Endpoint::listen(backlog);
-  listener_ = OffloadDriver::of(driver_)->listen(
-      TcpPort{ends_.local.port}, {[this](SocketPtr socket) { take_syn(std::move(socket)); }},
-      MpaConnection::socket_options());
-  if (!listener_) {
-    binding_.listening = false;
-    state_ = State::kBound;
-    throw FileError(EADDRINUSE);
+  for (Manager* const device : channel->devices()) {
+    if (binding_.device != nullptr && binding_.device != device) {
+      continue;
+    }
+    listeners_.push_back(OffloadDriver::of(device->driver)
+                             ->listen(TcpPort{ends_.local.port}, {[this, device](SocketPtr socket) {
+                                        take_syn(device->driver, std::move(socket));
+                                      }},
+                                      MpaConnection::socket_options()));
+    if (!listeners_.back()) {
+      listeners_.clear();
+      binding_.listening = false;
+      state_ = State::kBound;
+      throw FileError(EADDRINUSE);
+    }
   }
 }
 
 // InfiniBand's requests are not for it.
-Agent::Admission IwarpEndpoint::admit(CommId /*id*/, const wire::Mad& /*request*/,
-                                      const Ends& /*ends*/) {
+Agent::Admission IwarpEndpoint::admit(Manager& /*device*/, CommId /*id*/,
+                                      const wire::Mad& /*request*/, const Ends& /*ends*/) {
   return {};
 }
 
-void IwarpEndpoint::take_syn(SocketPtr socket) {
+void IwarpEndpoint::take_syn(Driver& driver, SocketPtr socket) {
   if (callers_.size() + channel->unread_requests(*this) < backlog_) {
     Observer& observer = *this;
-    auto caller = std::make_unique<MpaConnection>(driver_, observer, std::move(socket));
+    auto caller = std::make_unique<MpaConnection>(driver, observer, std::move(socket));
     const MpaConnection* const key = caller.get();
     callers_.emplace(key, std::move(caller));
   }
@@ -74,6 +82,9 @@ void IwarpEndpoint::take_syn(SocketPtr socket) {
 void IwarpEndpoint::requested(MpaConnection& connection, wire::ConstBytes private_data) {
   auto& child = dynamic_cast<IwarpEndpoint&>(channel->add(PortSpace::kTcp, QpKind::kRc));
   const FourTuple& tuple = connection.tuple();
+  if (Manager* const device = channel->device_with(tuple.local_address)) {
+    child.manager_ = device;
+  }
   child.state_ = State::kConnecting;
   child.ends_ = {address_of(ends_.local.family, tuple.local_address, tuple.local_port),
                  address_of(ends_.local.family, tuple.peer_address, tuple.peer_port)};
@@ -86,7 +97,7 @@ void IwarpEndpoint::requested(MpaConnection& connection, wire::ConstBytes privat
 
 MpaConnection::Offer IwarpEndpoint::offer_from(const rdma_ucm_conn_param& parameters) const {
   const auto* const qp =
-      dynamic_cast<const Qp*>(driver_.verbs.find(ContextNumber{parameters.qp_num}));
+      dynamic_cast<const Qp*>(manager_->driver.verbs.find(ContextNumber{parameters.qp_num}));
   if (parameters.valid == 0 || qp == nullptr || qp->type != QpType::kIwarp ||
       std::max(parameters.initiator_depth, parameters.responder_resources) > kMaxReadsOutstanding) {
     throw FileError(EINVAL);
@@ -105,7 +116,7 @@ void IwarpEndpoint::connect(const rdma_ucm_conn_param& parameters) {
   // perftest connects while its server is only about to listen.
   constexpr Picoseconds kPatience = milliseconds(500);
   require(State::kRouteResolved);
-  const auto peer = ends_.remote.host(driver_.directory);
+  const auto peer = ends_.remote.host(manager_->driver.directory);
   if (!peer) {
     throw FileError(EHOSTUNREACH);
   }
@@ -114,7 +125,8 @@ void IwarpEndpoint::connect(const rdma_ucm_conn_param& parameters) {
                                      .local_port = TcpPort{ends_.local.port},
                                      .patience = kPatience};
   Observer& observer = *this;
-  mpa_ = std::make_unique<MpaConnection>(driver_, observer, target, offer_from(parameters));
+  mpa_ =
+      std::make_unique<MpaConnection>(manager_->driver, observer, target, offer_from(parameters));
   state_ = State::kConnecting;
 }
 
@@ -153,7 +165,7 @@ ib_uverbs_qp_attr IwarpEndpoint::qp_attributes(QpStage stage) const {
   return {.qp_attr_mask = qp_attribute::kPort | (stage == QpStage::kRts ? 0 : idle),
           .qp_state = raw(stage),
           .qp_access_flags = mpa_ ? kPeerRights : 0,
-          .port_num = raw(driver_.directory.self().port)};
+          .port_num = raw(manager_->driver.directory.self().port)};
 }
 
 void IwarpEndpoint::established(MpaConnection& connection, wire::ConstBytes private_data) {

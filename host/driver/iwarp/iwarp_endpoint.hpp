@@ -13,7 +13,8 @@ class IwarpEndpoint final : public Endpoint, MpaConnection::Observer {
 
   void resolve_route(Picoseconds timeout) override;
   void listen(std::uint32_t backlog) override;
-  Agent::Admission admit(CommId id, const wire::Mad& request, const Ends& ends) override;
+  Agent::Admission admit(Manager& device, CommId id, const wire::Mad& request,
+                         const Ends& ends) override;
   void connect(const rdma_ucm_conn_param& parameters) override;
   void accept(const rdma_ucm_conn_param& parameters) override;
   void reject(RejectReason reason, wire::ConstBytes private_data) override;
@@ -26,11 +27,10 @@ class IwarpEndpoint final : public Endpoint, MpaConnection::Observer {
   void established(MpaConnection& connection, wire::ConstBytes private_data) override;
   void ended(MpaConnection& connection, int error, wire::ConstBytes private_data) override;
 
-  void take_syn(SocketPtr socket);
+  void take_syn(Driver& driver, SocketPtr socket);
   MpaConnection::Offer offer_from(const rdma_ucm_conn_param& parameters) const;
 
-  Driver& driver_;
-  std::unique_ptr<Listener> listener_;
+  std::vector<std::unique_ptr<Listener>> listeners_;  // one on each device that it is bound to
   // A listener's connections whose requests have yet to come.
   std::map<const MpaConnection*, std::unique_ptr<MpaConnection>> callers_;
   std::unique_ptr<MpaConnection> mpa_;

@@ -12,7 +12,6 @@ std::string FunctionUsers::why_busy() const {
                           [](const std::string& name) { return name.starts_with("issm"); })) {
     return "a subnet manager runs on it";
   }
-  // "events" sorts first, and means least to a user.
   return files_.empty() ? "" : "a program has its device file " + *files_.rbegin() + " open";
 }
 

@@ -16,6 +16,8 @@ inline constexpr std::uint32_t kMaxGroupsPerQp = 1024;
 
 // Linux's ib_uverbs_query_device_resp and ib_uverbs_query_port_resp.
 std::string device_attributes(const DeviceState& device, DeviceKind kind);
+// What the extended query adds, after its mask and length.
+std::string extended_attributes(DeviceKind kind);
 std::string port_attributes(const DeviceState::Port& port);
 
 }  // namespace verbena::driver

@@ -80,7 +80,25 @@ void Context::event(std::optional<AsyncEvent> async) {
   }
 }
 
+void Context::file_closed() {
+  async_events.finish();
+  completion_events.finish();
+}
+
+void Qp::file_closed() {
+  Context::file_closed();
+  on_error = {};
+}
+
 void Qp::event(std::optional<AsyncEvent> async) {
+  if (async == AsyncEvent::kLastWorkReached) {
+    if (on_error) {
+      on_error();
+    }
+    if (!has_srq) {
+      return;  // as in Linux, the program gets this event only with an SRQ
+    }
+  }
   const bool drained = async == AsyncEvent::kSendQueueDrained;
   draining = draining && !drained;
   if (!drained || notify_when_drained) {

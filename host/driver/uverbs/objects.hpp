@@ -3,6 +3,7 @@
 #include <set>
 
 #include "verbena/host/driver/uverbs/request.hpp"
+#include "verbena/host/driver/uverbs/space_with_holes.hpp"
 #include "verbena/host/driver/uverbs/verbs_device.hpp"
 
 // What a program makes through a uverbs file. Each lasts until firmware has destroyed its context.
@@ -78,6 +79,8 @@ struct Context : Object, VerbsDevice::Listener {
   RingSpace::Ring add_ring(const std::shared_ptr<RingSpace>& space, std::uint32_t entries,
                            std::uint32_t entry_bytes);
   void event(std::optional<AsyncEvent> async) override;
+  // The program is to hear no more of it, though firmware has yet to destroy it.
+  virtual void file_closed();
 
   VerbsDevice& device;
   ContextKind kind;
@@ -95,8 +98,22 @@ struct ContextOf : Context {
 };
 
 using Cq = ContextOf<ContextKind::kCq>;
-using MemoryRegion = ContextOf<ContextKind::kRegion>;
+using MemoryWindow = ContextOf<ContextKind::kWindow>;
 using AddressHandle = ContextOf<ContextKind::kAddress>;
+
+struct MemoryRegion final : ContextOf<ContextKind::kRegion> {
+  using ContextOf::ContextOf;
+
+  void file_closed() override { holes.reset(); }
+
+  command::ModifyRegion shape;            // as the NIC has it
+  std::unique_ptr<SpaceWithHoles> holes;  // once a part of it has been unmapped
+};
+
+constexpr std::uint32_t receive_bytes(std::uint32_t segments) {
+  return entries::kBytesOf<entries::ReceiveRequest> +
+         segments * entries::kBytesOf<entries::Segment>;
+}
 
 struct QueueSize {
   std::uint32_t requests = 0;
@@ -114,7 +131,10 @@ struct Qp final : ContextOf<ContextKind::kQp> {
   using ContextOf::ContextOf;
 
   void event(std::optional<AsyncEvent> async) override;
+  void file_closed() override;
 
+  std::function<void()> on_error;  // once the NIC has flushed its work
+  bool has_srq = false;
   QpType type{};
   ProtectionDomain domain{};
   ContextNumber send_cq{};

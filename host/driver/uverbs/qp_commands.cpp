@@ -73,7 +73,8 @@ std::string describe(const Qp& qp, const QpContext& context) {
 }  // namespace
 
 void UverbsFile::create_qp(const Request& request) {
-  const auto in = request.body<ib_uverbs_create_qp>();
+  const auto in = request.extended_body<ib_uverbs_ex_create_qp, ib_uverbs_create_qp>();
+  require(in.comp_mask == 0 && in.create_flags == 0, EOPNOTSUPP);
   const Answer answer = request.answer<ib_uverbs_create_qp_resp, Mapping, Mapping>();
   const auto domain = get<Domain>(in.pd_handle);
   const auto send_cq = get<Cq>(in.send_cq_handle);
@@ -95,6 +96,8 @@ void UverbsFile::create_qp(const Request& request) {
   qp->domain = domain->number;
   qp->send_cq = send_cq->number;
   qp->receive_cq = receive_cq->number;
+  qp->has_srq = srq != nullptr;
+  qp->on_error = [this, handle = next_handle_] { process_.qp_failed(descriptor_, handle); };
   qp->signal_all = in.sq_sig_all != 0;
   const std::uint32_t segments = std::max(in.max_send_sge, 1U);
   qp->max_inline = std::max(in.max_inline_data, segments * entries::kBytesOf<entries::Segment>);
@@ -106,9 +109,7 @@ void UverbsFile::create_qp(const Request& request) {
     qp->use(srq);
   } else {
     qp->receives.segments = std::max(in.max_recv_sge, 1U);
-    receives = qp->add_ring(rings_, in.max_recv_wr,
-                            entries::kBytesOf<entries::ReceiveRequest> +
-                                qp->receives.segments * entries::kBytesOf<entries::Segment>);
+    receives = qp->add_ring(rings_, in.max_recv_wr, receive_bytes(qp->receives.segments));
     qp->receives.requests = receives.place.capacity();
   }
   create(qp,
@@ -116,10 +117,10 @@ void UverbsFile::create_qp(const Request& request) {
                            send_cq->number, receive_cq->number, srq ? srq->number : kNoContext,
                            sends.place, receives.place},
          answer,
-         bytes_of(ib_uverbs_create_qp_resp{next_handle_, raw(qp->number), qp->sends.requests,
-                                           qp->receives.requests, segments, qp->receives.segments,
-                                           qp->max_inline},
-                  receives.mapping, sends.mapping));
+         request.core_response(bytes_of(ib_uverbs_create_qp_resp{
+             next_handle_, raw(qp->number), qp->sends.requests, qp->receives.requests, segments,
+             qp->receives.segments, qp->max_inline})) +
+             bytes_of(receives.mapping, sends.mapping));
 }
 
 void UverbsFile::modify_qp(const Request& request) {
@@ -135,7 +136,7 @@ void UverbsFile::modify_qp(const Request& request) {
     qp->notify_when_drained = (in.attr_mask & kNotifyWhenDrained) != 0 && in.en_sqd_async_notify;
     qp->draining = true;
   }
-  verbs_.submit(order, [qp, path = in.dest, answer = request.answer<>()](
+  verbs_.submit(order, [qp, path = in.dest, answer = request.acknowledgement()](
                            int error, const command::ModifyQp& done) {
     if (error == 0 && (done.attributes & kPath) != 0) {
       qp->path = path;
@@ -160,6 +161,7 @@ void UverbsFile::destroy_qp(const Request& request) {
   const Handle handle = request.body<ib_uverbs_destroy_qp>().qp_handle;
   const auto qp = get<Qp>(handle);
   require(qp->groups.empty(), EBUSY);
+  qp->on_error = {};
   destroy(handle, qp, request.answer<ib_uverbs_destroy_qp_resp>(), [](Context& context) {
     return bytes_of(ib_uverbs_destroy_qp_resp{context.async_events.finish()});
   });
@@ -169,7 +171,7 @@ void UverbsFile::attach_mcast(const Request& request) {
   const auto in = request.body<ib_uverbs_attach_mcast>();
   const auto qp = get<Qp>(in.qp_handle);
   const std::pair group{kWholeGid.get(in.gid), Lid{in.mlid}};
-  const Answer answer = request.answer<>();
+  const Answer answer = request.acknowledgement();
   if (qp->groups.contains(group)) {
     return answer(0);
   }
@@ -190,7 +192,7 @@ void UverbsFile::detach_mcast(const Request& request) {
   const std::pair group{kWholeGid.get(in.gid), Lid{in.mlid}};
   require(qp->groups.erase(group) != 0);
   verbs_.submit(command::SetMembership{qp->number, false, group.second, group.first},
-                [answer = request.answer<>()](
+                [answer = request.acknowledgement()](
                     int /*error*/, const command::SetMembership& /*done*/) { answer(0); });
 }
 
@@ -210,7 +212,7 @@ void UverbsFile::create_ah(const Request& request) {
 
 void UverbsFile::destroy_ah(const Request& request) {
   const Handle handle = request.body<ib_uverbs_destroy_ah>().ah_handle;
-  destroy(handle, get<AddressHandle>(handle), request.answer<>());
+  destroy(handle, get<AddressHandle>(handle), request.acknowledgement());
 }
 
 }  // namespace verbena::driver

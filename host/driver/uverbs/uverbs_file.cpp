@@ -1,6 +1,9 @@
 #include "verbena/host/driver/uverbs/uverbs_file.hpp"
 
+#include <algorithm>
+
 #include "verbena/host/driver/uverbs/attributes.hpp"
+#include "verbena/host/driver/uverbs/preload_abi.hpp"
 
 namespace verbena::driver {
 
@@ -14,24 +17,37 @@ UverbsFile::UverbsFile(const Opening& opening)
       kind_(opening.device),
       rings_(std::make_shared<RingSpace>(process_.memory(), opening.mappable_base)) {}
 
-// DMA stops at once. The contexts follow, newest first, as an object uses only older ones.
+// DMA stops at once. The contexts follow, newest first, as an object uses only older ones. The
+// exception is a window, which may be bound to any region, so windows go before all else.
 UverbsFile::~UverbsFile() {
   if (async_events_) {
     verbs_.close(space_);
   }
-  while (!objects_->empty()) {
-    const auto newest = objects_->extract(std::prev(objects_->end()));
-    if (const auto context = std::dynamic_pointer_cast<Context>(newest.mapped())) {
-      context->async_events.finish();
-      context->completion_events.finish();
-      verbs_.submit(command::Destroy{context->number, context->kind},
-                    [context](int /*error*/, const command::Destroy& /*done*/) {});
+  std::vector<std::shared_ptr<Context>> contexts;
+  for (auto entry = objects_->rbegin(); entry != objects_->rend(); ++entry) {
+    if (auto context = std::dynamic_pointer_cast<Context>(entry->second)) {
+      contexts.push_back(std::move(context));
     }
+  }
+  objects_->clear();
+  std::ranges::stable_partition(
+      contexts, [](const auto& context) { return context->kind == ContextKind::kWindow; });
+  for (const std::shared_ptr<Context>& context : contexts) {
+    context->file_closed();
+    verbs_.submit(command::Destroy{context->number, context->kind},
+                  [context](int /*error*/, const command::Destroy& /*done*/) {});
   }
 }
 
 void UverbsFile::write(wire::ConstBytes data) {
   const Request request(data, {}, {});
+  if (request.command() == preload_abi::FlushReceives::kCommand) {
+    if (const Handle qp = request.body<preload_abi::FlushReceives>().qp_handle;
+        objects_->contains(qp)) {
+      device_.ring_doorbell(get<Qp>(qp)->number, 0);
+    }
+    return;
+  }
   const auto post = request.body<ib_uverbs_post_send>();
   require(request.command() == IB_USER_VERBS_CMD_POST_SEND);
   // The requests are in the ring. Under `--clock sim` the preload counts them, as the program may
@@ -51,18 +67,28 @@ void UverbsFile::command(wire::ConstBytes data, Descriptor channel, Done done) {
     void (UverbsFile::*serve)(const Request&);
     bool after_reset = false;  // a program must still be able to tidy up
   };
+  constexpr std::uint32_t kExtended = IB_USER_VERBS_CMD_FLAG_EXTENDED;
   static const std::map<std::uint32_t, Handler> handlers{
+      {kExtended | IB_USER_VERBS_EX_CMD_QUERY_DEVICE, {&UverbsFile::query_device, true}},
+      {kExtended | IB_USER_VERBS_EX_CMD_CREATE_CQ, {&UverbsFile::create_cq}},
+      {kExtended | IB_USER_VERBS_EX_CMD_CREATE_QP, {&UverbsFile::create_qp}},
+      {preload_abi::RangeUnmapped::kCommand, {&UverbsFile::range_unmapped}},
       {IB_USER_VERBS_CMD_QUERY_DEVICE, {&UverbsFile::query_device, true}},
       {IB_USER_VERBS_CMD_QUERY_PORT, {&UverbsFile::query_port, true}},
       {IB_USER_VERBS_CMD_ALLOC_PD, {&UverbsFile::alloc_pd}},
       {IB_USER_VERBS_CMD_DEALLOC_PD, {&UverbsFile::dealloc_pd, true}},
       {IB_USER_VERBS_CMD_REG_MR, {&UverbsFile::reg_mr}},
       {IB_USER_VERBS_CMD_DEREG_MR, {&UverbsFile::dereg_mr, true}},
+      {IB_USER_VERBS_CMD_REREG_MR, {&UverbsFile::rereg_mr}},
+      {IB_USER_VERBS_CMD_ALLOC_MW, {&UverbsFile::alloc_mw}},
+      {IB_USER_VERBS_CMD_DEALLOC_MW, {&UverbsFile::dealloc_mw, true}},
       {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, {&UverbsFile::create_comp_channel}},
       {IB_USER_VERBS_CMD_CREATE_CQ, {&UverbsFile::create_cq}},
+      {IB_USER_VERBS_CMD_RESIZE_CQ, {&UverbsFile::resize_cq}},
       {IB_USER_VERBS_CMD_REQ_NOTIFY_CQ, {&UverbsFile::req_notify_cq}},
       {IB_USER_VERBS_CMD_DESTROY_CQ, {&UverbsFile::destroy_cq, true}},
       {IB_USER_VERBS_CMD_CREATE_SRQ, {&UverbsFile::create_srq}},
+      {IB_USER_VERBS_CMD_CREATE_XSRQ, {&UverbsFile::create_xsrq}},
       {IB_USER_VERBS_CMD_MODIFY_SRQ, {&UverbsFile::modify_srq}},
       {IB_USER_VERBS_CMD_QUERY_SRQ, {&UverbsFile::query_srq}},
       {IB_USER_VERBS_CMD_DESTROY_SRQ, {&UverbsFile::destroy_srq, true}},
@@ -106,7 +132,8 @@ void UverbsFile::get_context(const Request& request) {
 }
 
 void UverbsFile::query_device(const Request& request) {
-  request.answer<ib_uverbs_query_device_resp>()(0, device_attributes(state_, kind_));
+  request.answer<ib_uverbs_query_device_resp>()(
+      0, request.core_response(device_attributes(state_, kind_), extended_attributes(kind_)));
 }
 
 void UverbsFile::query_port(const Request& request) {
@@ -130,39 +157,7 @@ void UverbsFile::dealloc_pd(const Request& request) {
   require(get<Domain>(handle)->users == 0, EBUSY);
   objects_->erase(handle);
   --domain_count_;
-  request.answer<>()(0);
-}
-
-void UverbsFile::reg_mr(const Request& request) {
-  constexpr std::uint32_t kRights = 0xF;
-  constexpr std::uint32_t kZeroBasedOrOnDemand = 0x60;
-  constexpr std::uint32_t kHints = 0x3FF0'0090;  // Linux's optional range, huge pages and windows
-  constexpr std::uint64_t kPageOffset = 0xFFF;
-  const auto in = request.body<ib_uverbs_reg_mr>();
-  const Answer answer = request.answer<ib_uverbs_reg_mr_resp>();
-  const auto domain = get<Domain>(in.pd_handle);
-  require((in.access_flags & kZeroBasedOrOnDemand) == 0, EOPNOTSUPP);
-  require((in.access_flags & ~(kRights | kHints)) == 0);
-  require(((in.start ^ in.hca_va) & kPageOffset) == 0 && in.length != 0);
-  require(in.length - 1 <= ~in.start);
-  // Linux would pin every page. Looking at both ends catches the common mistakes.
-  std::array<std::uint8_t, 1> probe{};
-  const std::shared_ptr<HostMemory> memory = process_.memory();
-  require(memory->read(in.start, probe) && memory->read(in.start + in.length - 1, probe), EFAULT);
-
-  const auto region = make<MemoryRegion>();
-  region->use(domain);
-  const std::uint32_t key = raw(region->number);
-  create(region,
-         command::CreateRegion{region->number, space_, domain->number,
-                               static_cast<std::uint8_t>(in.access_flags & kRights), in.start,
-                               in.length, in.hca_va},
-         answer, bytes_of(ib_uverbs_reg_mr_resp{next_handle_, key, key}));
-}
-
-void UverbsFile::dereg_mr(const Request& request) {
-  const Handle handle = request.body<ib_uverbs_dereg_mr>().mr_handle;
-  destroy(handle, get<MemoryRegion>(handle), request.answer<>());
+  request.acknowledgement()(0);
 }
 
 UverbsFile::Handle UverbsFile::add(std::shared_ptr<Object> object) {
@@ -170,13 +165,19 @@ UverbsFile::Handle UverbsFile::add(std::shared_ptr<Object> object) {
   return next_handle_++;
 }
 
-// Firmware refuses only if a reset has destroyed the context already.
+// Firmware refuses a region that has a window bound to it, and all that a reset has destroyed.
 void UverbsFile::destroy(Handle handle, const std::shared_ptr<Context>& context,
                          const Answer& answer, std::string (*response)(Context&)) {
   require(context->users == 0, EBUSY);
   objects_->erase(handle);
   verbs_.submit(command::Destroy{context->number, context->kind},
-                [context, answer, response](int /*error*/, const command::Destroy& /*done*/) {
+                [context, answer, response, handle, space = space_,
+                 objects = std::weak_ptr(objects_)](int error, const command::Destroy& /*done*/) {
+                  if (const auto table = objects.lock();
+                      table && error != 0 && context->device.is_open(space)) {
+                    table->emplace(handle, context);
+                    return answer(error);
+                  }
                   context->stop_using();
                   answer(0, response != nullptr ? response(*context) : std::string());
                 });

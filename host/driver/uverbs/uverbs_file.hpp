@@ -5,7 +5,7 @@
 
 namespace verbena::driver {
 
-// /dev/infiniband/uverbs0, with the write() commands that the rxe provider uses.
+// /dev/infiniband/uverbsN, with the write() commands that the rxe provider uses.
 class UverbsFile final : public File {
  public:
   explicit UverbsFile(const Opening& opening);
@@ -25,18 +25,30 @@ class UverbsFile final : public File {
   void query_port(const Request& request);
   void alloc_pd(const Request& request);
   void dealloc_pd(const Request& request);
+
+  // memory_commands.cpp
   void reg_mr(const Request& request);
+  void rereg_mr(const Request& request);
   void dereg_mr(const Request& request);
+  void range_unmapped(const Request& request);
+  void alloc_mw(const Request& request);
+  void dealloc_mw(const Request& request);
+  void check_range(std::uint64_t start, std::uint64_t length, std::uint64_t iova) const;
 
   // queue_commands.cpp
   void create_comp_channel(const Request& request);
   void create_cq(const Request& request);
+  void resize_cq(const Request& request);
   void req_notify_cq(const Request& request);
   void destroy_cq(const Request& request);
   void create_srq(const Request& request);
+  void create_xsrq(const Request& request);
+  void add_srq(const Request& request, const ib_uverbs_create_srq& in);
   void modify_srq(const Request& request);
   void query_srq(const Request& request);
   void destroy_srq(const Request& request);
+  void move_ring(const std::shared_ptr<Context>& queue, const RingSpace::Ring& ring,
+                 std::function<void(int error)> then);
 
   // qp_commands.cpp
   void create_qp(const Request& request);

@@ -42,7 +42,8 @@ ContextNumber VerbsDevice::take_number(ContextKind kind, Listener& listener) {
     last_index_ =
         last_index_ < kFirst || last_index_ + 1 == raw(kFirstLightQp) ? kFirst : last_index_ + 1;
     // Keys lie apart, so that one that is a little wrong is not another's.
-    const ContextNumber number{kind == ContextKind::kRegion ? last_index_ << 8 : last_index_};
+    const bool is_key = kind == ContextKind::kRegion || kind == ContextKind::kWindow;
+    const ContextNumber number{is_key ? last_index_ << 8 : last_index_};
     if (listeners_.emplace(number, &listener).second) {
       return number;
     }

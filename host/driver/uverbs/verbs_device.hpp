@@ -83,7 +83,7 @@ class VerbsDevice {
   std::vector<std::function<void()>> reset_observers_;
   std::map<PortNumber, DeviceState::Port> reported_;
   std::unordered_map<ContextNumber, Listener*> listeners_;
-  std::array<std::uint32_t, raw(ContextKind::kAddress) + 1> counts_{};
+  std::array<std::uint32_t, raw(ContextKind::kWindow) + 1> counts_{};
   std::uint32_t domains_ = 0;
   std::uint32_t last_index_ = 0;
   std::uint64_t transactions_ = 0;

@@ -53,6 +53,7 @@ static struct end open_end(int fill) {
   CHECK(devices && devices[0]);
   end.context = ibv_open_device(devices[0]);
   CHECK(end.context);
+  ibv_free_device_list(devices);
   CHECK(ibv_query_port(end.context, 1, &port) == 0);
   end.lid = port.lid;
   end.pd = ibv_alloc_pd(end.context);

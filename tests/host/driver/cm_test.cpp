@@ -197,11 +197,22 @@ BOOST_AUTO_TEST_CASE(requests_are_refused) {
   expect(client, kRejected, 8);
   const Id listener = listen(1);
   connect();
-  connect();
-  BOOST_TEST(expect(client, kRejected, 28).id == active);  // past the backlog
+  run();
   BOOST_TEST(destroy(server, listener) == 0U);
   BOOST_TEST(!server.readable);
-  BOOST_TEST(expect(client, kRejected, 28).id != active);
+  expect(client, kRejected, 28);
+}
+
+BOOST_AUTO_TEST_CASE(a_request_past_the_backlog_is_repeated_until_there_is_room) {
+  listen(1);
+  connect();
+  connect();
+  run(kOneRetry);
+  BOOST_TEST((!client.readable && count_sent(rej::kId) == 0));
+  expect(server, kConnectRequest);
+  BOOST_TEST(!server.readable);
+  run(kOneRetry);
+  expect(server, kConnectRequest);
 }
 
 BOOST_AUTO_TEST_CASE(a_program_that_is_about_to_listen_gets_half_a_second) {
