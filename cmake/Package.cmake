@@ -27,7 +27,8 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     # for users' SystemC modules
     pkg-config libsystemc-dev libfmt-dev libtomlplusplus-dev libisal-dev libpcap-dev libibumad-dev
     libdw-dev libelf-dev libzmq3-dev)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion gtkwave slurm-client wireshark)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion gtkwave mpich openmpi-bin slurm-client ucx-utils
+    wireshark)
 foreach(field DEPENDS RECOMMENDS SUGGESTS)
   list(JOIN CPACK_DEBIAN_PACKAGE_${field} ", " CPACK_DEBIAN_PACKAGE_${field})
 endforeach()

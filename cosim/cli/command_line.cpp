@@ -163,35 +163,66 @@ void add_sweep_run(CLI::App& app, const AttachModules& attach_modules, ExitStatu
   });
 }
 
+void add_clock(CLI::App& command, std::string& clock) {
+  command.add_option("--clock", clock, "The time that its clocks show (default: wall)")
+      ->check(CLI::IsMember({"wall", "sim"}));
+}
+
+// For a command that ends with another program's command line, with or without `--` before it.
+void take_program(CLI::App& command, const Words& after_dashes, Words& program,
+                  std::function<void()> run) {
+  command.footer("The program and its arguments follow `--`.");
+  command.prefix_command();
+  command.callback([&command, &after_dashes, &program, run = std::move(run)] {
+    program = command.remaining();
+    if (!program.empty() && program.front().starts_with('-')) {
+      throw CLI::ExtrasError(program);
+    }
+    if (!program.empty() && !after_dashes.empty()) {
+      program.emplace_back("--");
+    }
+    program.insert(program.end(), after_dashes.begin(), after_dashes.end());
+    if (program.empty()) {
+      throw CLI::RequiredError("A program to run");
+    }
+    run();
+  });
+}
+
 void add_exec(CLI::App& app, const Words& program) {
   const auto arguments = std::make_shared<ExecArguments>();
   CLI::App& command = *app.add_subcommand("exec", "Runs a program on a simulated host");
   add_fabric(command, arguments->fabric);
   command.add_option("--host", arguments->host, "Default: $SIM_HOST, else the first host")
       ->type_name("NODE");
-  command.add_option("--clock", arguments->clock, "The time that its clocks show (default: wall)")
-      ->check(CLI::IsMember({"wall", "sim"}));
+  add_clock(command, arguments->clock);
   command.add_option("--dma", arguments->dma, "How the NIC reaches its memory (default: auto)")
       ->check(CLI::IsMember({"auto", "bridge"}));
   command
       .add_option("--device", arguments->device, "The kind of device that it sees (default: ib)")
       ->check(CLI::IsMember({"ib", "iwarp"}));
-  command.footer("The program and its arguments follow `--`.");
-  command.prefix_command();
-  command.callback([arguments, &command, &program] {
-    arguments->command = command.remaining();
-    if (!arguments->command.empty() && arguments->command.front().starts_with('-')) {
-      throw CLI::ExtrasError(arguments->command);
-    }
-    if (!arguments->command.empty() && !program.empty()) {
-      arguments->command.emplace_back("--");
-    }
-    arguments->command.insert(arguments->command.end(), program.begin(), program.end());
-    if (arguments->command.empty()) {
-      throw CLI::RequiredError("A program to run");
-    }
-    exec(*arguments);
-  });
+  command
+      .add_option(
+          "--network", arguments->network,
+          "Whose TCP and UDP ports it uses: its host's own, or this machine's (default: own)")
+      ->check(CLI::IsMember({"own", "shared"}));
+  take_program(command, program, arguments->command, [arguments] { exec(*arguments); });
+}
+
+void add_mpirun(CLI::App& app, const Words& program, ExitStatus& status) {
+  const auto arguments = std::make_shared<MpirunArguments>();
+  CLI::App& command = *app.add_subcommand("mpirun", "Runs an MPI job on a live fabric");
+  add_fabric(command, arguments->fabric);
+  command.add_option("--hosts", arguments->hosts, "Such as h[0-7] (default: all)")
+      ->type_name("LIST");
+  command.add_option("-n", arguments->ranks, "Default: one on each host")
+      ->type_name("RANKS")
+      ->check(CLI::Range(1U, 4096U));
+  add_clock(command, arguments->clock);
+  command.add_option("--launcher", arguments->launcher, "Open MPI's or MPICH's (default: mpirun)")
+      ->type_name("PROGRAM");
+  take_program(command, program, arguments->command,
+               [arguments, &status] { status = mpirun(*arguments); });
 }
 
 void add_ctl(CLI::App& app, ExitStatus& status) {
@@ -231,6 +262,9 @@ void add_ctl(CLI::App& app, ExitStatus& status) {
   CLI::App* regs = verb("regs", "Shows a chip's registers", 2);
   regs->add_option("WHERE", first, "NODE, or NODE:PORT for one port's")->required();
   regs->add_option("NAME", second, "A register, a block or a glob");
+  verb("objects", "Lists a host's queue pairs, completion queues and regions", 1)
+      ->add_option("HOST", first)
+      ->required();
   const auto rest = std::make_shared<std::vector<std::string>>();
   CLI::App* tcb = verb("tcb", "Lists a host's TCP connections, or shows or sets one's fields");
   tcb->add_option("HOST", first)->required();
@@ -338,12 +372,14 @@ ExitStatus dispatch(int argc, char** argv, const AttachModules& attach_modules) 
   ExitStatus status = ExitStatus::kSuccess;
   // What follows `--` is another program's command line.
   char** const end = argv + argc;
-  const bool runs_program = argc > 1 && (argv[1] == "up"sv || argv[1] == "exec"sv);
+  const bool runs_program =
+      argc > 1 && (argv[1] == "up"sv || argv[1] == "exec"sv || argv[1] == "mpirun"sv);
   char** const dashes = runs_program ? std::find(argv, end, "--"sv) : end;
   const Words program(dashes == end ? end : dashes + 1, end);
   add_run(app, attach_modules, status);
   add_up(app, program, attach_modules, status);
   add_exec(app, program);
+  add_mpirun(app, program, status);
   add_ctl(app, status);
   add_replay(app, attach_modules, status);
   add_sweep(app, status);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "verbena/cosim/cli/command_line.hpp"
+#include "verbena/host/process/child_process.hpp"
 
 // The subcommands. Each throws InputError on bad input.
 namespace verbena::cli {
@@ -74,6 +75,16 @@ struct ExecArguments {
   std::string clock;
   std::string dma;
   std::string device;
+  std::string network;
+  std::vector<std::string> command;
+};
+
+struct MpirunArguments {
+  std::string fabric;
+  std::string hosts;
+  std::optional<unsigned> ranks;
+  std::string clock;
+  std::string launcher = "mpirun";
   std::vector<std::string> command;
 };
 
@@ -116,6 +127,9 @@ ExitStatus qos_explain(const QosExplainArguments& arguments);
 ExitStatus qos_apply(const QosApplyArguments& arguments);
 ExitStatus up(const UpArguments& arguments);
 [[noreturn]] void exec(const ExecArguments& arguments);
+// The variables that put a program on the host.
+process::Environment environment_for(const ExecArguments& arguments);
+ExitStatus mpirun(const MpirunArguments& arguments);
 ExitStatus ctl(const CtlArguments& arguments);
 ExitStatus replay(const ReplayArguments& arguments);
 ExitStatus run(const RunArguments& arguments);

@@ -3,10 +3,10 @@
 #include "verbena/cosim/bridge/program_environment.hpp"
 #include "verbena/cosim/cli/commands.hpp"
 #include "verbena/cosim/cli/connect.hpp"
+#include "verbena/cosim/cli/program_check.hpp"
 #include "verbena/host/process/child_process.hpp"
 
 namespace verbena::cli {
-namespace {
 
 // Attaching first turns a wrong name into a clear message, and not into the program's own.
 live::Environment environment_for(const ExecArguments& arguments) {
@@ -35,13 +35,16 @@ live::Environment environment_for(const ExecArguments& arguments) {
   if (!arguments.device.empty()) {
     environment[bridge::kDeviceVariable] = arguments.device;
   }
+  if (!arguments.network.empty()) {
+    environment[bridge::kNetworkVariable] = arguments.network;
+  }
   return environment;
 }
 
-}  // namespace
-
 void exec(const ExecArguments& arguments) {
-  process::become(arguments.command, environment_for(arguments));
+  const live::Environment environment = environment_for(arguments);
+  warn_if_preload_is_ignored(arguments.command.front(), environment.at("PATH"));
+  process::become(arguments.command, environment);
 }
 
 }  // namespace verbena::cli

@@ -2,10 +2,12 @@
 
 import statistics
 import sys
+import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+import mpi
 from perftest import SOURCES, Curve, bench_for, hardware_curves
 from targets import TARGETS, Target
 
@@ -38,6 +40,16 @@ def judge(model: Curves, hardware: Curves) -> bool:
     return all_met
 
 
+def judge_mpi(flavour: str) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        errors = mpi.errors(ROOT / "build/bin/verbena", flavour, Path(folder))
+    counts = {figure: mpi.sizes_within_tolerance(errors[figure]) for figure in errors}
+    for figure, count in counts.items():
+        print(f"{'met ' if count >= mpi.SIZES_TO_MEET else 'MISS'} M1 {flavour} {figure}: {count} "
+              f"within {mpi.TOLERANCE:.0%}:", *(f"{error:+.0%}" for error in errors[figure]))
+    return min(counts.values()) >= mpi.SIZES_TO_MEET
+
+
 def draw(model: Curves, hardware: Curves, file: Path) -> None:
     columns = 4
     sweeps = sorted((key for key, curve in hardware.items() if len(curve) > 1),
@@ -63,7 +75,7 @@ def main() -> int:
     hardware = hardware_curves()
     model = measure(hardware)
     draw(model, hardware, ROOT / "docs/accuracy.png")
-    return 0 if judge(model, hardware) else 1
+    return 0 if all([judge(model, hardware), judge_mpi("openmpi"), judge_mpi("mpich")]) else 1
 
 
 if __name__ == "__main__":
