@@ -39,6 +39,9 @@ void LiveProgramIo::watch_descriptions(const Machine& machine, bridge::SysfsFold
   }
   for (const formats::NodeIndex node : machine.nodes()) {
     const std::string folder = "sys/class/infiniband/" + machine.device_name(node);
+    if (!exists(sysfs.root() / folder / "node_desc")) {
+      continue;  // a user's own PCIe function, which our driver does not know
+    }
     if (const int watch =
             inotify_add_watch(inotify_, (sysfs.root() / folder).c_str(), IN_CLOSE_WRITE);
         watch >= 0) {

@@ -102,7 +102,7 @@ def test_a_copied_profile_can_be_changed(verbena):
 @pytest.mark.parametrize("profile", sorted(PROFILES.glob("*.toml")), ids=lambda path: path.stem)
 def test_each_value_names_its_source(profile):
     values = [line for line in profile.read_text().splitlines() if re.match(r"\w+ =", line)]
-    assert len(values) == 19 and all(re.search(r"# \w", line) for line in values)
+    assert len(values) == 22 and all(re.search(r"# \w", line) for line in values)
 
 
 def test_a_bus_that_limits_its_link_is_pointed_out(verbena):

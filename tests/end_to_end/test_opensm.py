@@ -171,13 +171,14 @@ def test_switches_enforce_partitions(verbena, up):
 
 
 def test_head_of_queue_lifetime_frees_a_victim(verbena):
-    def run(lifetime):
+    def run(lifetime, status=0):
         config = verbena.write("life.conf", f"leaf_head_of_queue_lifetime {lifetime}\n")
         return verbena.run("star:hosts=3", "sm.manager=opensm", f"sm.config={config}",
                            "sink.dead.hosts=h0", "sink.dead.rate=1Mb/s", "flow.a.from=h1",
-                           "flow.a.to=[h0,h2]", "run.duration=5ms")
+                           "flow.a.to=[h0,h2]", "run.duration=5ms", status=status)
 
-    forever, brief = run(20), run(2)
+    forever, brief = run(20, status=1), run(2)
+    assert [finding["kind"] for finding in forever["findings"]] == ["no-delivery"]
     assert forever["totals"]["dropped"] == 0 and forever["flows"]["a"]["goodput_gbps"] < 0.1
     assert brief["flows"]["a"]["goodput_gbps"] > 5
     assert {(port["peer"], port["xmit_discards"]) for port in brief["ports"]

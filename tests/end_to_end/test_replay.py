@@ -16,7 +16,7 @@ from support.live import eventually, tshark
 
 TREE = "fat-tree:radix=4"
 CAPTURE = ("--capture", "h0:1")
-SIGNATURE = b"\x89verbena\r\n\x1a\n\x01\0\0\0"
+SIGNATURE = b"\x89verbena\r\n\x1a\n\x02\0\0\0"
 START, SENT, DMA_READ, DMA_WRITE = 4, 64, 65, 66
 DATA = 11  # the bridge's message for a MAD
 MAD = 16 + 64  # where that starts in it
@@ -317,7 +317,7 @@ def test_bad_files_and_options(verbena, queries):
     data = recording_of(queries)
     assert "not a recording" in replay_bytes(verbena, b"", status=2)
     assert "not a recording" in replay_bytes(verbena, LOADED.encode(), status=2)
-    assert "version 2" in replay_bytes(verbena, data[:12] + b"\2" + data[13:], status=2)
+    assert "version 3" in replay_bytes(verbena, data[:12] + b"\3" + data[13:], status=2)
     assert "cannot be read" in verbena("replay", "absent", status=2).stderr
     assert "is a folder" in verbena("replay", ".", status=2).stderr
     for key in ("run.seed=2", "fabric.topology=star:hosts=3", "sm={manager='none'}"):
