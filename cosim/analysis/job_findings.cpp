@@ -63,9 +63,9 @@ report::Finding describe_unfinished(const report::JobResult& job) {
 
 void separate_jobs_from_flows(const formats::Scenario& scenario, report::Results& results) {
   const auto remove_carriers = [&](auto& by_flow) {
-    for (auto job = scenario.jobs.rbegin(); job != scenario.jobs.rend(); ++job) {
-      if (job->flow < by_flow.size()) {
-        by_flow.erase(by_flow.begin() + static_cast<std::ptrdiff_t>(job->flow));
+    for (std::size_t job = scenario.jobs.size(); job-- > 0;) {
+      if (const std::size_t flow = scenario.jobs[job].flow; flow < by_flow.size()) {
+        by_flow.erase(by_flow.begin() + static_cast<std::ptrdiff_t>(flow));
       }
     }
   };

@@ -51,6 +51,7 @@ std::vector<RanksOnHost> place_ranks(const std::vector<std::string>& hostnames,
   }
   const unsigned ranks = asked.value_or(hosts);
   std::vector<RanksOnHost> placement;
+  placement.reserve(hosts);
   for (unsigned host = 0; host < std::min(hosts, ranks); ++host) {
     placement.push_back({hostnames[host], ranks / hosts + (host < ranks % hosts ? 1 : 0)});
   }

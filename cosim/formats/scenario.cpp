@@ -271,6 +271,7 @@ void note_given_settings(const Setting& table, Scenario& scenario) {
 
 std::vector<std::string> Scenario::profile_names() const {
   std::vector<std::string> names;
+  names.reserve(hardware.size());
   for (const Hardware& each : hardware) {
     names.push_back(each.name);
   }

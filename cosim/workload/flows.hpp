@@ -172,6 +172,7 @@ class Flows {
   // For each of the flow's receivers, its place in `lids`.
   std::vector<traffic::Place> enlist_receivers(Flow& flow);
   traffic::Random random_of(const Flow& flow) const;
+  void add_reordering(std::vector<report::FlowResult>& results) const;
   std::vector<double> wire_bytes_by_host() const;
   void enable_light_contexts();
   void plan(Flow& flow);

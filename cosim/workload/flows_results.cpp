@@ -219,6 +219,11 @@ std::vector<report::FlowResult> Flows::take_results(Picoseconds duration) {
     scale_to(result.senders, result.goodput_gbps);
     scale_to(result.receivers, result.goodput_gbps);
   }
+  add_reordering(results);
+  return results;
+}
+
+void Flows::add_reordering(std::vector<report::FlowResult>& results) const {
   for (const NodeIndex host : platform_.topology().hosts()) {
     if (const chip::ReorderCounter* counter = platform_.nic(host).reordering()) {
       for (const auto& [tag, late] : counter->late_by_tag()) {
@@ -228,7 +233,6 @@ std::vector<report::FlowResult> Flows::take_results(Picoseconds duration) {
       }
     }
   }
-  return results;
 }
 
 }  // namespace verbena::platform

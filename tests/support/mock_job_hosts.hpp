@@ -15,7 +15,7 @@ namespace verbena::test {
 
 // Hosts without a fabric: each sends a byte in a nanosecond, and a message or its ACK takes 100 ns.
 // Throws std::logic_error if the program breaks a rule of JobHosts.
-class MockJobHosts final : public traffic::JobHosts {
+class MockJobHosts : public traffic::JobHosts {
  public:
   MockJobHosts(traffic::JobProgram& program, std::uint32_t ranks)
       : program_(program), link_free_(ranks), done_(ranks) {}

@@ -24,11 +24,12 @@ UverbsFile::~UverbsFile() {
     verbs_.close(space_);
   }
   std::vector<std::shared_ptr<Context>> contexts;
-  for (auto entry = objects_->rbegin(); entry != objects_->rend(); ++entry) {
-    if (auto context = std::dynamic_pointer_cast<Context>(entry->second)) {
+  for (const auto& [handle, object] : *objects_) {
+    if (auto context = std::dynamic_pointer_cast<Context>(object)) {
       contexts.push_back(std::move(context));
     }
   }
+  std::ranges::reverse(contexts);
   objects_->clear();
   std::ranges::stable_partition(
       contexts, [](const auto& context) { return context->kind == ContextKind::kWindow; });
