@@ -232,7 +232,8 @@ static void windows(void) {
         wc.invalidated_rkey == key);
   CHECK(write_to(NULL, 8, key) == IBV_WC_REM_ACCESS_ERR);
   second->rkey = key;
-  CHECK(run(peer, request) == IBV_WC_SUCCESS && run(peer, request) == IBV_WC_MW_BIND_ERR);
+  CHECK(run(peer, request) == IBV_WC_SUCCESS);
+  CHECK(run(peer, request) == IBV_WC_MW_BIND_ERR);
   CHECK(run(peer, (struct ibv_send_wr){.opcode = IBV_WR_LOCAL_INV, .invalidate_rkey = key}) ==
         IBV_WC_SUCCESS);
   CHECK(write_to(NULL, 8, key) == IBV_WC_REM_ACCESS_ERR && ibv_dereg_mr(region) == 0);
