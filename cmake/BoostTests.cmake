@@ -1,6 +1,7 @@
 find_package(Boost REQUIRED COMPONENTS unit_test_framework)
 
 add_custom_target(unit_tests)
+add_dependencies(unit_tests firmware_images) # some cases boot the RISC-V images
 
 # verbena_test(NAME SOURCES ... USES ...)
 #
