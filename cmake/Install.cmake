@@ -2,13 +2,15 @@
 # other by relative paths.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib ${PROJECT_BINARY_DIR}/share
-        DESTINATION . USE_SOURCE_PERMISSIONS PATTERN cmake EXCLUDE)
+        DESTINATION . USE_SOURCE_PERMISSIONS PATTERN cmake EXCLUDE
+        REGEX "/share/verbena/firmware$" EXCLUDE)
 
 # What users build their own firmware, modules and programs with; docs/api.md describes them. Any
 # source of the firmware may be a user's starting point, so all of its headers are installed.
 set(generated ${PROJECT_BINARY_DIR}/generated/regs/verbena)
 install(DIRECTORY firmware ${generated}/firmware DESTINATION include/verbena COMPONENT headers
-        FILES_MATCHING PATTERN *.hpp REGEX "/firmware/(riscv|regs/generator)$" EXCLUDE)
+        FILES_MATCHING PATTERN *.hpp PATTERN *.h
+        REGEX "/firmware/(native|riscv/include|regs/generator|regs/host)$" EXCLUDE)
 set(public_headers
     cosim/cli/command_line.hpp
     cosim/formats/node_names.hpp
@@ -17,6 +19,7 @@ set(public_headers
     cosim/platform/platform.hpp
     cosim/platform/session.hpp
     cosim/report/summary.hpp
+    cosim/testing/firmware_test.hpp
     host/device/device.h
     host/driver/offload/abi.hpp
     host/driver/offload/socket.hpp
@@ -36,7 +39,8 @@ install(DIRECTORY firmware/riscv/include DESTINATION lib/verbena/firmware)
 install(FILES firmware/riscv/image.ld DESTINATION lib/verbena/firmware)
 
 # What they start from, and step through in GDB.
-install(DIRECTORY firmware DESTINATION share/verbena PATTERN generator EXCLUDE
+install(DIRECTORY firmware ${generated}/firmware DESTINATION share/verbena
+        PATTERN generator EXCLUDE PATTERN message_checks.cpp EXCLUDE
         PATTERN CMakeLists.txt EXCLUDE)
 file(GLOB blocks rtl_models/blocks/*/*.sv)
 install(FILES ${blocks} DESTINATION share/verbena/rtl)
@@ -62,7 +66,8 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/to_install/ DESTINATION lib/cmake/Verben
 
 # The build folder serves as a prefix too.
 get_property(firmware_includes GLOBAL PROPERTY VERBENA_FIRMWARE_INCLUDES)
-set(host_includes ${VERBENA_simulator_INCLUDES} ${PROJECT_BINARY_DIR}/include/cli
+set(host_includes ${VERBENA_simulator_INCLUDES} ${PROJECT_BINARY_DIR}/include/testing
+    ${PROJECT_BINARY_DIR}/include/cli
     ${PROJECT_BINARY_DIR}/include/rsocket_protocol)
 verbena_write_package(${PROJECT_BINARY_DIR}/lib/cmake/Verbena "${firmware_includes}"
                       "${host_includes}" ${PROJECT_SOURCE_DIR}/firmware/riscv)

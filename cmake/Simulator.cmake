@@ -1,5 +1,6 @@
 # The libraries for users' own SystemC programs: libverbena.a, which is the session and every layer
-# below it, and libverbena-cli.a, which adds the command line and live fabrics.
+# below it; libverbena-cli.a, which adds the command line and live fabrics; and
+# libverbena-testing.a, which adds the harness for unit tests of firmware.
 
 # verbena_archive(NAME FILE TOP_LAYER [BASE ARCHIVE])
 #
@@ -63,6 +64,7 @@ endfunction()
 
 verbena_archive(simulator verbena verbena::session)
 verbena_archive(cli verbena-cli verbena::cli BASE simulator)
+verbena_archive(testing verbena-testing verbena::testing BASE simulator)
 # What they load or start when a scenario asks for it.
 add_dependencies(verbena_simulator_archive rtl_blocks firmware_images)
 add_dependencies(verbena_cli_archive verbena)
@@ -71,9 +73,11 @@ add_dependencies(verbena_cli_archive verbena)
 function(verbena_example_to_lint name folder)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/examples/${folder}/ OUTPUT_VARIABLE sources)
   add_library(verbena_${name}_to_lint OBJECT EXCLUDE_FROM_ALL ${sources})
-  target_link_libraries(verbena_${name}_to_lint PRIVATE verbena::session verbena::cli fmt::fmt)
+  target_link_libraries(verbena_${name}_to_lint PRIVATE verbena::session verbena::cli
+                        verbena::testing fmt::fmt)
 endfunction()
 verbena_example_to_lint(module own-module main.cpp my_adapter.cpp my_agent.cpp)
 verbena_example_to_lint(adapter own-module echo_adapter.cpp echo_main.cpp pingpong_listener.cpp)
 verbena_example_to_lint(nic own-nic main.cpp my_function.cpp my_nic.cpp ud_engine.cpp)
 verbena_example_to_lint(switch own-switch main.cpp my_switch.cpp my_switch_agent.cpp)
+verbena_example_to_lint(test own-firmware tests/my_switch_test.cpp)

@@ -37,6 +37,8 @@ constexpr std::array<Unit, 5> kRatePrefixes{
     {{"", 1e-9}, {"k", 1e-6}, {"m", 1e-3}, {"g", 1}, {"t", 1e3}}};
 constexpr std::array<Unit, 5> kCountsPerSecond{
     {{"", 1}, {"/s", 1}, {"k/s", 1e3}, {"m/s", 1e6}, {"g/s", 1e9}}};
+constexpr std::array<Unit, 4> kFrequencyUnits{
+    {{"hz", 1}, {"khz", 1e3}, {"mhz", 1e6}, {"ghz", 1e9}}};
 constexpr std::array<Unit, 3> kLengthUnits{{{"cm", 0.01}, {"m", 1}, {"km", 1e3}}};
 
 struct Quantity {
@@ -103,6 +105,11 @@ std::optional<BitRate> parse_bit_rate(std::string_view written) {
 std::optional<double> parse_per_second(std::string_view written) {
   const auto quantity = split_quantity(written);
   return quantity ? scale(*quantity, kCountsPerSecond) : std::nullopt;
+}
+
+std::optional<double> parse_hertz(std::string_view written) {
+  const auto quantity = split_quantity(written);
+  return quantity ? scale(*quantity, kFrequencyUnits) : std::nullopt;
 }
 
 std::optional<double> parse_metres(std::string_view written) {

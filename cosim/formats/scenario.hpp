@@ -98,11 +98,21 @@ struct BlockSettings {
 
 enum class CpuKind : std::uint8_t { kNative, kRiscv };
 
+enum class WatchdogSetting : std::uint8_t { kCrash, kReset, kOff };
+
+// A group takes what it does not set from [firmware].
+struct CoreSettings {
+  std::uint32_t ram_bytes = 256 * 1024;
+  double clock_hertz = 1e9;
+  WatchdogSetting watchdog = WatchdogSetting::kCrash;
+};
+
 struct FirmwareGroup {
   CpuKind cpu = CpuKind::kNative;
   std::set<NodeIndex> nodes;  // empty for all
   std::optional<UserFile> switch_image;
   std::optional<UserFile> nic_image;
+  CoreSettings core;
 
   // None for ours.
   const std::optional<UserFile>& image(bool of_switch) const {
@@ -112,9 +122,11 @@ struct FirmwareGroup {
 
 struct FirmwareSettings {
   std::vector<FirmwareGroup> groups;
+  FirmwareGroup others;  // our own firmware, run natively
 
-  // The last group that has the node, or else our own firmware, run natively.
+  // The last group that has the node, or else `others`.
   const FirmwareGroup& of(NodeIndex node) const;
+  bool has_riscv_cores() const;
 };
 
 struct Flow {

@@ -120,6 +120,10 @@ double Setting::per_second(std::string_view least, std::string_view most) const 
   return quantity(*this, parse_per_second, R"(a rate such as "200M/s")", least, most);
 }
 
+double Setting::hertz(std::string_view least, std::string_view most) const {
+  return quantity(*this, parse_hertz, "a frequency with a unit (Hz, kHz, MHz or GHz)", least, most);
+}
+
 double Setting::metres(std::string_view least, std::string_view most) const {
   return quantity(*this, parse_metres, "a length with a unit (cm, m or km)", least, most);
 }

@@ -49,6 +49,7 @@ struct Setting {
   std::uint32_t bytes(std::string_view least, std::string_view most) const;
   BitRate bit_rate(std::string_view least, std::string_view most) const;
   double per_second(std::string_view least, std::string_view most) const;
+  double hertz(std::string_view least, std::string_view most) const;
   double metres(std::string_view least, std::string_view most) const;
   LinkRate link_rate() const;
   // A list's items, of which there must be some, or else this one value.

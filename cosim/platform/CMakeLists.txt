@@ -1,6 +1,6 @@
 verbena_layer(platform
   SOURCES adaptive_service.cpp builtin_manager.cpp cores.cpp faults.cpp hosts.cpp manager_port.cpp
-          module_firmware.cpp platform.cpp register_names.cpp root_complex.cpp rtl_blocks.cpp
+          module_firmware.cpp platform.cpp root_complex.cpp rtl_blocks.cpp
   SEES verbena::report verbena::switch verbena::nic verbena::cpu verbena::riscv verbena::driver
        verbena::agents
   USES verbena::switch_firmware verbena::nic_firmware fmt::fmt)

@@ -2,14 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <utility>
 
 #include "verbena/cosim/platform/module_firmware.hpp"
-#include "verbena/cosim/platform/register_names.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/firmware/nic/nic_firmware.hpp"
 #include "verbena/firmware/switch/switch_firmware.hpp"
 #include "verbena/rtl_models/cpu/native_image.hpp"
+#include "verbena/rtl_models/cpu/register_names.hpp"
 #include "verbena/rtl_models/rtl/library.hpp"
 
 namespace verbena::platform {
@@ -18,8 +19,7 @@ namespace {
 template <class Images, class Load>
 const auto& load_once(Images& images, const typename Images::key_type& key, Load load) {
   const auto known = images.find(key);
-  return (known != images.end() ? known : images.emplace(key, load(key.first, key.second)).first)
-      ->second;
+  return (known != images.end() ? known : images.emplace(key, load()).first)->second;
 }
 
 std::string in_nanoseconds(Picoseconds time) {
@@ -27,7 +27,7 @@ std::string in_nanoseconds(Picoseconds time) {
 }
 
 std::string describe(const cpu::Access& access) {
-  const std::string name = register_name(access.address);
+  const std::string name = cpu::register_name(access.address);
   if (!access.answered) {
     return fmt::format("{} {} (no answer)", access.write ? "wrote" : "read", name);
   }
@@ -38,7 +38,42 @@ std::string describe(const cpu::Access& access) {
                       : fmt::format("read {:#x} from {}", access.word, name);
 }
 
+std::string describe(const cpu::Ending& ending) {
+  std::string text =
+      fmt::format("at {} in {}: {}.", in_nanoseconds(ending.time), ending.location, ending.cause);
+  const char* separator = " Its last register accesses: ";
+  for (const cpu::Access& access : ending.accesses) {
+    text += std::exchange(separator, "; ") + describe(access);
+  }
+  return text + (ending.accesses.empty() ? " It had touched no register." : ".");
+}
+
+cpu::WatchdogAction action_of(formats::WatchdogSetting setting) {
+  switch (setting) {
+    case formats::WatchdogSetting::kReset:
+      return cpu::WatchdogAction::kReset;
+    case formats::WatchdogSetting::kOff:
+      return cpu::WatchdogAction::kOff;
+    case formats::WatchdogSetting::kCrash:
+      break;
+  }
+  return cpu::WatchdogAction::kCrash;
+}
+
+std::filesystem::path our_image(NodeType chip, const std::string& extension) {
+  static const auto folder = rtl::installed_rtl_folder().parent_path() / "firmware";
+  return folder / ((chip == NodeType::kSwitch ? "switch" : "nic") + extension);
+}
+
 }  // namespace
+
+std::filesystem::path firmware_source_root() {
+  return (rtl::installed_rtl_folder() / "../../../share").lexically_normal();
+}
+
+NodeType Cores::chip_of(formats::NodeIndex node) const {
+  return scenario_.topology[node].is_switch() ? NodeType::kSwitch : NodeType::kAdapter;
+}
 
 std::filesystem::path Cores::image_file(formats::NodeIndex node) const {
   const bool is_switch = scenario_.topology[node].is_switch();
@@ -49,8 +84,7 @@ std::filesystem::path Cores::image_file(formats::NodeIndex node) const {
   if (group.cpu == formats::CpuKind::kNative) {
     return {};
   }
-  static const auto ours = rtl::installed_rtl_folder().parent_path() / "firmware";
-  return ours / (is_switch ? "switch.elf" : "nic.elf");
+  return our_image(chip_of(node), ".elf");
 }
 
 void Cores::set_agent(formats::NodeIndex node, ModuleAgent& agent) {
@@ -74,23 +108,32 @@ std::shared_ptr<hal::Firmware> Cores::our_firmware(formats::NodeIndex node, hal:
   return std::make_shared<firmware::NicFirmware>(hal);
 }
 
+const cpu::NativeCpu::Image& Cores::native_image(const std::filesystem::path& file, NodeType chip) {
+  return load_once(native_images_, {file, chip, 0},
+                   [&] { return cpu::load_native_image(file, chip); });
+}
+
 std::unique_ptr<cpu::Cpu> Cores::load(formats::NodeIndex node, const std::string& name) {
-  const bool is_switch = scenario_.topology[node].is_switch();
-  const ImageKey key{image_file(node), is_switch ? NodeType::kSwitch : NodeType::kAdapter};
-  if (scenario_.firmware.of(node).cpu == formats::CpuKind::kRiscv) {
-    return cpu::make_riscv_cpu(name.c_str(), calendar_,
-                               load_once(riscv_images_, key, cpu::load_riscv_image));
+  const formats::FirmwareGroup& group = scenario_.firmware.of(node);
+  const std::filesystem::path file = image_file(node);
+  const NodeType chip = chip_of(node);
+  if (group.cpu == formats::CpuKind::kRiscv) {
+    const std::uint32_t ram = group.core.ram_bytes;
+    const auto& image = load_once(riscv_images_, {file, chip, ram},
+                                  [&] { return cpu::load_riscv_image(file, chip, ram); });
+    return cpu::make_riscv_cpu(name.c_str(), calendar_, image,
+                               {std::llround(1e12 / group.core.clock_hertz)});
   }
   const cpu::NativeCpu::Image ours{[this, node](hal::Hal& hal) { return our_firmware(node, hal); }};
-  return std::make_unique<cpu::NativeCpu>(
-      name.c_str(), calendar_,
-      key.first.empty() ? ours : load_once(native_images_, key, cpu::load_native_image));
+  return std::make_unique<cpu::NativeCpu>(name.c_str(), calendar_,
+                                          file.empty() ? ours : native_image(file, chip));
 }
 
 std::unique_ptr<cpu::Cpu> Cores::make(formats::NodeIndex node, const std::string& name) {
   try {
     std::unique_ptr<cpu::Cpu> core = load(node, name);
-    core->set_crash_handler([this, node](const cpu::Crash& crash) { crashed(node, crash); });
+    core->set_watchdog_action(action_of(scenario_.firmware.of(node).core.watchdog));
+    core->set_ending_handler([this, node](const cpu::Ending& ending) { ended(node, ending); });
     return core;
   } catch (const std::invalid_argument& error) {
     const auto& image = scenario_.firmware.of(node).image(scenario_.topology[node].is_switch());
@@ -98,20 +141,62 @@ std::unique_ptr<cpu::Cpu> Cores::make(formats::NodeIndex node, const std::string
   }
 }
 
-void Cores::crashed(formats::NodeIndex node, const cpu::Crash& crash) {
+// The simulator's own copy of our firmware is not instrumented, so an image takes its place.
+void Cores::start_coverage(formats::NodeIndex node, cpu::Cpu& core) {
+  const Origin origin{"--coverage " + scenario_.topology[node].name};
+  if (agents_.contains(node)) {
+    throw InputError(origin, "that node has your module's agent, and no firmware image");
+  }
+  std::filesystem::path file = image_file(node);
+  try {
+    if (file.empty()) {
+      file = our_image(chip_of(node), ".so");
+      dynamic_cast<cpu::NativeCpu&>(core).replace_image(native_image(file, chip_of(node)));
+    }
+    core.start_coverage();
+  } catch (const std::invalid_argument& error) {
+    throw InputError(origin, fmt::format("{}: {}", file.string(), error.what()));
+  }
+}
+
+void Cores::ended(formats::NodeIndex node, const cpu::Ending& ending) {
+  using Kind = cpu::Ending::Kind;
+  if (ending.kind == Kind::kResetRequest) {
+    return calendar_.at<&Cores::reset_on_request>(ending.time, this, node);
+  }
+  if (ending.kind == Kind::kWatchdogReset) {
+    if (WatchdogResets& resets = watchdog_resets_[node]; resets.count++ == 0) {
+      resets.first = describe(ending);
+    }
+    return calendar_.at<&Cores::reset_by_watchdog>(ending.time, this, node);
+  }
   calendar_.stop();
   if (failure_) {
     return;
   }
-  std::string text =
-      fmt::format("The firmware of {} stopped at {} in {}: {}.", scenario_.topology[node].name,
-                  in_nanoseconds(crash.time), crash.location, crash.cause);
-  const char* separator = " Its last register accesses: ";
-  for (const cpu::Access& access : crash.accesses) {
-    text += std::exchange(separator, "; ") + describe(access);
+  const std::string& name = scenario_.topology[node].name;
+  if (ending.kind == Kind::kExit) {
+    failure_ = {.kind = "firmware-exit",
+                .text = fmt::format("The firmware of {} exited with code {} at {}.", name,
+                                    ending.exit_code, in_nanoseconds(ending.time)),
+                .fails_run = ending.exit_code != 0};
+  } else {
+    failure_ = {.kind = "firmware-crash",
+                .text = fmt::format("The firmware of {} stopped {}", name, describe(ending)),
+                .fails_run = true};
   }
-  text += crash.accesses.empty() ? " It had touched no register." : ".";
-  failure_ = {.kind = "firmware-crash", .text = text, .fails_run = true};
+}
+
+std::vector<report::Finding> Cores::watchdog_findings() const {
+  std::vector<report::Finding> findings;
+  findings.reserve(watchdog_resets_.size());
+  for (const auto& [node, resets] : watchdog_resets_) {
+    findings.push_back(
+        {.kind = "watchdog-reset",
+         .text = fmt::format("The watchdog reset {} {}, first {}", scenario_.topology[node].name,
+                             report::counted(resets.count, "time"), resets.first)});
+  }
+  return findings;
 }
 
 }  // namespace verbena::platform

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <tuple>
+#include <vector>
 
 #include "verbena/cosim/formats/scenario.hpp"
 #include "verbena/cosim/report/results.hpp"
@@ -14,12 +17,14 @@ namespace verbena::platform {
 
 class ModuleAgent;
 
-// Gives each chip the core and the firmware that a scenario asks for, and stops the run if that
-// crashes.
+// Gives each chip the core and the firmware that a scenario asks for, and acts when that firmware
+// crashes, exits or is to be reset.
 class Cores {
  public:
-  Cores(const formats::Scenario& scenario, sim::Calendar& calendar)
-      : scenario_(scenario), calendar_(calendar) {}
+  using ResetChip = std::function<void(formats::NodeIndex node, bool by_watchdog)>;
+
+  Cores(const formats::Scenario& scenario, sim::Calendar& calendar, ResetChip reset_chip)
+      : scenario_(scenario), calendar_(calendar), reset_chip_(std::move(reset_chip)) {}
 
   // Throws InputError if the node's image does not suit it.
   std::unique_ptr<cpu::Cpu> make(formats::NodeIndex node, const std::string& name);
@@ -27,22 +32,41 @@ class Cores {
   void set_agent(formats::NodeIndex node, ModuleAgent& agent);
   // Empty for our own native firmware.
   std::filesystem::path image_file(formats::NodeIndex node) const;
-  // The first.
+  // Before the node boots. Throws InputError if its image does not allow it.
+  void start_coverage(formats::NodeIndex node, cpu::Cpu& core);
+  // The first crash or exit.
   const std::optional<report::Finding>& failure() const { return failure_; }
+  // One for each chip that its watchdog has reset.
+  std::vector<report::Finding> watchdog_findings() const;
 
  private:
-  using ImageKey = std::pair<std::filesystem::path, NodeType>;
+  // The file, its chip, and the bytes of RAM.
+  using ImageKey = std::tuple<std::filesystem::path, NodeType, std::uint32_t>;
 
+  struct WatchdogResets {
+    std::uint64_t count = 0;
+    std::string first;  // when, where and why
+  };
+
+  NodeType chip_of(formats::NodeIndex node) const;
   std::unique_ptr<cpu::Cpu> load(formats::NodeIndex node, const std::string& name);
   std::shared_ptr<hal::Firmware> our_firmware(formats::NodeIndex node, hal::Hal& hal) const;
-  void crashed(formats::NodeIndex node, const cpu::Crash& crash);
+  const cpu::NativeCpu::Image& native_image(const std::filesystem::path& file, NodeType chip);
+  void ended(formats::NodeIndex node, const cpu::Ending& ending);
+  void reset_by_watchdog(formats::NodeIndex node) { reset_chip_(node, true); }
+  void reset_on_request(formats::NodeIndex node) { reset_chip_(node, false); }
 
   const formats::Scenario& scenario_;
   sim::Calendar& calendar_;
+  ResetChip reset_chip_;
   std::map<ImageKey, cpu::NativeCpu::Image> native_images_;
   std::map<ImageKey, std::shared_ptr<const cpu::RiscvImage>> riscv_images_;
   std::map<formats::NodeIndex, ModuleAgent*> agents_;
+  std::map<formats::NodeIndex, WatchdogResets> watchdog_resets_;
   std::optional<report::Finding> failure_;
 };
+
+// The installed folder under which verbena/firmware holds our firmware's sources.
+std::filesystem::path firmware_source_root();
 
 }  // namespace verbena::platform

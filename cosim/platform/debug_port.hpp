@@ -12,6 +12,13 @@ class DebugPort {
 
   // Between runs of the calendar. Halts there if the debugger asks, or has just connected.
   virtual void poll() = 0;
+  // False while no core is open to a debugger, so that poll() is needed only when
+  // request_descriptor() is readable.
+  virtual bool is_serving() const = 0;
+  // For `verbena ctl gdb`; -1 if the fabric is not live.
+  virtual int request_descriptor() const = 0;
+  // Before the results are written.
+  virtual void run_is_ending() = 0;
   // On the wall clock, so far.
   virtual std::chrono::nanoseconds time_halted() const = 0;
   // When the last halt ended.

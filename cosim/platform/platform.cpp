@@ -65,7 +65,13 @@ link::Cabling::End end_of(PortRef port) {
 Platform::Platform(const formats::Scenario& scenario, RtlOptions rtl)
     : scenario_(scenario),
       blocks_(scenario, context_.calendar, std::move(rtl)),
-      cores_(scenario, context_.calendar),
+      cores_(scenario, context_.calendar,
+             [this](NodeIndex node, bool by_watchdog) {
+               if (by_watchdog) {
+                 chip(node).count_watchdog_reset();
+               }
+               reset(node);
+             }),
       cabling_("cabling", context_.packets, scenario.run.serialize_frames) {
   if (const auto& tap = scenario.offload.tap) {
     ethernet_ = std::make_unique<offload::EthernetUplink>(context_.calendar, tap->mtu);

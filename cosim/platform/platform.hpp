@@ -49,7 +49,7 @@ class Platform {
   sim::PacketPool& packets() { return context_.packets; }
   RtlBlocks& blocks() { return blocks_; }
   const RtlBlocks& blocks() const { return blocks_; }
-  // What has ended the run, if anything has.
+  // What has ended the run, if anything has. Firmware's exit with code 0 does not fail it.
   const std::optional<report::Finding>& failure() const {
     return cores_.failure() ? cores_.failure() : blocks_.failure();
   }
@@ -87,6 +87,9 @@ class Platform {
   // Null if the node's firmware runs natively.
   cpu::RiscvCpu* riscv_core(NodeIndex node) { return dynamic_cast<cpu::RiscvCpu*>(&core(node)); }
   std::filesystem::path image_file(NodeIndex node) const { return cores_.image_file(node); }
+  // Before power_on(), and after any set_agent(). Throws InputError.
+  void start_coverage(NodeIndex node) { cores_.start_coverage(node, core(node)); }
+  std::vector<report::Finding> watchdog_findings() const { return cores_.watchdog_findings(); }
   // That all cores have run.
   std::uint64_t instructions() const;
 

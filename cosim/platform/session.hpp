@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@
 namespace verbena::platform {
 
 class AdaptiveService;
+class Console;
 class Jobs;
 class Meters;
 class NodeTrace;
@@ -37,6 +39,8 @@ struct RunOptions {
   std::vector<CaptureRequest> captures;
   std::optional<std::filesystem::path> tap_capture;
   std::map<formats::NodeIndex, std::filesystem::path> traces;  // without an extension
+  std::map<formats::NodeIndex, std::filesystem::path> coverage;
+  std::set<formats::NodeIndex> consoles;  // shown on standard output
   RtlOptions rtl;
   // Called before power-on, if it is set.
   std::function<std::unique_ptr<DebugPort>(Platform&)> attach_debugger;
@@ -85,7 +89,7 @@ class Session {
   std::chrono::nanoseconds time_halted() const;
 
   report::Totals totals() const;
-  // Call it once. It also closes the captures and traces.
+  // Call it once. It also closes the captures and traces, and writes the coverage.
   report::Results finish();
 
  private:
@@ -107,6 +111,7 @@ class Session {
   Platform& platform_ = *own_platform_;
   std::list<Capture> captures_;
   std::list<NodeTrace> traces_;
+  std::list<Console> consoles_;
   std::unique_ptr<DebugPort> debugger_;
   Hosts hosts_{platform_};
   Faults faults_{platform_};

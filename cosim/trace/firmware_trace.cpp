@@ -7,8 +7,8 @@
 #include <array>
 #include <utility>
 
-#include "verbena/cosim/platform/register_names.hpp"
 #include "verbena/firmware/regs/mailbox.hpp"
+#include "verbena/rtl_models/cpu/register_names.hpp"
 
 namespace verbena::platform {
 namespace {
@@ -41,7 +41,7 @@ std::string arguments_of(const wire::Mad& mad, bool host, PortNumber port, Lid l
 
 FirmwareTrace::FirmwareTrace(Platform& platform, NodeIndex node, TraceFile& file)
     : platform_(platform), node_(node), file_(file) {
-  platform.core(node).set_observer(*this);
+  platform.core(node).add_observer(*this);
 }
 
 void FirmwareTrace::began(Picoseconds time, cpu::Activity activity) {
@@ -60,9 +60,15 @@ void FirmwareTrace::logged(Picoseconds time, std::string_view text, std::uint32_
   file_.instant(Track::kLog, time, fmt::format("{} {}", text, value));
 }
 
+void FirmwareTrace::uart_sent(Picoseconds time, char byte) {
+  if (const std::optional<std::string> line = uart_.add(byte)) {
+    file_.instant(Track::kLog, time, *line);
+  }
+}
+
 void FirmwareTrace::accessed(const cpu::Access& access) {
   file_.instant(Track::kRegisters, access.time,
-                (access.write ? "write " : "read ") + register_name(access.address),
+                (access.write ? "write " : "read ") + cpu::register_name(access.address),
                 fmt::format(R"("address":"{:#x}","bytes":{},"value":"{:#x}")", access.address,
                             access.bytes, access.word));
   follow_mailbox(access);

@@ -4,6 +4,7 @@
 
 #include "verbena/cosim/platform/platform.hpp"
 #include "verbena/cosim/trace/trace_file.hpp"
+#include "verbena/cosim/trace/uart_lines.hpp"
 #include "verbena/firmware/wire/mad.hpp"
 
 namespace verbena::platform {
@@ -24,12 +25,14 @@ class FirmwareTrace final : private cpu::Observer {
   void ended(Picoseconds time) override;
   void accessed(const cpu::Access& access) override;
   void logged(Picoseconds time, std::string_view text, std::uint32_t value) override;
+  void uart_sent(Picoseconds time, char byte) override;
 
   void follow_mailbox(const cpu::Access& access);
 
   Platform& platform_;
   NodeIndex node_;
   TraceFile& file_;
+  UartLines uart_;
   bool in_handler_ = false;
   // Of the MAD that firmware has seen and not yet removed.
   std::string waiting_name_;

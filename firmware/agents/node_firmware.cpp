@@ -40,17 +40,19 @@ void NodeFirmware::interrupt() {
 }
 
 void NodeFirmware::timer_expired() {
-  timer_ = kNever;
   catch_up();
+}
+
+void NodeFirmware::raise_trap(PortNumber end_port, const OwnTrap& trap) {
+  VERBENA_ASSERT(ports_.exists(raw(end_port)) && ports_.is_end_port(end_port));
+  traps_.raise_own(end_port, trap);
+  timer_.start(std::min(timer_.due(), hal_.now()));
 }
 
 void NodeFirmware::catch_up() {
   send_port_events();
   const Picoseconds next_link_change = subnet_agent_.change_due_link();
-  if (const Picoseconds next = std::min(next_link_change, traps_.send_due()); next != timer_) {
-    timer_ = next;
-    hal_.set_timer(next);
-  }
+  timer_.start(std::min(next_link_change, traps_.send_due()));
 }
 
 // One MAD an interrupt, so that each is timed by itself.

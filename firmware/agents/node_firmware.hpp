@@ -47,6 +47,10 @@ class NodeFirmware : public hal::Firmware {
   // A limiter of the `pacing` block waits.
   virtual void serve_limiter() {}
 
+  // Tells the subnet manager of an event, and repeats the trap until the manager represses it.
+  // On a switch, `end_port` is port 0.
+  void raise_trap(PortNumber end_port, const OwnTrap& trap);
+
   hal::Hal& hal() { return hal_; }
   Mailbox& mailbox() { return mailbox_; }
   Ports& ports() { return ports_; }
@@ -77,7 +81,7 @@ class NodeFirmware : public hal::Firmware {
   SubnetAgent subnet_agent_;
   CongestionAgent congestion_agent_;
   Traps traps_;
-  Picoseconds timer_ = kNever;
+  hal::Timer timer_ = hal::Timer::calling<&NodeFirmware::catch_up>(hal_.timers(), this);
 };
 
 }  // namespace verbena::firmware

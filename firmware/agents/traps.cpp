@@ -88,24 +88,42 @@ void Traps::bad_pkey() {
   }
 }
 
-// A new trap takes the place of its forerunner, under a new transaction id, so that a repression
-// which is already under way cannot silence it.
-void Traps::raise(PortNumber end_port, Trap trap, std::uint32_t type, Notice notice) {
-  if (ports_.end_settings(end_port).sm_lid == kNoLid) {
-    return;
+void Traps::raise_own(PortNumber end_port, const OwnTrap& trap) {
+  VERBENA_ASSERT(trap.details.size() <= OwnTrap::kMostDetails);
+  Notice notice{};
+  std::ranges::copy(trap.details, notice.begin() + notice::kDetailsOffset);
+  if (!trap.is_vendor_specific) {
+    return raise(end_port, Trap{trap.number}, trap.type, notice);
   }
+  notice::kType.set(notice, trap.type);
+  notice::kVendor.set(notice, hal_.read<regs::node::Vendor>().id);
+  notice::kTrap.set(notice, Trap{trap.number});
+  enqueue(end_port, notice);
+}
+
+void Traps::raise(PortNumber end_port, Trap trap, std::uint32_t type, Notice notice) {
   notice::kIsGeneric.set(notice, true);
   notice::kType.set(notice, type);
   notice::kProducer.set(notice, ports_.chip().node_type);
   notice::kTrap.set(notice, trap);
-  Slot& slot = slot_for(end_port, trap);
+  enqueue(end_port, notice);
+}
+
+// A new trap takes the place of its forerunner, under a new transaction id, so that a repression
+// which is already under way cannot silence it.
+void Traps::enqueue(PortNumber end_port, const Notice& notice) {
+  if (ports_.end_settings(end_port).sm_lid == kNoLid) {
+    return;
+  }
+  Slot& slot = slot_for(end_port, notice);
   slot = {notice, std::max(hal_.now(), slot.quiet_until), slot.quiet_until, ++transactions_,
           end_port};
 }
 
-Traps::Slot& Traps::slot_for(PortNumber end_port, Trap trap) {
+Traps::Slot& Traps::slot_for(PortNumber end_port, const Notice& notice) {
   for (Slot& slot : slots_) {
-    if (slot.port == end_port && notice::kTrap.get(slot.notice) == trap) {
+    if (slot.port == end_port && notice::kTrap.get(slot.notice) == notice::kTrap.get(notice) &&
+        notice::kIsGeneric.get(slot.notice) == notice::kIsGeneric.get(notice)) {
       return slot;
     }
   }

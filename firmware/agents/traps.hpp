@@ -4,8 +4,20 @@
 
 #include "verbena/firmware/agents/mailbox.hpp"
 #include "verbena/firmware/agents/ports.hpp"
+#include "verbena/firmware/wire/smp_attributes.hpp"
 
 namespace verbena::firmware {
+
+// A trap that a subclass raises.
+struct OwnTrap {
+  static constexpr std::size_t kMostDetails = wire::smp::kDataBytes - wire::notice::kDetailsOffset;
+
+  // The specification's TrapNumber or, in a vendor's trap, the Notice's DeviceID.
+  std::uint16_t number = 0;
+  bool is_vendor_specific = false;  // it then carries the chip's vendor id
+  std::uint32_t type = wire::notice::kUrgent;
+  wire::ConstBytes details;  // the Notice's DataDetails
+};
 
 // Tells the subnet manager of events, again and again until it represses the trap. A port that has
 // no SM LID sends none.
@@ -20,6 +32,7 @@ class Traps {
   void bad_m_key(const MadDescriptor& smp);
   // Takes the packet's details from hardware.
   void bad_pkey();
+  void raise_own(PortNumber end_port, const OwnTrap& trap);
 
   void repress(const wire::Mad& repression);
   // Sends what is due, and returns when more will be.
@@ -39,14 +52,15 @@ class Traps {
   };
 
   void raise(PortNumber end_port, wire::notice::Trap trap, std::uint32_t type, Notice notice);
-  Slot& slot_for(PortNumber end_port, wire::notice::Trap trap);
+  void enqueue(PortNumber end_port, const Notice& notice);
+  Slot& slot_for(PortNumber end_port, const Notice& notice);
   void send(Slot& slot);
   Lid lid_of(PortNumber end_port);
 
   hal::Hal& hal_;
   Mailbox& mailbox_;
   Ports& ports_;
-  std::array<Slot, 5> slots_;  // as many as there are kinds of trap
+  std::array<Slot, 8> slots_;  // for the traps that await repression
   std::uint32_t transactions_ = 0;
 };
 

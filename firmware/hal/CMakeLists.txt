@@ -1,1 +1,1 @@
-verbena_layer(hal SEES verbena::regs)
+verbena_layer(hal SOURCES timer.cpp SEES verbena::regs)

@@ -24,10 +24,27 @@ extern "C" Firmware* verbena_make_firmware(Hal& hal);
 
 #else
 
+// Counts how often each basic block of a native image runs.
+class BlockCounter {
+ public:
+  // `address` follows the instrumentation's call at the start of the block.
+  virtual void count(const void* address) = 0;
+
+ protected:
+  ~BlockCounter() = default;
+};
+
+// The simulator sets these for each chip, before it constructs the firmware.
+struct NativeHooks {
+  Hal* hal = nullptr;
+  BlockCounter* block_counter = nullptr;
+};
+inline NativeHooks native_hooks;
+
 // What a shared object defines, as `verbena_firmware`.
 struct NativeImage {
-  // Raise it when this, Hal or Firmware changes.
-  static constexpr std::uint32_t kVersion = 1;
+  // Raise it when this, Hal, Firmware or the register map changes.
+  static constexpr std::uint32_t kVersion = 2;
 
   std::uint32_t version;
   NodeType chip;
@@ -35,6 +52,7 @@ struct NativeImage {
   std::size_t alignment;
   Firmware* (*construct)(void* storage, Hal& hal);
   FailureHook* hook;
+  NativeHooks* hooks;
 };
 
 #define VERBENA_FIRMWARE(Class)                                                                 \
@@ -46,7 +64,8 @@ struct NativeImage {
       [](void* storage, ::verbena::hal::Hal& hal) -> ::verbena::hal::Firmware* {                \
         return new (storage) Class(hal); /* NOLINT(bugprone-macro-parentheses) */               \
       },                                                                                        \
-      &::verbena::hal::failure_hook};
+      &::verbena::hal::failure_hook,                                                            \
+      &::verbena::hal::native_hooks};
 
 #endif
 

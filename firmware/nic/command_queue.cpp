@@ -153,10 +153,12 @@ bool CommandQueue::obey(const ModifyRegion& request) {
 }
 
 bool CommandQueue::obey(const CreateWindow& request) {
+  if (request.type != WindowType::kType1 && request.type != WindowType::kType2) {
+    return false;
+  }
   hal_.write(Domain{raw(request.domain)});
   hal_.write(WindowSetup{raw(request.type)});
-  return (request.type == WindowType::kType1 || request.type == WindowType::kType2) &&
-         run(Operation::kCreate, ContextKind::kWindow);
+  return run(Operation::kCreate, ContextKind::kWindow);
 }
 
 bool CommandQueue::obey(const MoveRing& request) {
@@ -174,7 +176,7 @@ bool CommandQueue::obey(const CreateAddress& request) {
 }
 
 bool CommandQueue::obey(const Destroy& request) {
-  return run(Operation::kDestroy, request.kind);
+  return request.kind <= ContextKind::kWindow && run(Operation::kDestroy, request.kind);
 }
 
 bool CommandQueue::obey(const SetMembership& request) {

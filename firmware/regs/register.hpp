@@ -46,6 +46,11 @@ struct Place {
   }
 };
 
+// `legal` has a bit for each value of a field that is not reserved.
+constexpr bool is_legal_code(std::uint32_t code, std::uint64_t legal) {
+  return code < 64 && (legal >> code & 1) != 0;
+}
+
 using WordBytes = std::array<std::uint8_t, 4>;
 
 // Stores the 32 bits of `value` that lie at `offset`.

@@ -1,5 +1,5 @@
 /* The core's RAM. The link fails if the stack, code and data together do not fit. */
-MEMORY { ram (rwx) : ORIGIN = 0x80000000, LENGTH = 256K }
+MEMORY { ram (rwx) : ORIGIN = 0x80000000, LENGTH = __ram_size }
 
 ENTRY(_start)
 EXTERN(_start)

@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "verbena/firmware/hal/assert.hpp"
+#include "verbena/firmware/regs/chip.h"
+#include "verbena/firmware/riscv/system.h"
 
 // Or GCC would turn each loop below into a call of the function that holds it.
 #ifndef __clang__
@@ -78,6 +80,14 @@ std::size_t strlen(const char* text) {
     ++size;
   }
   return size;
+}
+
+void verbena_exit(int code) {
+  constexpr std::uint32_t kPass = 0x5555;
+  constexpr std::uint32_t kFail = 0x3333;
+  verbena_write(VERBENA_FINISHER_COMMAND,
+                code == 0 ? kPass : static_cast<std::uint32_t>(code) << 16 | kFail);
+  __builtin_trap();
 }
 
 void __cxa_pure_virtual() {

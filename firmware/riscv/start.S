@@ -1,10 +1,7 @@
-// Reset and traps. Interrupts are on only in the idle loop, which keeps nothing in registers, so
-// the handler saves none. There is no thread-local storage, so tp is the handler's own.
+// Reset, and the handler that reports a trap. It calls main(), which is the image's own or else the
+// one in firmware_main.cpp.
 
-#define MSTATUS_MIE (1 << 3)
-#define MSTATUS_MPIE (1 << 7)
-#define MIE_MTIE (1 << 7)
-#define MIE_MEIE (1 << 11)
+#include "verbena/firmware/regs/chip.h"
 
   .cfi_sections .debug_frame
   .section .text.start, "ax"
@@ -19,7 +16,7 @@ _start:
   la gp, __global_pointer$
   .option pop
   la sp, __stack_top
-  la t0, trap_entry
+  la t0, verbena_report_trap
   csrw mtvec, t0
 
   la t0, __bss_start
@@ -41,48 +38,24 @@ _start:
 4:
   bltu s0, s1, 3b
 
-  call verbena_boot
-  li t0, MIE_MTIE | MIE_MEIE
-  csrw mie, t0
+  call main
+  call verbena_exit
   .cfi_endproc
   .size _start, . - _start
 
-// Interrupts are off again after each, so each passes one WFI, which feeds the watchdog.
-  .type idle, @function
-idle:
-  .cfi_startproc
-  .cfi_undefined ra
-  wfi
-  csrsi mstatus, MSTATUS_MIE
-  j idle
-  .cfi_endproc
-  .size idle, . - idle
-
+// The stack may be what failed, and a debugger wants the registers as they were. There is no
+// thread-local storage, so tp is free.
   .balign 4
-  .type trap_entry, @function
-trap_entry:
-  .cfi_startproc
-  .cfi_undefined ra
-  csrr tp, mcause
-  bgez tp, exception
-  mv a0, tp
-  call verbena_interrupt
-  li t0, MSTATUS_MPIE
-  csrc mstatus, t0
-  mret
-  .cfi_endproc
-  .size trap_entry, . - trap_entry
-
-// The stack may be what failed, and a debugger wants the registers as they were.
-  .type exception, @function
-exception:
+  .globl verbena_report_trap
+  .type verbena_report_trap, @function
+verbena_report_trap:
   .cfi_startproc
   .cfi_signal_frame
   .cfi_return_column 4096 + 0x341  // DWARF's number for mepc
   .cfi_same_value ra
-  lw tp, verbena_trap_register
+  li tp, VERBENA_CPU_TRAP
   sw zero, 0(tp)
 1:
   j 1b
   .cfi_endproc
-  .size exception, . - exception
+  .size verbena_report_trap, . - verbena_report_trap

@@ -23,6 +23,7 @@ enum class Trap : std::uint16_t {
 inline constexpr Field<bool> kIsGeneric{0, 1};
 inline constexpr Field<> kType{1, 7};
 inline constexpr Field<NodeType> kProducer{8, 24};
+inline constexpr Field<> kVendor{8, 24};  // in its place, if the trap is not generic
 inline constexpr Field<Trap> kTrap{32, 16};
 inline constexpr Field<Lid> kIssuer{48, 16};
 inline constexpr unsigned kDetailsOffset = 10;

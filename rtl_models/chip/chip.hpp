@@ -69,6 +69,7 @@ class Chip : public sc_core::sc_module,
 
   // An operator's side. A power cycle keeps the GUIDs and the tally.
   virtual void reset();
+  void count_watchdog_reset() { ++registers_.watchdog_resets.value; }
   // These tell firmware. On a switch, any port stands for port 0.
   void set_node_guid(Guid guid);
   void set_port_guid(PortNumber number, Guid guid);

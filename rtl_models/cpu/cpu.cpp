@@ -36,21 +36,18 @@ bool Cpu::access(tlm::tlm_command command, std::uint32_t address, wire::Bytes da
   if (data.size() >= sizeof(done.word)) {
     std::memcpy(&done.word, data.data(), sizeof(done.word));
   }
-  if (observer_ != nullptr) {
-    observer_->accessed(done);
-  }
+  notify(&Observer::accessed, done);
   return done.answered;
 }
 
-void Cpu::crash(Picoseconds time, std::string cause, std::string location) {
-  if (!crash_handler_) {
-    throw std::runtime_error(std::string(name()) + ": " + cause + " in " + location);
+void Cpu::end(Ending ending) {
+  if (!ending_handler_) {
+    throw std::runtime_error(std::string(name()) + ": " + ending.cause + " in " + ending.location);
   }
-  Crash report{time, std::move(cause), std::move(location)};
   for (std::uint64_t n = accesses_ - std::min(accesses_, history_.size()); n < accesses_; ++n) {
-    report.accesses.push_back(history_[n % history_.size()]);
+    ending.accesses.push_back(history_[n % history_.size()]);
   }
-  crash_handler_(report);
+  ending_handler_(ending);
 }
 
 }  // namespace verbena::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "verbena/firmware/wire/field.hpp"
@@ -11,7 +12,15 @@ namespace verbena::cpu {
 enum class Watch : std::uint8_t { kWrite, kRead, kAccess };
 
 struct Halt {
-  enum class Reason : std::uint8_t { kRequest, kStep, kBreakpoint, kWatchpoint, kCrash };
+  enum class Reason : std::uint8_t {
+    kRequest,
+    kStep,
+    kBreakpoint,
+    kWatchpoint,
+    kCrash,
+    kStartOfHistory,
+    kEndOfRun
+  };
 
   Reason reason = Reason::kRequest;
   Watch watch = Watch::kWrite;
@@ -19,8 +28,13 @@ struct Halt {
   std::string_view cause;     // of a crash
 };
 
+// The instructions that a core has started so far. Each that it starts has a position of its own.
+enum class Position : std::uint64_t {};
+
 class Debugger {
  public:
+  // Called before each instruction. True halts the core there, as after a step.
+  virtual bool wants_halt() { return false; }
   // Called before the instruction at the program counter, also for a watchpoint, as GDB expects of
   // RISC-V. The core, and the whole fabric with it, goes on when this returns.
   virtual void halted(const Halt& halt) = 0;
@@ -38,8 +52,8 @@ class DebugTarget {
   // Null takes the debugger away, with its breakpoints and watchpoints.
   virtual void set_debugger(Debugger* debugger) = 0;
 
-  // Each returns false if there is no such thing. The chip's registers can be read, without effect,
-  // but not written.
+  // Each returns false if there is no such thing. A read of a device's register has no side
+  // effect, and a write has the effect of firmware's own.
   virtual bool read_register(unsigned number, std::uint32_t& value) const = 0;
   virtual bool write_register(unsigned number, std::uint32_t value) = 0;
   virtual bool read_memory(std::uint32_t address, wire::Bytes data) = 0;
@@ -47,6 +61,11 @@ class DebugTarget {
 
   virtual void set_breakpoint(std::uint32_t address, bool on) = 0;
   virtual void set_watchpoint(std::uint32_t address, std::uint32_t size, Watch watch, bool on) = 0;
+  virtual void clear_points() = 0;
+  // What the instruction at the program counter would halt for.
+  virtual bool is_at_breakpoint() const = 0;
+  virtual std::optional<Halt> watchpoint_hit() const = 0;
+  virtual Position position() const = 0;
   // Halts once, before the next instruction that the core starts. After a halt, that is the one
   // which follows the instruction at the program counter.
   virtual void halt_at_next_instruction() = 0;

@@ -1,11 +1,14 @@
 #include "verbena/rtl_models/cpu/native_cpu.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "verbena/rtl_models/cpu/fiber.hpp"
+#include "verbena/rtl_models/cpu/native_coverage.hpp"
 #include "verbena/rtl_models/cpu/native_guard.hpp"
 #include "verbena/rtl_models/cpu/native_location.hpp"
+#include "verbena/rtl_models/cpu/register_names.hpp"
 
 namespace verbena::cpu {
 namespace {
@@ -35,9 +38,24 @@ void NativeCpu::reset() {
   if (std::exchange(fiber_, nullptr)) {
     handler_ended();
   }
+  if (std::exchange(fault_, nullptr) != nullptr) {
+    busy_ = false;
+  }
+  set_firmware(nullptr);
   firmware_.reset();
-  timer_ = kNever;
+  alarm_ = kNever;
   schedule();
+}
+
+void NativeCpu::start_coverage() {
+  coverage_ = std::make_unique<NativeCoverage>(image_.file, image_.load_address);
+  if (coverage_->lines().empty()) {
+    throw std::invalid_argument("it has no line table or symbols; build it with verbena_firmware");
+  }
+}
+
+LineCoverage NativeCpu::coverage() const {
+  return coverage_->lines();
 }
 
 void NativeCpu::set_interrupt(bool high) {
@@ -45,8 +63,8 @@ void NativeCpu::set_interrupt(bool high) {
   schedule();
 }
 
-void NativeCpu::set_timer(Picoseconds time) {
-  timer_ = time;
+void NativeCpu::set_alarm(Picoseconds time) {
+  alarm_ = time;
   if (time != kNever) {
     const InModel in_model;
     calendar_.at<&NativeCpu::schedule>(std::max(time, calendar_.now()), this);
@@ -54,7 +72,7 @@ void NativeCpu::set_timer(Picoseconds time) {
 }
 
 void NativeCpu::schedule() {
-  if (!busy_ && (!firmware_ || interrupt_high_ || timer_ <= calendar_.now())) {
+  if (!busy_ && (!firmware_ || interrupt_high_ || alarm_ <= calendar_.now())) {
     busy_ = true;
     calendar_.at<&NativeCpu::run_handler>(std::max(local_time_, calendar_.now()) + kInterruptCost,
                                           this);
@@ -65,8 +83,7 @@ void NativeCpu::run_handler() {
   local_time_ = calendar_.now();
   if (!firmware_) {
     call_firmware(Activity::kBoot);
-  } else if (timer_ <= local_time_) {
-    timer_ = kNever;
+  } else if (alarm_ <= local_time_) {
     call_firmware(Activity::kTimer);
   } else if (interrupt_high_) {
     call_firmware(Activity::kInterrupt);
@@ -80,20 +97,23 @@ void NativeCpu::call_firmware(Activity activity) {
   watchdog_bite_ = local_time_ + kWatchdogPeriod;
   has_fed_watchdog_ = false;
   clock_reads_ = 0;
-  if (observer_ != nullptr) {
-    observer_->began(local_time_, activity);
-  }
+  notify(&Observer::began, local_time_, activity);
   if (activity == Activity::kBoot) {
     firmware_ = image_.make(*this);
     user_firmware_ =
         image_.makes_user_firmware ? static_cast<UserFirmware*>(firmware_.get()) : nullptr;
+    set_firmware(firmware_.get());
+  }
+  if (user_firmware_ != nullptr) {
+    user_firmware_->swap_in();
+    user_firmware_->set_coverage(coverage_.get());
   }
   const auto handler = [this, activity] {
     fault_ = run_guarded([this, activity] {
       if (activity == Activity::kBoot) {
         firmware_->boot();
       } else if (activity == Activity::kTimer) {
-        firmware_->timer_expired();
+        timers().run_one(local_time_);
       } else {
         firmware_->interrupt();
       }
@@ -123,13 +143,29 @@ void NativeCpu::handler_ended() {
   if (fiber_) {
     spare_fiber = std::move(fiber_);
   }
-  if (observer_ != nullptr) {
-    observer_->ended(local_time_);
-  }
+  notify(&Observer::ended, local_time_);
   busy_ = fault_ != nullptr;
   if (fault_ != nullptr) {
-    crash(local_time_, describe_fault(*fault_), describe_native_location(fault_->backtrace()));
+    end_of_fault();
   }
+}
+
+void NativeCpu::end_of_fault() {
+  using Kind = NativeFault::Kind;
+  Ending ending{.time = local_time_,
+                .cause = fault_->kind == Kind::kRefusedAccess ? describe_refusal(last_access())
+                                                              : describe_fault(*fault_),
+                .location = describe_native_location(fault_->backtrace())};
+  if ((fault_->kind == Kind::kWatchdog || fault_->kind == Kind::kSpin) &&
+      watchdog_action_ == WatchdogAction::kReset) {
+    ending.kind = Ending::Kind::kWatchdogReset;
+    ending.time = std::max(local_time_, watchdog_bite_);
+  }
+  end(std::move(ending));
+}
+
+void NativeCpu::fail_bad_index(std::uint32_t array, unsigned index) {
+  abandon_firmware(NativeFault::Kind::kBadIndex, array, index);
 }
 
 void NativeCpu::feed_watchdog() {
@@ -141,7 +177,10 @@ void NativeCpu::feed_watchdog() {
 void NativeCpu::spend(Picoseconds time) {
   local_time_ += time;
   if (local_time_ >= watchdog_bite_) {
-    abandon_firmware(NativeFault::Kind::kWatchdog);
+    if (watchdog_action_ != WatchdogAction::kOff) {
+      abandon_firmware(NativeFault::Kind::kWatchdog);
+    }
+    has_fed_watchdog_ = true;  // so that the fabric runs beside a loop that never ends
   }
   if (has_fed_watchdog_ && fiber_ && local_time_ >= calendar_.now() + kQuantum) {
     leave_guard_during([this] {
@@ -167,9 +206,7 @@ void NativeCpu::transfer(tlm::tlm_command command, std::uint32_t address, wire::
     return access(command, address, data, local_time_);
   }();
   if (!answered) {
-    abandon_firmware(command == tlm::TLM_READ_COMMAND ? NativeFault::Kind::kUnmappedRead
-                                                      : NativeFault::Kind::kUnmappedWrite,
-                     address);
+    abandon_firmware(NativeFault::Kind::kRefusedAccess);
   }
 }
 
@@ -196,10 +233,10 @@ void NativeCpu::write_bytes(std::uint32_t address, wire::ConstBytes data) {
 }
 
 void NativeCpu::log(const char* text, std::uint32_t value) {
-  if (observer_ != nullptr) {
+  if (is_observed()) {
     const std::string_view line = text != nullptr ? text : "";
     const InModel in_model;
-    observer_->logged(local_time_, line, value);
+    notify(&Observer::logged, local_time_, line, value);
   }
 }
 

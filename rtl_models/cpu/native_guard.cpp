@@ -12,6 +12,7 @@
 
 #include "verbena/firmware/hal/assert.hpp"
 #include "verbena/rtl_models/cpu/fiber.hpp"
+#include "verbena/rtl_models/cpu/register_names.hpp"
 
 namespace verbena::cpu {
 namespace {
@@ -162,8 +163,9 @@ void leave_guard_during(const std::function<void()>& suspend) {
   guard = own;
 }
 
-void abandon_firmware(Kind kind, std::uintptr_t address) {
+void abandon_firmware(Kind kind, std::uintptr_t address, std::uint32_t index) {
   guard.in_firmware = false;
+  last_fault.index = index;
   last_fault.kind = kind;
   last_fault.address = address;
   last_fault.depth = 0;
@@ -175,10 +177,10 @@ std::string describe_fault(const NativeFault& fault) {
   switch (fault.kind) {
     case Kind::kAssertion:
       return fmt::format("the assertion '{}' failed", fault.assertion);
-    case Kind::kUnmappedRead:
-    case Kind::kUnmappedWrite:
-      return fmt::format("firmware {} the unmapped register address {:#x}",
-                         fault.kind == Kind::kUnmappedRead ? "read" : "wrote", fault.address);
+    case Kind::kRefusedAccess:
+      return "nothing answered an access";
+    case Kind::kBadIndex:
+      return describe_bad_index(static_cast<std::uint32_t>(fault.address), fault.index);
     case Kind::kWatchdog:
       return "the watchdog bit after 10 ms without a feed";
     case Kind::kSpin:

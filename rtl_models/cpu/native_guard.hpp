@@ -12,8 +12,8 @@ namespace verbena::cpu {
 struct NativeFault {
   enum class Kind : std::uint8_t {
     kAssertion,
-    kUnmappedRead,
-    kUnmappedWrite,
+    kRefusedAccess,
+    kBadIndex,
     kWatchdog,
     kSpin,
     kStackOverflow,
@@ -25,6 +25,7 @@ struct NativeFault {
 
   Kind kind = Kind::kAssertion;
   std::uintptr_t address = 0;
+  std::uint32_t index = 0;
   int signal = 0;
   const char* assertion = nullptr;
   std::array<std::uintptr_t, 64> calls{};  // innermost first
@@ -36,7 +37,8 @@ const NativeFault* run_guarded(const std::function<void()>& handler);
 // Calls `suspend`, during which other chips' handlers may run, and then guards this one again.
 void leave_guard_during(const std::function<void()>& suspend);
 // Returns from run_guarded, and runs no destructor on the way.
-[[noreturn]] void abandon_firmware(NativeFault::Kind kind, std::uintptr_t address = 0);
+[[noreturn]] void abandon_firmware(NativeFault::Kind kind, std::uintptr_t address = 0,
+                                   std::uint32_t index = 0);
 std::string describe_fault(const NativeFault& fault);
 
 // From now on signals, endless loops and sanitizers' reports are faults too. `image` is from

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "verbena/firmware/hal/image.hpp"
+#include "verbena/rtl_models/cpu/native_coverage.hpp"
 #include "verbena/rtl_models/cpu/native_guard.hpp"
 
 namespace verbena::cpu {
@@ -35,6 +36,7 @@ using Statics = std::vector<std::uintptr_t>;
 struct SharedObject {
   const hal::NativeImage* image = nullptr;
   std::span<std::uintptr_t> statics;
+  std::uintptr_t load_address = 0;
   Statics at_power_on;
   Statics* swapped_in = nullptr;
 };
@@ -51,25 +53,24 @@ class LoadedFirmware : public UserFirmware {
     }
     std::memset(storage_.get(), 0, library.image->size);
   }
+  // The library's destructors run when the process exits, and must not find a chip's timers.
   virtual ~LoadedFirmware() {
     if (library_.swapped_in == &statics_) {
+      copy_statics(library_.at_power_on.data(), library_.statics.data(), statics_.size());
       library_.swapped_in = nullptr;
     }
   }
 
   void boot() override {
-    swap_in();
     *library_.image->hook = hal::failure_hook;
+    library_.image->hooks->hal = &hal_;
     firmware_ = library_.image->construct(storage_.get(), hal_);
     firmware_->boot();
   }
-  void interrupt() override {
-    swap_in();
-    firmware_->interrupt();
-  }
-  void timer_expired() override {
-    swap_in();
-    firmware_->timer_expired();
+  void interrupt() override { firmware_->interrupt(); }
+  void timer_expired() override { firmware_->timer_expired(); }
+  void set_coverage(NativeCoverage* coverage) final {
+    library_.image->hooks->block_counter = coverage;
   }
   void swap_in() final {
     Statics* const other = std::exchange(library_.swapped_in, &statics_);
@@ -131,7 +132,8 @@ std::vector<GElf_Phdr> inspect_shared_object(const std::filesystem::path& file) 
 }
 
 // What stays writable once the library is loaded.
-std::span<std::uintptr_t> statics_of(void* handle, const std::vector<GElf_Phdr>& segments) {
+std::span<std::uintptr_t> statics_of(std::uintptr_t load_address,
+                                     const std::vector<GElf_Phdr>& segments) {
   std::uintptr_t begin = 0;
   std::uintptr_t end = 0;
   for (const GElf_Phdr& segment : segments) {
@@ -144,10 +146,8 @@ std::span<std::uintptr_t> statics_of(void* handle, const std::vector<GElf_Phdr>&
   }
   constexpr std::size_t kWord = sizeof(std::uintptr_t);
   begin -= begin % kWord;
-  link_map* library = nullptr;
-  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&library));
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return {reinterpret_cast<std::uintptr_t*>(library->l_addr + begin),
+  return {reinterpret_cast<std::uintptr_t*>(load_address + begin),
           (std::max(begin, end) - begin + kWord - 1) / kWord};
 }
 
@@ -171,12 +171,15 @@ SharedObject& open_shared_object(const std::filesystem::path& file) {
     throw std::invalid_argument("none of its sources has VERBENA_FIRMWARE");
   }
   if (image->version != hal::NativeImage::kVersion) {
-    throw std::invalid_argument("it was built for another version of Verbena");
+    throw std::invalid_argument(
+        "it was built for another version of Verbena; rebuild it with this one");
   }
   static std::map<void*, SharedObject> libraries;  // they are never unloaded
   SharedObject& library = libraries[handle];
   if (library.image == nullptr) {
-    library = {image, statics_of(handle, segments)};
+    link_map* map = nullptr;
+    dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map));
+    library = {image, statics_of(map->l_addr, segments), map->l_addr};
     library.at_power_on.resize(library.statics.size());
     copy_statics(library.statics.data(), library.at_power_on.data(), library.statics.size());
     stop_preloading_sanitizer();
@@ -196,7 +199,7 @@ NativeCpu::Image load_native_image(const std::filesystem::path& file, NodeType c
           fmt::format("it was built for the {}", name_of(library.image->chip)));
     }
     return {[&library](hal::Hal& hal) { return std::make_shared<LoadedFirmware>(library, hal); },
-            true};
+            true, file, library.load_address};
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("{} is no native firmware for the {}: {}",
                                             file.string(), name_of(chip), error.what()));

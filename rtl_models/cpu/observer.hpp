@@ -24,10 +24,11 @@ enum class Activity : std::uint8_t { kBoot, kInterrupt, kTimer };
 class Observer {
  public:
   // These alternate.
-  virtual void began(Picoseconds time, Activity activity) = 0;
-  virtual void ended(Picoseconds time) = 0;
-  virtual void accessed(const Access& access) = 0;
+  virtual void began(Picoseconds /*time*/, Activity /*activity*/) {}
+  virtual void ended(Picoseconds /*time*/) {}
+  virtual void accessed(const Access& /*access*/) {}
   virtual void logged(Picoseconds time, std::string_view text, std::uint32_t value) = 0;
+  virtual void uart_sent(Picoseconds /*time*/, char /*byte*/) {}
 
  protected:
   ~Observer() = default;

@@ -63,8 +63,8 @@ bool is_plumbing(const SourceFrame& frame) {
     return frame.file.find(folder) != std::string::npos;
   };
   return frame.function.starts_with("verbena::hal::") || in("firmware/hal/") ||
-         in("firmware/riscv/") || in("firmware/wire/field.hpp") || in("/include/c++/") ||
-         in("picolibc") || in("/libgcc/");
+         in("firmware/riscv/") || in("firmware/native/") || in("firmware/regs/access.h") ||
+         in("firmware/wire/field.hpp") || in("/include/c++/") || in("picolibc") || in("/libgcc/");
 }
 
 std::string describe(const SourceFrame& frame) {

@@ -48,9 +48,8 @@ class Port::RegisterHandlers {
     return {port_.counters_.get(static_cast<PortCounter>(index))};
   }
   void write(CounterClear command) {
-    if (raw(command.index) < kPortCounters) {
-      port_.counters_.set(command.index, 0);
-    }
+    static_assert(Counter::kCount == kPortCounters);
+    port_.counters_.set(command.index, 0);
   }
   XmitWait read(XmitWait /*tag*/) const {
     return {static_cast<std::uint64_t>(port_.egress_.time_stalled().count / sim::kCycle.count)};

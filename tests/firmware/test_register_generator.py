@@ -36,8 +36,8 @@ def test_one_description_feeds_every_output(tmp_path):
     assert "DemoFirstHighLsb = 8;" in (tmp_path / "pkg.sv").read_text()
     assert "| `.high` | | 11:8 | 5 | High |" in (tmp_path / "regs.md").read_text()
     catalog = (tmp_path / "catalog.hpp").read_text()
-    assert 'Field{"high", 8, 4}' in catalog
-    assert 'Register{"second", 0x14, 32, 1, true, {}}' in catalog
+    assert 'Field{"high", 8, 4, 0x0}' in catalog
+    assert 'Register{"second", 0x14, 32, 1, true, false, {}}' in catalog
 
 
 @pytest.mark.parametrize("old, new, cause", [

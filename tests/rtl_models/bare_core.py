@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 BUILD = Path(os.environ.get("VERBENA_BUILD", Path(__file__).parents[2] / "build"))
-RV32 = ("-march=rv32imc", "-misa-spec=2.2", "-mabi=ilp32")
+RV32 = ("-march=rv32imac_zba_zbb_zbs", "-misa-spec=2.2", "-mabi=ilp32")
 
 LAYOUT = """
 ENTRY(_start)
@@ -22,8 +22,12 @@ SECTIONS {
 PRELUDE = """
 .equ SCRATCH, 0x100; .equ RAISE_AFTER, 0x104; .equ LOWER, 0x108
 .equ RESET_AFTER, 0x10c; .equ LEAD, 0x110
-.equ TIME, 0xf000; .equ ALARM_LOW, 0xf008; .equ ALARM_HIGH, 0xf00c; .equ FEED, 0xf010
-.equ ARGUMENT, 0xf020; .equ LOG, 0xf024; .equ TRAP, 0xf02c
+.equ TIME, 0x4000f000; .equ ALARM_LOW, TIME + 8; .equ ALARM_HIGH, TIME + 12; .equ FEED, TIME + 16
+.equ ARGUMENT, TIME + 0x20; .equ LOG, TIME + 0x24; .equ TRAP, TIME + 0x2c
+.equ FINISHER, 0x100000; .equ UART, 0x10000000
+.equ MSIP, 0x2000000; .equ MTIMECMP, MSIP + 0x4000; .equ MTIME, MSIP + 0xbff8
+.equ PLIC, 0xc000000; .equ ENABLE, PLIC + 0x2000; .equ THRESHOLD, PLIC + 0x200000
+.equ CLAIM, THRESHOLD + 4
 .macro put value, address
   li t6, \\address; sw \\value, 0(t6)
 .endm
@@ -32,6 +36,12 @@ PRELUDE = """
 .endm
 .macro show register
   put \\register, ARGUMENT; la t5, shown; put t5, LOG
+.endm
+.macro get register, address
+  li \\register, \\address; lw \\register, 0(\\register)
+.endm
+.macro listen_to_chip_and_alarm
+  puti 1, PLIC + 4; puti 1, PLIC + 8; puti 6, ENABLE
 .endm
 .macro handle_at label
   la t6, \\label; csrw mtvec, t6

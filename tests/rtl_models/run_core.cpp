@@ -33,10 +33,13 @@ class Board final : public sc_core::sc_module, public sim::RegisterBank, Observe
       : sc_module(name),
         calendar_(calendar),
         orders_(std::move(orders)),
-        core_(make_riscv_cpu("core", calendar, std::move(image))) {
+        core_(make_riscv_cpu("core", calendar, std::move(image), sim::kCycle)) {
     core_->bus.bind(register_socket);
-    core_->set_observer(*this);
-    core_->set_crash_handler([](const Crash& crash) {
+    core_->add_observer(*this);
+    core_->set_ending_handler([](const Ending& crash) {
+      if (crash.kind == Ending::Kind::kExit) {
+        return fmt::print("exit {}\n", crash.exit_code);
+      }
       fmt::print("crash {} {} | {} |", in_ns(crash.time), crash.cause, crash.location);
       for (const Access& access : crash.accesses) {
         fmt::print(" {:#x}", access.address);
@@ -121,7 +124,9 @@ class Board final : public sc_core::sc_module, public sim::RegisterBank, Observe
                std::array{"boot", "interrupt", "timer"}.at(static_cast<std::size_t>(activity)));
   }
   void ended(Picoseconds time) override { fmt::print("ended {}\n", in_ns(time)); }
-  void accessed(const Access& /*access*/) override {}
+  void uart_sent(Picoseconds /*time*/, char byte) override {
+    fmt::print("uart {}\n", static_cast<std::uint8_t>(byte));
+  }
   void logged(Picoseconds time, std::string_view text, std::uint32_t value) override {
     fmt::print("log {} {} {}\n", in_ns(time), text, value);
   }
@@ -151,7 +156,7 @@ class Board final : public sc_core::sc_module, public sim::RegisterBank, Observe
     core_->read_register(DebugTarget::kProgramCounter, pc);
     fmt::print("halt {} {}\n", kReasons.at(static_cast<std::size_t>(halt.reason)), pc);
     std::array<std::uint8_t, 8> time{};
-    core_->read_memory(0xf000, time);  // must not move the latch
+    core_->read_memory(0x4000'f000, time);  // must not move the latch
     if (const auto set = std::exchange(orders_["set"], {}); !set.empty()) {
       core_->write_register(set[0], set.at(1));
     }
@@ -178,7 +183,7 @@ void run(const std::vector<std::string>& words) {
       numbers = &orders[words[i]];
     }
   }
-  const auto image = load_riscv_image(words.at(0), NodeType::kSwitch);
+  const auto image = load_riscv_image(words.at(0), NodeType::kSwitch, 256 * 1024);
   sim::Calendar calendar;
   std::deque<Board> boards;
   while (boards.size() < (orders.contains("cores") ? orders["cores"].at(0) : 1)) {

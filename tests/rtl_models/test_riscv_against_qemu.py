@@ -57,6 +57,24 @@ class Stream:
             f"{self.pick('slli srli srai')} {rd}, {a}, {self.random.randrange(32)}",
             f"{self.pick('lui auipc')} {rd}, {self.signed(20) & 0xfffff}"]), result=rd)
 
+    def bit_manipulation(self):
+        rd, a, b = self.any(), self.any(), self.any()
+        self.fill(a, b)
+        self.emit(self.random.choice([
+            f"{self.pick('sh1add sh2add sh3add andn orn xnor rol ror')} {rd}, {a}, {b}",
+            f"{self.pick('max maxu min minu bclr bext binv bset')} {rd}, {a}, {b}",
+            f"{self.pick('clz ctz cpop sext.b sext.h zext.h orc.b rev8')} {rd}, {a}",
+            f"{self.pick('rori bclri bexti binvi bseti')} {rd}, {a}, {self.random.randrange(32)}"]),
+            result=rd)
+
+    def atomic(self):
+        base, rd, value = self.any(but=[0]), self.any(), self.any()
+        self.fill(value)
+        self.emit(f"la {base}, arena + {4 * self.random.randrange(8)}", *self.random.choice([
+            [f"amo{self.pick('swap add xor and or min max minu maxu')}.w {rd}, {value}, ({base})"],
+            [f"lr.w zero, ({base})", f"sc.w {rd}, {value}, ({base})"],
+            [f"sc.w {rd}, {value}, ({base})"]]), result=rd)
+
     def compressed(self):
         rd, short, shift = self.any(but=[0, 2]), self.short(), self.random.randrange(1, 32)
         self.fill(short)
@@ -114,8 +132,9 @@ class Stream:
 
     def program(self):
         self.fill(*(f"x{n}" for n in self.free))
-        kinds = [self.arithmetic, self.compressed, self.memory, self.jump]
-        for kind in self.random.choices(kinds, [5, 3, 2, 2], k=LENGTH):
+        kinds = [self.arithmetic, self.compressed, self.memory, self.jump, self.bit_manipulation,
+                 self.atomic]
+        for kind in self.random.choices(kinds, [5, 3, 2, 2, 3, 1], k=LENGTH):
             kind()
         for n in self.free:
             self.emit(result=f"x{n}")

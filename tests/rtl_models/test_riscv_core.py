@@ -11,7 +11,7 @@ import pytest
 from bare_core import LAYOUT, RV32, Program, output_of, run_core
 
 MINUS_ONE = 0xffffffff
-TIMER, EXTERNAL = 0x80000007, 0x8000000b
+SOFTWARE, TIMER, EXTERNAL = 0x80000003, 0x80000007, 0x8000000b
 WATCHDOG = 10_000_000
 QUANTUM = 1000
 
@@ -22,11 +22,13 @@ def build(tmp_path):
 
 
 def test_csrs_keep_only_their_legal_bits(build):
-    kept = {"mstatus": 0x1888, "misa": 0x40001104, "mie": 0x880, "mip": 0, "mtvec": 0xfffffffd,
+    kept = {"mie": 0x888, "mip": 0, "mstatus": 0x221888, "misa": 0x40101105, "mtvec": 0xfffffffd,
+            "mcounteren": 7, "0x320": 5, "pmpaddr15": MINUS_ONE, "tselect": 0, "tdata1": 2 << 28,
             "mscratch": MINUS_ONE, "mepc": 0xfffffffe, "mcause": MINUS_ONE, "mtval": MINUS_ONE,
             "mhpmcounter3": 0, "mhpmevent31": 0}
     lines = [f"csrw {name}, a0; csrr a1, {name}; show a1" for name in kept]
-    assert build("\n".join(["li a0, -1", *lines, "wfi"])).run().values == list(kept.values())
+    program = build("\n".join(["puti -1, MTIMECMP + 4; li a0, -1", *lines, "wfi"]))
+    assert program.run().values == list(kept.values())
 
 
 def test_each_csr_instruction_returns_the_old_value(build):
@@ -48,6 +50,7 @@ def test_each_csr_instruction_returns_the_old_value(build):
 def test_instructions_cost_what_the_manual_says(build):
     costs = {"add a2, a2, a2": 1, "sw a2, 0(a3)": 1, "bnez zero, 1f": 1, "beqz zero, 1f": 2,
              "j 1f": 2, "lw a2, 0(a3)": 2, "mulh a2, a2, a2": 3, "rem a2, a2, a3": 20,
+             "clz a2, a2": 1, "amoadd.w a2, a2, (a3)": 3,
              "lw a2, SCRATCH(zero)": 10, "sw a2, SCRATCH(zero)": 10}
     lines = [f"csrr a0, mcycle; {line}; 1: csrr a1, mcycle;"
              "sub a0, a1, a0; addi a0, a0, -1; show a0" for line in costs]
@@ -55,10 +58,10 @@ def test_instructions_cost_what_the_manual_says(build):
     assert program.run().values == list(costs.values())
 
 
-# Reserved, or of RV64, the A or F extension or supervisor mode; then CSRs absent or read-only.
+# Reserved, or of RV64, the F or Zbc extension or supervisor mode; then CSRs absent or read-only.
 ILLEGAL = [0x0000, 0x0004, 0x2000, 0x6000, 0x8000, 0x6101, 0x6081, 0x9001, 0x9c01, 0x1082, 0x4002,
-           0x8002, 0xe002, 0x02001013, 0x42005013, 0x40001033, 0x04000033, 0x00003003, 0x00003023,
-           0x00002063, 0x00001067, 0x0000202f, 0x00000053, 0x0000001b, 0x10200073, 0x00004073,
+           0x8002, 0xe002, 0x02001013, 0x42005013, 0x0a001033, 0x04000033, 0x00003003, 0x00003023,
+           0x00002063, 0x00001067, 0x0000302f, 0x00000053, 0x0000001b, 0x10200073, 0x00004073,
            0x18002073, 0xf1401073, 0xc0001073, 0xffffffff]
 EXCEPTIONS = [("ecall", 11, 0), ("lw a0, 0x200(zero)", 5, 0x200), ("sb a0, 0x201(zero)", 7, 0x201),
               ("lw a0, -2(s1)", 5, 0x8003fffe), ("sw a0, 0(s1)", 7, 0x80040000),
@@ -77,36 +80,108 @@ def test_an_exception_does_nothing_but_enter_the_handler(build):
         word for _, cause, value in EXCEPTIONS for word in (cause, value, 0, 7)]
 
 
-def test_interrupts_wait_for_both_enables_and_the_chip_goes_first(build):
+def test_interrupts_wait_for_both_enables_and_go_by_priority(build):
     assert build("""
-        handle_at vectors + 1
-        puti 0, RAISE_AFTER; puti 0, ALARM_HIGH
+        handle_at vectors + 1; listen_to_chip_and_alarm
+        puti 0, RAISE_AFTER; puti 1, MSIP
         csrr a0, mip; show a0
         csrsi mstatus, 8; csrci mstatus, 8
-        li a0, 0x880; csrw mie, a0
+        li a0, 0x888; csrw mie, a0
         wfi
         li s0, 0; csrsi mstatus, 8; li s0, 1
         csrr a0, mstatus; show a0
         wfi
         .balign 4; .option norvc
-        vectors: .fill 7, 4, 0; j timer; .fill 3, 4, 0; j chip
-        timer: puti -1, ALARM_HIGH; j both
-        chip: puti 0, LOWER
-        both: csrr a0, mcause; show a0; csrr a0, mstatus; show a0; show s0; mret
-        """).run().values == [0x880, EXTERNAL, 0x1880, 0, TIMER, 0x1880, 0, 0x1888]
+        vectors: .fill 3, 4, 0; j software; .fill 3, 4, 0; j timer; .fill 3, 4, 0; j chip
+        software: puti 0, MSIP; j all
+        timer: puti -1, MTIMECMP + 4; j all
+        chip: get a0, CLAIM; puti 0, LOWER; put a0, CLAIM
+        all: csrr a0, mcause; show a0; csrr a0, mstatus; show a0; show s0; mret
+        """).run().values == [0x888, EXTERNAL, 0x1880, 0, SOFTWARE, 0x1880, 0, TIMER, 0x1880, 0,
+                              0x88]
+
+
+def test_the_plic_orders_its_sources_and_holds_each_until_it_is_completed(build):
+    claim = "get a0, CLAIM; show a0"
+    assert build(f"""
+        listen_to_chip_and_alarm; puti 0, RAISE_AFTER; puti 0, ALARM_HIGH
+        puti 1, THRESHOLD; {claim}
+        puti 0, THRESHOLD; {claim}; {claim}; {claim}
+        puti 1, CLAIM; puti 2, CLAIM; puti 2, PLIC + 8; {claim}
+        puti 0, LOWER; {claim}; puti 1, CLAIM; {claim}
+        wfi""").run().values == [0, 1, 2, 0, 2, 1, 0]
+
+
+def test_mtimecmp_is_compared_as_its_words_stand(build):
+    """FreeRTOS writes all ones to the low word, then the high word, and the low word last."""
+    run = build("""
+        li a0, 0x80; csrw mie, a0
+        puti -1, MTIMECMP; puti 0, MTIMECMP + 4; puti 20000, MTIMECMP
+        wfi; get a0, MTIME; show a0; csrr a0, time; show a0
+        puti 5, MTIME + 4; puti 5, MTIMECMP + 4; puti 30000, MTIMECMP
+        wfi; get a0, MTIME + 4; show a0; csrw mie, zero; wfi""").run()
+    assert run["began"] == [[0, "boot"], [2_000_000, "timer"], [3_000_000, "timer"]]
+    assert run.values == [20000, 20000, 5]
+
+
+def test_triggers_fire_on_ranges_and_not_in_their_own_handler(build):
+    load, store, machine, at_least, below, chain = 1, 2, 0x40, 0x100, 0x180, 0x800
+    arm = "csrwi tselect, %d; la a0, word + %d; csrw tdata2, a0; li a0, %d; csrw tdata1, a0"
+    assert build(f"""
+        handle_at handler; csrsi mstatus, 8; la s0, word
+        {arm % (0, 4, 2 << 28 | store | machine | at_least | chain)}
+        {arm % (1, 12, 2 << 28 | store | machine | below)}
+        {arm % (2, 14, 2 << 28 | load | machine)}
+        .option norvc
+        sw s0, 0(s0); sw s0, 4(s0); sb s0, 11(s0); sw s0, 12(s0); lw a0, 4(s0); lw a0, 12(s0)
+        wfi
+        .balign 4
+        handler: csrr a0, mtval; lb a1, 14(s0); sub a0, a0, s0; show a0
+        csrr a0, mepc; addi a0, a0, 4; csrw mepc, a0; mret
+        .data; .balign 4; word: .zero 16""").run().values == [4, 11, 12]
+
+
+@pytest.mark.parametrize("ending, code", [
+    ("puti 0x5555, FINISHER", 0), ("puti 0x73333, FINISHER", 7),
+    ("li a0, 1; sw a0, tohost, t0", 0), ("li a0, 11; sw a0, tohost, t0; wfi", 5)])
+def test_firmware_ends_the_run(build, ending, code):
+    assert build(f"{ending}; 1: j 1b; .data; .balign 8; tohost: .zero 8").run()["exit"] == [[code]]
+
+
+def test_tohost_takes_characters(build):
+    run = build("""
+        la s0, tohost; li a0, 'a'; li a1, 0x01010000; li a2, 'd'
+        1: sw a0, 0(s0); sw a1, 4(s0); 2: lw t0, 4(s0); bnez t0, 2b
+        addi a0, a0, 1; bne a0, a2, 1b; li a0, 64; sw a0, 0(s0); wfi
+        .data; .balign 8; tohost: .zero 8""").run()
+    assert bytes(byte for byte, in run["uart"]) == b"abc" and "0x40 to tohost" in run.crash[0]
+
+
+def test_a_handler_may_trap_again_and_never_return(build):
+    assert build("""
+        handle_at 1f; unimp; .balign 4
+        1: handle_at 2f; ecall; .balign 4
+        2: csrr a0, mcause; show a0; wfi""").run().values == [11]
+
+
+def test_a_handler_that_faults_for_ever_is_blamed_on_the_first_trap(build):
+    cause, location, _ = build("""
+        handle_at handler; first: ecall
+        .balign 4; handler: addi sp, sp, -16; sw a0, 0x200(zero)""").run().crash
+    assert "ECALL" in cause and "again and again" in cause and location.startswith("first")
 
 
 SLEEPER = """
-    handle_at handler
-    li a0, 0x880; csrw mie, a0; csrsi mstatus, 8
+    handle_at handler; listen_to_chip_and_alarm
+    li a0, 0x800; csrw mie, a0; csrsi mstatus, 8
     puti 1000, ALARM_LOW; puti 1000, ALARM_HIGH
     puti 5000000, ALARM_LOW; puti 0, ALARM_HIGH
     puti 3000000000, RAISE_AFTER
     idle: wfi; j idle
     .balign 4
-    handler: puti 0, LOWER; puti -1, ALARM_HIGH
+    handler: get s0, CLAIM; puti 0, LOWER; puti -1, ALARM_HIGH
     li a0, TIME; lw a1, 0(a0); latched: lw a2, 4(a0); show a1; show a2
-    mret"""
+    put s0, CLAIM; mret"""
 
 
 def test_a_sleeping_core_wakes_on_time_and_costs_nothing(build):
@@ -118,13 +193,13 @@ def test_a_sleeping_core_wakes_on_time_and_costs_nothing(build):
     assert 0 < (high << 32 | low) - chip[0] * 1000 < 100_000
     assert len(run["ended"]) == 3
     # Nothing was left in the calendar, not even the alarm that was replaced.
-    assert run["quiet"] == [[chip[0]]] and run["instructions"][0][0] < 100
+    assert run["quiet"] == [[chip[0]]] and run["instructions"][0][0] < 130
 
 
 def test_the_alarm_interrupts_a_busy_core_on_time(build):
     [cycle] = build("""
-        handle_at handler
-        li a0, 0x80; csrw mie, a0; csrsi mstatus, 8
+        handle_at handler; listen_to_chip_and_alarm
+        li a0, 0x800; csrw mie, a0; csrsi mstatus, 8
         puti 2500000, ALARM_LOW; puti 0, ALARM_HIGH
         1: j 1b
         .balign 4
@@ -220,7 +295,7 @@ START = """
 
 FIRMWARE = """namespace verbena::hal {
 [[gnu::noipa]] int read(unsigned at) { return *reinterpret_cast<volatile int*>(at); }
-[[gnu::noipa]] void fail(const char* text) { *(const char* volatile*)0xf028 = text; }
+[[gnu::noipa]] void fail(const char* text) { *(const char* volatile*)0x4000f028 = text; }
 }
 namespace vendor {
 [[gnu::noipa]] int recurse(int n) { volatile int big[40]; big[0] = n; return recurse(n) + big[0]; }
@@ -264,7 +339,7 @@ def test_a_stripped_image_crashes_at_an_address(build):
     ("nop", "mtvec names no trap handler"),
     ("handle_at handler", "the trap handler faulted too"),
     ("li a0, 0x400; csrw mtvec, a0", "the trap handler faulted too"),
-    ("handle_at reporter", "0x200"),
+    ("handle_at reporter", "must be rebuilt)"),
 ])
 def test_a_debugger_sees_the_instruction_that_first_faulted(build, setup, sequel):
     program = build(f"""
@@ -282,7 +357,7 @@ def test_watching_changes_nothing(build):
                     + SLEEPER.replace("5000000", "25000000"))
     plain = program.run().lines
     for orders in (["steps", 100000], ["break", program["latched"]], ["profile"],
-                   ["watch", 0xf000, 8, 2]):
+                   ["watch", 0x4000f000, 8, 2]):
         lines = program.run(*orders).lines
         assert len(lines) > len(plain)
         assert [line for line in lines if not line.startswith(("halt", "profile"))] == plain
@@ -338,6 +413,9 @@ def refusal(file):
 @pytest.mark.parametrize("options, cause", [
     ({"flags": ("-march=rv64imc", "-mabi=lp64")}, "64-bit"),
     ({"flags": ("-march=rv32imfc", "-mabi=ilp32f")}, "floating-point"),
+    ({"flags": ("-march=rv32imafc", "-mabi=ilp32")}, "the core lacks (f)"),
+    ({"flags": ("-march=rv32g_zbc", "-mabi=ilp32")}, "the core lacks (f, d, zbc)"),
+    ({"flags": (*RV32, "-Wl,--defsym=verbena_trap_register=0")}, "rebuild it"),
     ({"flags": (*RV32, "-mbig-endian")}, "big-endian"),
     ({"flags": (*RV32, "-c")}, "object file"),
     ({"flags": (*RV32, "-Wl,--defsym=__verbena_chip=1")}, "built for the NIC"),

@@ -11,6 +11,8 @@
 #include "verbena/cosim/analysis/meters.hpp"
 #include "verbena/cosim/platform/adaptive_service.hpp"
 #include "verbena/cosim/platform/session/jobs.hpp"
+#include "verbena/cosim/trace/console.hpp"
+#include "verbena/cosim/trace/lcov_file.hpp"
 #include "verbena/cosim/trace/node_trace.hpp"
 #include "verbena/cosim/workload/flow_goal.hpp"
 #include "verbena/cosim/workload/packet_counts.hpp"
@@ -50,6 +52,12 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
   }
   for (const auto& [node, stem] : options_.traces) {
     traces_.emplace_back(platform_, node, stem);
+  }
+  for (const NodeIndex node : options_.consoles) {
+    consoles_.emplace_back(platform_, node);
+  }
+  for (const auto& [node, file] : options_.coverage) {
+    platform_.start_coverage(node);
   }
   if (options_.attach_debugger) {
     debugger_ = options_.attach_debugger(platform_);
@@ -168,7 +176,7 @@ void Session::run_until(Picoseconds limit) {
 
 void Session::simulate_until(Picoseconds limit) {
   sim::Calendar& calendar = platform_.calendar();
-  while (debugger_) {
+  while (debugger_ && debugger_->is_serving()) {
     debugger_->poll();
     if (calendar.next_event_time() >= limit - kBetweenDebuggerPolls) {
       break;
@@ -210,8 +218,9 @@ report::Totals Session::totals() const {
 
 // The order matters: congestion and no-delivery look at what the findings before them explain.
 void Session::add_findings() {
+  results_.findings = platform_.watchdog_findings();
   if (has_failed()) {
-    results_.findings = {*platform_.failure()};
+    results_.findings.insert(results_.findings.begin(), *platform_.failure());
     return;
   }
   const auto add = [this](const Findings& findings) {
@@ -240,6 +249,9 @@ void Session::add_findings() {
 }
 
 report::Results Session::finish() {
+  if (debugger_) {
+    debugger_->run_is_ending();
+  }
   results_.duration = std::clamp(now(), measure_from_, measure_until_) - measure_from_;
   if (traffic_started()) {
     results_.warmup = (measure_from_ == kNever ? now() : measure_from_) - flows_.started_at();
@@ -249,10 +261,15 @@ report::Results Session::finish() {
   }
   results_.flows = flows_.take_results(results_.duration);
   results_.totals = totals();
-  results_.cost.traffic_cpu_s = cpu_seconds() - results_.cost.setup_cpu_s;
+  // A run that a debugger took back ends in another process, whose CPU time started anew.
+  results_.cost.traffic_cpu_s = std::max(cpu_seconds() - results_.cost.setup_cpu_s, 0.0);
 
   std::ranges::for_each(captures_, &Capture::finish);
   std::ranges::for_each(traces_, &NodeTrace::finish);
+  std::ranges::for_each(consoles_, &Console::finish);
+  for (const auto& [node, file] : options_.coverage) {
+    write_lcov_file(platform_.core(node).coverage(), file);
+  }
   platform_.blocks().finish_waves();
   add_findings();
   if (jobs_) {

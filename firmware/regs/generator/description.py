@@ -18,6 +18,8 @@ class Field:
     type: str
     reset: int
     about: str
+    names: dict[str, int]  # of its values
+    closed: bool  # all other values are reserved, and a write of one is refused
 
     @property
     def msb(self) -> int:
@@ -26,6 +28,11 @@ class Field:
     @property
     def mask(self) -> int:
         return (1 << self.width) - 1
+
+    @property
+    def legal_codes(self) -> int:
+        """A bit for each value that may be written, or 0 if all may."""
+        return sum(1 << code for code in self.names.values()) if self.closed else 0
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,10 @@ class Register(Region):
     effect: bool  # a stored register whose writes the model must hear of
     fields: list[Field]
 
+    @property
+    def reset(self) -> int:
+        return sum(field.reset << field.lsb for field in self.fields)
+
 
 @dataclass(frozen=True)
 class Block:
@@ -60,6 +71,7 @@ class Block:
     base: int
     size: int
     instances: int
+    core_only: bool  # it answers the RISC-V core alone, and is not on the chip's bus
     about: str
     registers: list[Register]
     memories: list[Region]
@@ -98,9 +110,19 @@ def _integer_type(width: int) -> str:
     return f"std::uint{next(bits for bits in (8, 16, 32, 64) if bits >= width)}_t"
 
 
+def _value_names(text: str) -> dict[str, int]:
+    """Reads "down=1 init armed". As in a C enum, a name without a value counts on."""
+    names, value = {}, 0
+    for word in text.split():
+        name, _, given = word.partition("=")
+        names[name] = value = int(given, 0) if given else value
+        value += 1
+    return names
+
+
 def _field(where: str, name: str, table: dict[str, Any]) -> Field:
     where = f"{where}.{name}"
-    check_keys(where, table, {"bits", "about"}, {"type", "reset"})
+    check_keys(where, table, {"bits", "about"}, {"type", "reset", "codes", "names"})
     bits = [int(bit) for bit in table["bits"].split(":")]
     width = bits[0] - bits[-1] + 1
     if width < 1:
@@ -108,8 +130,11 @@ def _field(where: str, name: str, table: dict[str, Any]) -> Field:
     reset = table.get("reset", 0)
     if reset >> width:
         raise DescriptionError(f"{where}: the reset value does not fit")
+    names = _value_names(table.get("codes", table.get("names", "")))
+    if any(code >> width or ("codes" in table and code > 63) for code in names.values()):
+        raise DescriptionError(f"{where}: a code does not fit, or is above 63")
     return Field(name, bits[-1], width, table.get("type", _integer_type(width)), reset,
-                 about_of(table))
+                 about_of(table), names, "codes" in table)
 
 
 def _register(where: str, name: str, table: dict[str, Any]) -> Register:
@@ -118,14 +143,14 @@ def _register(where: str, name: str, table: dict[str, Any]) -> Register:
                {"width", "count", "stored", "effect", "type", "fields"})
     width, count = table.get("width", 32), table.get("count", 1)
     stored, effect = table.get("stored", False), table.get("effect", False)
-    if width not in (32, 64) or (width == 64 and table["access"] != "ro"):
-        raise DescriptionError(f"{where}: registers are 32 bits wide, or 64 and read-only")
+    if width not in (8, 32, 64) or (width == 64 and table["access"] != "ro"):
+        raise DescriptionError(f"{where}: registers are 8 or 32 bits wide, or 64 and read-only")
     if table["offset"] % (width // 8):
         raise DescriptionError(f"{where}: the offset is not aligned")
     if (stored and count > 1) or (effect and not stored):
         raise DescriptionError(f"{where}: arrays cannot be stored, and effect needs stored")
     fields = [_field(where, *item) for item in table.get("fields", {}).items()]
-    whole = Field("value", 0, width, table.get("type", _integer_type(width)), 0, "")
+    whole = Field("value", 0, width, table.get("type", _integer_type(width)), 0, "", {}, False)
     check_apart(where, [(field.lsb, field.width, field.name) for field in fields], width)
     return Register(name, table["offset"], count * width // 8, table["access"], about_of(table),
                     width, count, stored, effect, fields or [whole])
@@ -147,13 +172,13 @@ def _block(path: Path) -> Block:
     where = str(path)
     table = read_table(path)
     check_keys(where, table, {"name", "base", "size", "about", "registers"},
-               {"instances", "memories"})
+               {"instances", "core_only", "memories"})
     registers = [_register(where, *item) for item in table["registers"].items()]
     memories = [_memory(where, *item) for item in table.get("memories", {}).items()]
     check_apart(where, [(r.offset, r.size, r.name) for r in [*registers, *memories]],
                 table["size"])
     return Block(table["name"], table["base"], table["size"], table.get("instances", 1),
-                 about_of(table), registers, memories)
+                 table.get("core_only", False), about_of(table), registers, memories)
 
 
 def read_blocks(paths: list[Path]) -> list[Block]:

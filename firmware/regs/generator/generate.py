@@ -1,4 +1,4 @@
-"""Turns register descriptions into C and C++ headers, a SystemVerilog package and references."""
+"""Turns register descriptions into C and C++ headers, a SystemVerilog package, SVD and manuals."""
 
 import argparse
 import sys
@@ -13,9 +13,10 @@ from tcb import read_tcb
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--headers", type=Path, required=True, help="folder for the C++ headers")
+    parser.add_argument("--headers", type=Path, required=True, help="folder for the headers")
     parser.add_argument("--package", type=Path, required=True, help="the SystemVerilog file")
     parser.add_argument("--reference", type=Path, required=True, help="the Markdown file")
+    parser.add_argument("--svd", type=Path, help="the CMSIS-SVD file, for debuggers")
     parser.add_argument("--tcb", type=Path, help="the description of the TCP control block")
     parser.add_argument("--host", type=Path, help="the folder that describes the host interface")
     parser.add_argument("--c-header", type=Path, help="with --host: the header for drivers")
@@ -42,6 +43,9 @@ def main() -> int:
     for block in blocks:
         render("block.hpp.j2", args.headers / f"{block.name}.hpp", block=block)
     render("catalog.hpp.j2", args.headers / "catalog.hpp", blocks=blocks)
+    render("chip.h.j2", args.headers / "chip.h", blocks=blocks)
+    if args.svd:
+        render("chip.svd.j2", args.svd, blocks=blocks)
     render("tcb.hpp.j2", args.headers / "tcb.hpp", views=views)
     render("package.sv.j2", args.package, blocks=blocks, views=views)
     render("reference.md.j2", args.reference, blocks=blocks, views=views)

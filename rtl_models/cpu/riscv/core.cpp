@@ -1,35 +1,28 @@
+// The core's time, its traps, and how its firmware ends.
 #include "verbena/rtl_models/cpu/riscv/core.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 #include <utility>
 
-#include "verbena/firmware/regs/cpu.hpp"
-#include "verbena/rtl_models/cpu/riscv/post_mortem.hpp"
-
 namespace verbena::cpu {
-namespace {
 
 using riscv::Cause;
 using riscv::Hart;
+using riscv::Plic;
 
-constexpr std::int64_t cycle_at(Picoseconds time) {
-  return (time.count + sim::kCycle.count - 1) / sim::kCycle.count;
-}
-
-constexpr tlm::tlm_command command_for(bool write) {
-  return write ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND;
-}
-
-}  // namespace
-
-std::shared_ptr<const RiscvImage> load_riscv_image(const std::filesystem::path& file,
-                                                   NodeType chip) {
+std::shared_ptr<const RiscvImage> load_riscv_image(const std::filesystem::path& file, NodeType chip,
+                                                   std::uint32_t ram_bytes) {
   const auto name_of = [](NodeType type) { return type == NodeType::kSwitch ? "switch" : "NIC"; };
   try {
-    auto image = std::make_shared<const RiscvImage>(file);
+    auto image = std::make_shared<const RiscvImage>(file, ram_bytes);
+    if (image->symbol("verbena_trap_register")) {  // only that release's start-up code has it
+      throw std::invalid_argument(
+          "it was built with Verbena 0.1.0, which had the chip's registers at address 0; "
+          "rebuild it with this version");
+    }
     // A stripped image does not say.
     const auto built_for = image->symbol("__verbena_chip").value_or(raw(chip));
     if (built_for != raw(chip)) {
@@ -47,29 +40,52 @@ std::shared_ptr<const RiscvImage> load_riscv_image(const std::filesystem::path& 
 
 std::unique_ptr<RiscvCpu> make_riscv_cpu(const sc_core::sc_module_name& name,
                                          sim::Calendar& calendar,
-                                         std::shared_ptr<const RiscvImage> image) {
-  return std::make_unique<Core>(name, calendar, std::move(image));
+                                         std::shared_ptr<const RiscvImage> image,
+                                         Picoseconds clock_period) {
+  return std::make_unique<Core>(name, calendar, std::move(image), clock_period);
+}
+
+Core::Core(const sc_core::sc_module_name& name, sim::Calendar& calendar,
+           std::shared_ptr<const RiscvImage> image, Picoseconds clock_period)
+    : RiscvCpu(name, calendar),
+      image_(std::move(image)),
+      period_(clock_period),
+      hart_(image_->program(), *this) {
+  schedule();
 }
 
 // Time
 
 void Core::reset() {
   hart_.idle_until(cycle_at(calendar_.now()));
-  if (state_ == State::kAwake && observer_ != nullptr) {
-    observer_->ended(now());
+  if (state_ == State::kAwake) {
+    notify(&Observer::ended, now());
   }
   state_ = State::kOff;
   hart_.reset();
   peripherals_ = {};
-  handling_.reset();
+  traps_ = {};
+  clint_.reset(now());
+  hart_.set_pending(Cause::kSoftwareInterrupt, false);
+  uart_ = {};
+  plic_.set_line(Plic::Source::kUart, false);
+  plic_.set_line(Plic::Source::kAlarm, false);
+  plic_.reset();
   schedule();
 }
 
 void Core::set_interrupt(bool high) {
-  hart_.set_pending(Cause::kExternalInterrupt, high);
+  plic_.set_line(Plic::Source::kChip, high);
+  hart_.set_pending(Cause::kExternalInterrupt, plic_.is_interrupting());
   if (state_ == State::kAsleep && hart_.has_wake_up()) {
     schedule();
   }
+}
+
+void Core::update_interrupts() {
+  plic_.set_line(Plic::Source::kAlarm, hart_.cycle() >= peripherals_.alarm);
+  hart_.set_pending(Cause::kExternalInterrupt, plic_.is_interrupting());
+  hart_.set_pending(Cause::kTimerInterrupt, hart_.cycle() >= peripherals_.timer);
 }
 
 void Core::schedule() {
@@ -79,30 +95,46 @@ void Core::schedule() {
 }
 
 void Core::run_quantum() {
-  const std::int64_t start = cycle_at(calendar_.now());
-  hart_.idle_until(start);
-  update_timer();
+  // A core that is awake goes on in its own cycle, which may lie before the calendar's edge.
+  if (state_ != State::kAwake) {
+    hart_.idle_until(cycle_at(calendar_.now()));
+  }
+  const std::int64_t end = hart_.cycle() + quantum_;
+  update_interrupts();
   if (state_ == State::kOff || (state_ == State::kAsleep && hart_.has_wake_up())) {
     wake_up();
   }
-  while (state_ == State::kAwake && hart_.cycle() < start + kQuantum) {
-    run_until(start + kQuantum);
+  while (state_ == State::kAwake && hart_.cycle() < end) {
+    run_until(end);
   }
   close_burst();
+  if (image_->tohost && state_ != State::kEnded) {
+    poll_tohost();
+  }
   scheduled_ = false;
   if (state_ == State::kAwake || state_ == State::kOff) {
     schedule();
-  } else if (state_ == State::kAsleep && hart_.is_enabled(Cause::kTimerInterrupt) &&
-             peripherals_.alarm < alarm_event_) {
-    alarm_event_ = peripherals_.alarm;
-    calendar_.at<&Core::ring_alarm>(sim::kCycle * alarm_event_, this);
+  } else if (state_ == State::kAsleep) {
+    set_wake_up_event();
   }
 }
 
-// The alarm may have been put off since. A quantum finds that out, and sets the next event.
-void Core::ring_alarm() {
-  if (cycle_at(calendar_.now()) >= alarm_event_) {
-    alarm_event_ = kNeverCycle;
+void Core::set_wake_up_event() {
+  const bool hears_alarm =
+      hart_.is_enabled(Cause::kExternalInterrupt) && plic_.listens_to(Plic::Source::kAlarm);
+  const std::int64_t due =
+      std::min(hears_alarm ? peripherals_.alarm : kNeverCycle,
+               hart_.is_enabled(Cause::kTimerInterrupt) ? peripherals_.timer : kNeverCycle);
+  if (due < wake_up_event_) {
+    wake_up_event_ = due;
+    calendar_.at<&Core::wake_up_event_came>(period_ * due, this);
+  }
+}
+
+// The timer may have been put off since. A quantum finds that out, and sets the next event.
+void Core::wake_up_event_came() {
+  if (cycle_at(calendar_.now()) >= wake_up_event_) {
+    wake_up_event_ = kNeverCycle;
     if (state_ == State::kAsleep) {
       schedule();
     }
@@ -111,19 +143,22 @@ void Core::ring_alarm() {
 
 // Or less far, if something happens.
 void Core::run_until(std::int64_t end) {
-  update_timer();
+  update_interrupts();
   if (hart_.cycle() >= peripherals_.watchdog_bite) {
-    return die("the watchdog bit after 10 ms without a feed or a WFI");
+    return watchdog_bit();
   }
-  if (const auto interrupt = hart_.due_interrupt()) {
+  if (const auto interrupt = hart_.has_wake_up() ? hart_.due_interrupt() : std::nullopt) {
     return take({*interrupt});
   }
-  end = std::min(end, peripherals_.watchdog_bite);
-  if (peripherals_.alarm > hart_.cycle()) {
-    end = std::min(end, peripherals_.alarm);
+  for (const std::int64_t due :
+       {peripherals_.watchdog_bite, peripherals_.alarm, peripherals_.timer}) {
+    end = due > hart_.cycle() ? std::min(end, due) : end;
   }
-  const bool watched = debug_.debugger != nullptr || !profile_.empty();
+  const bool watched = debug_.debugger != nullptr || is_profiled_;
   const Hart::Stop stop = watched ? step_watched() : hart_.run(end);
+  if (stop == Hart::Stop::kException) {
+    ++exceptions_;
+  }
   if (state_ != State::kAwake) {
     return;
   }
@@ -131,7 +166,7 @@ void Core::run_until(std::int64_t end) {
     case Hart::Stop::kWaiting:
       return fall_asleep();
     case Hart::Stop::kReturned:
-      return handling_.reset();
+      return traps_.latest.reset();
     case Hart::Stop::kException:
       return take(hart_.exception());
     case Hart::Stop::kPaused:
@@ -142,182 +177,98 @@ void Core::run_until(std::int64_t end) {
 void Core::wake_up() {
   const bool boots = std::exchange(state_, State::kAwake) == State::kOff;
   feed_watchdog();
-  if (observer_ != nullptr) {
+  if (is_observed()) {
     const bool timer =
-        hart_.cycle() >= peripherals_.alarm && hart_.is_enabled(Cause::kTimerInterrupt);
+        plic_.most_urgent() == Plic::Source::kAlarm ||
+        (hart_.cycle() >= peripherals_.timer && hart_.is_enabled(Cause::kTimerInterrupt));
     const Activity work = timer ? Activity::kTimer : Activity::kInterrupt;
-    observer_->began(now(), boots ? Activity::kBoot : work);
+    notify(&Observer::began, now(), boots ? Activity::kBoot : work);
   }
 }
 
 void Core::fall_asleep() {
   close_burst();
   state_ = State::kAsleep;
-  handling_.reset();
-  if (observer_ != nullptr) {
-    observer_->ended(now());
-  }
-  update_timer();
+  traps_.latest.reset();
+  notify(&Observer::ended, now());
+  update_interrupts();
   if (hart_.has_wake_up()) {
     wake_up();
   }
 }
 
-// Traps and crashes
+// Traps and endings
 
+// If the handler's first instruction faults as soon as it is entered, it will do so for ever.
 void Core::take(riscv::Trap trap) {
-  const bool nested = handling_ && !is_interrupt(handling_->trap.cause);
-  if (nested && !is_interrupt(trap.cause)) {
-    return die_of_trap(", and the trap handler faulted too");
+  const std::uint32_t pc = hart_.registers().pc;
+  if (!is_interrupt(trap.cause) && traps_.latest && pc == hart_.exception_handler() &&
+      hart_.instructions() == traps_.instructions_at_latest) {
+    return die(return_to(*traps_.latest) + (pc == 0 ? ", and mtvec names no trap handler"
+                                                    : ", and the trap handler faulted too"));
   }
-  handling_ = {trap, hart_.registers()};
-  if (!hart_.has_trap_vector()) {
-    return die_of_trap(", and mtvec names no trap handler");
+  if (traps_.latest && traps_.latest->registers.pc == pc) {
+    ++traps_.repeats;
+  } else {
+    traps_.repeats = 0;
+    traps_.before_repeats = traps_.latest;
   }
+  traps_.latest = {trap, hart_.registers(), refused_};
+  traps_.instructions_at_latest = hart_.instructions();
   hart_.enter_handler(trap);
 }
 
-// Goes back to the instruction that trapped, for the report and the debugger.
-void Core::die_of_trap(std::string_view sequel) {
-  hart_.registers() = handling_->registers;
-  die(describe_trap(*image_, handling_->trap, hart_.registers()).append(sequel));
+void Core::watchdog_bit() {
+  constexpr unsigned kRepeatsOfALoop = 100;
+  const bool resets = watchdog_action_ == WatchdogAction::kReset;
+  std::string cause = "the watchdog bit after 10 ms without a feed or a WFI";
+  if (traps_.latest && traps_.repeats >= kRepeatsOfALoop) {
+    cause = return_to(traps_.before_repeats.value_or(*traps_.latest)) +
+            ", and the trap handler faulted again and again until the watchdog bit";
+  }
+  stop({.kind = resets ? Ending::Kind::kWatchdogReset : Ending::Kind::kCrash, .cause = cause});
 }
 
-void Core::die(std::string cause) {
+// Like Spike's host, this polls the word. A request takes two stores, so a core that is awake must
+// have left it unchanged for a quantum.
+void Core::poll_tohost() {
+  constexpr std::uint64_t kWriteToConsole = 0x0101;  // the device and the command
+  std::array<std::uint8_t, sizeof(std::uint64_t)> bytes{};
+  hart_.memory().read(*image_->tohost, bytes);
+  const auto request = std::bit_cast<std::uint64_t>(bytes);
+  const bool is_steady = std::exchange(peripherals_.last_tohost, request) == request;
+  if (request == 0 || (state_ == State::kAwake && !is_steady)) {
+    return;
+  }
+  if (request >> 48 == kWriteToConsole) {
+    notify(&Observer::uart_sent, now(), static_cast<char>(request));
+    hart_.memory().write(*image_->tohost, decltype(bytes){});
+    peripherals_.last_tohost = 0;
+  } else if (request >> 48 == 0 && request % 2 == 1) {
+    stop({.kind = Ending::Kind::kExit, .exit_code = static_cast<std::uint32_t>(request >> 1)});
+  } else {
+    die(fmt::format("firmware wrote {:#x} to tohost, which takes only an exit code or a character",
+                    request));
+  }
+}
+
+std::string Core::return_to(const riscv::TakenTrap& taken) {
+  hart_.registers() = taken.registers;
+  return describe_trap(*image_, taken);
+}
+
+void Core::stop(Ending ending) {
   close_burst();
-  state_ = State::kCrashed;
-  std::string location = describe_location(*image_, hart_.registers(), hart_.memory());
-  if (debug_.debugger != nullptr) {
-    halt({.reason = Halt::Reason::kCrash, .cause = cause});
+  const bool was_awake = std::exchange(state_, State::kEnded) == State::kAwake;
+  ending.time = now();
+  ending.location = describe_location(*image_, hart_.registers(), hart_.memory());
+  if (debug_.debugger != nullptr && ending.kind == Ending::Kind::kCrash) {
+    halt({.reason = Halt::Reason::kCrash, .cause = ending.cause});
   }
-  if (observer_ != nullptr) {
-    observer_->ended(now());
+  if (was_awake) {
+    notify(&Observer::ended, now());
   }
-  crash(now(), std::move(cause), std::move(location));
-}
-
-// The bus, and the core's own registers
-
-bool Core::load(std::uint32_t address, wire::Bytes data) {
-  using regs::cpu::Time;
-  if (!Time::kPlace.holds_word(address - regs::cpu::kWindow.base, data.size())) {
-    return transfer(false, address, data);
-  }
-  std::uint32_t word = peripherals_.time_high;
-  if (address == Time::kPlace.address()) {
-    word = static_cast<std::uint32_t>(now().count);
-    peripherals_.time_high = static_cast<std::uint32_t>(now().count >> 32);
-  }
-  std::memcpy(data.data(), &word, sizeof(word));
-  return true;
-}
-
-// What the core does not answer goes to the chip, so that it is among the last accesses.
-bool Core::store(std::uint32_t address, wire::Bytes data) {
-  if (regs::cpu::kWindow.holds(address) && data.size() == 4 &&
-      write_own(address, regs::get_word(data))) {
-    return state_ != State::kCrashed;
-  }
-  return transfer(true, address, data);
-}
-
-bool Core::transfer(bool write, std::uint32_t address, wire::Bytes data) {
-  riscv::Burst& burst = hart_.burst();
-  const bool is_word = data.size() == 4 && address % 4 == 0;
-  const bool follows = is_word && address == burst.next && write == burst.write;
-  close_burst();
-  if (follows && open_burst(write, address)) {
-    std::uint8_t* const word = burst.data - 4;
-    std::memcpy(write ? word : data.data(), write ? data.data() : word, 4);
-    return true;
-  }
-  const bool answered = access(command_for(write), address, data, now());
-  if (answered && is_word) {
-    burst = {.next = address + 4, .write = write};
-  }
-  return answered;
-}
-
-// Only a memory answers for more than a word, and the word before has shown that this one allows
-// such an access. Nothing can change or look at it until the burst is closed.
-bool Core::open_burst(bool write, std::uint32_t address) {
-  const std::uint32_t offset = address % Gathered::kLine;
-  if (offset == 0 || !peek(address - 4, std::span(gathered_.line).subspan(offset - 4))) {
-    return false;
-  }
-  gathered_.time = now();
-  gathered_.address = address;
-  hart_.burst() = {address + 4, (Gathered::kLine - offset) / 4 - 1,
-                   gathered_.line.data() + offset + 4, write};
-  return true;
-}
-
-void Core::close_burst() {
-  const riscv::Burst burst = std::exchange(hart_.burst(), {});
-  const std::uint32_t address = gathered_.address;
-  if (burst.data != nullptr &&
-      !access(command_for(burst.write), address,
-              {&gathered_.line[address % Gathered::kLine], burst.data}, gathered_.time)) {
-    throw std::logic_error(fmt::format("{}: the memory at {:#x} refused a burst", name(), address));
-  }
-}
-
-bool Core::peek(std::uint32_t address, wire::Bytes data) {
-  peek_.set_read();
-  peek_.set_address(address);
-  peek_.set_data_ptr(data.data());
-  peek_.set_data_length(static_cast<unsigned>(data.size()));
-  return bus->transport_dbg(peek_) == data.size();
-}
-
-bool Core::write_own(std::uint32_t address, std::uint32_t word) {
-  using namespace regs::cpu;
-  switch (address) {
-    case AlarmLow::kPlace.address():
-      peripherals_.alarm_low = word;
-      return true;
-    case AlarmHigh::kPlace.address(): {
-      const std::uint64_t time = std::uint64_t{word} << 32 | peripherals_.alarm_low;
-      peripherals_.alarm =
-          time < kNever.count ? cycle_at({static_cast<std::int64_t>(time)}) : kNeverCycle;
-      hart_.pause();
-      return true;
-    }
-    case WatchdogFeed::kPlace.address():
-      feed_watchdog();
-      return true;
-    case Argument::kPlace.address():
-      peripherals_.argument = word;
-      return true;
-    case Log::kPlace.address():
-      close_burst();
-      if (observer_ != nullptr) {
-        observer_->logged(now(), text_at(word), peripherals_.argument);
-      }
-      return true;
-    case Fail::kPlace.address():
-      die(fmt::format("the assertion '{}' on line {} failed", text_at(word),
-                      peripherals_.argument));
-      return true;
-    case Trap::kPlace.address():
-      handling_ ? die_of_trap("") : die("firmware reported a trap, though none was being handled");
-      return true;
-    default:
-      return false;
-  }
-}
-
-std::string Core::text_at(std::uint32_t address) const {
-  constexpr std::size_t kLongest = 1024;
-  if (!riscv::in_ram(address, 1)) {
-    return fmt::format("(no text at {:#x})", address);
-  }
-  std::string text;
-  for (std::uint8_t byte = 0;
-       text.size() < kLongest && hart_.memory().read(address++, {&byte, 1}) && byte != 0;) {
-    text += static_cast<char>(byte);
-  }
-  return text;
+  end(std::move(ending));
 }
 
 }  // namespace verbena::cpu

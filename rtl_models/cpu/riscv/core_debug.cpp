@@ -1,7 +1,9 @@
-// The core's profile, and its side of the debugger.
+// The core's profile and coverage, and its side of the debugger.
 #include <algorithm>
+#include <map>
 
 #include "verbena/firmware/regs/cpu.hpp"
+#include "verbena/firmware/regs/finisher.hpp"
 #include "verbena/rtl_models/cpu/riscv/core.hpp"
 
 namespace verbena::cpu {
@@ -14,12 +16,11 @@ Hart::Stop Core::step_watched() {
     consult_debugger();
   }
   const std::uint32_t pc = hart_.registers().pc;
-  const Cost before{hart_.instructions(), hart_.cycle()};
+  const Cost before{0, hart_.instructions(), hart_.cycle()};
   const Hart::Stop stop = hart_.run(hart_.cycle() + 1);
-  if (!profile_.empty()) {
-    const riscv::Function* const function = image_->function_at(pc);
-    Cost& cost =
-        function != nullptr ? profile_[function - image_->functions().data()] : profile_.back();
+  if (is_profiled_) {
+    Cost& cost = costs_[pc];
+    ++cost.starts;
     cost.instructions += hart_.instructions() - before.instructions;
     cost.cycles += hart_.cycle() - before.cycles;
   }
@@ -27,33 +28,64 @@ Hart::Stop Core::step_watched() {
 }
 
 std::vector<FunctionCost> Core::profile() const {
-  const auto& functions = image_->functions();
+  std::map<const riscv::Function*, FunctionCost> by_function;
+  for (const auto& [address, cost] : costs_) {
+    FunctionCost& sum = by_function[image_->function_at(address)];
+    sum.instructions += cost.instructions;
+    sum.time += period_ * cost.cycles;
+  }
   std::vector<FunctionCost> costs;
-  for (std::size_t i = 0; i < profile_.size(); ++i) {
-    if (profile_[i].instructions != 0) {
-      costs.push_back({i < functions.size() ? functions[i].name : "(no symbol)",
-                       profile_[i].instructions, sim::kCycle * profile_[i].cycles});
+  for (const auto& [function, sum] : by_function) {
+    if (sum.instructions != 0) {
+      costs.push_back(
+          {function != nullptr ? function->name : "(no symbol)", sum.instructions, sum.time});
     }
   }
   std::ranges::stable_sort(costs, std::greater{}, &FunctionCost::time);
   return costs;
 }
 
+void Core::start_coverage() {
+  if (coverage().empty()) {
+    throw std::invalid_argument("it has no line table or symbols; build it with -g");
+  }
+  is_profiled_ = true;
+}
+
+LineCoverage Core::coverage() const {
+  return line_coverage(
+      image_->handle(), [](std::uint64_t function) { return function >= riscv::kRamBase; },
+      [this](std::uint64_t /*function*/, std::uint64_t address) {
+        const auto cost = costs_.find(static_cast<std::uint32_t>(address));
+        return cost != costs_.end() ? cost->second.starts : 0;
+      });
+}
+
 void Core::consult_debugger() {
-  if (debug_.breakpoints.contains(hart_.registers().pc)) {
+  if (debug_.debugger->wants_halt()) {
+    halt({Halt::Reason::kStep});
+  } else if (is_at_breakpoint()) {
     halt({Halt::Reason::kBreakpoint});
   } else if (debug_.wanted) {
     halt({*debug_.wanted});
   }
+  if (const std::optional<Halt> hit = watchpoint_hit()) {
+    halt(*hit);
+  }
+}
+
+std::optional<Halt> Core::watchpoint_hit() const {
   const auto next = debug_.watchpoints.empty() ? std::nullopt : hart_.next_access();
   if (!next) {
-    return;
+    return std::nullopt;
   }
   for (const auto& [bytes, watch] : debug_.watchpoints) {
-    if (bytes.meets(next->bytes) && watch != (next->write ? Watch::kRead : Watch::kWrite)) {
-      return halt({Halt::Reason::kWatchpoint, watch, std::max(bytes.begin, next->bytes.begin)});
+    if (bytes.meets(next->bytes) &&
+        ((next->writes && watch != Watch::kRead) || (next->reads && watch != Watch::kWrite))) {
+      return Halt{Halt::Reason::kWatchpoint, watch, std::max(bytes.begin, next->bytes.begin)};
     }
   }
+  return std::nullopt;
 }
 
 void Core::halt(const Halt& why) {
@@ -89,10 +121,14 @@ bool Core::read_memory(std::uint32_t address, wire::Bytes data) {
   if (address >= riscv::kRamBase) {
     return hart_.memory().read(address, data);
   }
-  // Registers answer only for whole words.
+  // All registers but the UART's answer only for whole words.
   regs::WordBytes word{};
   for (std::size_t i = 0; i < data.size(); ++i, ++address) {
-    if ((i == 0 || address % 4 == 0) && !peek_word(address & ~3U, word)) {
+    if (peek_own(address, data.subspan(i, 1))) {
+      continue;
+    }
+    if ((i == 0 || address % 4 == 0) && !peek_own(address & ~3U, word) &&
+        !peek(address & ~3U, word)) {
       return false;
     }
     data[i] = word[address % 4];
@@ -100,14 +136,32 @@ bool Core::read_memory(std::uint32_t address, wire::Bytes data) {
   return true;
 }
 
-bool Core::peek_word(std::uint32_t address, regs::WordBytes& word) {
-  using regs::cpu::Time;
-  if (Time::kPlace.holds_word(address - regs::cpu::kWindow.base, word.size())) {
-    const Picoseconds time = std::max(now(), calendar_.now());
-    regs::put_word(Time::decode(time.count), address, word);
-    return true;
+// A debugger cannot end the run or write a log line in firmware's name.
+bool Core::write_memory(std::uint32_t address, wire::ConstBytes data) {
+  if (address >= riscv::kRamBase) {
+    return hart_.memory().write(address, data);
   }
-  return peek(address, word);
+  if (regs::finisher::kWindow.holds(address) || regs::cpu::kWindow.holds(address)) {
+    return false;
+  }
+  if (state_ == State::kAsleep) {
+    hart_.idle_until(cycle_at(calendar_.now()));
+    schedule();
+  }
+  close_burst();
+  for (regs::WordBytes word{}; !data.empty();) {
+    const auto size =
+        static_cast<std::uint32_t>(std::min<std::size_t>(data.size(), 4 - address % 4));
+    const wire::Bytes piece(word.data(), size);
+    std::copy_n(data.begin(), size, word.begin());
+    if (!store_own(address, piece) &&
+        !access(tlm::TLM_WRITE_COMMAND, address, piece, std::max(now(), calendar_.now()))) {
+      return false;
+    }
+    address += size;
+    data = data.subspan(size);
+  }
+  return true;
 }
 
 void Core::set_breakpoint(std::uint32_t address, bool on) {

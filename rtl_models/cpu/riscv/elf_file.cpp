@@ -1,18 +1,24 @@
 #include "verbena/rtl_models/cpu/riscv/elf_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <sstream>
 #include <stdexcept>
 
+#include "verbena/rtl_models/cpu/elf_symbols.hpp"
 #include "verbena/rtl_models/cpu/source_frames.hpp"
 
 namespace verbena::riscv {
 namespace {
+
+using cpu::for_each_section;
+using cpu::for_each_symbol;
 
 constexpr std::uintmax_t kLargestFile = 256 << 20;
 
@@ -52,27 +58,32 @@ std::string machine_name(unsigned machine) {
   }
 }
 
-template <class Visit>
-void for_each_section(Elf* elf, Visit visit) {
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
-    if (GElf_Shdr header; gelf_getshdr(section, &header) != nullptr) {
-      visit(section, header);
-    }
-  }
-}
-
-template <class Visit>
-void for_each_symbol(Elf* elf, Visit visit) {
+// From the Tag_RISCV_arch attribute, such as "rv32i2p1_m2p0_zicsr2p0". None if it has no such tag.
+std::vector<std::string> extensions_of(Elf* elf) {
+  constexpr GElf_Word kAttributesSection = 0x7000'0003;
+  constexpr std::string_view kTagAndBase = "\x05rv32";
+  std::vector<std::string> names;
   for_each_section(elf, [&](Elf_Scn* section, const GElf_Shdr& header) {
-    Elf_Data* const table = header.sh_type == SHT_SYMTAB ? elf_getdata(section, nullptr) : nullptr;
-    GElf_Sym symbol;
-    for (int i = 0; table != nullptr && gelf_getsym(table, i, &symbol) != nullptr; ++i) {
-      const char* const name = elf_strptr(elf, header.sh_link, symbol.st_name);
-      if (name != nullptr && symbol.st_shndx != SHN_UNDEF) {
-        visit(name, symbol);
+    const Elf_Data* const data =
+        header.sh_type == kAttributesSection ? elf_rawdata(section, nullptr) : nullptr;
+    if (data == nullptr || data->d_buf == nullptr) {
+      return;
+    }
+    std::string_view text(static_cast<const char*>(data->d_buf), data->d_size);
+    const std::size_t tag = text.find(kTagAndBase);
+    text = tag == std::string_view::npos ? "" : text.substr(tag + kTagAndBase.size());
+    std::istringstream list{std::string(text.substr(0, text.find('\0')))};
+    for (std::string name; std::getline(list, name, '_');) {
+      const auto drop_digits = [&] { name.erase(name.find_last_not_of("0123456789") + 1); };
+      drop_digits();
+      if (name.size() > 2 && name.back() == 'p' && std::isdigit(name[name.size() - 2]) != 0) {
+        name.pop_back();
+        drop_digits();
       }
+      names.push_back(name);
     }
   });
+  return names;
 }
 
 bool is_code(Elf_Scn* section) {
@@ -93,14 +104,15 @@ void extend(AddressRange& range, std::uint64_t address, std::uint64_t size) {
 
 }  // namespace
 
-ElfFile::ElfFile(const std::filesystem::path& file)
-    : bytes_(read_whole(file)), elf_(nullptr, elf_end) {
+ElfFile::ElfFile(const std::filesystem::path& file, std::uint32_t ram_bytes)
+    : bytes_(read_whole(file)), ram_bytes_(ram_bytes), elf_(nullptr, elf_end) {
   require(!bytes_.empty(), "it is empty");
   require(bytes_.starts_with(ELFMAG), "it is not an ELF file");
   require(bytes_.size() >= sizeof(Elf32_Ehdr), "it is truncated");
   elf_version(EV_CURRENT);
   elf_.reset(elf_memory(bytes_.data(), bytes_.size()));
   check_header();
+  check_extensions();
   load();
   list_functions();
 }
@@ -112,20 +124,36 @@ void ElfFile::check_header() const {
   require(header.e_machine == EM_RISCV,
           fmt::format("it is for {}, not for RISC-V", machine_name(header.e_machine)));
   require(header.e_ident[EI_CLASS] == ELFCLASS32,
-          "it is 64-bit, and the core is RV32IMC (-march=rv32imc -mabi=ilp32)");
+          "it is 64-bit, and the core is RV32IMAC (-march=rv32imac -mabi=ilp32)");
   require(header.e_type == ET_EXEC, "it is an object file or a library, not a linked executable");
   require((header.e_flags & EF_RISCV_FLOAT_ABI) == EF_RISCV_FLOAT_ABI_SOFT,
-          "it uses a floating-point ABI, and the core has no FPU (-march=rv32imc -mabi=ilp32)");
+          "it uses a floating-point ABI, and the core has no FPU (-march=rv32imac -mabi=ilp32)");
   require(header.e_phoff + header.e_phnum * sizeof(Elf32_Phdr) <= bytes_.size() &&
               header.e_shoff + header.e_shnum * sizeof(Elf32_Shdr) <= bytes_.size(),
           "it is truncated");
 }
 
+void ElfFile::check_extensions() const {
+  constexpr std::array<std::string_view, 19> kImplemented{
+      "i",     "e",     "m",      "a",   "c",   "b",   "zicsr", "zifencei",    "zicntr",   "zihpm",
+      "zmmul", "zaamo", "zalrsc", "zca", "zba", "zbb", "zbs",   "zihintpause", "zihintntl"};
+  std::vector<std::string> missing = extensions_of(handle());
+  std::erase_if(missing, [&](const std::string& name) {
+    return std::ranges::find(kImplemented, name) != kImplemented.end();
+  });
+  // Test suites are built for RV32G whatever they test, and look at misa before they use the FPU.
+  const bool is_test_for_rv32g = missing == std::vector<std::string>{"f", "d"} && symbol("tohost");
+  require(missing.empty() || is_test_for_rv32g,
+          fmt::format("it was built for extensions that the core lacks ({}); the core has "
+                      "-march=rv32imac_zba_zbb_zbs",
+                      fmt::join(missing, ", ")));
+}
+
 void ElfFile::load() {
   GElf_Ehdr header;
   gelf_getehdr(handle(), &header);
-  std::vector<std::uint8_t> ram(kRamBytes);
-  AddressRange code;
+  std::vector<Program::Segment> segments;
+  AddressRange loaded;
   for (int i = 0; i < header.e_phnum; ++i) {
     GElf_Phdr segment;
     require(gelf_getphdr(handle(), i, &segment) != nullptr, "its program headers are damaged");
@@ -136,30 +164,33 @@ void ElfFile::load() {
     require(segment.p_filesz == 0 || segment.p_offset + segment.p_filesz <= bytes_.size(),
             "it is truncated");
     for (const auto address : {segment.p_vaddr, segment.p_paddr}) {
-      require(in_ram(static_cast<std::uint32_t>(address), segment.p_memsz),
-              fmt::format("its segment of {} bytes at {:#x} lies outside RAM ({} KiB at {:#x})",
-                          segment.p_memsz, address, kRamBytes / 1024, kRamBase));
+      require(in_ram(ram_bytes_, static_cast<std::uint32_t>(address), segment.p_memsz),
+              fmt::format("its segment of {} bytes at {:#x} lies outside RAM ({} KiB at {:#x}, "
+                          "which firmware.ram sets)",
+                          segment.p_memsz, address, ram_bytes_ / 1024, kRamBase));
     }
     if (segment.p_filesz != 0) {
-      std::memcpy(&ram[segment.p_paddr - kRamBase], &bytes_[segment.p_offset], segment.p_filesz);
+      segments.push_back({static_cast<std::uint32_t>(segment.p_paddr),
+                          {&bytes_[segment.p_offset], segment.p_filesz}});
     }
-    if ((segment.p_flags & PF_X) != 0) {
-      extend(code, segment.p_vaddr, segment.p_memsz);
-    }
+    extend(loaded, segment.p_vaddr, segment.p_memsz);
   }
   const auto entry = static_cast<std::uint32_t>(header.e_entry);
-  require(code.size != 0, "it has no code");
+  // A segment may mix code with data, whose stores would then be slow. Not every linker script
+  // marks its segments as executable, either.
+  const AddressRange sections = code_sections();
+  const AddressRange code = sections.size != 0 ? sections : loaded;
+  require(loaded.size != 0, "it has no code");
   require(code.holds(entry) && entry % 2 == 0,
           fmt::format("its entry point {:#x} is not in its code", entry));
-  // A segment may mix code with data, whose stores would then be slow.
-  const AddressRange sections = code_sections();
-  program_.emplace(ram, sections.size != 0 ? sections : code, entry);
+  program_.emplace(ram_bytes_, segments, code, entry);
 }
 
 AddressRange ElfFile::code_sections() const {
   AddressRange code;
   for_each_section(handle(), [&](Elf_Scn* section, const GElf_Shdr& header) {
-    if (is_code(section) && in_ram(static_cast<std::uint32_t>(header.sh_addr), header.sh_size)) {
+    if (is_code(section) &&
+        in_ram(ram_bytes_, static_cast<std::uint32_t>(header.sh_addr), header.sh_size)) {
       extend(code, header.sh_addr, header.sh_size);
     }
   });
@@ -199,13 +230,7 @@ void ElfFile::list_functions() {
 }
 
 std::optional<std::uint32_t> ElfFile::symbol(std::string_view name) const {
-  std::optional<std::uint32_t> value;
-  for_each_symbol(handle(), [&](const char* candidate, const GElf_Sym& symbol) {
-    if (candidate == name) {
-      value = static_cast<std::uint32_t>(symbol.st_value);
-    }
-  });
-  return value;
+  return std::optional<std::uint32_t>(cpu::symbol_value(handle(), name));
 }
 
 const Function* ElfFile::function_at(std::uint32_t address) const {

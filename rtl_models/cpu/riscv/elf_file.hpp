@@ -23,7 +23,7 @@ struct Function {
 class ElfFile {
  public:
   // Throws std::invalid_argument with a clause that says what the file is instead.
-  explicit ElfFile(const std::filesystem::path& file);
+  ElfFile(const std::filesystem::path& file, std::uint32_t ram_bytes);
 
   Elf* handle() const { return elf_.get(); }
   const Program& program() const { return *program_; }
@@ -35,11 +35,13 @@ class ElfFile {
 
  private:
   void check_header() const;
+  void check_extensions() const;
   void load();
   AddressRange code_sections() const;
   void list_functions();
 
   std::string bytes_;
+  std::uint32_t ram_bytes_;
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;
   std::optional<Program> program_;
   std::vector<Function> functions_;

@@ -1,6 +1,7 @@
 // The hart's inner loop, as threaded code. There is a function for each operation and length, which
 // ends in a call of the next instruction's. The compiler makes jumps of those calls, so all state
 // stays in the host's registers, and no instruction's address waits for a load.
+#include <bit>
 #include <cstring>
 #include <tuple>
 #include <utility>
@@ -29,6 +30,12 @@ constexpr Word remainder(std::int64_t dividend, std::int64_t divisor) {
   return static_cast<Word>(divisor == 0 ? dividend : dividend % divisor);
 }
 
+// Each byte that is not 0 becomes 0xFF.
+constexpr Word or_combine(Word value) {
+  const Word top_bits = (((value & 0x7F7F'7F7F) + 0x7F7F'7F7F) | value) & 0x8080'8080;
+  return (top_bits >> 7) * 0xFF;
+}
+
 // Of an operation that only computes.
 [[gnu::always_inline]] constexpr Word compute(Op op, Word a, Word b, Word immediate) {
   using enum Op;
@@ -53,6 +60,35 @@ constexpr Word remainder(std::int64_t dividend, std::int64_t divisor) {
     case kSra: return static_cast<Word>(as_signed(a) >> b % 32);
     case kOr: return a | b;
     case kAnd: return a & b;
+    case kSh1add: return (a << 1) + b;
+    case kSh2add: return (a << 2) + b;
+    case kSh3add: return (a << 3) + b;
+    case kAndn: return a & ~b;
+    case kOrn: return a | ~b;
+    case kXnor: return ~(a ^ b);
+    case kClz: return std::countl_zero(a);
+    case kCtz: return std::countr_zero(a);
+    case kCpop: return std::popcount(a);
+    case kMax: return as_signed(a) < as_signed(b) ? b : a;
+    case kMaxu: return a < b ? b : a;
+    case kMin: return as_signed(a) < as_signed(b) ? a : b;
+    case kMinu: return a < b ? a : b;
+    case kSextB: return ((a & 0xFF) ^ 0x80) - 0x80;
+    case kSextH: return ((a & 0xFFFF) ^ 0x8000) - 0x8000;
+    case kZextH: return a & 0xFFFF;
+    case kRol: return std::rotl(a, static_cast<int>(b % 32));
+    case kRor: return std::rotr(a, static_cast<int>(b % 32));
+    case kRori: return std::rotr(a, static_cast<int>(immediate % 32));
+    case kOrcB: return or_combine(a);
+    case kRev8: return __builtin_bswap32(a);
+    case kBclr: return a & ~(1U << b % 32);
+    case kBclri: return a & ~(1U << immediate % 32);
+    case kBext: return a >> b % 32 & 1;
+    case kBexti: return a >> immediate % 32 & 1;
+    case kBinv: return a ^ 1U << b % 32;
+    case kBinvi: return a ^ 1U << immediate % 32;
+    case kBset: return a | 1U << b % 32;
+    case kBseti: return a | 1U << immediate % 32;
     case kMul: return a * b;
     case kMulh: return high_word(as_signed(a) * as_signed(b));
     case kMulhsu: return high_word(as_signed(a) * b);
@@ -168,7 +204,7 @@ struct Hart::Threaded {
         std::tuple_element_t<bytes_moved(kOp) / 2, std::tuple<std::uint8_t, std::uint16_t, Word>>;
     std::conditional_t<kOp == kLb || kOp == kLh, std::make_signed_t<Unsigned>, Unsigned> value = 0;
     const Word offset = address - kRamBase;
-    if (offset > kRamBytes - sizeof(value) ||
+    if (std::uint64_t{offset} + sizeof(value) > hart.memory_.size() ||
         (is_store(kOp) && hart.memory_.code_bytes().holds(address))) [[unlikely]] {
       return false;
     }
@@ -220,9 +256,16 @@ struct Hart::Threaded {
     return start(hart, i + kLength / 2, pc + kLength, left, done + 1);
   }
 
+  // Operations that have no compressed form need only one function.
+  static constexpr Word length_of(unsigned form) {
+    const Op op = Packed::op_of(form);
+    const bool is_long = (op >= Op::kSh1add && op <= Op::kRemu) || op >= Op::kLr;
+    return is_long ? 4 : Packed::length_of(form);
+  }
+
   template <std::size_t... kIndex>
   static constexpr std::array<Step, 2 * kOps> list(std::index_sequence<kIndex...> /*indices*/) {
-    return {step<Packed::op_of(kIndex), Packed::length_of(kIndex)>...};
+    return {step<Packed::op_of(kIndex), length_of(kIndex)>...};
   }
 };
 
@@ -234,13 +277,26 @@ Hart::Stop Hart::run(std::int64_t until) {
   Stop stop = Stop::kPaused;
   while (stop == Stop::kPaused && cycle_ < until_) {
     const Word pc = registers_.pc;
-    if (memory_.code().holds(pc)) [[likely]] {
+    if (memory_.code().holds(pc) && !is_checked_) [[likely]] {
       stop = Threaded::start(*this, memory_.decoded(pc), pc, until_ - cycle_, instructions_);
     } else {
-      const std::array<Packed, 1 + kEndMarks> alone{Packed(memory_.fetch(pc)), kEndMark, kEndMark};
-      stop = Threaded::start(*this, alone.data(), pc, until_ - cycle_, instructions_);
+      stop = run_alone();
     }
   }
+  return stop;
+}
+
+Hart::Stop Hart::run_alone() {
+  const Word pc = registers_.pc;
+  const Instruction next = memory_.fetch_quickly(pc);
+  if (const std::optional<Trap> trap = is_checked_ ? check(next) : std::nullopt) {
+    return raise(*trap);
+  }
+  // With one cycle left, even a jump ends the threaded code.
+  const std::int64_t until = std::exchange(until_, cycle_ + 1);
+  const std::array<Packed, 1 + kEndMarks> alone{Packed(next), kEndMark, kEndMark};
+  const Stop stop = Threaded::start(*this, alone.data(), pc, 1, instructions_);
+  until_ = until_ == 0 ? 0 : until;
   return stop;
 }
 

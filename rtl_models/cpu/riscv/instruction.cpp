@@ -24,26 +24,92 @@ Instruction make(Op op, std::uint32_t rd, std::uint32_t rs1, std::uint32_t rs2,
           static_cast<std::uint8_t>(rs2), immediate};
 }
 
-Op with_immediate(Bits b) {
-  const Op op = std::array{kAddi, kSlli, kSlti, kSltiu, kXori, kSrli, kOri, kAndi}[b(14, 12)];
-  if ((op != kSlli && op != kSrli) || b(31, 25) == 0) {
-    return op;
-  }
-  return op == kSrli && b(31, 25) == 0x20 ? kSrai : kIllegal;
-}
-
-Op with_registers(Bits b) {
+// The shift amount's field selects among the operations that take one operand.
+Op shift_left_group(Bits b) {
+  constexpr std::array kUnary{kClz, kCtz, kCpop, kIllegal, kSextB, kSextH};
   switch (b(31, 25)) {
     case 0x00:
-      return std::array{kAdd, kSll, kSlt, kSltu, kXor, kSrl, kOr, kAnd}[b(14, 12)];
-    case 0x01:
-      return std::array{kMul, kMulh, kMulhsu, kMulhu, kDiv, kDivu, kRem, kRemu}[b(14, 12)];
-    case 0x20:
-      return std::array{
-          kSub, kIllegal, kIllegal, kIllegal, kIllegal, kSra, kIllegal, kIllegal}[b(14, 12)];
+      return kSlli;
+    case 0x14:
+      return kBseti;
+    case 0x24:
+      return kBclri;
+    case 0x30:
+      return b(24, 20) < kUnary.size() ? kUnary[b(24, 20)] : kIllegal;
+    case 0x34:
+      return kBinvi;
     default:
       return kIllegal;
   }
+}
+
+Op shift_right_group(Bits b) {
+  switch (b(31, 25)) {
+    case 0x00:
+      return kSrli;
+    case 0x14:
+      return b(24, 20) == 0x07 ? kOrcB : kIllegal;
+    case 0x20:
+      return kSrai;
+    case 0x24:
+      return kBexti;
+    case 0x30:
+      return kRori;
+    case 0x34:
+      return b(24, 20) == 0x18 ? kRev8 : kIllegal;
+    default:
+      return kIllegal;
+  }
+}
+
+Op with_immediate(Bits b) {
+  const Op op = std::array{kAddi, kSlli, kSlti, kSltiu, kXori, kSrli, kOri, kAndi}[b(14, 12)];
+  if (op == kSlli) {
+    return shift_left_group(b);
+  }
+  return op == kSrli ? shift_right_group(b) : op;
+}
+
+Op with_registers(Bits b) {
+  constexpr Op kNo = kIllegal;
+  const std::uint32_t funct3 = b(14, 12);
+  switch (b(31, 25)) {
+    case 0x00:
+      return std::array{kAdd, kSll, kSlt, kSltu, kXor, kSrl, kOr, kAnd}[funct3];
+    case 0x01:
+      return std::array{kMul, kMulh, kMulhsu, kMulhu, kDiv, kDivu, kRem, kRemu}[funct3];
+    case 0x04:
+      return funct3 == 4 && b(24, 20) == 0 ? kZextH : kNo;
+    case 0x05:
+      return std::array{kNo, kNo, kNo, kNo, kMin, kMinu, kMax, kMaxu}[funct3];
+    case 0x10:
+      return std::array{kNo, kNo, kSh1add, kNo, kSh2add, kNo, kSh3add, kNo}[funct3];
+    case 0x14:
+      return funct3 == 1 ? kBset : kNo;
+    case 0x20:
+      return std::array{kSub, kNo, kNo, kNo, kXnor, kSra, kOrn, kAndn}[funct3];
+    case 0x24:
+      return std::array{kNo, kBclr, kNo, kNo, kNo, kBext, kNo, kNo}[funct3];
+    case 0x30:
+      return std::array{kNo, kRol, kNo, kNo, kNo, kRor, kNo, kNo}[funct3];
+    case 0x34:
+      return funct3 == 1 ? kBinv : kNo;
+    default:
+      return kNo;
+  }
+}
+
+// There is one hart, and its accesses are in order, so the aq and rl bits change nothing.
+Op of_atomic(Bits b) {
+  if (b(14, 12) != 2) {
+    return kIllegal;
+  }
+  if (b(28, 27) == 0) {
+    return std::array{
+        kAmoadd, kAmoxor, kAmoor, kAmoand, kAmomin, kAmomax, kAmominu, kAmomaxu}[b(31, 29)];
+  }
+  const Op reserve = b(24, 20) == 0 ? kLr : kIllegal;
+  return b(31, 29) == 0 ? std::array{kAmoswap, reserve, kSc}[b(28, 27) - 1] : kIllegal;
 }
 
 Op of_system(Bits b) {
@@ -82,6 +148,8 @@ Instruction decode_full(Bits b, std::uint32_t address) {
       return make(kAddi, rd, 0, 0, address + (b(31, 12) << 12));
     case 0x23:
       return make(kStores[funct3], 0, rs1, rs2, (immediate & ~31U) | rd);
+    case 0x2f:
+      return make(of_atomic(b), rd, rs1, rs2);
     case 0x33:
       return make(with_registers(b), rd, rs1, rs2);
     case 0x37:

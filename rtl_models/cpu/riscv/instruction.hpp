@@ -11,9 +11,14 @@ enum class Op : std::uint8_t {
   kIllegal, kFetchFault,
   kAddi, kSlti, kSltiu, kXori, kOri, kAndi, kSlli, kSrli, kSrai,
   kAdd, kSub, kSll, kSlt, kSltu, kXor, kSrl, kSra, kOr, kAnd,
+  kSh1add, kSh2add, kSh3add,
+  kAndn, kOrn, kXnor, kClz, kCtz, kCpop, kMax, kMaxu, kMin, kMinu,
+  kSextB, kSextH, kZextH, kRol, kRor, kRori, kOrcB, kRev8,
+  kBclr, kBclri, kBext, kBexti, kBinv, kBinvi, kBset, kBseti,
   kMul, kMulh, kMulhsu, kMulhu, kDiv, kDivu, kRem, kRemu,
   kJal, kJalr, kBeq, kBne, kBlt, kBge, kBltu, kBgeu,
   kLb, kLh, kLw, kLbu, kLhu, kSb, kSh, kSw,
+  kLr, kSc, kAmoswap, kAmoadd, kAmoxor, kAmoand, kAmoor, kAmomin, kAmomax, kAmominu, kAmomaxu,
   kCsrrw, kCsrrs, kCsrrc, kCsrrwi, kCsrrsi, kCsrrci,
   kEcall, kEbreak, kMret, kWfi,
   kEnd,  // no instruction: decoded code ends here
@@ -63,7 +68,7 @@ inline constexpr Packed kEndMark({.op = Op::kEnd});
 // As many as the halfwords of the longest instruction.
 inline constexpr unsigned kEndMarks = 2;
 
-// 0 unless it is a load or a store.
+// 0 unless it is a plain load or store.
 constexpr unsigned bytes_moved(Op op) {
   switch (op) {
     case Op::kLb:
@@ -84,6 +89,10 @@ constexpr unsigned bytes_moved(Op op) {
 
 constexpr bool is_store(Op op) {
   return op == Op::kSb || op == Op::kSh || op == Op::kSw;
+}
+
+constexpr bool is_atomic(Op op) {
+  return op >= Op::kLr && op <= Op::kAmomaxu;
 }
 
 constexpr bool is_compressed(std::uint32_t bits) {

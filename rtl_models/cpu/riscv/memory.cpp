@@ -6,17 +6,18 @@
 #include <algorithm>
 #include <cstring>
 #include <system_error>
+#include <utility>
 
 namespace verbena::riscv {
 namespace {
 
-Instruction decode_at(const std::uint8_t* ram, std::uint32_t address) {
-  if (!in_ram(address, 2)) {
+Instruction decode_at(const std::uint8_t* ram, std::uint32_t size, std::uint32_t address) {
+  if (!in_ram(size, address, 2)) {
     return {.op = Op::kFetchFault, .immediate = address};
   }
   const std::uint8_t* const first = ram + (address - kRamBase);
   const unsigned length = is_compressed(*first) ? 2 : 4;
-  if (!in_ram(address, length)) {
+  if (!in_ram(size, address, length)) {
     return {.op = Op::kFetchFault, .immediate = address + 2};
   }
   std::uint32_t bits = 0;
@@ -24,8 +25,8 @@ Instruction decode_at(const std::uint8_t* ram, std::uint32_t address) {
   return decode(bits, address);
 }
 
-std::uint8_t* map_copy(int file, void* at) {
-  void* const bytes = mmap(at, kRamBytes, PROT_READ | PROT_WRITE,
+std::uint8_t* map_copy(int file, std::uint32_t size, void* at) {
+  void* const bytes = mmap(at, size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_NORESERVE | (at != nullptr ? MAP_FIXED : 0), file, 0);
   if (bytes == MAP_FAILED) {
     throw std::system_error(errno, std::generic_category(), "cannot map a core's RAM");
@@ -35,15 +36,25 @@ std::uint8_t* map_copy(int file, void* at) {
 
 }  // namespace
 
-Program::Program(std::span<const std::uint8_t> ram, AddressRange code, std::uint32_t entry)
-    : file_(memfd_create("firmware", MFD_CLOEXEC)), code_(code), entry_(entry) {
-  if (file_ < 0 || write(file_, ram.data(), kRamBytes) != kRamBytes) {
+Program::Program(std::uint32_t ram_bytes, std::span<const Segment> segments, AddressRange code,
+                 std::uint32_t entry)
+    : file_(memfd_create("firmware", MFD_CLOEXEC)),
+      ram_bytes_(ram_bytes),
+      code_(code),
+      entry_(entry) {
+  const auto store = [this](const Segment& segment) {
+    return std::cmp_equal(
+        pwrite(file_, segment.bytes.data(), segment.bytes.size(), segment.address - kRamBase),
+        segment.bytes.size());
+  };
+  if (file_ < 0 || ftruncate(file_, ram_bytes) != 0 || !std::ranges::all_of(segments, store)) {
     const int error = errno;
     close(file_);
     throw std::system_error(error, std::generic_category(), "cannot hold a firmware image");
   }
+  const Memory at_power_on(*this);
   for (std::uint32_t offset = 0; offset < code.size; offset += 2) {
-    decoded_.emplace_back(decode_at(ram.data(), code.begin + offset));
+    decoded_.emplace_back(at_power_on.fetch(code.begin + offset));
   }
   decoded_.insert(decoded_.end(), kEndMarks, kEndMark);
 }
@@ -53,20 +64,20 @@ Program::~Program() {
 }
 
 Memory::Memory(const Program& program)
-    : program_(program), bytes_(map_copy(program.file_, nullptr)) {}
+    : program_(program), bytes_(map_copy(program.file_, program.ram_bytes_, nullptr)) {}
 
 Memory::~Memory() {
-  munmap(bytes_, kRamBytes);
+  munmap(bytes_, size_);
 }
 
 void Memory::reset() {
-  map_copy(program_.file_, bytes_);
+  map_copy(program_.file_, size_, bytes_);
   decoded_ = program_.decoded_.data();
   own_decoded_.clear();
 }
 
 bool Memory::read(std::uint32_t address, std::span<std::uint8_t> data) const {
-  if (!in_ram(address, data.size())) {
+  if (!holds(address, data.size())) {
     return false;
   }
   std::copy_n(bytes_ + (address - kRamBase), data.size(), data.begin());
@@ -74,7 +85,7 @@ bool Memory::read(std::uint32_t address, std::span<std::uint8_t> data) const {
 }
 
 bool Memory::write(std::uint32_t address, std::span<const std::uint8_t> data) {
-  if (!in_ram(address, data.size())) {
+  if (!holds(address, data.size())) {
     return false;
   }
   std::copy(data.begin(), data.end(), bytes_ + (address - kRamBase));
@@ -92,7 +103,7 @@ bool Memory::write(std::uint32_t address, std::span<const std::uint8_t> data) {
 }
 
 Instruction Memory::fetch(std::uint32_t address) const {
-  return decode_at(bytes_, address);
+  return decode_at(bytes_, size_, address);
 }
 
 }  // namespace verbena::riscv

@@ -9,10 +9,9 @@
 namespace verbena::riscv {
 
 inline constexpr std::uint32_t kRamBase = 0x8000'0000;
-inline constexpr std::uint32_t kRamBytes = 256 * 1024;
 
-constexpr bool in_ram(std::uint32_t address, std::uint64_t bytes) {
-  return address - kRamBase < kRamBytes && bytes <= kRamBytes - (address - kRamBase);
+constexpr bool in_ram(std::uint32_t ram_bytes, std::uint32_t address, std::uint64_t bytes) {
+  return address - kRamBase < ram_bytes && bytes <= ram_bytes - (address - kRamBase);
 }
 
 struct AddressRange {
@@ -28,8 +27,14 @@ struct AddressRange {
 // What RAM holds at power-on, with its code decoded. Any number of cores share one.
 class Program {
  public:
-  // `ram` is all of it. Instructions outside `code` run too, but are decoded each time.
-  Program(std::span<const std::uint8_t> ram, AddressRange code, std::uint32_t entry);
+  struct Segment {
+    std::uint32_t address;
+    std::span<const char> bytes;
+  };
+
+  // The rest of RAM is zero. Instructions outside `code` run too, but are decoded each time.
+  Program(std::uint32_t ram_bytes, std::span<const Segment> segments, AddressRange code,
+          std::uint32_t entry);
   ~Program();
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
@@ -40,6 +45,7 @@ class Program {
   friend class Memory;
 
   int file_;
+  std::uint32_t ram_bytes_;
   AddressRange code_;
   std::uint32_t entry_;
   std::vector<Packed> decoded_;  // one for each halfword, then the end marks
@@ -60,6 +66,13 @@ class Memory {
   bool read(std::uint32_t address, std::span<std::uint8_t> data) const;
   bool write(std::uint32_t address, std::span<const std::uint8_t> data);
   Instruction fetch(std::uint32_t address) const;
+  Instruction fetch_quickly(std::uint32_t address) const {
+    return code_.holds(address) ? decoded(address)->unpack() : fetch(address);
+  }
+  std::uint32_t size() const { return size_; }
+  bool holds(std::uint32_t address, std::uint64_t bytes) const {
+    return in_ram(size_, address, bytes);
+  }
 
   // For the hart's inner loop. A store within `code_bytes` must go through write(), which may move
   // `decoded`.
@@ -73,6 +86,7 @@ class Memory {
  private:
   const Program& program_;
   std::uint8_t* bytes_;
+  std::uint32_t size_ = program_.ram_bytes_;
   AddressRange code_ = program_.code_;
   AddressRange code_bytes_{code_.begin - 3, code_.size + 5};
   const Packed* decoded_ = program_.decoded_.data();

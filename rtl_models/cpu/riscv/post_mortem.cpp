@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "verbena/rtl_models/cpu/register_names.hpp"
 #include "verbena/rtl_models/cpu/source_frames.hpp"
 
 namespace verbena::riscv {
@@ -76,41 +77,59 @@ bool overflows_stack(const ElfFile& elf, std::uint32_t address, const Registers&
   return below.holds(address) && below.holds(registers.x[kStackPointer]);
 }
 
-std::string describe_access(const ElfFile& elf, Trap trap, const Registers& registers) {
+std::string describe_access(const ElfFile& elf, const TakenTrap& taken) {
+  const auto& [trap, registers, refused] = taken;
+  const char* const verb = trap.cause == Cause::kLoadFault ? "read" : "wrote";
+  if (trap.origin == Trap::Origin::kPmp) {
+    return fmt::format("firmware {} {:#x}, which PMP forbids", verb, trap.value);
+  }
   if (overflows_stack(elf, trap.value, registers)) {
     const auto bottom = elf.symbol("__stack_bottom");
     const auto top = elf.symbol("__stack_top");
     return bottom && top ? fmt::format("the stack overflowed its {} bytes", *top - *bottom)
                          : "the stack overflowed";
   }
-  const char* const verb = trap.cause == Cause::kLoadFault ? "read" : "wrote";
-  return trap.value < kRamBase
-             ? fmt::format("firmware {} the unmapped register address {:#x}", verb, trap.value)
-             : fmt::format("firmware {} the unmapped address {:#x}, past the end of RAM", verb,
-                           trap.value);
+  if (trap.value >= kRamBase) {
+    return fmt::format("firmware {} the unmapped address {:#x}, past the end of RAM", verb,
+                       trap.value);
+  }
+  return trap.origin == Trap::Origin::kAtomic
+             ? fmt::format("firmware used an atomic on {:#x}, which is not RAM", trap.value)
+             : describe_refusal(refused);
 }
 
 }  // namespace
 
-std::string describe_trap(const ElfFile& elf, Trap trap, const Registers& registers) {
+std::string describe_trap(const ElfFile& elf, const TakenTrap& taken) {
+  const Trap trap = taken.trap;
   switch (trap.cause) {
     case Cause::kLoadFault:
     case Cause::kStoreFault:
-      return describe_access(elf, trap, registers);
+      return describe_access(elf, taken);
+    case Cause::kMisalignedLoad:
+    case Cause::kMisalignedStore:
+      return fmt::format("firmware trapped on an atomic at the misaligned address {:#x}",
+                         trap.value);
     case Cause::kFetchFault:
-      return fmt::format("firmware trapped on a jump to {:#x}, which is outside RAM", trap.value);
+      return fmt::format("firmware trapped on a jump to {:#x}, which {}", trap.value,
+                         trap.origin == Trap::Origin::kPmp ? "PMP forbids" : "is outside RAM");
     case Cause::kIllegalInstruction:
       return fmt::format("firmware trapped on the illegal instruction {:#x}", trap.value);
     case Cause::kBreakpoint:
-      return "firmware trapped on an EBREAK instruction";
-    case Cause::kEnvironmentCall:
+      return trap.origin == Trap::Origin::kTrigger
+                 ? fmt::format("firmware trapped on its own trigger at {:#x}", trap.value)
+                 : "firmware trapped on an EBREAK instruction";
+    case Cause::kUserCall:
+    case Cause::kMachineCall:
       return "firmware trapped on an ECALL instruction";
+    case Cause::kSoftwareInterrupt:
+      return "firmware trapped on a software interrupt";
     case Cause::kTimerInterrupt:
       return "firmware trapped on a timer interrupt";
     case Cause::kExternalInterrupt:
       break;
   }
-  return "firmware trapped on the chip's interrupt";
+  return "firmware trapped on an interrupt of the PLIC";
 }
 
 std::string describe_location(const ElfFile& elf, const Registers& registers,

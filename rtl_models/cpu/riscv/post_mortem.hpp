@@ -2,14 +2,21 @@
 
 #include <string>
 
+#include "verbena/rtl_models/cpu/observer.hpp"
 #include "verbena/rtl_models/cpu/riscv/elf_file.hpp"
 #include "verbena/rtl_models/cpu/riscv/hart.hpp"
 
 // Words for what went wrong, and where.
 namespace verbena::riscv {
 
-// A clause. `registers` are as they were when the trap came.
-std::string describe_trap(const ElfFile& elf, Trap trap, const Registers& registers);
+struct TakenTrap {
+  Trap trap;
+  Registers registers;  // as they were when it came
+  cpu::Access refused;  // if it is an access fault of the bus
+};
+
+// A clause.
+std::string describe_trap(const ElfFile& elf, const TakenTrap& taken);
 
 // The innermost function that belongs to neither the HAL nor a library, with its file and line, and
 // its nearest callers.

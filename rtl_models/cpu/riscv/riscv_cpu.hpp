@@ -16,8 +16,8 @@ namespace verbena::cpu {
 class RiscvImage;
 
 // Throws std::invalid_argument, with the cause, if the file is no firmware for that chip.
-std::shared_ptr<const RiscvImage> load_riscv_image(const std::filesystem::path& file,
-                                                   NodeType chip);
+std::shared_ptr<const RiscvImage> load_riscv_image(const std::filesystem::path& file, NodeType chip,
+                                                   std::uint32_t ram_bytes);
 
 struct FunctionCost {
   std::string name;
@@ -37,6 +37,7 @@ class RiscvCpu : public Cpu, public DebugTarget {
 
 std::unique_ptr<RiscvCpu> make_riscv_cpu(const sc_core::sc_module_name& name,
                                          sim::Calendar& calendar,
-                                         std::shared_ptr<const RiscvImage> image);
+                                         std::shared_ptr<const RiscvImage> image,
+                                         Picoseconds clock_period);
 
 }  // namespace verbena::cpu

@@ -401,8 +401,7 @@ BOOST_AUTO_TEST_CASE(the_catalog_says_which_registers_answer) {
       regs::WordBytes word{};
       const std::uint32_t last =
           block.window.base + entry.offset + entry.count * entry.width / 8 - 4;
-      // The RISC-V core keeps its own block off the chip's bus.
-      if (entry.readable && name != "cpu") {
+      if (entry.readable && !block.core_only) {
         BOOST_CHECK_NO_THROW(star.platform.peek(node, last, word));
       } else {
         BOOST_CHECK_THROW(star.platform.peek(node, last, word), std::out_of_range);
