@@ -39,10 +39,18 @@ void add_output_options(CLI::App& command, RunArguments& arguments) {
                   "Writes what a node's firmware and bus do, for Perfetto")
       ->type_name("NODE")
       ->allow_extra_args(false);
-  CLI::Option* gdb =
-      command.add_option("--gdb", arguments.gdb, "Serves a node's core to GDB")->type_name("NODE");
+  command.add_option("--console", arguments.consoles, "Shows a node's UART and log lines")
+      ->type_name("NODE")
+      ->allow_extra_args(false);
+  command.add_option("--coverage", arguments.coverage, "Writes the line coverage of its firmware")
+      ->type_name("NODE")
+      ->allow_extra_args(false);
+  CLI::Option* gdb = command.add_option("--gdb", arguments.gdb, "Serves a node's core to GDB")
+                         ->type_name("NODE")
+                         ->allow_extra_args(false);
   command.add_option("--gdb-listen", arguments.gdb_listen, "A port on loopback, or a unix socket")
       ->type_name("PORT|PATH")
+      ->allow_extra_args(false)
       ->needs(gdb);
 }
 
@@ -264,6 +272,9 @@ void add_ctl(CLI::App& app, ExitStatus& status) {
   regs->add_option("NAME", second, "A register, a block or a glob");
   verb("objects", "Lists a host's queue pairs, completion queues and regions", 1)
       ->add_option("HOST", first)
+      ->required();
+  verb("gdb", "Opens a node's RISC-V core to GDB, and prints the address", 1)
+      ->add_option("NODE", first)
       ->required();
   const auto rest = std::make_shared<std::vector<std::string>>();
   CLI::App* tcb = verb("tcb", "Lists a host's TCP connections, or shows or sets one's fields");

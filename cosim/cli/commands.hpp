@@ -25,8 +25,10 @@ struct RunArguments : InputArguments {
   std::vector<std::string> captures;
   std::vector<std::string> waves;
   std::vector<std::string> traces;
-  std::optional<std::string> gdb;
-  std::optional<std::string> gdb_listen;
+  std::vector<std::string> consoles;
+  std::vector<std::string> coverage;
+  std::vector<std::string> gdb;
+  std::vector<std::string> gdb_listen;
   AttachModules attach_modules;
   std::function<void()> before_saving = [] {};  // it may throw, to keep the results from `out`
 };

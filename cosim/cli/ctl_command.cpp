@@ -7,6 +7,8 @@
 
 #include "verbena/cosim/cli/commands.hpp"
 #include "verbena/cosim/cli/connect.hpp"
+#include "verbena/cosim/debug/gdb_requests.hpp"
+#include "verbena/cosim/report/quoting.hpp"
 #include "verbena/host/text/text.hpp"
 #include "verbena/host/text/text_file.hpp"
 
@@ -116,9 +118,32 @@ class Controller {
   ExitStatus status_ = ExitStatus::kSuccess;
 };
 
+ExitStatus open_to_gdb(const CtlArguments& arguments) {
+  const bridge::FabricAddress fabric = find_fabric(arguments.fabric);
+  if (!fabric.endpoint.empty()) {
+    throw InputError({"ctl gdb"}, "works only on the simulator's own machine");
+  }
+  const auto invitation = debug::request_gdb_server(fabric.path, arguments.words.at(1));
+  if (!invitation) {
+    throw InputError({"ctl gdb"},
+                     "that fabric has no RISC-V core; start it with --set firmware.cpu=riscv");
+  }
+  if (arguments.json) {
+    fmt::print("{{\"address\": {}, \"command\": {}}}\n", report::json_string(invitation->address),
+               report::json_string(invitation->command));
+  } else {
+    fmt::print(stderr, "Connect with:\n  {}\n", invitation->command);
+    fmt::print("{}\n", invitation->address);
+  }
+  return ExitStatus::kSuccess;
+}
+
 }  // namespace
 
 ExitStatus ctl(const CtlArguments& arguments) {
+  if (arguments.words.front() == "gdb") {
+    return open_to_gdb(arguments);
+  }
   Controller controller(arguments);
   controller.run(arguments.words);
   return controller.status();

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "verbena/cosim/cli/load_input.hpp"
-#include "verbena/cosim/debug/gdb_server.hpp"
 #include "verbena/cosim/formats/node_names.hpp"
 #include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/report_html.hpp"
@@ -77,6 +76,33 @@ void request_files(const RunArguments& arguments, const formats::Scenario& scena
   }
   options.rtl.waves = files_for_nodes(topology, nodes, "--wave", arguments.waves, folder, ".fst");
   options.traces = files_for_nodes(topology, nodes, "--trace", arguments.traces, folder, "");
+  options.coverage =
+      files_for_nodes(topology, nodes, "--coverage", arguments.coverage, folder, ".lcov");
+  for (const std::string& name : arguments.consoles) {
+    options.consoles.insert(nodes.node(name, {"--console " + name}));
+  }
+}
+
+bool asks_for_files(const RunArguments& arguments) {
+  return !arguments.captures.empty() || !arguments.waves.empty() || !arguments.traces.empty() ||
+         !arguments.coverage.empty();
+}
+
+debug::GdbOptions gdb_options(const RunArguments& arguments, const formats::Scenario& scenario) {
+  if (arguments.gdb_listen.size() > arguments.gdb.size()) {
+    throw InputError({"--gdb-listen"}, "is given more often than --gdb");
+  }
+  debug::GdbOptions options;
+  for (std::size_t i = 0; i < arguments.gdb.size(); ++i) {
+    const std::string& name = arguments.gdb[i];
+    options.cores.push_back(
+        {formats::NodeNames(scenario.topology).node(name, {"--gdb " + name}),
+         i < arguments.gdb_listen.size() ? std::optional(arguments.gdb_listen[i]) : std::nullopt});
+  }
+  if (!arguments.waves.empty()) {
+    options.why_not_backwards = "the file of --wave cannot be taken back";
+  }
+  return options;
 }
 
 platform::RunOptions run_options(const RunArguments& arguments, const formats::Scenario& scenario) {
@@ -88,15 +114,8 @@ platform::RunOptions run_options(const RunArguments& arguments, const formats::S
       fmt::print(stderr, "Verilating {}\n", file);
     }
   };
-  if (!arguments.captures.empty() || !arguments.waves.empty() || !arguments.traces.empty()) {
+  if (asks_for_files(arguments) || !arguments.consoles.empty()) {
     request_files(arguments, scenario, folder, options);
-  }
-  if (arguments.gdb) {
-    const formats::NodeIndex node =
-        formats::NodeNames(scenario.topology).node(*arguments.gdb, {"--gdb " + *arguments.gdb});
-    options.attach_debugger = [node, listen = arguments.gdb_listen](platform::Platform& platform) {
-      return debug::serve_gdb(platform, node, listen);
-    };
   }
   return options;
 }
@@ -117,6 +136,9 @@ std::vector<std::string> attachment_names(const platform::RunOptions& options,
   for (const auto& [node, file] : options.rtl.waves) {
     names.push_back(file.filename());
   }
+  for (const auto& [node, file] : options.coverage) {
+    names.push_back(file.filename());
+  }
   for (const auto& [node, stem] : options.traces) {
     names.push_back(stem.filename().string() + ".trace.json");
     names.push_back(stem.filename().string() + ".profile.csv");
@@ -127,11 +149,45 @@ std::vector<std::string> attachment_names(const platform::RunOptions& options,
 }  // namespace
 
 Outputs::Outputs(const RunArguments& arguments, const formats::Scenario& scenario)
-    : arguments_(arguments), scenario_(scenario), options_(run_options(arguments, scenario)) {
+    : arguments_(arguments),
+      scenario_(scenario),
+      options_(run_options(arguments, scenario)),
+      gdb_(gdb_options(arguments, scenario)) {
   if (arguments.out) {
     report::prepare_output_folder(*arguments.out);
     attachments_.emplace(*arguments.out, attachment_names(options_, scenario));
   }
+}
+
+void Outputs::take_gdb_requests_in(const fs::path& fabric_folder) {
+  if (scenario_.firmware.has_riscv_cores()) {
+    gdb_.fabric_folder = fabric_folder;
+  }
+}
+
+platform::RunOptions Outputs::options() const {
+  platform::RunOptions options = options_;
+  if (!gdb_.cores.empty() || gdb_.fabric_folder) {
+    options.attach_debugger = [this](platform::Platform& platform) {
+      return debug::serve_gdb(platform, gdb_);
+    };
+  }
+  return options;
+}
+
+bool Outputs::needs_finish() const {
+  return arguments_.out || asks_for_files(arguments_);
+}
+
+bool tell_endings(const platform::Platform& platform) {
+  std::vector<report::Finding> findings = platform.watchdog_findings();
+  if (platform.failure()) {
+    findings.push_back(*platform.failure());
+  }
+  for (const report::Finding& finding : findings) {
+    fmt::print(stderr, "{}: {}\n", finding.kind, finding.text);
+  }
+  return platform.failure() && platform.failure()->fails_run;
 }
 
 void Outputs::save(const report::Results& results) {

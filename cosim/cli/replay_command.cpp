@@ -49,7 +49,7 @@ const char* ending_of(const recording::ReplayOutcome& outcome) {
     case End::kUntil:
       return "the time that --until gave";
     case End::kFailed:
-      return "where the run failed";
+      return "where the run ended";
     case End::kDiverged:
       break;
   }
@@ -79,6 +79,9 @@ ExitStatus replay(const ReplayArguments& arguments) {
   recording::Setup setup(reader);
   const formats::Scenario scenario = with_warnings_shown(setup.load_again(arguments.overrides));
   Outputs outputs(arguments, scenario);
+  if (std::error_code absent; !std::filesystem::is_regular_file(arguments.input, absent)) {
+    outputs.forbid_going_back("its recording is not a file that can be read again");
+  }
   platform::Session session(scenario, outputs.options());
   report::Results results;
   const recording::ReplayOutcome outcome =
@@ -92,11 +95,8 @@ ExitStatus replay(const ReplayArguments& arguments) {
   if (outcome.damage) {
     std::rethrow_exception(outcome.damage);
   }
-  if (const auto& failure = session.platform().failure()) {
-    fmt::print(stderr, "{}: {}\n", failure->kind, failure->text);
-  }
-  return session.has_failed() || outcome.end == End::kDiverged ? ExitStatus::kFailure
-                                                               : ExitStatus::kSuccess;
+  return tell_endings(session.platform()) || outcome.end == End::kDiverged ? ExitStatus::kFailure
+                                                                           : ExitStatus::kSuccess;
 }
 
 }  // namespace verbena::cli

@@ -59,7 +59,11 @@ ExitStatus run(const RunArguments& arguments) {
                      "a TAP device needs a live fabric: `verbena up`");
   }
   Outputs outputs(arguments, scenario);
-  const platform::RunOptions& options = outputs.options();
+  if (scenario.manager.kind == formats::Manager::kOpenSm) {
+    outputs.forbid_going_back(
+        "OpenSM cannot; record the run with `verbena up --record`, and debug its replay");
+  }
+  const platform::RunOptions options = outputs.options();
   // The parser and the session each leave much freed memory that the next stage cannot use.
   malloc_trim(0);
   const report::Results results = simulate(scenario, arguments, options);
@@ -74,6 +78,9 @@ ExitStatus run(const RunArguments& arguments) {
   }
   for (const auto& [node, stem] : options.traces) {
     fmt::print("Trace    {}.trace.json\n", stem.string());
+  }
+  for (const auto& [node, file] : options.coverage) {
+    fmt::print("Coverage {}\n", file.string());
   }
   return results.failed() ? ExitStatus::kFailure : ExitStatus::kSuccess;
 }

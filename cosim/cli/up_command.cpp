@@ -19,7 +19,7 @@ int serve_command(live::LiveFabric& fabric, platform::Session& session,
                               process::ChildProcess::Role::kCommand);
   for (int ending = 0; !child.exit_status();) {
     if (session.has_failed()) {
-      return 1;
+      return 0;  // what ended the fabric decides
     }
     turn(fabric);
     if (const std::optional<int> signal = fabric.take_stop_signal()) {
@@ -54,6 +54,8 @@ ExitStatus up(const UpArguments& arguments) {
   live::Server server(folder.path());
   const std::string ticket = arguments.listen ? server.listen(*arguments.listen).string() : "";
   const auto recording = arguments.record ? start_recording(*arguments.record, setup) : nullptr;
+  outputs.forbid_going_back("its programs cannot; add --record, and debug the replay");
+  outputs.take_gdb_requests_in(folder.path());
   platform::Session session(scenario, outputs.options());
   live::LiveFabric fabric(session, folder, server, arguments.out, recording.get());
   if (recording) {
@@ -69,7 +71,7 @@ ExitStatus up(const UpArguments& arguments) {
 
   int status = 0;
   if (session.has_failed() || interrupted) {
-    status = 1;
+    status = interrupted ? 1 : 0;
   } else if (arguments.command.empty()) {
     fmt::print("Fabric {} is up. Ctrl-C or `verbena ctl stop` ends it.\n", name);
     if (!ticket.empty()) {
@@ -83,15 +85,10 @@ ExitStatus up(const UpArguments& arguments) {
     status = serve_command(fabric, session, arguments.command, folder.path());
   }
   fabric.end_recording();
-  if (arguments.out || !arguments.captures.empty() || !arguments.waves.empty() ||
-      !arguments.traces.empty()) {
+  if (outputs.needs_finish()) {
     outputs.save(session.finish());
   }
-  if (const auto& failure = session.platform().failure()) {
-    fmt::print(stderr, "{}: {}\n", failure->kind, failure->text);
-    return ExitStatus::kFailure;
-  }
-  return static_cast<ExitStatus>(status);
+  return tell_endings(session.platform()) ? ExitStatus::kFailure : static_cast<ExitStatus>(status);
 }
 
 }  // namespace verbena::cli

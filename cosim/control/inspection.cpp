@@ -113,10 +113,9 @@ std::vector<unsigned> instances_of(const catalog::Block& block, const formats::N
                                    std::optional<PortNumber> port) {
   const std::string_view name = block.name;
   if (name != "port") {
-    // The core's own block answers nobody else.
     const bool of_nic = name == "contexts" || name == "offload" || name == "pacing";
     const bool of_switch = name == "forwarding" || name == "adaptive" || name == "marking";
-    const bool absent = port || name == "cpu" || (node.is_switch() ? of_nic : of_switch);
+    const bool absent = port || block.core_only || (node.is_switch() ? of_nic : of_switch);
     return absent ? std::vector<unsigned>() : std::vector{0U};
   }
   std::vector<unsigned> instances;

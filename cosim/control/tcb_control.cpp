@@ -131,36 +131,70 @@ regs::tcb::Update update_for(const Tcb& block, const std::string& assignment) {
   return field.becomes(static_cast<std::uint32_t>(*value));
 }
 
+// One host's TCB memory.
+class TcbMemory {
+ public:
+  TcbMemory(platform::Platform& platform, formats::NodeIndex host)
+      : name_(text::quote(platform.topology()[host].name)) {
+    if (platform.topology()[host].is_switch()) {
+      refuse_tcb(name_ + " is a switch, which has no TCB memory");
+    }
+    if (const offload::Card* const card = platform.nic(host).card_in_use()) {
+      engine_ = &card->tcp();
+      tids_ = engine_->in_use();
+      std::ranges::sort(tids_);
+    }
+  }
+
+  // Once tid_named() has succeeded.
+  const offload::TcpEngine& engine() const { return *engine_; }
+
+  Tid tid_named(const std::string& word) const {
+    const std::optional<std::uint64_t> number = text::parse_c_number(word);
+    const auto tid = static_cast<Tid>(number.value_or(0));
+    if (number != raw(tid) || !std::ranges::binary_search(tids_, tid)) {
+      refuse_tcb(fmt::format("{} has no connection whose TID is {}", name_, text::quote(word)));
+    }
+    return tid;
+  }
+
+  // The words are none, or a TID and the names of fields.
+  Answer show(std::span<const std::string> words) const {
+    if (words.empty()) {
+      return list_tcbs(engine_, tids_);
+    }
+    const Tid tid = tid_named(words.front());
+    return show_tcb(tid, engine_->read(tid), words.subspan(1));
+  }
+
+ private:
+  std::string name_;
+  const offload::TcpEngine* engine_ = nullptr;  // null until the card is first used
+  std::vector<Tid> tids_;
+};
+
 }  // namespace
+
+std::string show_tcbs(platform::Platform& platform, formats::NodeIndex host,
+                      std::span<const std::string> words) {
+  return TcbMemory(platform, host).show(words).text;
+}
 
 Answer run_tcb_command(const Controlled& fabric, std::span<const std::string> words,
                        const std::shared_ptr<void>& token) {
   const formats::NodeIndex host = fabric.names.node(words[0], {"tcb"});
-  if (fabric.topology()[host].is_switch()) {
-    refuse_tcb(text::quote(words[0]) + " is a switch, which has no TCB memory");
-  }
-  const offload::Card* const card = fabric.platform().nic(host).card_in_use();
-  std::vector<Tid> tids = card != nullptr ? card->tcp().in_use() : std::vector<Tid>();
-  std::ranges::sort(tids);
-  if (words.size() == 1) {
-    return list_tcbs(card != nullptr ? &card->tcp() : nullptr, tids);
-  }
-  const std::optional<std::uint64_t> number = text::parse_c_number(words[1]);
-  const auto tid = static_cast<Tid>(number.value_or(0));
-  if (number != raw(tid) || !std::ranges::binary_search(tids, tid)) {
-    refuse_tcb(fmt::format("{} has no connection whose TID is {}", text::quote(words[0]),
-                           text::quote(words[1])));
-  }
-  const Tcb block = card->tcp().read(tid);
-  const std::span<const std::string> items = words.subspan(2);
+  const TcbMemory memory(fabric.platform(), host);
+  const auto items = words.subspan(std::min<std::size_t>(2, words.size()));
   if (std::ranges::none_of(items, [](const auto& item) { return text::contains(item, "="); })) {
-    return show_tcb(tid, block, items);
+    return memory.show(words.subspan(1));
   }
+  const Tid tid = memory.tid_named(words[1]);
+  const Tcb block = memory.engine().read(tid);
   std::vector<regs::tcb::Update> updates;
   for (const std::string& item : items) {
     updates.push_back(update_for(block, item));
   }
-  if (!card->tcp().is_claimed(tid)) {
+  if (!memory.engine().is_claimed(tid)) {
     refuse_tcb("the host has released that TID, so its fields cannot be set");
   }
   if (fabric.session.hosts().driver(host).device.function()->is_lent()) {

@@ -13,4 +13,8 @@ namespace verbena::live {
 Answer run_tcb_command(const Controlled& fabric, std::span<const std::string> words,
                        const std::shared_ptr<void>& token);
 
+// The same for a debugger, which only looks. The words follow the host's name.
+std::string show_tcbs(platform::Platform& platform, formats::NodeIndex host,
+                      std::span<const std::string> words);
+
 }  // namespace verbena::live

@@ -1,197 +1,141 @@
 #include "verbena/cosim/debug/gdb_server.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
-#include <unistd.h>
 
 #include <exception>
 
-#include "verbena/cosim/bridge/fabric_folder.hpp"
-#include "verbena/cosim/debug/gdb_socket.hpp"
-#include "verbena/cosim/debug/gdb_stub.hpp"
 #include "verbena/cosim/debug/monitor.hpp"
 #include "verbena/cosim/report/quoting.hpp"
-#include "verbena/host/process/signals.hpp"
-#include "verbena/rtl_models/cpu/riscv/riscv_cpu.hpp"
 
 namespace verbena::debug {
-namespace {
 
-using Clock = std::chrono::steady_clock;
 using Request = GdbStub::Request;
 using cpu::Halt;
 using report::shell_word;
 
-class GdbServer final : public platform::DebugPort, private cpu::Debugger {
- public:
-  GdbServer(platform::Platform& platform, formats::NodeIndex node, cpu::DebugTarget& core,
-            const std::optional<std::string>& port_or_path)
-      : platform_(platform), node_(node), core_(core) {
-    // The folder of a simulator that was killed is cleared away by the next.
-    socket_.emplace(
-        port_or_path ? *port_or_path
-                     : (folder_.emplace(fmt::format("gdb-{}", getpid())).path() / "gdb").string());
-    core_.set_debugger(this);
-    core_.halt_at_next_instruction();
+GdbServer::GdbServer(Owner& owner, platform::Platform& platform, formats::NodeIndex node,
+                     const std::string& port_or_path)
+    : owner_(owner),
+      platform_(platform),
+      node_(node),
+      core_(*platform.riscv_core(node)),
+      socket_(port_or_path) {}
+
+GdbServer::~GdbServer() {
+  if (stub_) {
+    const bool has_failed = platform_.failure() && platform_.failure()->fails_run;
+    stub_->exited(has_failed || std::uncaught_exceptions() > 0 ? 1 : 0);
+    socket_.send(stub_->output());
   }
+  core_.set_debugger(nullptr);
+}
 
-  ~GdbServer() override {
-    if (stub_) {
-      stub_->exited(platform_.failure() || std::uncaught_exceptions() > 0 ? 1 : 0);
-      socket_->send(stub_->output());
-    }
-    core_.set_debugger(nullptr);
+// The images name our sources as they lie under /usr/share.
+std::string GdbServer::gdb_command() const {
+  const std::string sources = platform::firmware_source_root();
+  return fmt::format("gdb-multiarch {}{} -ex {}",
+                     shell_word(std::filesystem::absolute(platform_.image_file(node_)).string()),
+                     sources == "/usr/share" ? "" : " -d " + shell_word(sources),
+                     shell_word("target remote " + socket_.address()));
+}
+
+void GdbServer::invite() const {
+  fmt::print(stderr, "{} is halted, and waits for:\n  {}\n", platform_.topology()[node_].name,
+             gdb_command());
+}
+
+void GdbServer::wait_for_gdb() {
+  core_.set_debugger(this);
+  core_.halt_at_next_instruction();
+}
+
+void GdbServer::hold(const Halt& halt) {
+  hold_ = halt;
+  if (stub_) {
+    stub_->halted(halt);
   }
+}
 
-  void poll() override {
-    if (!socket_) {
-      return;
-    }
-    const Request request = exchange();
-    if (request == Request::kInterrupt) {
-      serve({Halt::Reason::kRequest});
-    } else if (accept()) {
-      serve({Halt::Reason::kStep});
-    }
-  }
+void GdbServer::release() {
+  hold_.reset();
+  released_at_ = core_.position();
+}
 
-  std::chrono::nanoseconds time_halted() const override { return time_halted_; }
-  Clock::time_point resumed_at() const override { return resumed_at_; }
-
- private:
-  // The core is asked to halt only at reset and for a step. Ctrl-C may have called that off.
-  void halted(const Halt& halt) override {
-    if (halt.reason != Halt::Reason::kRequest && halt.reason != Halt::Reason::kStep) {
-      serve(halt);
-    } else if (!stub_ || stub_->stepping()) {
-      serve({Halt::Reason::kStep});
-    }
-  }
-
-  // Until GDB lets the core go on.
-  void serve(const Halt& halt) {
-    const Clock::time_point began = Clock::now();
-    const process::EndingSignals signals;
-    if (stub_) {
-      stub_->halted(halt);
-    } else {
-      invite();
-    }
-    Request request = Request::kNone;
-    while (request == Request::kNone) {
-      const bool was_connected = stub_.has_value();
-      request = exchange();
-      if (request != Request::kNone) {
-        break;
-      }
-      if (was_connected && !stub_) {
-        invite();
-      }
-      if (accept()) {
-        stub_->halted(halt);
-      }
-      if (!wait(signals.descriptor())) {
-        // The signal stays pending, and ends the program as it would have without a debugger.
-        drop_client();
-        socket_.reset();
-        folder_.reset();
-        request = Request::kDetach;
-      }
-    }
-    resumed_at_ = Clock::now();
-    time_halted_ += resumed_at_ - began;
-    if (request != Request::kResume) {
-      drop_client();
-    }
-    if (request == Request::kKill) {
-      throw std::runtime_error("killed from GDB");
-    }
-  }
-
-  void invite() const {
-    fmt::print(stderr, "{} is halted, and waits for:\n  gdb-multiarch {} -ex {}\n",
-               platform_.topology()[node_].name,
-               shell_word(std::filesystem::absolute(platform_.image_file(node_)).string()),
-               shell_word("target remote " + socket_->address()));
-  }
-
-  bool accept() {
-    if (!socket_->accept()) {
-      return false;
-    }
-    stub_.emplace(core_, [this](std::string_view command) {
-      return run_monitor_command(platform_, node_, command);
-    });
-    core_.set_debugger(this);
+// The core is asked to halt only at reset and for a step. Ctrl-C may have called that off.
+bool GdbServer::is_wanted(const Halt& halt) {
+  if ((halt.reason != Halt::Reason::kRequest && halt.reason != Halt::Reason::kStep) || !stub_) {
     return true;
   }
-
-  // Answers what has come, up to the first request. A client that does not read is not heard.
-  Request exchange() {
-    if (!stub_) {
-      return Request::kNone;
-    }
-    std::string& output = stub_->output();
-    bool connected = socket_->send(output) && (!input_.empty() || socket_->receive(input_));
-    Request request = Request::kNone;
-    std::size_t taken = 0;
-    while (connected && output.empty() && request == Request::kNone && taken < input_.size()) {
-      request = stub_->take(input_[taken++]);
-      connected = socket_->send(output);
-    }
-    input_.erase(0, taken);
-    if (!connected) {
-      drop_client();
-      // A client may send these two and leave at once.
-      return request == Request::kKill || request == Request::kDetach ? request : Request::kNone;
-    }
-    return request;
+  // A core that was held between its turns has yet to run the instruction that GDB steps over.
+  if (stub_->stepping() && released_at_ == core_.position()) {
+    core_.halt_at_next_instruction();
+    return false;
   }
+  return stub_->stepping();
+}
 
-  // Returns false if a signal asks for an end.
-  bool wait(int signals) {
-    const auto wanted = static_cast<short>(stub_ && !stub_->output().empty() ? POLLOUT : POLLIN);
-    std::array<pollfd, 3> watched{
-        {{signals, POLLIN}, {socket_->listener(), POLLIN}, {socket_->connection(), wanted}}};
-    ::poll(watched.data(), watched.size(), -1);
-    return watched.front().revents == 0;
+bool GdbServer::accept() {
+  if (!socket_.accept()) {
+    return false;
   }
+  stops_at_end_ = false;
+  stub_.emplace(core_, [this](std::string_view command) {
+    return run_monitor_command(platform_, node_, command, stops_at_end_);
+  });
+  core_.set_debugger(this);
+  hold(hold_.value_or(Halt{Halt::Reason::kStep}));
+  return true;
+}
 
-  // Its breakpoints and watchpoints go with it.
-  void drop_client() {
-    core_.set_debugger(nullptr);
-    if (stub_) {
-      socket_->hang_up();
-    }
-    stub_.reset();
-    input_.clear();
+GdbStub::Request GdbServer::exchange() {
+  if (!stub_) {
+    return Request::kNone;
   }
-
-  platform::Platform& platform_;
-  formats::NodeIndex node_;
-  cpu::DebugTarget& core_;
-  std::optional<live::FabricFolder> folder_;
-  std::optional<GdbSocket> socket_;  // until a signal asks for an end
-  std::optional<GdbStub> stub_;      // while GDB is connected
-  std::string input_;
-  std::chrono::nanoseconds time_halted_{};
-  Clock::time_point resumed_at_;
-};
-
-}  // namespace
-
-std::unique_ptr<platform::DebugPort> serve_gdb(platform::Platform& platform,
-                                               formats::NodeIndex node,
-                                               const std::optional<std::string>& port_or_path) {
-  cpu::RiscvCpu* const core = platform.riscv_core(node);
-  if (core == nullptr) {
-    const std::string& name = platform.topology()[node].name;
-    throw InputError({"--gdb " + name},
-                     fmt::format("that node runs its firmware natively; give it a RISC-V core with "
-                                 "--set firmware.cpu=riscv --set firmware.nodes={}",
-                                 shell_word(name)));
+  std::string& output = stub_->output();
+  bool connected = socket_.send(output) && (!input_.empty() || socket_.receive(input_));
+  Request request = Request::kNone;
+  std::size_t taken = 0;
+  while (connected && output.empty() && request == Request::kNone && taken < input_.size()) {
+    request = stub_->take(input_[taken++]);
+    connected = socket_.send(output);
   }
-  return std::make_unique<GdbServer>(platform, node, *core, port_or_path);
+  input_.erase(0, taken);
+  if (!connected) {
+    drop_client();
+    // A client may send these two and leave at once.
+    return request == Request::kKill || request == Request::kDetach ? request : Request::kNone;
+  }
+  return request;
+}
+
+void GdbServer::add_descriptors(std::vector<pollfd>& watched) {
+  const auto wanted = static_cast<short>(stub_ && !stub_->output().empty() ? POLLOUT : POLLIN);
+  watched.push_back({socket_.listener(), POLLIN});
+  watched.push_back({socket_.connection(), wanted});
+}
+
+void GdbServer::drop_client() {
+  core_.set_debugger(nullptr);
+  socket_.hang_up();
+  stub_.reset();
+  input_.clear();
+}
+
+void GdbServer::save(Saved& saved) const {
+  if (stub_) {
+    stub_->save(saved.stub);
+  }
+  saved.is_holding = is_holding();
+  saved.stops_at_end = stops_at_end_;
+}
+
+void GdbServer::restore(const Saved& saved) {
+  if (stub_) {
+    stub_->restore(saved.stub);
+  }
+  hold_ = saved.is_holding ? std::optional(Halt{Halt::Reason::kStep}) : std::nullopt;
+  stops_at_end_ = saved.stops_at_end;
+  input_.clear();
 }
 
 }  // namespace verbena::debug

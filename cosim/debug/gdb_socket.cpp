@@ -102,9 +102,9 @@ int GdbSocket::bind_to_path(const fs::path& path) {
 }
 
 void GdbSocket::stop_listening() {
-  close(listener_);
+  close(std::exchange(listener_, -1));
   if (!file_.empty()) {
-    unlink(file_.c_str());
+    unlink(std::exchange(file_, {}).c_str());
   }
 }
 
@@ -137,6 +137,7 @@ bool GdbSocket::send(std::string& bytes) const {
 
 void GdbSocket::hang_up() {
   if (connection_ >= 0) {
+    shutdown(connection_, SHUT_RDWR);  // checkpoints may hold the descriptor too
     close(std::exchange(connection_, -1));
   }
 }

@@ -26,12 +26,12 @@ class GdbSocket {
   bool receive(std::string& bytes) const;
   bool send(std::string& bytes) const;
   void hang_up();
+  void stop_listening();
 
  private:
   // Each returns 0 or an errno.
   int bind_to_port(std::uint16_t port);
   int bind_to_path(const std::filesystem::path& path);
-  void stop_listening();
 
   std::string address_;
   std::filesystem::path file_;  // of a unix socket

@@ -23,7 +23,6 @@ constexpr const char* kFault = "E0e";    // EFAULT
 constexpr const char* kInvalid = "E16";  // EINVAL
 constexpr const char* kFull = "E1c";     // ENOSPC
 constexpr unsigned kGeneralRegisters = DebugTarget::kProgramCounter + 1;
-constexpr std::size_t kMaxPoints = 1024;
 constexpr std::uint32_t kFirstWatchType = 2;
 constexpr std::array kWatches{cpu::Watch::kWrite, cpu::Watch::kRead, cpu::Watch::kAccess};
 
@@ -33,23 +32,13 @@ struct Csr {
 };
 
 // GDB is offered those that the core has.
-constexpr auto kCsrs = std::to_array<Csr>({{"mstatus", 0x300},
-                                           {"misa", 0x301},
-                                           {"mie", 0x304},
-                                           {"mtvec", 0x305},
-                                           {"mscratch", 0x340},
-                                           {"mepc", 0x341},
-                                           {"mcause", 0x342},
-                                           {"mtval", 0x343},
-                                           {"mip", 0x344},
-                                           {"mcycle", 0xB00},
-                                           {"minstret", 0xB02},
-                                           {"mcycleh", 0xB80},
-                                           {"minstreth", 0xB82},
-                                           {"mvendorid", 0xF11},
-                                           {"marchid", 0xF12},
-                                           {"mimpid", 0xF13},
-                                           {"mhartid", 0xF14}});
+constexpr auto kCsrs = std::to_array<Csr>(
+    {{"mstatus", 0x300},    {"misa", 0x301},          {"mie", 0x304},       {"mtvec", 0x305},
+     {"mcounteren", 0x306}, {"mcountinhibit", 0x320}, {"mscratch", 0x340},  {"mepc", 0x341},
+     {"mcause", 0x342},     {"mtval", 0x343},         {"mip", 0x344},       {"tselect", 0x7A0},
+     {"tdata1", 0x7A1},     {"tdata2", 0x7A2},        {"mcycle", 0xB00},    {"minstret", 0xB02},
+     {"mcycleh", 0xB80},    {"minstreth", 0xB82},     {"mvendorid", 0xF11}, {"marchid", 0xF12},
+     {"mimpid", 0xF13},     {"mhartid", 0xF14}});
 
 // Without the OS ABI, GDB assumes Linux and steps with breakpoints, which miss traps.
 std::string describe(const DebugTarget& target) {
@@ -67,6 +56,13 @@ std::string describe(const DebugTarget& target) {
   for (const auto& [name, address] : kCsrs) {
     if (std::uint32_t value = 0; target.read_register(DebugTarget::kFirstCsr + address, value)) {
       add(name, DebugTarget::kFirstCsr + address);
+    }
+  }
+  constexpr unsigned kPmpEntries = 16;
+  for (unsigned entry = 0; entry < kPmpEntries; ++entry) {
+    add(fmt::format("pmpaddr{}", entry), DebugTarget::kFirstCsr + 0x3B0 + entry);
+    if (entry % 4 == 0) {
+      add(fmt::format("pmpcfg{}", entry / 4), DebugTarget::kFirstCsr + 0x3A0 + entry / 4);
     }
   }
   return xml + "</feature></target>";
@@ -110,6 +106,10 @@ std::string stop_reply(const Halt& halt) {
     case Halt::Reason::kWatchpoint:
       return fmt::format("T05{}:{:x};", kWatchNames[static_cast<unsigned>(halt.watch)],
                          halt.address);
+    case Halt::Reason::kStartOfHistory:
+      return "T05replaylog:begin;";
+    case Halt::Reason::kEndOfRun:
+      return "T05replaylog:end;";
     default:
       return "T05";
   }
@@ -124,25 +124,25 @@ GdbStub::Request GdbStub::take(char byte) {
     case PacketReader::Event::kInterrupt:
       // GDB evaluates a breakpoint's condition while the core is halted, and then resumes it
       // without telling its user. A Ctrl-C from that time must stop the core when it resumes.
-      interrupt_queued_ = !running_;
-      return running_ ? Request::kInterrupt : Request::kNone;
+      flags_.interrupt_queued = !flags_.running;
+      return flags_.running ? Request::kInterrupt : Request::kNone;
     case PacketReader::Event::kResend:
-      output_ += acknowledging_ ? last_sent_ : "";
+      output_ += flags_.acknowledging ? last_sent_ : "";
       break;
     case PacketReader::Event::kBadPacket:
-      output_ += acknowledging_ ? "-" : frame(kInvalid);
+      output_ += flags_.acknowledging ? "-" : frame(kInvalid);
       break;
     case PacketReader::Event::kPacket:
-      output_ += acknowledging_ ? "+" : "";
+      output_ += flags_.acknowledging ? "+" : "";
       // While the core runs, GDB may only interrupt it.
-      return running_ ? Request::kNone : obey(reader_.payload());
+      return flags_.running ? Request::kNone : obey(reader_.payload());
   }
   return Request::kNone;
 }
 
 void GdbStub::halted(const Halt& halt) {
   stop_reply_ = stop_reply(halt);
-  if (std::exchange(running_, false)) {
+  if (std::exchange(flags_.running, false)) {
     if (halt.reason == Halt::Reason::kCrash) {
       print(fmt::format("The firmware crashed: {}\n", halt.cause));
     }
@@ -151,7 +151,7 @@ void GdbStub::halted(const Halt& halt) {
 }
 
 void GdbStub::exited(std::uint8_t status) {
-  if (std::exchange(running_, false)) {
+  if (std::exchange(flags_.running, false)) {
     send(fmt::format("W{:02x}", status));
   }
 }
@@ -164,6 +164,9 @@ GdbStub::Request GdbStub::obey(std::string_view packet) {
   const char command = packet.front();
   if (text::contains("cCsS", packet.substr(0, 1))) {
     return resume(command, packet.substr(1));
+  }
+  if (packet == "bs" || packet == "bc") {
+    return start_running(packet == "bs" ? Request::kStepBack : Request::kContinueBack, false);
   }
   if (command == 'k') {
     return Request::kKill;
@@ -186,18 +189,44 @@ GdbStub::Request GdbStub::resume(char command, std::string_view arguments) {
       send(kInvalid);
       return Request::kNone;
     }
+    has_written_ = true;
   }
-  if (std::exchange(interrupt_queued_, false)) {
+  return start_running(Request::kResume, command == 's' || command == 'S');
+}
+
+GdbStub::Request GdbStub::start_running(Request request, bool stepping) {
+  if (std::exchange(flags_.interrupt_queued, false)) {
     stop_reply_ = stop_reply({Halt::Reason::kRequest});
     send(stop_reply_);
     return Request::kNone;
   }
-  stepping_ = command == 's' || command == 'S';
-  if (stepping_) {
+  flags_.stepping = stepping;
+  if (flags_.stepping) {
     target_.halt_at_next_instruction();
   }
-  running_ = true;
-  return Request::kResume;
+  flags_.running = true;
+  return request;
+}
+
+void GdbStub::save(Saved& saved) const {
+  saved.flags = flags_;
+  saved.point_count = points_.size();
+  std::ranges::copy(points_, saved.points.begin());
+}
+
+void GdbStub::restore(const Saved& saved) {
+  flags_ = saved.flags;
+  reader_ = {};
+  output_.clear();
+  points_.clear();
+  target_.clear_points();
+  for (const Point& point : std::span(saved.points).first(saved.point_count)) {
+    insert(point, true);
+  }
+}
+
+bool GdbStub::has_watchpoints() const {
+  return points_.lower_bound({kFirstWatchType, 0, 0}) != points_.end();
 }
 
 std::string GdbStub::answer(char command, std::string_view arguments) {
@@ -241,10 +270,12 @@ std::string GdbStub::answer(char command, std::string_view arguments) {
 std::string GdbStub::query(std::string_view packet) {
   text::Scanner scanner(packet);
   if (scanner.skip("qSupported")) {
-    return fmt::format("PacketSize={:x};qXfer:features:read+;QStartNoAckMode+", kMaxPacketBytes);
+    return fmt::format(
+        "PacketSize={:x};qXfer:features:read+;QStartNoAckMode+;ReverseStep+;ReverseContinue+",
+        kMaxPacketBytes);
   }
   if (scanner.skip("QStartNoAckMode")) {
-    acknowledging_ = false;
+    flags_.acknowledging = false;
     return kOk;
   }
   if (scanner.skip("qAttached")) {
@@ -282,6 +313,7 @@ std::string GdbStub::write_registers(unsigned first, unsigned count, std::string
   if (!bytes || bytes->size() != count * sizeof(std::uint32_t)) {
     return kInvalid;
   }
+  has_written_ = true;
   bool written = true;
   for (unsigned i = 0; i < count; ++i) {
     std::uint32_t value = 0;
@@ -308,6 +340,7 @@ std::string GdbStub::write_memory(std::string_view arguments, bool in_hex) {
   if (!range || !data || data->size() != range->back()) {
     return kInvalid;
   }
+  has_written_ = has_written_ || !data->empty();
   return data->empty() || target_.write_memory(range->front(), bytes_of(*data)) ? kOk : kFault;
 }
 
@@ -327,17 +360,21 @@ std::string GdbStub::set_point(std::string_view arguments, bool on) {
   if (on && points_.size() >= kMaxPoints) {
     return kFull;
   }
-  // GDB may repeat a packet, and may set a software and a hardware breakpoint at one address.
-  const Point key{type, address, is_watch ? size : 0};
-  if (const bool changed = on ? points_.insert(key).second : points_.erase(key) > 0; !changed) {
-    return kOk;
+  insert({type, address, is_watch ? size : 0}, on);
+  return kOk;
+}
+
+// GDB may repeat a packet, and may set a software and a hardware breakpoint at one address.
+void GdbStub::insert(const Point& point, bool on) {
+  const auto [type, address, size] = point;
+  if (const bool changed = on ? points_.insert(point).second : points_.erase(point) > 0; !changed) {
+    return;
   }
-  if (is_watch) {
+  if (type >= kFirstWatchType) {
     target_.set_watchpoint(address, size, kWatches[type - kFirstWatchType], on);
   } else if (!points_.contains({1 - type, address, 0})) {
     target_.set_breakpoint(address, on);
   }
-  return kOk;
 }
 
 void GdbStub::print(std::string_view text) {

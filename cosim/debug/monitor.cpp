@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "verbena/cosim/control/inspection.hpp"
+#include "verbena/cosim/control/tcb_control.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/firmware/regs/cpu.hpp"
 #include "verbena/firmware/regs/forwarding.hpp"
@@ -30,6 +31,8 @@ constexpr unsigned kPortsPerPosition = 16;
 struct Question {
   platform::Platform& platform;
   formats::NodeIndex index;
+  bool& stops_at_end;
+  std::vector<std::string> words;  // after the command
   std::string name;
   std::optional<std::uint64_t> number;
 
@@ -175,6 +178,15 @@ std::string show_pkeys(const Question& question) {
   return text;
 }
 
+std::string show_connections(const Question& question) {
+  return live::show_tcbs(question.platform, question.index, question.words);
+}
+
+std::string stop_at_end(const Question& question) {
+  question.stops_at_end = true;
+  return "The core will halt when the run ends.\n";
+}
+
 std::string show_help(const Question& question);
 
 struct Command {
@@ -194,12 +206,14 @@ constexpr auto kCommands = std::to_array<Command>({
     {"sl2vl", "[PORT]", "The VL for each output, input and SL", show_sl2vl},
     {"vlarb", "[PORT]", "The arbitration tables, as VL:WEIGHT", show_arbitration},
     {"pkeys", "[PORT]", "The partition tables, as INDEX:P_KEY", show_pkeys},
+    {"tcb", "[TID] [NAME...]", "A NIC's TCP connections, or the fields of one", show_connections},
+    {"stop-at-end", "", "Halts when the run ends, so that you can go back from there", stop_at_end},
 });
 
 std::string show_help(const Question& /*question*/) {
   std::string text;
   for (const Command& command : kCommands) {
-    text += fmt::format("{:<6}{:<15}{}\n", command.name, command.arguments, command.about);
+    text += fmt::format("{:<12}{:<17}{}\n", command.name, command.arguments, command.about);
   }
   return text;
 }
@@ -219,12 +233,16 @@ const Command& find_command(std::string_view word) {
 }  // namespace
 
 std::string run_monitor_command(platform::Platform& platform, formats::NodeIndex node,
-                                std::string_view command) try {
+                                std::string_view command, bool& stops_at_end) try {
   text::Scanner words(command);
   const Command& found = find_command(words.word());
-  Question question{platform, node};
+  Question question{platform, node, stops_at_end};
   while (!words.at_end()) {
     const std::string_view word = words.word();
+    question.words.emplace_back(word);
+    if (text::contains(found.arguments, "...")) {
+      continue;
+    }
     const std::optional<std::uint64_t> number = text::parse_c_number(word);
     if (number && !question.number && !found.arguments.empty()) {
       question.number = number;

@@ -50,6 +50,9 @@ LiveFabric::LiveFabric(platform::Session& session, const FabricFolder& folder, S
   if (scenario.offload.tap) {
     plug_tap(*scenario.offload.tap);
   }
+  if (session.debugger() != nullptr) {
+    server_.watch(session.debugger()->request_descriptor());
+  }
 }
 
 LiveFabric::~LiveFabric() {

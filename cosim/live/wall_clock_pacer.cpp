@@ -27,7 +27,9 @@ void WallClockPacer::read_wall_clock() {
 
 std::chrono::milliseconds WallClockPacer::time_to_sleep(Picoseconds limit) {
   // A debugger's Ctrl-C is seen only between sleeps.
-  const std::chrono::milliseconds longest = session_.debugger() != nullptr ? 50ms : 1h;
+  const platform::DebugPort* const debugger = session_.debugger();
+  const std::chrono::milliseconds longest =
+      debugger != nullptr && debugger->is_serving() ? 50ms : 1h;
   if (pause_state_.paused()) {
     return pause_state_.stepping() ? 0ms : longest;
   }

@@ -8,6 +8,7 @@ import data_path
 import jobs
 import management
 import offload
+import reverse
 import riscv
 import schedules
 import verbs
@@ -26,6 +27,8 @@ BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "schedule": schedules.schedule,
     "rtl": data_path.rtl,
     "riscv": riscv.riscv,
+    "riscv-release": riscv.riscv_release,
+    "reverse": reverse.reverse,
     "opensm": management.opensm,
     "opensm-large": management.opensm_large,
     "idle": management.idle,

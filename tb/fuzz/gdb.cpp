@@ -20,8 +20,9 @@ void gdb(std::string_view input) {
   platform::Platform& platform = bench_for<HaltedCore>(10'000).platform;
   const formats::NodeIndex node{input.empty() ? 0U : octets(input).front() / 4U % 3};
   cpu::RiscvCpu& core = *platform.riscv_core(node);
+  bool stops_at_end = false;
   debug::GdbStub stub(core, [&](std::string_view command) {
-    return debug::run_monitor_command(platform, node, command);
+    return debug::run_monitor_command(platform, node, command, stops_at_end);
   });
   for (std::string_view piece : pieces_of(input)) {
     const unsigned form = take_byte(piece) % 4;
@@ -29,7 +30,7 @@ void gdb(std::string_view input) {
                              : form == 1 ? debug::frame("qRcmd," + debug::to_hex(piece))
                                          : debug::frame(piece);
     for (const char byte : sent) {
-      if (stub.take(byte) == debug::GdbStub::Request::kResume) {
+      if (stub.take(byte) != debug::GdbStub::Request::kNone) {
         stub.halted({});
       }
     }

@@ -15,8 +15,8 @@ from support.live import eventually
 
 STAR = "star:hosts=4"
 LFT_HANDLER = "verbena::firmware::SwitchFirmware::linear_table"
-LINEAR_TABLE = 0x110000
-LIMITS = 0x100000
+LINEAR_TABLE = 0x40110000
+LIMITS = 0x40100000
 
 
 def on_riscv(node):
@@ -70,7 +70,7 @@ def test_a_debugging_session_changes_no_result(verbena, debug):
     target = debug("run", "--out", "out")
     said = target.gdb(
         "print $pc == _start", f"break {LFT_HANDLER}", "continue", "backtrace", "next", "next",
-        "print block", "stepi", "info registers mcause", "monitor regs", "x/64wx 0x200000",
+        "print block", "stepi", "info registers mcause", "monitor regs", "x/64wx 0x40200000",
         "delete", f"watch *(unsigned*){LINEAR_TABLE}", "continue", "monitor lft", "delete",
         "continue")
     assert "$1 = true" in said or "$1 = 1" in said, said
@@ -262,7 +262,7 @@ def test_malformed_packets_harm_nothing(debug):
         assert client.input.read(1) == b"-"
     for packet in ("m", "m0", "m0,0", "mzz,4", "m100000000,4", "mfffffffe,4", "m7f000000,4", "p",
                    "p21", "pffffffff", "P1=0", "P=", "G00", "M0,4:00", "X0,ffffffff:a", "Z", "Z0,1",
-                   "Z2,ffffffff,4", "Z2,0,0", "cx", "qRcmd,6", f"M{LIMITS:x},4:00000000",
+                   "Z2,ffffffff,4", "Z2,0,0", "cx", "qRcmd,6", f"M{LIMITS:x},2:0000",
                    "qXfer:features:read:other.xml:0,10"):
         assert client(packet).startswith("E"), packet
     assert [client(packet) for packet in ("", "Z9,0,0", "vFile:open", "\xff")] == [""] * 4

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.gdb import Client
 from support.live import eventually, tshark
 
 TOPOLOGY = "fat-tree:radix=4"
@@ -320,3 +321,14 @@ def test_a_recording_replays(up, verbena):
     live = capture_of(fabric).read_bytes()
     verbena("replay", "run.rec", "--capture", "h7:1", "--out", "again")
     assert (verbena.folder / "again" / "h7-1.pcap").read_bytes() == live
+
+
+def test_gdb_shows_a_tcb_as_ctl_does(up):
+    fabric = up(TOPOLOGY, "--set", "firmware.cpu=riscv", "--set", "firmware.nodes=h0")
+    server, client = talking(fabric)
+    shown = fabric.verbena("ctl", "tcb", "h0", server.tid, "T_STATE", "T_MAXSEG").stdout
+    gdb = Client(fabric.ctl("gdb", "h0")["address"])
+    assert gdb("?").startswith("T") and "ESTABLISHED" in gdb.monitor("tcb").upper()
+    assert gdb.monitor(f"tcb {server.tid} T_STATE T_MAXSEG") == shown
+    assert gdb("D") == "OK"
+    finish(server, client)
