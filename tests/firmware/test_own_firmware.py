@@ -2,33 +2,20 @@
 
 import json
 import re
-import shutil
-import subprocess
 
 import pytest
 
-from conftest import BUILD, ROOT
+from conftest import BUILD
+from support.firmware import build_images, call, line_of
 
-SOURCES = ROOT / "tests/firmware/images"
 BRIEF = ["run.warmup=0", "run.duration=5us"]
 both_ways = pytest.mark.parametrize("kind", ["so", "elf"])
 
 
-def call(*command, succeeds=True):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
-    return done.stdout
-
-
 @pytest.fixture(scope="module")
 def built(tmp_path_factory, prefix):
-    folder = tmp_path_factory.mktemp("firmware")
-    shutil.copytree(SOURCES, folder / "source")
-    shutil.copytree(ROOT / "examples/own-firmware", folder / "source/own-firmware")
-    call("cmake", "-GNinja", "-S", folder / "source", "-B", folder / "build",
-         f"-DCMAKE_PREFIX_PATH={prefix}")
-    call("cmake", "--build", folder / "build", "-j2")
-    return folder / "build"
+    return build_images(tmp_path_factory.mktemp("firmware"), prefix, "faulty", "restless",
+                        "sanitized_native", "my_switch", "my_nic")
 
 
 @pytest.fixture(autouse=True)
@@ -56,9 +43,7 @@ def crash(verbena, image, fault):
 
 
 def place_of(fault):
-    lines = (SOURCES / "faulty.cpp").read_text().splitlines()
-    line, = (n for n, text in enumerate(lines, 1) if text.endswith(f"// {fault}"))
-    return f"Faulty::misbehave (faulty.cpp:{line}), called from "
+    return f"Faulty::misbehave (faulty.cpp:{line_of('faulty.cpp', fault)}), called from "
 
 
 @both_ways
@@ -97,6 +82,18 @@ def test_a_crash_names_its_line(verbena, built, kind, fault, cause):
     name = {"so": "64 bytes of node.description.", "elf": "node.description+0x3c."}[kind]
     last = {"unmapped": "(no answer).", "poll": "node.vendor."}.get(fault, name)
     assert text.endswith(last)
+
+
+@both_ways
+@pytest.mark.parametrize("fault, cause", [
+    ("readonly", "wrote node.vendor, which is read-only"),
+    ("width", "node.interrupt_enable with the wrong width or alignment: 8 bits"),
+    ("index", "index 8, past the end of node.link_events, which has 8 elements"),
+    ("code", "the reserved code 7 to port[1].link_control.state, which takes 1 to 4"),
+    ("null", "address 0x24, as through a null pointer")])
+def test_a_wrong_access_is_called_what_it_is(verbena, built, kind, fault, cause):
+    text = crash(verbena, built / f"faulty.{kind}", fault)
+    assert cause in text and place_of(fault) in text
 
 
 @both_ways

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "verbena/firmware/hal/image.hpp"
+#include "verbena/firmware/regs/port.hpp"
 #include "verbena/firmware/switch/switch_firmware.hpp"
 #include "verbena/firmware/wire/smp_attributes.hpp"
 
@@ -59,6 +60,16 @@ class Faulty final : public firmware::SwitchFirmware {
       descend(0);
     } else if (fault == "unmapped") {
       hal().write_word(0x7000'0000, 1);  // unmapped
+    } else if (fault == "readonly") {
+      hal().write_word(regs::node::Vendor::kPlace.address(), 1);  // readonly
+    } else if (fault == "width") {
+      hal().write_bytes(regs::node::InterruptEnable::kPlace.address(), {four.data(), 1});  // width
+    } else if (fault == "index") {
+      hal().read<regs::node::LinkEvents>({}, 7 + one);  // index
+    } else if (fault == "code") {
+      hal().write_word(regs::port::LinkControl::kPlace.address(1), 0x10107);  // code
+    } else if (fault == "null") {
+      hal().write_word(0x24, 0);  // null
     } else if (fault == "poll") {
       while (hal().read<regs::node::Vendor>().id != 0xBAD) {}  // poll
     } else if (fault == "wait") {
