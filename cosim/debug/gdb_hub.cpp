@@ -29,8 +29,7 @@ class GdbHub final : public platform::DebugPort, private GdbServer::Owner {
     for (const auto& [node, port_or_path] : options.cores) {
       open(node, port_or_path, "--gdb").wait_for_gdb();
     }
-    // Cores start one after the other, and the first one's halt keeps the others from theirs.
-    std::ranges::for_each(servers_, &GdbServer::invite);
+    uninvited_ = servers_.size();
     if (fabric_folder_) {
       requests_.emplace(*fabric_folder_);
     }
@@ -122,6 +121,9 @@ class GdbHub final : public platform::DebugPort, private GdbServer::Owner {
     const Clock::time_point began = Clock::now();
     const process::EndingSignals signals;
     signal_descriptor_ = signals.descriptor();
+    // Cores start one after the other, and the first one's halt keeps the others from theirs.
+    std::for_each_n(servers_.begin(), std::exchange(uninvited_, 0),
+                    [](const GdbServer& server) { server.invite(); });
     for (exchange_with_all(); is_held(); exchange_with_all()) {
       if (!wait(-1)) {
         stop_serving();
@@ -209,6 +211,7 @@ class GdbHub final : public platform::DebugPort, private GdbServer::Owner {
   std::deque<GdbServer> servers_;
   TimeTravel travel_;
   std::optional<Halt> arrival_;  // what to tell GDB of the halt that wants_halt() asked for
+  std::size_t uninvited_ = 0;
   int signal_descriptor_ = -1;
   bool is_ending_ = false;
   std::chrono::nanoseconds time_halted_{};

@@ -72,7 +72,9 @@ LineCoverage line_coverage(Elf* image, const std::function<bool(std::uint64_t)>&
   std::map<std::tuple<std::uint64_t, const FileCoverage*, int>, std::uint64_t> most_in_function;
   for_each_statement(dwarf.get(), [&](const Statement& statement) {
     const auto after = functions.upper_bound(statement.address);
-    if (after == functions.begin() || statement.address >= std::prev(after)->second.end) {
+    // The compiler's own routines name sources that only its builder had.
+    if (after == functions.begin() || statement.address >= std::prev(after)->second.end ||
+        std::string_view(statement.file).find("/libgcc/") != std::string_view::npos) {
       return;
     }
     auto& [start, function] = *std::prev(after);

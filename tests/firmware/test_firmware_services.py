@@ -102,7 +102,7 @@ def test_coverage_counts_lines_and_lcov_reads_it(verbena, built, kind):
     counts = dict(re.findall(r"^DA:(\d+),(\d+)", records["showcase.cpp"], re.M))
     assert counts[str(line_of("showcase.cpp", "each block"))] == "3"
     assert counts[str(line_of("showcase.cpp", "wrong ports"))] == "0"
-    assert "switch_firmware.cpp" in records
+    assert ("switch_firmware.cpp" in records) == (kind == "elf")
     call("genhtml", "--quiet", "-o", verbena.folder / "html", file)  # it opens each source
 
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "verbena/firmware/hal/image.hpp"
+#include "verbena/firmware/regs/chip.h"
 #include "verbena/firmware/regs/port.hpp"
 #include "verbena/firmware/switch/switch_firmware.hpp"
 #include "verbena/firmware/wire/smp_attributes.hpp"
@@ -63,7 +64,7 @@ class Faulty final : public firmware::SwitchFirmware {
     } else if (fault == "readonly") {
       hal().write_word(regs::node::Vendor::kPlace.address(), 1);  // readonly
     } else if (fault == "width") {
-      hal().write_bytes(regs::node::InterruptEnable::kPlace.address(), {four.data(), 1});  // width
+      verbena_write8(VERBENA_NODE_INTERRUPT_ENABLE, 1);  // width
     } else if (fault == "index") {
       hal().read<regs::node::LinkEvents>({}, 7 + one);  // index
     } else if (fault == "code") {
