@@ -6,6 +6,21 @@ add_subdirectory(pcie)
 add_subdirectory(chip)
 add_subdirectory(cpu)
 add_subdirectory(cpu/riscv)
+add_subdirectory(peripheral)
 add_subdirectory(switch)
 add_subdirectory(transport)
 add_subdirectory(nic)
+
+# Our SystemVerilog, in one folder. The data path is built from there when a scenario asks for it,
+# and users start their own from a copy.
+set(folder ${PROJECT_BINARY_DIR}/share/verbena/rtl)
+file(GLOB modules CONFIGURE_DEPENDS blocks/*/*.sv switch/datapath/*)
+foreach(module IN LISTS modules)
+  cmake_path(GET module FILENAME name)
+  add_custom_command(OUTPUT ${folder}/${name} DEPENDS ${module}
+                     COMMAND ${CMAKE_COMMAND} -E copy ${module} ${folder}/${name} COMMENT "")
+  list(APPEND copies ${folder}/${name})
+endforeach()
+add_custom_target(rtl_sources DEPENDS ${copies})
+add_dependencies(rtl_blocks rtl_sources)
+add_dependencies(generated rtl_sources)

@@ -1,7 +1,7 @@
 file(GLOB models CONFIGURE_DEPENDS */*_model.cpp)
 file(GLOB adapters CONFIGURE_DEPENDS */*_rtl.cpp)
 verbena_layer(blocks
-  SOURCES block_factory.cpp ${models} ${adapters}
+  SOURCES block_clock.cpp block_factory.cpp datapath/datapath_pins.cpp ${models} ${adapters}
   SEES verbena::regs verbena::rtl
   USES fmt::fmt PkgConfig::isal)
 # Each has an Adapter and a Lockstep of its own.
@@ -19,13 +19,13 @@ add_custom_command(
   OUTPUT ${package}
   COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_BINARY_DIR}/rtl/verbena_regs_pkg.sv ${package}
   DEPENDS generated_regs ${PROJECT_BINARY_DIR}/rtl/verbena_regs_pkg.sv)
-file(GLOB modules CONFIGURE_DEPENDS */*.sv)
-foreach(module IN LISTS modules)
-  cmake_path(GET module STEM name)
+foreach(name credit_control vl_arbiter mft tcb_memory crc32c)
+  file(GLOB modules CONFIGURE_DEPENDS ${name}/*.sv)
   add_custom_command(
     OUTPUT ${folder}/${name}.so
-    COMMAND verilate_block ${name} ${module} ${folder}/${name}.so
-    DEPENDS verilate_block ${module} ${package}
+    COMMAND verilate_block ${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}/${name}.sv
+            ${folder}/${name}.so
+    DEPENDS verilate_block ${modules} ${package}
     COMMENT "Verilating ${name}")
   list(APPEND libraries ${folder}/${name}.so)
 endforeach()

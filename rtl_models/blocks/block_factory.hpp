@@ -16,6 +16,8 @@ class BlockFactory {
  public:
   virtual ~BlockFactory() = default;
 
+  // False if no block that it makes can ever be busy.
+  virtual bool may_make_rtl() const { return false; }
   virtual std::unique_ptr<CreditControl> credit_control(PortNumber port, BufferSizes sizes);
   virtual std::unique_ptr<VlArbiter> vl_arbiter(PortNumber port);
   virtual std::unique_ptr<Mft> mft(unsigned port_count);

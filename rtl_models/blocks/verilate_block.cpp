@@ -8,8 +8,9 @@
 int main(int argc, char** argv) {
   try {
     const std::vector<std::string> arguments(argv, argv + argc);
-    verbena::rtl::verilate({verbena::blocks::contract_of(arguments.at(1)), arguments.at(2)},
-                           arguments.at(3));
+    verbena::rtl::verilate(
+        {verbena::blocks::contract_of(arguments.at(1)), verbena::rtl::project_of(arguments.at(2))},
+        arguments.at(3));
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

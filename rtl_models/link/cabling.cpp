@@ -24,18 +24,24 @@ void Cabling::connect(End a, End b, Picoseconds delay) {
   choose_paths(a);
 }
 
-// Two of our ports call each other directly, unless the cable must see their frames.
+// Two of our ports call each other directly, unless the cable or a transactor must see their
+// frames.
 void Cabling::choose_paths(End end) {
   const std::optional<End> other = peer(end);
   if (!other) {
     return;
   }
-  const bool is_tapped =
-      connector(end).taps.contains(end.port) || connector(*other).taps.contains(other->port);
+  const auto is_in_rtl = [this](End each) {
+    const std::span<Port> ports = connector(each).ports;
+    return !ports.empty() && ports[raw(each.port)].egress().is_handed_over();
+  };
+  const bool needs_frames = is_in_rtl(end) || is_in_rtl(*other) ||
+                            connector(end).taps.contains(end.port) ||
+                            connector(*other).taps.contains(other->port);
   for (const auto& [from, to] : {std::pair(end, *other), std::pair(*other, end)}) {
     const Connector& receiver = connector(to);
-    const bool is_direct = !serialize_frames_ && !is_tapped && !receiver.noise.contains(to.port) &&
-                           !receiver.ports.empty();
+    const bool is_direct = !serialize_frames_ && !needs_frames &&
+                           !receiver.noise.contains(to.port) && !receiver.ports.empty();
     if (const std::span<Port> ports = connector(from).ports; !ports.empty()) {
       ports[raw(from.port)].phy().set_cable(jack(from).delay,
                                             is_direct ? &receiver.ports[raw(to.port)] : nullptr);

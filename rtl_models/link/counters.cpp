@@ -8,43 +8,61 @@ using enum PortCounter;
 
 static_assert(regs::port::Counter::kCount == kPortCounters);
 
-std::uint64_t Counters::running_total(PortCounter which) const {
-  const regs::port::Storage& totals = port_.registers();
+namespace {
+
+std::uint64_t running_total(PortCounter which,
+                            const std::function<std::uint64_t(std::uint32_t)>& total_at) {
+  using namespace regs::port;
   switch (which) {
     case kXmitData:
     case kExtendedXmitData:
-      return totals.xmit_words.value;
+      return total_at(XmitWords::kPlace.offset);
     case kRcvData:
     case kExtendedRcvData:
-      return totals.rcv_words.value;
+      return total_at(RcvWords::kPlace.offset);
     case kXmitPackets:
     case kExtendedXmitPackets:
-      return totals.xmit_packets.value;
+      return total_at(XmitPackets::kPlace.offset);
     case kRcvPackets:
     case kExtendedRcvPackets:
-      return totals.rcv_packets.value;
+      return total_at(RcvPackets::kPlace.offset);
     case kUnicastXmitPackets:
-      return totals.xmit_packets.value - totals.xmit_multicast.value;
+      return total_at(XmitPackets::kPlace.offset) - total_at(XmitMulticast::kPlace.offset);
     case kUnicastRcvPackets:
-      return totals.rcv_packets.value - totals.rcv_multicast.value;
+      return total_at(RcvPackets::kPlace.offset) - total_at(RcvMulticast::kPlace.offset);
     case kMulticastXmitPackets:
-      return totals.xmit_multicast.value;
+      return total_at(XmitMulticast::kPlace.offset);
     case kMulticastRcvPackets:
-      return totals.rcv_multicast.value;
+      return total_at(RcvMulticast::kPlace.offset);
     case kXmitDiscards:
-      return totals.xmit_discards.value;
+      return total_at(XmitDiscards::kPlace.offset);
     case kExcessiveBufferOverruns:
     case kBufferOverrunErrors:
-      return totals.buffer_overruns.value;
+      return total_at(BufferOverruns::kPlace.offset);
     case kXmitWait:
-      return static_cast<std::uint64_t>(port_.egress().time_stalled().count / sim::kCycle.count);
+      return total_at(XmitWait::kPlace.offset);
     default:
       return 0;
   }
 }
 
+}  // namespace
+
 std::uint64_t Counters::get(PortCounter which) const {
-  return running_total(which) + (offsets_ ? offsets_->at(raw(which)) : 0);
+  return get(which, [this](std::uint32_t offset) { return total(offset); });
+}
+
+std::uint64_t Counters::total(std::uint32_t offset) const {
+  regs::WordBytes low{};
+  regs::WordBytes high{};
+  port_.read_registers(offset, low);
+  port_.read_registers(offset + 4, high);
+  return std::uint64_t{regs::get_word(high)} << 32 | regs::get_word(low);
+}
+
+std::uint64_t Counters::get(PortCounter which,
+                            const std::function<std::uint64_t(std::uint32_t)>& total_at) const {
+  return running_total(which, total_at) + (offsets_ ? offsets_->at(raw(which)) : 0);
 }
 
 void Counters::add(PortCounter which, std::uint64_t events) {

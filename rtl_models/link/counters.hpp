@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 
 #include "verbena/firmware/regs/port.hpp"
@@ -19,6 +20,11 @@ class Counters {
   explicit Counters(Port& port) : port_(port) {}
 
   std::uint64_t get(PortCounter which) const;
+  // The same from totals that are kept elsewhere, which `total_at` gives by their registers'
+  // offsets.
+  std::uint64_t get(PortCounter which,
+                    const std::function<std::uint64_t(std::uint32_t)>& total_at) const;
+  std::uint64_t total(std::uint32_t offset) const;
   void set(PortCounter which, std::uint64_t value) { add(which, value - get(which)); }
   // For the counters that have no running total.
   void add(PortCounter which, std::uint64_t events = 1);
@@ -33,8 +39,6 @@ class Counters {
   std::uint64_t packets_marked() const;
 
  private:
-  std::uint64_t running_total(PortCounter which) const;
-
   Port& port_;
   std::unique_ptr<std::array<std::uint64_t, kPortCounters>> offsets_;  // made on first use
 };

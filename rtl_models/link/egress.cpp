@@ -47,6 +47,9 @@ void Egress::send(Packet& packet, PortNumber input) {
     return transmit();
   }
 
+  if (arbiter_.model() == nullptr && queued_ == 0) [[unlikely]] {
+    queued_since_ = port_.calendar().now();
+  }
   const Vl vl = arbiter_([&](auto& block) { return block.map(input, packet.sl); });
   if (!passes_checks(packet, vl)) {
     return;
@@ -133,13 +136,18 @@ inline void Egress::send_link_packets() {
       send_load_messages();
       continue;
     }
-    const Picoseconds start = wire_free_at_;
-    wire_free_at_ += port_.time_on_wire(wire::flow_control::kBytes);
+    const auto send_update = [this](wire::FlowControl update) {
+      const Picoseconds start = wire_free_at_;
+      wire_free_at_ += port_.time_on_wire(wire::flow_control::kBytes);
+      port_.phy().send(update, start, wire_free_at_);
+    };
     // The model's answer stays in registers only if its call is kept apart from the general case.
     if (auto* model = port_.credit_block().model()) {
-      port_.phy().send(model->update(lowest(updates_due_)), start, wire_free_at_);
+      send_update(model->update(lowest(updates_due_)));
     } else {
-      port_.phy().send(port_.credit_block()->update(lowest(updates_due_)), start, wire_free_at_);
+      const wire::FlowControl update = port_.credit_block()->update(lowest(updates_due_));
+      wait_for_blocks();
+      send_update(update);
     }
   }
 }
@@ -152,8 +160,12 @@ inline void Egress::send_link_packets() {
       ready |= mask_of(vl);
     }
   }
+  if (ready == 0) {
+    return nullptr;
+  }
+  auto* const model = arbiter_.model();
   const std::optional<Vl> granted =
-      ready != 0 ? arbiter_([ready](auto& block) { return block.grant(ready); }) : std::nullopt;
+      model != nullptr ? model->grant(ready) : ask_arbiter_in_rtl(ready);
   if (!granted) {
     return nullptr;
   }
@@ -162,7 +174,22 @@ inline void Egress::send_link_packets() {
   lane_of(vl).bytes_sent += packet.bytes;
   arbiter_([&](auto& block) { block.charge(packet.words()); });
   port_.credit_block()([&](auto& block) { block.sent(vl, blocks_for(packet.bytes)); });
+  if (model == nullptr || port_.credit_block().model() == nullptr) [[unlikely]] {
+    wait_for_blocks();
+  }
   return &packet;
+}
+
+[[gnu::noinline]] std::optional<Vl> Egress::ask_arbiter_in_rtl(VlMask ready) {
+  arbiter_->plan_grant(stalled_since_ != kNever ? port_.calendar().now() : queued_since_,
+                       wire_free_at_);
+  return arbiter_->grant(ready);
+}
+
+// The next frame cannot start before the RTL has had the cycles that it needed to choose it.
+[[gnu::noinline]] void Egress::wait_for_blocks() {
+  wire_free_at_ =
+      std::max({wire_free_at_, arbiter_->busy_until(), port_.credit_block()->busy_until()});
 }
 
 [[gnu::flatten]] void Egress::start_packet(Packet& packet) {
@@ -237,7 +264,9 @@ void Egress::schedule_periodic_flow_control() {
 
 void Egress::send_periodic_flow_control() {
   periodic_update_scheduled_ = false;
-  if (port_.state() >= PortState::kArmed) {
+  if (external_ != nullptr) {
+    external_->repeat_flow_control();
+  } else if (port_.state() >= PortState::kArmed) {
     send_flow_control(operational_vls(port_));
   }
 }
@@ -288,7 +317,7 @@ void Egress::state_changed() {
     discard_queued_data();
   }
   // The other end needs the first limits, which a real port would repeat all the time.
-  if (port_.state() >= PortState::kArmed) {
+  if (port_.state() >= PortState::kArmed && external_ == nullptr) {
     send_flow_control(operational_vls(port_));
   }
 }
@@ -340,6 +369,9 @@ void Egress::end_stall(Picoseconds time) {
 }
 
 Picoseconds Egress::time_stalled() const {
+  if (external_ != nullptr) {
+    return external_->time_stalled();
+  }
   const Picoseconds now = port_.calendar().now();
   return time_stalled_ + (now - std::min(stalled_since_, now));
 }

@@ -14,6 +14,19 @@ namespace verbena::link {
 class HeadOfQueueTimer;
 class Port;
 
+// What sends a port's packets when a data path in RTL has taken the place of its egress.
+class ExternalEgress {
+ public:
+  // As Egress has them, for measurement.
+  virtual std::span<const OutputLane> lanes() = 0;
+  virtual Picoseconds time_stalled() const = 0;
+  // The period after which a port repeats its flow control has ended.
+  virtual void repeat_flow_control() = 0;
+
+ protected:
+  ~ExternalEgress() = default;
+};
+
 // A port's sending side: the queues of its VLs, VL arbitration, and flow-control packets.
 class Egress {
  public:
@@ -22,6 +35,10 @@ class Egress {
   Egress(Port& port, std::unique_ptr<blocks::VlArbiter> arbiter);
   Egress(Egress&&) noexcept;
   ~Egress();
+
+  // Before power-on. This egress then queues and sends nothing.
+  void hand_over_to(ExternalEgress& external) { external_ = &external; }
+  bool is_handed_over() const { return external_ != nullptr; }
 
   // Queues a packet that came from `input`, or refuses it. Its VL is chosen here, unless it is 15.
   void send(sim::Packet& packet, PortNumber input);
@@ -58,6 +75,9 @@ class Egress {
   Picoseconds time_stalled() const;
   // By VL, up to the highest that was used.
   std::span<const OutputLane> lanes() const {
+    if (lane_count_ == 0 && external_ != nullptr) {
+      return external_->lanes();
+    }
     return {lane_count_ > 1 ? many_lanes_.data() : &first_lane_, lane_count_};
   }
 
@@ -79,6 +99,8 @@ class Egress {
   void send_load_messages();
   void send_periodic_flow_control();
   sim::Packet* arbitrate();
+  std::optional<Vl> ask_arbiter_in_rtl(blocks::VlMask ready);
+  void wait_for_blocks();
   sim::Packet& dequeue(Vl vl);
   void start_packet(sim::Packet& packet);
   void packet_sent();
@@ -108,6 +130,8 @@ class Egress {
   std::vector<wire::LoadMessage> load_messages_;
   Picoseconds time_stalled_;                      // before `stalled_since_`
   std::unique_ptr<HeadOfQueueTimer> head_timer_;  // made on first use
+  Picoseconds queued_since_;                      // kept only for an arbiter in RTL
+  ExternalEgress* external_ = nullptr;
 };
 
 }  // namespace verbena::link

@@ -130,6 +130,20 @@ void Ingress::packet_arrived(Packet* packet) {
     packet->hold = {.port = &port_, .blocks = static_cast<std::uint16_t>(size), .vl = vl};
   }
   port_.counters().count_received(*packet);
+  if (port_.credit_block().model() == nullptr) [[unlikely]] {
+    return pass_on_when_charged(*packet);
+  }
+  port_.owner().packet_arrived(port_, *packet);
+}
+
+[[gnu::noinline]] void Ingress::pass_on_when_charged(Packet& packet) {
+  if (!port_.credit_block()->is_busy_at(port_.calendar().now())) {
+    return pass_on(&packet);
+  }
+  port_.calendar().at<&Ingress::pass_on>(port_.credit_block()->busy_until(), this, &packet);
+}
+
+void Ingress::pass_on(Packet* packet) {
   port_.owner().packet_arrived(port_, *packet);
 }
 

@@ -45,6 +45,8 @@ class Ingress {
   void expect_total(wire::FlowControl update, Picoseconds time);
   void limit_arrived(wire::FlowControl update);
   void total_arrived(wire::FlowControl update);
+  void pass_on_when_charged(sim::Packet& packet);
+  void pass_on(sim::Packet* packet);
   void damaged_packet_arrived(sim::Packet* packet);
   void damaged_flow_control_arrived(std::uint16_t bit_errors);
   void load_arrived(wire::LoadMessage message);

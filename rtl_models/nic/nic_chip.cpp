@@ -10,6 +10,7 @@
 #include "verbena/rtl_models/nic/iwarp/iwarp_engine.hpp"
 #include "verbena/rtl_models/nic/prefetcher.hpp"
 #include "verbena/rtl_models/nic/tcp/card/card.hpp"
+#include "verbena/rtl_models/nic/tcp/uplink/stalling_uplink.hpp"
 
 namespace verbena::chip {
 
@@ -38,7 +39,12 @@ TransportEngine& NicChip::transport() {
 
 IwarpEngine& NicChip::iwarp() {
   if (!iwarp_) {
-    iwarp_ = std::make_unique<IwarpEngine>(context_.calendar, card(), factory_.crc32c(), bus_);
+    offload::Card& its_card = card();
+    std::unique_ptr<blocks::Crc32c> crc = factory_.crc32c();
+    if (stalling_) {
+      stalling_->wait_for(*crc);
+    }
+    iwarp_ = std::make_unique<IwarpEngine>(context_.calendar, its_card, std::move(crc), bus_);
   }
   return *iwarp_;
 }
@@ -80,8 +86,14 @@ offload::Card& NicChip::card() {
     const bool on_ethernet = offload_.ethernet != nullptr;
     offload::Uplink& uplink = on_ethernet ? *offload_.ethernet : ipoib();
     impaired_ = offload_.impair ? offload_.impair(uplink) : nullptr;
+    offload::Uplink& outer = impaired_ ? *impaired_ : uplink;
+    std::unique_ptr<blocks::TcbMemory> tcbs = factory_.tcb_memory();
+    if (factory_.may_make_rtl()) {
+      stalling_ = std::make_unique<offload::StallingUplink>(context_.calendar, outer);
+      stalling_->wait_for(*tcbs);
+    }
     card_ = std::make_unique<offload::Card>(
-        context_.calendar, factory_.tcb_memory(), impaired_ ? *impaired_ : uplink,
+        context_.calendar, std::move(tcbs), stalling_ ? *stalling_ : outer,
         host_interface().function(),
         offload::CardSetup{on_ethernet ? offload::kEthernetTiming : offload::kFabricTiming,
                            offload_.seed},
@@ -200,6 +212,7 @@ void NicChip::set_receiver(MessageReceiver& receiver) {
 
 void NicChip::packet_leaving(link::Port& port, Packet& packet, Picoseconds start, Picoseconds end) {
   count_as_sent(packet, start);
+  tell_peripherals({PortEvent::Kind::kSent, port.number(), &packet});
   if (PortClient* client = resources_.inputs.client_of(packet)) {
     client->packet_left(port, packet, start, end, false);
   } else if (module_) {
@@ -217,6 +230,7 @@ void NicChip::packet_not_sent(link::Port& port, Packet& packet, DropReason reaso
 }
 
 void NicChip::packet_arrived(link::Port& port, Packet& packet) {
+  tell_peripherals({PortEvent::Kind::kReceived, port.number(), &packet});
   if (packet.is_management()) {
     const bool addressed = packet.dlid == kPermissiveLid || port.has_lid(packet.dlid);
     return addressed ? unwrap(packet, port.number(), port)

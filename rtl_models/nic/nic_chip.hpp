@@ -7,6 +7,7 @@
 
 namespace verbena::offload {
 class Card;
+class StallingUplink;
 class Uplink;
 }  // namespace verbena::offload
 
@@ -91,6 +92,7 @@ class NicChip final : public Chip {
   OffloadStraps offload_;
   std::unique_ptr<IpoibUplink> ipoib_;
   std::unique_ptr<offload::Uplink> impaired_;
+  std::unique_ptr<offload::StallingUplink> stalling_;  // only if blocks may be RTL
   std::unique_ptr<offload::Card> card_;
   std::unique_ptr<IwarpEngine> iwarp_;
   std::unique_ptr<QueuePairMux> queue_pairs_;

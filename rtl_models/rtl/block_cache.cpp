@@ -1,6 +1,6 @@
 // A user's block is built again only when a file that it was made from has changed.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -14,16 +14,6 @@ namespace verbena::rtl {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path cache_folder() {
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache != '\0') {
-    return fs::path(cache) / "verbena";
-  }
-  if (const char* home = std::getenv("HOME"); home != nullptr && *home != '\0') {
-    return fs::path(home) / ".cache/verbena";
-  }
-  throw SourceError("there is no folder to build it in; set HOME or XDG_CACHE_HOME");
-}
 
 std::string content_of(const fs::path& file) {
   std::ostringstream content;
@@ -46,9 +36,10 @@ fs::path library_for(const fs::path& folder, const std::string& inputs) {
 }
 
 fs::path folder_for(const Recipe& recipe) {
-  std::string identity = fmt::format(
-      "{} {} {} {}", fs::absolute(recipe.source).lexically_normal().string(), recipe.coverage,
-      digest(content_of(verilator_runtime())), installed_rtl_folder().string());
+  std::string identity =
+      fmt::format("{} {} {} {} {} {}", fmt::join(recipe.project.arguments(), "\n"),
+                  recipe.project.top, recipe.coverage, recipe.traces,
+                  digest(content_of(verilator_runtime())), installed_rtl_folder().string());
   for (const Pin& pin : recipe.contract.pins) {
     identity += fmt::format(" {}:{}", pin.name, pin.width);
   }
@@ -56,6 +47,16 @@ fs::path folder_for(const Recipe& recipe) {
 }
 
 }  // namespace
+
+fs::path cache_folder() {
+  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache != '\0') {
+    return fs::path(cache) / "verbena";
+  }
+  if (const char* home = std::getenv("HOME"); home != nullptr && *home != '\0') {
+    return fs::path(home) / ".cache/verbena";
+  }
+  throw SourceError("there is no folder to build it in; set HOME or XDG_CACHE_HOME");
+}
 
 fs::path cached_library(const Recipe& recipe, const std::function<void()>& building) {
   const fs::path folder = folder_for(recipe);
@@ -104,7 +105,8 @@ fs::path probe_library(const Contract& contract) {
     std::ofstream(draft) << text;
     fs::rename(draft, source);
   }
-  return cached_library({.contract = contract, .source = source, .is_probe = true}, [] {});
+  return cached_library({.contract = contract, .project = project_of(source), .is_probe = true},
+                        [] {});
 }
 
 }  // namespace verbena::rtl

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -28,6 +29,10 @@ void Core::instantiate() {
     pins_.resize(contract().pins.size() + 2);
     instance_ = wave_ != nullptr ? wave_->create(library_, name_.c_str(), pins_.data())
                                  : library_.create(&shared_context(), name_.c_str(), pins_.data());
+    absent_pins_.resize(pins_.size());
+    for (std::size_t index = 0; index < pins_.size(); ++index) {
+      pins_[index] = pins_[index] != nullptr ? pins_[index] : &absent_pins_[index];
+    }
     clock_ = static_cast<std::uint8_t*>(pins_[pins_.size() - 2]);
   }
 }
@@ -72,6 +77,34 @@ void Core::tick() {
   if (lockstep_) {
     history_[(cycles_ - 1) % kHistoryCycles * row_bytes_ + row_bytes_ - 1] = 1;
   }
+}
+
+std::span<std::uint8_t> Core::state() {
+  instantiate();
+  std::size_t size = 0;
+  std::uint8_t* const first = library_.state(instance_, &size);
+  return {first, size};
+}
+
+bool Core::is_changed_by(const std::function<void()>& cycle) {
+  const std::span<const std::uint8_t> now = state();
+  state_before_.assign(now.begin(), now.end());
+  cycle();
+  return now.empty() || !std::ranges::equal(now, state_before_);
+}
+
+void Core::try_out(const std::function<void()>& cycles) {
+  if (!ready_) {
+    start();
+  }
+  const std::span<std::uint8_t> now = state();
+  const std::vector<std::uint8_t> before(now.begin(), now.end());
+  const std::uint64_t cycles_before = cycles_;
+  Wave* const wave = std::exchange(wave_, nullptr);
+  cycles();
+  wave_ = wave;
+  cycles_ = cycles_before;
+  std::ranges::copy(before, now.begin());
 }
 
 inline void Core::evaluate(bool clock) {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "verbena/firmware/wire/units.hpp"
 #include "verbena/rtl_models/rtl/library.hpp"
 
 namespace verbena::rtl {
@@ -17,6 +20,7 @@ class Supervisor {
  public:
   // The run should end. The core goes on working meanwhile.
   virtual void block_failed(const Core& core, const std::string& what) = 0;
+  virtual Picoseconds now() const = 0;
 
  protected:
   ~Supervisor() = default;
@@ -62,8 +66,23 @@ class Core {
     return {static_cast<std::uint32_t*>(address(pin)), (pin.width + 31) / 32};
   }
 
+  // Least significant first.
+  std::span<std::uint8_t> bytes(PinId pin) {
+    return {static_cast<std::uint8_t*>(address(pin)), (pin.width + 7) / 8};
+  }
+  // False for an optional pin that the module lacks.
+  bool has(PinId pin) { return address(pin) != &absent_pins_[pin.index]; }
+
   void settle();
   void tick();
+
+  // False if some of its state lies on the heap. The next two cannot see that part.
+  bool has_plain_state() { return !state().empty(); }
+  // Whether `cycle`, which clocks the core, changes that state. If not, no further cycle with the
+  // same inputs will, and so its clock can stop.
+  bool is_changed_by(const std::function<void()>& cycle);
+  // Runs `cycles`, and then puts the core back as it was. No wave shows them.
+  void try_out(const std::function<void()>& cycles);
 
   // The RTL has broken its contract, as by granting what was not asked for. The adapter must still
   // give an answer that is safe. In lockstep the next compare() reports it.
@@ -78,6 +97,14 @@ class Core {
     }
     return model;
   }
+
+  // Ends the run, for a reason that is a clause.
+  void fail(const std::string& what) { supervisor_.block_failed(*this, what); }
+
+  Picoseconds now() const { return supervisor_.now(); }
+  // Our own blocks do nothing between operations, and so are spared their idle cycles.
+  void skip_idle_cycles() { needs_idle_cycles_ = false; }
+  bool needs_idle_cycles() const { return needs_idle_cycles_; }
 
   bool in_lockstep() const { return lockstep_; }
   const Contract& contract() const { return library_.contract; }
@@ -94,12 +121,15 @@ class Core {
  private:
   static constexpr std::uint64_t kHistoryCycles = 128;
 
+  using AbsentPin = std::array<std::uint64_t, 2>;  // no optional pin is wider
+
   void* address(PinId pin) {
     if (!ready_) [[unlikely]] {
       start();
     }
     return pins_[pin.index];
   }
+  std::span<std::uint8_t> state();
   void instantiate();
   void start();
   void evaluate(bool clock);
@@ -109,10 +139,13 @@ class Core {
   const Library& library_;
   void* instance_ = nullptr;
   std::vector<void*> pins_;
+  std::vector<AbsentPin> absent_pins_;
+  std::vector<std::uint8_t> state_before_;
   std::uint8_t* clock_ = nullptr;
   Wave* wave_ = nullptr;
   std::uint64_t cycles_ = 0;
   bool ready_ = false;
+  bool needs_idle_cycles_ = true;
   bool lockstep_;
   std::string breach_;
   std::vector<std::uint8_t>

@@ -48,7 +48,7 @@ std::string Core::pin_values(bool outputs) const {
   for (std::size_t index = 0, offset = 0; const Pin& pin : contract().pins) {
     const auto* value =
         row != nullptr ? row + offset : static_cast<const std::uint8_t*>(pins_[index]);
-    if (pin.is_output() == outputs) {
+    if (pin.is_output() == outputs && pins_[index] != &absent_pins_[index]) {
       text += fmt::format("{}{}={}", text.empty() ? "" : " ", pin.name, in_hex(value, pin));
     }
     ++index;

@@ -25,6 +25,7 @@ Library::Library(const Contract& its_contract, const std::filesystem::path& file
   find(library, "verbena_evaluate", evaluate);
   find(library, "verbena_trace", trace);
   find(library, "verbena_destroy", destroy);
+  find(library, "verbena_state", state);
 }
 
 std::filesystem::path verilator_runtime() {
@@ -35,6 +36,10 @@ std::filesystem::path verilator_runtime() {
 
 std::filesystem::path installed_rtl_folder() {
   return verilator_runtime().parent_path() / "rtl";
+}
+
+std::filesystem::path installed_source_folder() {
+  return (installed_rtl_folder() / "../../../share/verbena/rtl").lexically_normal();
 }
 
 VerilatedContext& new_context() {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <verilated_config.h>
 
+#include <algorithm>
 #include <climits>
 #include <csignal>
 #include <fstream>
@@ -22,6 +23,7 @@ namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
 constexpr const char* kShim = R"(
+class VerilatedFstC;
 static_assert(VERILATOR_VERSION_INTEGER == {version}, "Verbena was built with another Verilator");
 #pragma GCC visibility push(default)
 extern "C" {{
@@ -31,7 +33,11 @@ void* verbena_create(VerilatedContext* context, const char* name, void** pins) {
   return top;
 }}
 void verbena_evaluate(void* top) {{ static_cast<Vblock*>(top)->eval(); }}
-void verbena_trace(void* top, VerilatedFstC* file) {{ static_cast<Vblock*>(top)->trace(file, 99); }}
+void verbena_trace(void* top, VerilatedFstC* file) {{ {trace} }}
+void* verbena_state(void* top, size_t* size) {{
+  *size = {state_size};
+  return static_cast<Vblock*>(top)->rootp->vlSymsp;
+}}
 void verbena_destroy(void* top) {{ delete static_cast<Vblock*>(top); }}
 }}
 )";
@@ -115,10 +121,12 @@ std::string shape(std::string_view direction, unsigned width) {
   return fmt::format("an {} of {} bit{}", direction, width, width == 1 ? "" : "s");
 }
 
+using PortShapes = std::map<std::string, std::string>;
+
 // Verilator's header declares each port as in VL_OUT8(&valid_o,0,0).
-void check_ports(const Contract& contract, const fs::path& header) {
+PortShapes ports_in(const fs::path& header) {
   const std::regex declaration(R"(VL_(INOUT|IN|OUT)\w*\(\(?&(\w+[^,]*),(-?\d+),(-?\d+))");
-  std::map<std::string, std::string> found;
+  PortShapes found;
   for (const std::string& line : lines_of(header)) {
     std::smatch port;
     if (!std::regex_search(line, port, declaration)) {
@@ -127,13 +135,17 @@ void check_ports(const Contract& contract, const fs::path& header) {
     const char* direction = port[1] == "INOUT" ? "inout" : port[1] == "OUT" ? "output" : "input";
     found[port[2]] = shape(direction, std::abs(std::stoi(port[3]) - std::stoi(port[4])) + 1);
   }
+  return found;
+}
+
+void check_ports(const Contract& contract, PortShapes found) {
   std::string faults;
   for (const Pin& pin : all_pins(contract)) {
     const std::string wanted = shape(pin.is_output() ? "output" : "input", pin.width);
     const auto port = found.extract(std::string(pin.name));
-    if (!port) {
+    if (!port && !pin.is_optional) {
       faults += fmt::format("\n  {} is missing; it is {}", pin.name, wanted);
-    } else if (port.mapped() != wanted) {
+    } else if (port && port.mapped() != wanted) {
       faults += fmt::format("\n  {} is {}, and must be {}", pin.name, port.mapped(), wanted);
     }
   }
@@ -141,26 +153,42 @@ void check_ports(const Contract& contract, const fs::path& header) {
     faults += fmt::format("\n  {} is no port of this block", name);
   }
   if (!faults.empty()) {
-    throw SourceError(
-        fmt::format("its ports are not those in docs/blocks/{}.md:{}", contract.name, faults));
+    throw SourceError(fmt::format("its ports are not those in {}:{}", contract.manual, faults));
   }
 }
 
-fs::path write_shim(const Contract& contract, const fs::path& folder) {
+bool has_state_on_heap(const fs::path& header) {
+  const std::regex member(
+      R"(^\s*(VlUnpacked<)*(std::string|VlQueue|VlAssocArray|VlClassRef)[^(]*;)");
+  return std::ranges::any_of(
+      lines_of(header), [&](const std::string& line) { return std::regex_search(line, member); });
+}
+
+// Writes shim.cc, and run_once.cc with the code that is not worth optimising.
+void write_shim(const Recipe& recipe, const PortShapes& ports, const fs::path& folder) {
   std::string includes;
+  std::string run_once;
+  bool uses_heap = false;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     if (entry.path().extension() == ".cpp") {
-      includes += fmt::format("#include \"{}\"\n", entry.path().filename().string());
+      (entry.path().stem().string().ends_with("__Slow") ? run_once : includes) +=
+          fmt::format("#include \"{}\"\n", entry.path().filename().string());
+    } else if (entry.path().extension() == ".h") {
+      uses_heap = uses_heap || has_state_on_heap(entry.path());
     }
   }
   std::string pins;
-  for (const Pin& pin : all_pins(contract)) {
-    pins += fmt::format("*pins++ = &top->{}; ", pin.name);
+  for (const Pin& pin : all_pins(recipe.contract)) {
+    pins += ports.contains(std::string(pin.name)) ? fmt::format("*pins++ = &top->{}; ", pin.name)
+                                                  : "*pins++ = nullptr; ";
   }
+  std::ofstream(folder / "run_once.cc") << run_once;
   std::ofstream(folder / "shim.cc")
       << includes
-      << fmt::format(kShim, fmt::arg("version", VERILATOR_VERSION_INTEGER), fmt::arg("pins", pins));
-  return folder / "shim.cc";
+      << fmt::format(
+             kShim, fmt::arg("version", VERILATOR_VERSION_INTEGER), fmt::arg("pins", pins),
+             fmt::arg("trace", recipe.traces ? "static_cast<Vblock*>(top)->trace(file, 99);" : ""),
+             fmt::arg("state_size", uses_heap ? "0" : "sizeof(Vblock__Syms)"));
 }
 
 // The prerequisites in Verilator's dependency file, less Verilator itself. Blanks in a path are not
@@ -189,32 +217,52 @@ std::vector<fs::path> inputs_of(const fs::path& dependency_file) {
 
 }  // namespace
 
+Project project_of(const fs::path& source) {
+  Project project;
+  project.add(source);
+  return project;
+}
+
 std::vector<fs::path> verilate(const Recipe& recipe, const fs::path& library) {
   const BuildDirectory directory(library);
   const fs::path& folder = directory.folder();
-  const fs::path source = fs::absolute(recipe.source).lexically_normal();
-  Words verilator{"verilator", "--cc", "-O3", "--assert", "--no-timing", "--trace-fst"};
+  const Project& project = recipe.project;
+  Words verilator{"verilator", "--cc", "-O3", "--assert", "--no-timing"};
   verilator.insert(verilator.end(),
                    {"-Wno-fatal", "-Wno-lint", "-Wno-style", "--timescale-override", "1ps/1ps"});
+  verilator.insert(verilator.end(), {"--output-split-cfuncs", "1000"});  // huge ones compile slowly
   verilator.insert(verilator.end(),
-                   {"--MMD", "--prefix", "Vblock", "--Mdir", folder, "-y", source.parent_path()});
-  verilator.insert(verilator.end(), {"--top-module", std::string(recipe.contract.name),
-                                     installed_rtl_folder() / "verbena_regs_pkg.sv", source});
+                   {"--MMD", "--prefix", "Vblock", "--Mdir", folder, "--top-module",
+                    project.top.empty() ? std::string(recipe.contract.name) : project.top,
+                    installed_rtl_folder() / "verbena_regs_pkg.sv"});
+  std::ranges::copy(project.arguments(), std::back_inserter(verilator));
+  if (recipe.traces) {
+    verilator.emplace_back("--trace-fst");
+  }
   if (recipe.coverage) {
     verilator.emplace_back("--coverage-line");
   }
   directory.run(verilator);
+  const PortShapes ports = ports_in(folder / "Vblock.h");
   if (!recipe.is_probe) {
-    check_ports(recipe.contract, folder / "Vblock.h");
+    check_ports(recipe.contract, ports);
   }
   std::vector<fs::path> inputs = inputs_of(folder / "Vblock__ver.d");
+  inputs.insert(inputs.end(), project.lists.begin(), project.lists.end());
 
   const fs::path include =
       fs::path(directory.run({"verilator", "--getenv", "VERILATOR_ROOT"}).at(0)) / "include";
-  directory.run({"c++", "-std=c++17", "-O2", "-w", "-shared", "-fPIC", "-fvisibility=hidden",
-                 "-DVL_TIME_CONTEXT", "-I", include, "-I", include / "vltstd",
-                 write_shim(recipe.contract, folder), verilator_runtime(), "-Wl,--no-undefined",
-                 "-o", folder / "block.so"});
+  const auto compile = [&](const Words& own) {
+    Words command{
+        "c++", "-std=c++17", "-w", "-fPIC",           "-fvisibility=hidden", "-DVL_TIME_CONTEXT",
+        "-I",  include,      "-I", include / "vltstd"};
+    command.insert(command.end(), own.begin(), own.end());
+    directory.run(command);
+  };
+  write_shim(recipe, ports, folder);
+  compile({"-O0", "-c", folder / "run_once.cc", "-o", folder / "run_once.o"});
+  compile({"-O1", "-shared", folder / "shim.cc", folder / "run_once.o", verilator_runtime(),
+           "-Wl,--no-undefined", "-o", folder / "block.so"});
   fs::rename(folder / "block.so", library);
   return inputs;
 }

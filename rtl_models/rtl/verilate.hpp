@@ -2,31 +2,32 @@
 
 #include <filesystem>
 #include <functional>
-#include <stdexcept>
 #include <vector>
 
 #include "verbena/rtl_models/rtl/contract.hpp"
+#include "verbena/rtl_models/rtl/project.hpp"
 
 namespace verbena::rtl {
 
-// RTL that cannot stand for its block. The text names files and lines.
-class SourceError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 struct Recipe {
   const Contract& contract;
-  std::filesystem::path source;  // other modules and includes are looked for beside it
+  Project project;
   bool coverage = false;
+  bool traces = true;     // it can write waves, which doubles the time of its build
   bool is_probe = false;  // the contract's outputs are inputs too
 };
+
+// The project of one file, or of one file list.
+Project project_of(const std::filesystem::path& source);
 
 // Makes the file that Library loads. Returns the files that it was made from. Throws SourceError.
 std::vector<std::filesystem::path> verilate(const Recipe& recipe,
                                             const std::filesystem::path& library);
 
-// The same through the user's cache. It calls `building` first if the library is not there.
+// Where what was built for the user is kept.
+std::filesystem::path cache_folder();
+// The same as verilate(), through the user's cache. It calls `building` first if the library is not
+// there.
 std::filesystem::path cached_library(const Recipe& recipe, const std::function<void()>& building);
 // The files that Verilator reads for it, includes too. It builds the library if need be.
 std::vector<std::filesystem::path> source_files(const Recipe& recipe);

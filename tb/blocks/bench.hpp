@@ -5,11 +5,12 @@
 #include <stdexcept>
 #include <string>
 
+#include "verbena/rtl_models/blocks/block_clock.hpp"
 #include "verbena/rtl_models/rtl/core.hpp"
 
 namespace verbena::tb {
 
-// One seeded run of a block's bench. The core is in lockstep, and a difference or a breach that it
+// One seeded run of a bench. A block's core is in lockstep, and a difference or a breach that it
 // reports fails the run, as does expect().
 class Run {
  public:
@@ -27,6 +28,9 @@ class Run {
     }
   }
 
+  // For a bench that drives the pins itself: settles, and clocks the block while it stalls.
+  void wait_until_taken() { blocks::BlockClock(core).wait_until_taken(); }
+
   rtl::Core& core;
   std::mt19937_64 random;
 };
@@ -36,5 +40,8 @@ void bench_vl_arbiter(Run& run);
 void bench_mft(Run& run);
 void bench_tcb_memory(Run& run);
 void bench_crc32c(Run& run);
+void bench_datapath(Run& run, unsigned ports);
+// Runs so many cycles with every port at full load.
+void load_datapath(Run& run, unsigned ports, std::uint64_t cycles);
 
 }  // namespace verbena::tb

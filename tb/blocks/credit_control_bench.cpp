@@ -140,10 +140,11 @@ class Loopback {
     core.set(kCreditControlContract["op_i"], raw(blocks::CreditOp::kSend));
     core.set(kCreditControlContract["vl_i"], raw(vl));
     core.set(kCreditControlContract["blocks_i"], size);
-    core.settle();
+    run_.wait_until_taken();
     Run::expect(core.get(kCreditControlContract["accepted_o"]) == 0,
                 "a send without credit is refused");
     core.tick();
+    core.set(kCreditControlContract["op_i"], raw(blocks::CreditOp::kIdle));
   }
 
   Run& run_;

@@ -12,8 +12,9 @@ inline constexpr auto kCrc32cPins = std::to_array<rtl::Pin>({
     {"count_i", 4},
     {"data_i", 64},
     {"crc_o", 32},
+    {"stall_o", 1, true},
 });
 
-inline constexpr rtl::Contract kCrc32cContract{"crc32c", kCrc32cPins};
+inline constexpr rtl::Contract kCrc32cContract{"crc32c", kCrc32cPins, "docs/blocks/crc32c.md"};
 
 }  // namespace verbena::blocks

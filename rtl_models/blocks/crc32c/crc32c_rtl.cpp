@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "verbena/rtl_models/blocks/block_clock.hpp"
 #include "verbena/rtl_models/blocks/crc32c/crc32c_model.hpp"
 #include "verbena/rtl_models/blocks/crc32c/crc32c_pins.hpp"
 
@@ -29,25 +30,29 @@ void for_each_beat(wire::ConstBytes bytes, Visit visit) {
 
 class Adapter final : public Crc32c {
  public:
-  explicit Adapter(rtl::Core& core) : core_(core) { core.power_on(); }
+  explicit Adapter(rtl::Core& core) : core_(core), clock_(core) { core.power_on(); }
 
   void resume(std::uint32_t crc) override {
     core_.set(kSaved, crc);
     present(true, {});
-    core_.tick();
+    finish();
   }
 
   void append(wire::ConstBytes bytes) override {
     for_each_beat(bytes, [this](wire::ConstBytes beat) {
       present(false, beat);
-      core_.tick();
+      finish();
     });
   }
 
   std::uint32_t value() override {
     present(false, {});
-    return static_cast<std::uint32_t>(core_.get(kCrc));
+    const auto crc = static_cast<std::uint32_t>(core_.get(kCrc));
+    clock_.finish_lookup();
+    return crc;
   }
+
+  Picoseconds busy_until() const override { return clock_.busy_until(); }
 
  private:
   void present(bool load, wire::ConstBytes beat) {
@@ -55,13 +60,21 @@ class Adapter final : public Crc32c {
     for (std::size_t lane = 0; lane < beat.size(); ++lane) {
       data |= std::uint64_t{beat[lane]} << (8 * lane);
     }
+    clock_.begin();
     core_.set(kLoad, load ? 1 : 0);
     core_.set(kCount, beat.size());
     core_.set(kData, data);
-    core_.settle();
+    clock_.wait_until_taken();
+  }
+
+  void finish() {
+    clock_.finish();
+    core_.set(kLoad, 0);
+    core_.set(kCount, 0);
   }
 
   rtl::Core& core_;
+  BlockClock clock_;
 };
 
 class Lockstep final : public Crc32c {
@@ -85,6 +98,8 @@ class Lockstep final : public Crc32c {
   std::uint32_t value() override {
     return compare([] { return std::string("value()"); });
   }
+
+  Picoseconds busy_until() const override { return rtl_.busy_until(); }
 
  private:
   template <class Describe>

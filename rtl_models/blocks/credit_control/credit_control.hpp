@@ -4,6 +4,7 @@
 
 #include "verbena/firmware/wire/headers.hpp"
 #include "verbena/firmware/wire/units.hpp"
+#include "verbena/rtl_models/blocks/block.hpp"
 
 namespace verbena::blocks {
 
@@ -14,7 +15,7 @@ struct BufferSizes {
 };
 
 // Both ends of link-level flow control for one port's data VLs, and the accounts of its buffer.
-class CreditControl {
+class CreditControl : public Block {
  public:
   struct Reception {
     bool accepted = false;    // false: no room, and nothing changed
@@ -22,8 +23,6 @@ class CreditControl {
 
     bool operator==(const Reception&) const = default;
   };
-
-  virtual ~CreditControl() = default;
 
   // The link went down. Counters start again; what is in the buffer stays.
   virtual void restart() = 0;

@@ -22,8 +22,10 @@ inline constexpr auto kCreditControlPins = std::to_array<rtl::Pin>({
     {"fctbs_o", 12},
     {"fccl_o", 12},
     {"capacity_o", 22},
+    {"stall_o", 1, true},
 });
 
-inline constexpr rtl::Contract kCreditControlContract{"credit_control", kCreditControlPins};
+inline constexpr rtl::Contract kCreditControlContract{"credit_control", kCreditControlPins,
+                                                      "docs/blocks/credit_control.md"};
 
 }  // namespace verbena::blocks

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "verbena/rtl_models/blocks/block_clock.hpp"
 #include "verbena/rtl_models/blocks/credit_control/credit_control_model.hpp"
 #include "verbena/rtl_models/blocks/credit_control/credit_control_pins.hpp"
 
@@ -31,7 +32,7 @@ struct LaneState {
 
 class Adapter final : public CreditControl {
  public:
-  Adapter(rtl::Core& core, BufferSizes sizes) : core_(core) {
+  Adapter(rtl::Core& core, BufferSizes sizes) : core_(core), clock_(core) {
     core.power_on([&core, sizes] {
       core.set(kPerVl, raw(sizes.per_vl));
       core.set(kShared, raw(sizes.shared));
@@ -41,8 +42,7 @@ class Adapter final : public CreditControl {
   void restart() override { operate(CreditOp::kRestart, Vl{0}, 0); }
 
   Blocks credits(Vl vl) override {
-    present(CreditOp::kIdle, vl, 0);
-    const std::uint64_t credits = core_.get(kCredits);
+    const std::uint64_t credits = raw(state(vl).credits);
     if (credits > wire::flow_control::kMaxCredits) [[unlikely]] {
       core_.breach(
           fmt::format("credits_o is {}, above {}", credits, wire::flow_control::kMaxCredits));
@@ -76,28 +76,35 @@ class Adapter final : public CreditControl {
 
   LaneState state(Vl vl) {
     present(CreditOp::kIdle, vl, 0);
-    return {static_cast<Blocks>(core_.get(kCredits)),
-            static_cast<Blocks>(core_.get(kCapacity)),
-            {vl, static_cast<std::uint16_t>(core_.get(kFctbs)),
-             static_cast<std::uint16_t>(core_.get(kFccl))}};
+    const LaneState state{static_cast<Blocks>(core_.get(kCredits)),
+                          static_cast<Blocks>(core_.get(kCapacity)),
+                          {vl, static_cast<std::uint16_t>(core_.get(kFctbs)),
+                           static_cast<std::uint16_t>(core_.get(kFccl))}};
+    clock_.finish_lookup();
+    return state;
   }
+
+  Picoseconds busy_until() const override { return clock_.busy_until(); }
 
  private:
   void present(CreditOp op, Vl vl, std::uint32_t blocks) {
+    clock_.begin();
     core_.set(kOp, raw(op));
     core_.set(kVl, raw(vl));
     core_.set(kBlocks, blocks);
-    core_.settle();
+    clock_.wait_until_taken();
   }
 
   Reception operate(CreditOp op, Vl vl, std::uint32_t blocks) {
     present(op, vl, blocks);
     const Reception outcome{core_.get(kAccepted) != 0, core_.get(kUpdateDue) != 0};
-    core_.tick();
+    clock_.finish();
+    core_.set(kOp, raw(CreditOp::kIdle));
     return outcome;
   }
 
   rtl::Core& core_;
+  BlockClock clock_;
 };
 
 std::string show(Blocks blocks) {
@@ -174,6 +181,8 @@ class Lockstep final : public CreditControl {
   wire::FlowControl update(Vl vl) override {
     return compare(model_.update(vl), rtl_.update(vl), call("update", vl));
   }
+
+  Picoseconds busy_until() const override { return rtl_.busy_until(); }
 
  private:
   template <class Answer, class Describe>

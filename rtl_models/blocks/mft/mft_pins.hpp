@@ -24,8 +24,9 @@ inline constexpr auto kMftPins = std::to_array<rtl::Pin>({
     {"mem_rdata_i", 256},
     {"mem_write_o", 16},
     {"mem_wdata_o", 16},
+    {"stall_o", 1, true},
 });
 
-inline constexpr rtl::Contract kMftContract{"mft", kMftPins};
+inline constexpr rtl::Contract kMftContract{"mft", kMftPins, "docs/blocks/mft.md"};
 
 }  // namespace verbena::blocks

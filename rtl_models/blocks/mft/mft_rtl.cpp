@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "verbena/rtl_models/blocks/block_clock.hpp"
 #include "verbena/rtl_models/blocks/mft/mft_model.hpp"
 #include "verbena/rtl_models/blocks/mft/mft_pins.hpp"
 
@@ -19,7 +20,8 @@ constexpr const rtl::Contract& kPin = kMftContract;
 
 class MftRtl final : public Mft {
  public:
-  MftRtl(rtl::Core& core, unsigned port_count) : core_(core), port_count_(port_count) {
+  MftRtl(rtl::Core& core, unsigned port_count)
+      : core_(core), clock_(core, [this] { tick(); }), port_count_(port_count) {
     core.power_on([&core, port_count] { core.set(kPin["port_count_i"], port_count); });
   }
 
@@ -33,10 +35,10 @@ class MftRtl final : public Mft {
     core_.set(kPin["index_i"], index);
     request(kPin["read_i"]);
     std::uint16_t ports = 0;
-    if (settle(Due::kRead)) {
+    if (wait_for(kPin["read_valid_o"])) {
       ports = drop_absent(index % kPositions, core_.get(kPin["rdata_o"]));
     }
-    tick();
+    clock_.finish();
     return ports;
   }
 
@@ -45,43 +47,43 @@ class MftRtl final : public Mft {
     core_.set(kPin["in_port_i"], raw(input));
     request(kPin["lookup_i"]);
     PortMask mask{};
-    if (settle(Due::kLookup)) {
+    if (wait_for(kPin["lookup_valid_o"])) {
       const auto words = core_.words(kPin["ports_o"]);
       for (unsigned position = 0; position < kPositions; ++position) {
         mask[position] = drop_absent(position, words[position / 2] >> position % 2 * 16 & 0xFFFF);
       }
       drop_input(mask, raw(input));
     }
-    tick();
+    clock_.finish();
     return mask;
   }
 
- private:
-  enum class Due { kNothing, kRead, kLookup };
+  Picoseconds busy_until() const override { return clock_.busy_until(); }
 
+ private:
   void request(rtl::PinId strobe) {
+    clock_.begin();
     core_.set(strobe, 1);
-    settle(Due::kNothing);
-    tick();
+    clock_.wait_until_taken();
+    refuse_valids_but(strobe);
+    clock_.finish();
     core_.set(strobe, 0);
   }
 
-  // Whether the valids are as they should be.
-  bool settle(Due due) {
-    core_.settle();
-    const bool read = check_valid(kPin["read_valid_o"], due == Due::kRead);
-    const bool lookup = check_valid(kPin["lookup_valid_o"], due == Due::kLookup);
-    return read && lookup;
+  bool wait_for(rtl::PinId valid) {
+    return clock_.wait_until([&] {
+      refuse_valids_but(valid);
+      return core_.get(valid) != 0;
+    });
   }
 
-  bool check_valid(rtl::PinId valid, bool due) {
-    if ((core_.get(valid) != 0) == due) {
-      return true;
+  void refuse_valids_but(rtl::PinId expected) {
+    for (const rtl::PinId valid : {kPin["read_valid_o"], kPin["lookup_valid_o"]}) {
+      if (valid.index != expected.index && core_.get(valid) != 0) {
+        core_.breach(fmt::format("{} is high, and no such request is under way",
+                                 kPin.pins[valid.index].name));
+      }
     }
-    core_.breach(fmt::format(
-        "{} is {}", kPin.pins[valid.index].name,
-        due ? "low in the cycle after its request" : "high without a request in the cycle before"));
-    return false;
   }
 
   // The clock edge, for the block and its RAM.
@@ -129,6 +131,7 @@ class MftRtl final : public Mft {
   }
 
   rtl::Core& core_;
+  BlockClock clock_;
   unsigned port_count_;
   std::vector<PortMask> ram_;
 };
@@ -171,6 +174,8 @@ class MftLockstep final : public Mft {
         [&] { return fmt::format("lookup(mlid={:#x}, input={})", raw(mlid), raw(input)); },
         show_ports);
   }
+
+  Picoseconds busy_until() const override { return rtl_.busy_until(); }
 
  private:
   rtl::Core& core_;

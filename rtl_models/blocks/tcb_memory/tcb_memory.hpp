@@ -5,17 +5,16 @@
 
 #include "verbena/firmware/wire/ids.hpp"
 #include "verbena/firmware/wire/offload_ids.hpp"
+#include "verbena/rtl_models/blocks/block.hpp"
 
 namespace verbena::blocks {
 
 // The state of every TCP connection, by TID. An entry reads as zeros until it is written.
-class TcbMemory {
+class TcbMemory : public Block {
  public:
   static constexpr unsigned kWords = 32;
 
   using Entry = std::array<std::uint32_t, kWords>;
-
-  virtual ~TcbMemory() = default;
 
   virtual Entry read(Tid tid) = 0;
   virtual void write(Tid tid, const Entry& entry) = 0;

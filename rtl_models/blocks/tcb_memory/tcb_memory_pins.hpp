@@ -23,8 +23,10 @@ inline constexpr auto kTcbMemoryPins = std::to_array<rtl::Pin>({
     {"mem_write_o", 1},
     {"mem_waddr_o", 16},
     {"mem_wdata_o", 1024},
+    {"stall_o", 1, true},
 });
 
-inline constexpr rtl::Contract kTcbMemoryContract{"tcb_memory", kTcbMemoryPins};
+inline constexpr rtl::Contract kTcbMemoryContract{"tcb_memory", kTcbMemoryPins,
+                                                  "docs/blocks/tcb_memory.md"};
 
 }  // namespace verbena::blocks

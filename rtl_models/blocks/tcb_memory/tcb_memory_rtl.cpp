@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <variant>
 
+#include "verbena/rtl_models/blocks/block_clock.hpp"
 #include "verbena/rtl_models/blocks/tcb_memory/tcb_memory_model.hpp"
 #include "verbena/rtl_models/blocks/tcb_memory/tcb_memory_pins.hpp"
 
@@ -17,17 +18,18 @@ constexpr const rtl::Contract& kPin = kTcbMemoryContract;
 // Writes and updates are posted: they stay in the pipeline until later calls push them through.
 class TcbMemoryRtl final : public TcbMemory {
  public:
-  explicit TcbMemoryRtl(rtl::Core& core) : core_(core) { core.power_on(); }
+  explicit TcbMemoryRtl(rtl::Core& core) : core_(core), clock_(core, [this] { tick(); }) {
+    core.power_on();
+  }
 
   Entry read(Tid tid) override {
     request(kPin["read_i"], tid);
-    settle(false);
-    tick();
     Entry entry{};
-    if (settle(true)) {
+    // The contract's second cycle of a read is free.
+    if (clock_.wait_until([this] { return core_.get(kPin["read_valid_o"]) != 0; }, 1)) {
       std::ranges::copy(core_.words(kPin["entry_o"]), entry.begin());
     }
-    tick();
+    clock_.finish();
     return entry;
   }
 
@@ -43,24 +45,19 @@ class TcbMemoryRtl final : public TcbMemory {
     request(kPin["update_i"], tid);
   }
 
+  Picoseconds busy_until() const override { return clock_.busy_until(); }
+
  private:
   void request(rtl::PinId strobe, Tid tid) {
+    clock_.begin();
     core_.set(kPin["tid_i"], raw(tid));
     core_.set(strobe, 1);
-    settle(false);
-    tick();
-    core_.set(strobe, 0);
-  }
-
-  // Whether read_valid_o is as it should be.
-  bool settle(bool answer_due) {
-    core_.settle();
-    if ((core_.get(kPin["read_valid_o"]) != 0) == answer_due) {
-      return true;
+    clock_.wait_until_taken();
+    if (core_.get(kPin["read_valid_o"]) != 0) {
+      core_.breach("read_valid_o is high, and no read is under way");
     }
-    core_.breach(answer_due ? "read_valid_o is low two cycles after a read"
-                            : "read_valid_o is high without a read two cycles before");
-    return false;
+    clock_.finish();
+    core_.set(strobe, 0);
   }
 
   // The clock edge, for the block and its RAM. A read misses the write at the same edge.
@@ -83,6 +80,7 @@ class TcbMemoryRtl final : public TcbMemory {
   }
 
   rtl::Core& core_;
+  BlockClock clock_;
   std::unordered_map<std::uint64_t, Entry> ram_;
 };
 
@@ -114,6 +112,8 @@ class TcbMemoryLockstep final : public TcbMemory {
                          value);
     });
   }
+
+  Picoseconds busy_until() const override { return rtl_.busy_until(); }
 
  private:
   // A posted call has no answer, but a breach should name the call that it came in.

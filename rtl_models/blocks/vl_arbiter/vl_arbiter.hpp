@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "verbena/firmware/regs/port.hpp"
+#include "verbena/rtl_models/blocks/block.hpp"
 
 namespace verbena::blocks {
 
@@ -16,12 +17,10 @@ constexpr VlMask mask_of(Vl vl) {
 
 // One output's SL2VL map, and its choice among the data VLs. Indices are those of the port's
 // `sl2vl` and `arbitration` registers.
-class VlArbiter {
+class VlArbiter : public Block {
  public:
   static constexpr unsigned kTableEntries = regs::port::Arbitration::kCount / 2;
   static constexpr std::uint8_t kNoHighLimit = 255;
-
-  virtual ~VlArbiter() = default;
 
   virtual void write_sl2vl(unsigned index, std::uint32_t vls) = 0;
   virtual void write_sl2vl_for_all_inputs(unsigned half, std::uint32_t vls) = 0;
@@ -37,6 +36,9 @@ class VlArbiter {
   // charge(), with the length of that packet in 4-byte words.
   virtual std::optional<Vl> grant(VlMask ready) = 0;
   virtual void charge(std::uint32_t words) = 0;
+  // Before a grant: a packet has been ready since `ready_at`, and the wire is free at `needed_at`.
+  // RTL is asked just early enough, so its pipeline overlaps with the packet that is on the wire.
+  virtual void plan_grant(Picoseconds /*ready_at*/, Picoseconds /*needed_at*/) {}
 };
 
 }  // namespace verbena::blocks

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <bit>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "verbena/rtl_models/blocks/block_clock.hpp"
 #include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_model.hpp"
 #include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_pins.hpp"
 
@@ -43,7 +46,8 @@ constexpr std::uint32_t offset_of(unsigned index = 0) {
 
 class VlArbiterRtl final : public VlArbiter {
  public:
-  explicit VlArbiterRtl(rtl::Core& core) : core_(core) {}
+  explicit VlArbiterRtl(rtl::Core& core)
+      : core_(core), clock_(core, [this] { clock_block_and_ram(); }) {}
 
   void write_sl2vl(unsigned index, std::uint32_t vls) override {
     write(offset_of<Sl2Vl>(index), vls);
@@ -54,6 +58,11 @@ class VlArbiterRtl final : public VlArbiter {
   std::uint32_t read_sl2vl(unsigned index) override { return read(offset_of<Sl2Vl>(index)); }
   void write_entry(unsigned index, Arbitration entry) override {
     write(offset_of<Arbitration>(index), entry.encode());
+    entries_.at(index) = entry;
+    served_ = 0;
+    for (const Arbitration each : entries_) {
+      served_ |= each.weight > 0 ? mask_of(each.vl) : VlMask{};
+    }
   }
   Arbitration read_entry(unsigned index) override {
     return Arbitration::decode(read(offset_of<Arbitration>(index)));
@@ -71,10 +80,17 @@ class VlArbiterRtl final : public VlArbiter {
     return static_cast<Vl>(look_up(kMap, kVl));
   }
 
+  void plan_grant(Picoseconds ready_at, Picoseconds needed_at) override {
+    const Picoseconds edge = nanoseconds(needed_at.count / nanoseconds(1).count);
+    ask_at_ = std::max(ready_at, edge - nanoseconds(last_grant_waits_));
+  }
+
   // A grant and its charge are one cycle, so ready_i stays up until charge() ends it.
   std::optional<Vl> grant(VlMask ready) override {
+    clock_.begin(std::exchange(ask_at_, std::nullopt).value_or(core_.now()));
     core_.set(kReady, ready);
-    core_.settle();
+    clock_.wait_until([&] { return core_.get(kGrant) != 0 || (ready & served_) == 0; });
+    last_grant_waits_ = clock_.waits();
     const auto granted = static_cast<VlMask>(core_.get(kGrant));
     if (std::has_single_bit(granted) && (granted & ready) != 0) {
       return static_cast<Vl>(std::countr_zero(granted));
@@ -90,22 +106,36 @@ class VlArbiterRtl final : public VlArbiter {
     core_.set(kCharge, 1);
     core_.set(kWords, words);
     core_.settle();
-    core_.tick();
+    clock_.finish();
     core_.set(kCharge, 0);
     core_.set(kReady, 0);
   }
 
+  Picoseconds busy_until() const override { return clock_.busy_until(); }
+
  private:
   void write(std::uint32_t offset, std::uint32_t word) {
+    clock_.begin();
     core_.set(kWrite, 1);
     core_.set(kAddress, offset);
     core_.set(kWriteData, word);
-    core_.settle();
+    clock_.wait_until_taken();
+    clock_.finish();
+    core_.set(kWrite, 0);
+  }
+
+  void clock_block_and_ram() {
     if (core_.get(kRamWrite) != 0) {
       addressed_word() = static_cast<std::uint32_t>(core_.get(kRamWriteData));
+    } else if (core_.get(kRamRead) != 0) {
+      answer_ram_read();
     }
     core_.tick();
-    core_.set(kWrite, 0);
+  }
+
+  void answer_ram_read() {
+    core_.set(kRamReadData, addressed_word());
+    core_.settle();
   }
 
   std::uint32_t read(std::uint32_t offset) {
@@ -115,13 +145,14 @@ class VlArbiterRtl final : public VlArbiter {
 
   // A cycle that changes nothing, and so needs no clock edge.
   std::uint32_t look_up(rtl::PinId strobe, rtl::PinId answer) {
+    clock_.begin_lookup();
     core_.set(strobe, 1);
-    core_.settle();
+    clock_.wait_until_taken();
     if (core_.get(kRamRead) != 0) {
-      core_.set(kRamReadData, addressed_word());
-      core_.settle();
+      answer_ram_read();
     }
     const auto word = static_cast<std::uint32_t>(core_.get(answer));
+    clock_.finish_lookup();
     core_.set(strobe, 0);
     return word;
   }
@@ -135,7 +166,12 @@ class VlArbiterRtl final : public VlArbiter {
   }
 
   rtl::Core& core_;
+  BlockClock clock_;
   std::vector<std::uint32_t> ram_;
+  std::array<Arbitration, Arbitration::kCount> entries_{};
+  VlMask served_ = 0;  // the VLs that have weight, and so are sure of a grant
+  std::optional<Picoseconds> ask_at_;
+  unsigned last_grant_waits_ = 0;
 };
 
 std::string show_word(std::uint32_t word) {
@@ -214,6 +250,12 @@ class VlArbiterLockstep final : public VlArbiter {
     model_.charge(words);
     rtl_.charge(words);
   }
+
+  void plan_grant(Picoseconds ready_at, Picoseconds needed_at) override {
+    rtl_.plan_grant(ready_at, needed_at);
+  }
+
+  Picoseconds busy_until() const override { return rtl_.busy_until(); }
 
  private:
   std::uint32_t compare_sl2vl(unsigned index, auto describe) {

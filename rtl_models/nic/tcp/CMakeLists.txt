@@ -12,4 +12,5 @@ verbena_layer(tcp
           tcp_engine.cpp
           uplink/ethernet_uplink.cpp
           uplink/impaired_uplink.cpp
+          uplink/stalling_uplink.cpp
   SEES verbena::sim verbena::blocks verbena::regs verbena::pcie)
