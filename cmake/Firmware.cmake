@@ -112,19 +112,19 @@ function(_verbena_native_image target name sanitize)
 endfunction()
 
 # verbena_firmware(NAME SOURCES ... [INCLUDES ...] [OPTIONS ...] [RISCV_OPTIONS ...] [STACK BYTES]
-#                  [RAM BYTES] [LINKER_SCRIPT FILE] [RISCV_ONLY] [SANITIZE])
+#                  [RAM BYTES] [LINKER_SCRIPT FILE] [REGISTERS ...] [RISCV_ONLY] [SANITIZE])
 #
 # Makes the target NAME, which builds NAME.elf for the RISC-V core and NAME.so to run natively, in
 # the current binary folder. docs/firmware.md explains the arguments.
 function(verbena_firmware name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "RISCV_ONLY;SANITIZE" "STACK;RAM;LINKER_SCRIPT"
-                        "SOURCES;INCLUDES;OPTIONS;RISCV_OPTIONS")
+                        "SOURCES;INCLUDES;OPTIONS;RISCV_OPTIONS;REGISTERS")
   if(NOT arg_SOURCES OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "usage: verbena_firmware(NAME SOURCES ... [INCLUDES ...] [OPTIONS ...] "
                         "[RISCV_OPTIONS ...] [STACK BYTES] [RAM BYTES] [LINKER_SCRIPT FILE] "
-                        "[RISCV_ONLY] [SANITIZE])")
+                        "[REGISTERS ...] [RISCV_ONLY] [SANITIZE])")
   endif()
-  foreach(kind SOURCES INCLUDES)
+  foreach(kind SOURCES INCLUDES REGISTERS)
     set(${kind})
     foreach(path IN LISTS arg_${kind})
       cmake_path(ABSOLUTE_PATH path NORMALIZE)
@@ -132,6 +132,14 @@ function(verbena_firmware name)
     endforeach()
   endforeach()
   list(FILTER SOURCES EXCLUDE REGEX "\\.(h|hpp)$")
+
+  foreach(description IN LISTS REGISTERS)
+    set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.registers)
+    execute_process(COMMAND ${VERBENA_REGS} --out ${folder} ${description}
+                    COMMAND_ERROR_IS_FATAL ANY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${description})
+    list(APPEND INCLUDES ${folder})
+  endforeach()
 
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.elf)
   # Last, since under /usr the host's C library lies beside our headers.

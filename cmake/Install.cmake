@@ -42,8 +42,6 @@ install(FILES firmware/riscv/image.ld DESTINATION lib/verbena/firmware)
 install(DIRECTORY firmware ${generated}/firmware DESTINATION share/verbena
         PATTERN generator EXCLUDE PATTERN message_checks.cpp EXCLUDE
         PATTERN CMakeLists.txt EXCLUDE)
-file(GLOB blocks rtl_models/blocks/*/*.sv)
-install(FILES ${blocks} DESTINATION share/verbena/rtl)
 
 install(FILES README.md ${PROJECT_BINARY_DIR}/docs/registers.md
               ${PROJECT_BINARY_DIR}/docs/host-interface.md DESTINATION share/doc/verbena)

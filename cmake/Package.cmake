@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 find_package(verilator REQUIRED)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "verilator (>= ${verilator_VERSION})" "verilator (<< ${verilator_VERSION}.1)" g++
-    ibverbs-providers)
+    ibverbs-providers python3-jinja2)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     infiniband-diags rdmacm-utils ibverbs-utils perftest parallel
     # OpenSM's libraries. Never opensm itself: installing it starts a manager on every real port.

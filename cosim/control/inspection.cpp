@@ -10,7 +10,7 @@
 #include "verbena/cosim/control/controlled.hpp"
 #include "verbena/cosim/control/counter_names.hpp"
 #include "verbena/cosim/report/wording.hpp"
-#include "verbena/firmware/regs/catalog.hpp"
+#include "verbena/firmware/regs/catalog_types.hpp"
 #include "verbena/host/text/spelling.hpp"
 #include "verbena/host/text/text.hpp"
 
@@ -135,7 +135,7 @@ Answer registers_named(const platform::Platform& platform, formats::Place where,
   };
   std::vector<std::string_view> known;
   bool found = false;
-  for (const catalog::Block& block : catalog::kBlocks) {
+  for (const catalog::Block& block : platform.core(where.node).register_names().blocks()) {
     for (const unsigned instance :
          instances_of(block, platform.topology()[where.node], where.port)) {
       for (const catalog::Register& reg : block.registers) {

@@ -68,7 +68,8 @@ void FirmwareTrace::uart_sent(Picoseconds time, char byte) {
 
 void FirmwareTrace::accessed(const cpu::Access& access) {
   file_.instant(Track::kRegisters, access.time,
-                (access.write ? "write " : "read ") + cpu::register_name(access.address),
+                (access.write ? "write " : "read ") +
+                    platform_.core(node_).register_names().name(access.address),
                 fmt::format(R"("address":"{:#x}","bytes":{},"value":"{:#x}")", access.address,
                             access.bytes, access.word));
   follow_mailbox(access);

@@ -39,3 +39,13 @@ target_include_directories(verbena_regs INTERFACE $<BUILD_INTERFACE:${root}>)
 add_library(message_checks OBJECT ${checks})
 target_link_libraries(message_checks PRIVATE verbena::regs)
 add_dependencies(programs message_checks)
+
+# Users run the generator on their peripherals, and so does the simulator.
+set(installed ${PROJECT_BINARY_DIR}/lib/verbena/generator)
+foreach(file description.py peripheral.py rendering.py templates/block.hpp.j2 templates/chip.h.j2
+        templates/chip.svd.j2 templates/package.sv.j2)
+  configure_file(generator/${file} ${installed}/${file} COPYONLY)
+endforeach()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+file(CREATE_LINK ../lib/verbena/generator/peripheral.py ${PROJECT_BINARY_DIR}/bin/verbena-regs
+     SYMBOLIC)

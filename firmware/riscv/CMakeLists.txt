@@ -54,5 +54,6 @@ list(FILTER own_firmware EXCLUDE REGEX "/own-(module|switch)/|_test.cpp$")
 add_library(firmware_to_lint OBJECT EXCLUDE_FROM_ALL ${own_sources} ../nic/image.cpp
             ../switch/image.cpp ${own_firmware})
 set_target_properties(firmware_to_lint PROPERTIES UNITY_BUILD OFF)
+target_include_directories(firmware_to_lint SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/example-registers)
 target_link_libraries(firmware_to_lint PRIVATE verbena::switch_firmware verbena::nic_firmware)
 target_include_directories(firmware_to_lint PRIVATE ${PROJECT_BINARY_DIR}/share)

@@ -66,6 +66,42 @@ void Chip::reset() {
   if (host_interface_) {
     host_interface_->power_cycle();
   }
+  for (const std::unique_ptr<Peripheral>& peripheral : peripherals_) {
+    peripheral->reset();
+  }
+}
+
+void Chip::add_peripheral(std::unique_ptr<Peripheral> peripheral) {
+  peripherals_.push_back(std::move(peripheral));
+  has_peripherals_ = true;
+}
+
+bool Chip::access_elsewhere(tlm::tlm_generic_payload& access, sc_core::sc_time& delay) {
+  for (const std::unique_ptr<Peripheral>& peripheral : peripherals_) {
+    const Picoseconds time = sim::time_after(delay);
+    if (const std::optional<Picoseconds> wait =
+            peripheral->access(access.is_write(), static_cast<std::uint32_t>(access.get_address()),
+                               {access.get_data_ptr(), access.get_data_length()}, time)) {
+      delay = sim::delay_until(time + *wait);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Chip::peek_elsewhere(std::uint32_t address, wire::Bytes data) {
+  return std::ranges::any_of(
+      peripherals_, [&](const auto& peripheral) { return peripheral->peek(address, data); });
+}
+
+[[gnu::noinline]] void Chip::tell_each_peripheral(const PortEvent& event) {
+  for (const std::unique_ptr<Peripheral>& peripheral : peripherals_) {
+    peripheral->watch(event);
+  }
+}
+
+bool Chip::has_peripheral_interrupt() const {
+  return std::ranges::any_of(peripherals_, &Peripheral::is_interrupting);
 }
 
 void Chip::forget_host() {
@@ -139,7 +175,8 @@ bool Chip::write_registers(std::uint32_t address, wire::ConstBytes data) {
           .bad_pkey = registers_.bad_pkey.valid,
           .offload = has_offload_work(),
           .pacing = has_pacing_work(),
-          .function_reset = host_interface_ && host_interface_->is_resetting()};
+          .function_reset = host_interface_ && host_interface_->is_resetting(),
+          .peripheral = has_peripherals_ && has_peripheral_interrupt()};
 }
 
 LinkEvents Chip::read(LinkEvents /*tag*/, unsigned word) const {
@@ -179,6 +216,8 @@ void Chip::update_interrupt() {
 }
 
 void Chip::link_changed(link::Port& port) {
+  tell_peripherals(
+      {port.link_up() ? PortEvent::Kind::kLinkUp : PortEvent::Kind::kLinkDown, port.number()});
   link_events_[raw(port.number()) / 32] |= 1U << raw(port.number()) % 32;
   update_interrupt();
 }
@@ -300,6 +339,7 @@ void Chip::retire(sim::Packet& packet) {
 }
 
 void Chip::drop(sim::Packet& packet, PortNumber where, link::DropReason reason) {
+  tell_peripherals({PortEvent::Kind::kDiscarded, where, &packet, reason});
   if (packet.is_data) {
     tally_.count_drop(where, reason, packet);
   }

@@ -11,6 +11,7 @@
 #include "verbena/rtl_models/chip/link_layer.hpp"
 #include "verbena/rtl_models/chip/mad_delay_line.hpp"
 #include "verbena/rtl_models/chip/mailbox.hpp"
+#include "verbena/rtl_models/chip/peripheral.hpp"
 #include "verbena/rtl_models/chip/straps.hpp"
 #include "verbena/rtl_models/chip/tally.hpp"
 #include "verbena/rtl_models/pcie/host_bus.hpp"
@@ -38,6 +39,7 @@ class Chip : public sc_core::sc_module,
   std::vector<link::Port> ports_;  // by number; never resized, as events point into it
 
  protected:
+  bool has_peripherals_ = false;
   Tally tally_;
   std::unique_ptr<LinkLayer> module_;  // set if a user's module has taken the data path
   pcie::HostBus bus_;
@@ -62,6 +64,10 @@ class Chip : public sc_core::sc_module,
   bool has_module() const { return module_ != nullptr; }
   // Where a switch's forwarding tables send a packet that has come in, port 0 apart.
   virtual std::vector<PortNumber> outputs_for(const sim::Packet& /*packet*/) const { return {}; }
+
+  // Before power-on. It must call update_interrupt() when its interrupt line changes.
+  void add_peripheral(std::unique_ptr<Peripheral> peripheral);
+  void update_interrupt();
 
   pcie::HostBus& bus() { return bus_; }
   // It is built on first use.
@@ -99,6 +105,9 @@ class Chip : public sc_core::sc_module,
   void packet_not_received(link::Port& port, sim::Packet& packet, link::DropReason reason) final;
   void wire_freeing(link::Port& /*port*/) override { wake_module(); }
   void link_changed(link::Port& port) override;
+  void bad_pkey(link::Port& port, const sim::Packet& packet) final;
+  tlm::tlm_sync_enum nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
+                                     sc_core::sc_time& delay) override;
 
   // Firmware has sent this to a LID or out of a port.
   virtual void transmit_mad(const MadDescriptor& descriptor) = 0;
@@ -112,7 +121,11 @@ class Chip : public sc_core::sc_module,
   virtual bool has_offload_work() const { return false; }
   virtual bool has_pacing_work() const { return false; }
 
-  void update_interrupt();
+  void tell_peripherals(const PortEvent& event) {
+    if (has_peripherals_) [[unlikely]] {
+      tell_each_peripheral(event);
+    }
+  }
   bool has_port(unsigned number) const { return number < ports_.size(); }
   // The packet that carries a MAD from an end port.
   sim::Packet& wrap(const MadDescriptor& descriptor, const link::Port& end_port);
@@ -141,10 +154,11 @@ class Chip : public sc_core::sc_module,
   friend class HostInterface;
   friend class LinkLayer;
 
-  tlm::tlm_sync_enum nb_transport_bw(sim::LinkFrame& frame, tlm::tlm_phase& phase,
-                                     sc_core::sc_time& delay) final;
+  bool access_elsewhere(tlm::tlm_generic_payload& access, sc_core::sc_time& delay) final;
+  bool peek_elsewhere(std::uint32_t address, wire::Bytes data) final;
+  void tell_each_peripheral(const PortEvent& event);
+  bool has_peripheral_interrupt() const;
   void put_on_wire(sim::LinkFrame& frame, Picoseconds start) final;
-  void bad_pkey(link::Port& port, const sim::Packet& packet) final;
   void mailbox_changed() final;
   void mad_written(const MadDescriptor& descriptor) final;
   void dispatch(const MadDescriptor& descriptor);
@@ -158,6 +172,7 @@ class Chip : public sc_core::sc_module,
   decltype(description_) strapped_description_{};
   MadDelayLine outgoing_;
   std::unique_ptr<HostInterface> host_interface_;
+  std::vector<std::unique_ptr<Peripheral>> peripherals_;
 };
 
 }  // namespace verbena::chip

@@ -23,8 +23,12 @@ bool Cpu::access(tlm::tlm_command command, std::uint32_t address, wire::Bytes da
   payload.set_data_length(static_cast<unsigned>(data.size()));
   payload.set_streaming_width(static_cast<unsigned>(data.size()));
   payload.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
-  sc_core::sc_time delay = sim::delay_until(time);
+  const sc_core::sc_time start = sim::delay_until(time);
+  sc_core::sc_time delay = start;
   bus->b_transport(payload, delay);
+  if (delay != start) [[unlikely]] {
+    wait_for_bus(sim::time_after(delay) - sim::time_after(start));
+  }
 
   Access& done = history_[accesses_++ % history_.size()];
   done = {time,

@@ -8,6 +8,7 @@
 
 #include "verbena/rtl_models/cpu/line_coverage.hpp"
 #include "verbena/rtl_models/cpu/observer.hpp"
+#include "verbena/rtl_models/cpu/register_names.hpp"
 #include "verbena/rtl_models/sim/calendar.hpp"
 #include "verbena/rtl_models/sim/register_bank.hpp"
 
@@ -43,6 +44,8 @@ class Cpu : public sc_core::sc_module,
   virtual void start_coverage() = 0;
   virtual LineCoverage coverage() const = 0;
 
+  RegisterNames& register_names() { return register_names_; }
+  const RegisterNames& register_names() const { return register_names_; }
   void add_observer(Observer& observer) { observers_.push_back(&observer); }
   void set_watchdog_action(WatchdogAction action) { watchdog_action_ = action; }
   // Without one, an ending throws std::runtime_error.
@@ -56,6 +59,8 @@ class Cpu : public sc_core::sc_module,
   // At the core's own time, which runs ahead of the calendar's. False if nothing answers.
   [[nodiscard]] bool access(tlm::tlm_command command, std::uint32_t address, wire::Bytes data,
                             Picoseconds time);
+  // The bus has held the core for wait states.
+  virtual void wait_for_bus(Picoseconds time) = 0;
   const Access& last_access() const { return history_[(accesses_ - 1) % history_.size()]; }
   // Adds the last accesses. The core must then run no further until it is reset.
   void end(Ending ending);
@@ -82,6 +87,7 @@ class Cpu : public sc_core::sc_module,
   std::uint64_t accesses_ = 0;
   std::vector<Observer*> observers_;
   std::function<void(const Ending&)> ending_handler_;
+  RegisterNames register_names_;
 };
 
 }  // namespace verbena::cpu

@@ -153,8 +153,9 @@ void NativeCpu::handler_ended() {
 void NativeCpu::end_of_fault() {
   using Kind = NativeFault::Kind;
   Ending ending{.time = local_time_,
-                .cause = fault_->kind == Kind::kRefusedAccess ? describe_refusal(last_access())
-                                                              : describe_fault(*fault_),
+                .cause = fault_->kind == Kind::kRefusedAccess
+                             ? register_names().describe_refusal(last_access())
+                             : describe_fault(*fault_, register_names()),
                 .location = describe_native_location(fault_->backtrace())};
   if ((fault_->kind == Kind::kWatchdog || fault_->kind == Kind::kSpin) &&
       watchdog_action_ == WatchdogAction::kReset) {

@@ -66,6 +66,7 @@ class NativeCpu final : public Cpu, private hal::Hal {
   void log(const char* text, std::uint32_t value) override;
 
   void transfer(tlm::tlm_command command, std::uint32_t address, wire::Bytes data);
+  void wait_for_bus(Picoseconds time) override { local_time_ += time; }
   void spend(Picoseconds time);
   void run_handler();
   void call_firmware(Activity activity);

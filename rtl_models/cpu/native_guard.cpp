@@ -173,14 +173,14 @@ void abandon_firmware(Kind kind, std::uintptr_t address, std::uint32_t index) {
   siglongjmp(guard.escape, 1);
 }
 
-std::string describe_fault(const NativeFault& fault) {
+std::string describe_fault(const NativeFault& fault, const RegisterNames& names) {
   switch (fault.kind) {
     case Kind::kAssertion:
       return fmt::format("the assertion '{}' failed", fault.assertion);
     case Kind::kRefusedAccess:
       return "nothing answered an access";
     case Kind::kBadIndex:
-      return describe_bad_index(static_cast<std::uint32_t>(fault.address), fault.index);
+      return names.describe_bad_index(static_cast<std::uint32_t>(fault.address), fault.index);
     case Kind::kWatchdog:
       return "the watchdog bit after 10 ms without a feed";
     case Kind::kSpin:

@@ -9,6 +9,8 @@
 // Gets the simulator back from native firmware that cannot go on. One handler runs at a time.
 namespace verbena::cpu {
 
+class RegisterNames;
+
 struct NativeFault {
   enum class Kind : std::uint8_t {
     kAssertion,
@@ -39,7 +41,7 @@ void leave_guard_during(const std::function<void()>& suspend);
 // Returns from run_guarded, and runs no destructor on the way.
 [[noreturn]] void abandon_firmware(NativeFault::Kind kind, std::uintptr_t address = 0,
                                    std::uint32_t index = 0);
-std::string describe_fault(const NativeFault& fault);
+std::string describe_fault(const NativeFault& fault, const RegisterNames& names);
 
 // From now on signals, endless loops and sanitizers' reports are faults too. `image` is from
 // dlopen, and its sanitizers are the ones meant.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -26,9 +27,12 @@ struct Found {
   std::uint32_t element_bytes() const { return reg->width / 8; }
 };
 
-std::optional<Found> find_register(std::uint32_t address) {
+std::optional<Found> find_register(std::span<const catalog::Block> peripherals,
+                                   std::uint32_t address) {
   std::optional<Found> found;
-  for (const catalog::Block& block : catalog::kBlocks) {
+  const bool is_peripheral = std::ranges::any_of(
+      peripherals, [&](const catalog::Block& block) { return block.window.holds(address); });
+  for (const catalog::Block& block : is_peripheral ? peripherals : catalog::kBlocks) {
     if (!block.window.holds(address)) {
       continue;
     }
@@ -67,7 +71,7 @@ std::string past_the_end(const Found& array, std::uint32_t index) {
 std::string describe_unmapped(std::uint32_t address) {
   constexpr std::uint32_t kNullPage = 0x1000;
   const std::uint32_t chip_base = regs::node::kWindow.base;
-  const bool is_offset = address < chip_base && find_register(chip_base + address);
+  const bool is_offset = address < chip_base && find_register({}, chip_base + address);
   return fmt::format(
       "the unmapped register address {:#x}{}{}", address,
       address < kNullPage ? ", as through a null pointer" : "",
@@ -78,7 +82,8 @@ std::string describe_unmapped(std::uint32_t address) {
 }
 
 // Empty if the word has none.
-std::string describe_reserved_code(const catalog::Register& reg, const Access& access) {
+std::string describe_reserved_code(const catalog::Register& reg, const std::string& name,
+                                   const Access& access) {
   for (const catalog::Field& field : reg.fields) {
     const std::uint32_t code = access.word >> field.lsb & UINT32_MAX >> (32 - field.width);
     if (field.legal_codes == 0 || regs::is_legal_code(code, field.legal_codes)) {
@@ -90,8 +95,7 @@ std::string describe_reserved_code(const catalog::Register& reg, const Access& a
         legal.push_back(other);
       }
     }
-    return fmt::format("the reserved code {} to {}.{}, which takes {}", code,
-                       register_name(access.address), field.name,
+    return fmt::format("the reserved code {} to {}.{}, which takes {}", code, name, field.name,
                        legal.back() - legal.front() < legal.size()
                            ? fmt::format("{} to {}", legal.front(), legal.back())
                            : fmt::format("{}", fmt::join(legal, ", ")));
@@ -99,9 +103,11 @@ std::string describe_reserved_code(const catalog::Register& reg, const Access& a
   return "";
 }
 
+}  // namespace
+
 // What follows "firmware read" or "firmware wrote".
-std::string describe_target(const Access& access) {
-  const std::optional<Found> found = find_register(access.address);
+std::optional<std::string> RegisterNames::fault_in(const Access& access) const {
+  const std::optional<Found> found = find_register(peripherals_, access.address);
   if (!found || (found->within >= found->size && found->reg != nullptr && found->reg->count == 1)) {
     return describe_unmapped(access.address);
   }
@@ -112,7 +118,7 @@ std::string describe_target(const Access& access) {
   if (found->within >= found->size) {
     return past_the_end(*found, found->within / found->element_bytes());
   }
-  const std::string name = register_name(access.address);
+  const std::string name = this->name(access.address);
   if (!(access.write ? found->writable : found->readable)) {
     return fmt::format("{}, which is {}", name, access.write ? "read-only" : "write-only");
   }
@@ -124,18 +130,22 @@ std::string describe_target(const Access& access) {
           access.bytes * 8, access.address,
           width == 1 ? "single bytes" : "aligned words of 32 bits");
     }
-    if (std::string code = access.write ? describe_reserved_code(*found->reg, access) : "";
+    if (std::string code = access.write ? describe_reserved_code(*found->reg, name, access) : "";
         !code.empty()) {
       return code;
     }
   }
-  return name + ", which this chip does not have";
+  return std::nullopt;
 }
 
-}  // namespace
+std::vector<catalog::Block> RegisterNames::blocks() const {
+  std::vector<catalog::Block> all(catalog::kBlocks.begin(), catalog::kBlocks.end());
+  all.insert(all.end(), peripherals_.begin(), peripherals_.end());
+  return all;
+}
 
-std::string register_name(std::uint32_t address) {
-  const std::optional<Found> found = find_register(address);
+std::string RegisterNames::name(std::uint32_t address) const {
+  const std::optional<Found> found = find_register(peripherals_, address);
   if (!found || found->within >= found->size) {
     return fmt::format("{:#x}", address);
   }
@@ -148,12 +158,16 @@ std::string register_name(std::uint32_t address) {
                      found->within % bytes != 0 ? fmt::format("+{}", found->within % bytes) : "");
 }
 
-std::string describe_refusal(const Access& access) {
-  return fmt::format("firmware {} {}", access.write ? "wrote" : "read", describe_target(access));
+std::string RegisterNames::describe_refusal(const Access& access) const {
+  const bool is_ours = find_register({}, access.address).has_value();
+  return fmt::format("firmware {} {}", access.write ? "wrote" : "read",
+                     fault_in(access).value_or(name(access.address) +
+                                               (is_ours ? ", which this chip does not have"
+                                                        : ", and the peripheral refused that")));
 }
 
-std::string describe_bad_index(std::uint32_t array, std::uint32_t index) {
-  const std::optional<Found> found = find_register(array);
+std::string RegisterNames::describe_bad_index(std::uint32_t array, std::uint32_t index) const {
+  const std::optional<Found> found = find_register(peripherals_, array);
   return "firmware used " + (found && found->reg != nullptr
                                  ? past_the_end(*found, index)
                                  : fmt::format("index {}, past the end of {:#x}", index, array));

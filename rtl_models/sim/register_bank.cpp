@@ -12,7 +12,8 @@ void RegisterBank::b_transport(tlm::tlm_generic_payload& access, sc_core::sc_tim
   const wire::Bytes data(access.get_data_ptr(), access.get_data_length());
   const bool answered =
       address == access.get_address() &&
-      (access.is_write() ? write_registers(address, data) : read_registers(address, data));
+      ((access.is_write() ? write_registers(address, data) : read_registers(address, data)) ||
+       access_elsewhere(access, delay));
   access.set_response_status(answered ? tlm::TLM_OK_RESPONSE : tlm::TLM_ADDRESS_ERROR_RESPONSE);
 }
 
@@ -24,9 +25,10 @@ tlm::tlm_sync_enum RegisterBank::nb_transport_fw(tlm::tlm_generic_payload& acces
 }
 
 unsigned RegisterBank::transport_dbg(tlm::tlm_generic_payload& access) {
+  const auto address = static_cast<std::uint32_t>(access.get_address());
+  const wire::Bytes data(access.get_data_ptr(), access.get_data_length());
   const bool answered =
-      access.is_read() && read_registers(static_cast<std::uint32_t>(access.get_address()),
-                                         {access.get_data_ptr(), access.get_data_length()});
+      access.is_read() && (read_registers(address, data) || peek_elsewhere(address, data));
   return answered ? access.get_data_length() : 0;
 }
 

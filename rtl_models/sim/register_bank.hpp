@@ -22,11 +22,18 @@ class RegisterBank : protected tlm::tlm_fw_transport_if<> {
   virtual bool read_registers(std::uint32_t address, wire::Bytes data) const = 0;
   virtual bool write_registers(std::uint32_t address, wire::ConstBytes data) = 0;
 
+  // These two get what the others have not answered. The first may add wait states to `delay`.
+  virtual bool access_elsewhere(tlm::tlm_generic_payload& /*access*/, sc_core::sc_time& /*delay*/) {
+    return false;
+  }
+  virtual bool peek_elsewhere(std::uint32_t /*address*/, wire::Bytes /*data*/) { return false; }
+
+  void b_transport(tlm::tlm_generic_payload& access, sc_core::sc_time& delay) override;
+
   // In a write: the initiator's time, which runs ahead of the calendar's.
   const sc_core::sc_time& access_delay() const { return delay_; }
 
  private:
-  void b_transport(tlm::tlm_generic_payload& access, sc_core::sc_time& delay) final;
   tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& access, tlm::tlm_phase& phase,
                                      sc_core::sc_time& delay) final;
   bool get_direct_mem_ptr(tlm::tlm_generic_payload& /*access*/, tlm::tlm_dmi& /*dmi*/) final {

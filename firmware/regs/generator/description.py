@@ -1,9 +1,17 @@
 """Reads and checks the register descriptions."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+# What each key holds, unless it is a string.
+KINDS: dict[str, tuple[type, str]] = {
+    **dict.fromkeys(["base", "size", "instances", "offset", "width", "count", "reset"],
+                    (int, "an integer")),
+    **dict.fromkeys(["stored", "effect", "core_only"], (bool, "true or false")),
+    **dict.fromkeys(["registers", "memories", "fields"], (dict, "a table"))}
 
 
 class DescriptionError(Exception):
@@ -110,19 +118,40 @@ def _integer_type(width: int) -> str:
     return f"std::uint{next(bits for bits in (8, 16, 32, 64) if bits >= width)}_t"
 
 
-def _value_names(text: str) -> dict[str, int]:
+def _value_names(where: str, text: str) -> dict[str, int]:
     """Reads "down=1 init armed". As in a C enum, a name without a value counts on."""
     names, value = {}, 0
     for word in text.split():
+        if not re.fullmatch(r"\w+(=(0|[1-9]\d*|0x[0-9a-fA-F]+))?", word, re.ASCII):
+            raise DescriptionError(f"{where}: write each value as NAME or NAME=NUMBER")
         name, _, given = word.partition("=")
         names[name] = value = int(given, 0) if given else value
         value += 1
     return names
 
 
+def _check_table(where: str, name: str, table: Any, required: set[str], optional: set[str]) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        raise DescriptionError(f"{where}: a name has lower-case letters, digits and underscores")
+    if not isinstance(table, dict):
+        raise DescriptionError(f"{where}: must be a table")
+    check_keys(where, table, required, optional)
+    for key, value in table.items():
+        kind, called = KINDS.get(key, (str, "a string"))
+        least = 1 if key in ("size", "count", "instances") else 0
+        if type(value) is not kind:
+            raise DescriptionError(f"{where}: {key} must be {called}")
+        if type(value) is int and value < least:
+            raise DescriptionError(f"{where}: {key} must be at least {least}")
+    if not table["about"].strip():
+        raise DescriptionError(f"{where}: about is empty")
+
+
 def _field(where: str, name: str, table: dict[str, Any]) -> Field:
     where = f"{where}.{name}"
-    check_keys(where, table, {"bits", "about"}, {"type", "reset", "codes", "names"})
+    _check_table(where, name, table, {"bits", "about"}, {"type", "reset", "codes", "names"})
+    if not re.fullmatch(r" *\d+ *(: *\d+ *)?", table["bits"]):
+        raise DescriptionError(f"{where}: write bits as MSB:LSB")
     bits = [int(bit) for bit in table["bits"].split(":")]
     width = bits[0] - bits[-1] + 1
     if width < 1:
@@ -130,7 +159,7 @@ def _field(where: str, name: str, table: dict[str, Any]) -> Field:
     reset = table.get("reset", 0)
     if reset >> width:
         raise DescriptionError(f"{where}: the reset value does not fit")
-    names = _value_names(table.get("codes", table.get("names", "")))
+    names = _value_names(where, table.get("codes", table.get("names", "")))
     if any(code >> width or ("codes" in table and code > 63) for code in names.values()):
         raise DescriptionError(f"{where}: a code does not fit, or is above 63")
     return Field(name, bits[-1], width, table.get("type", _integer_type(width)), reset,
@@ -139,8 +168,8 @@ def _field(where: str, name: str, table: dict[str, Any]) -> Field:
 
 def _register(where: str, name: str, table: dict[str, Any]) -> Register:
     where = f"{where}: {name}"
-    check_keys(where, table, {"offset", "access", "about"},
-               {"width", "count", "stored", "effect", "type", "fields"})
+    _check_table(where, name, table, {"offset", "access", "about"},
+                 {"width", "count", "stored", "effect", "type", "fields"})
     width, count = table.get("width", 32), table.get("count", 1)
     stored, effect = table.get("stored", False), table.get("effect", False)
     if width not in (8, 32, 64) or (width == 64 and table["access"] != "ro"):
@@ -157,22 +186,23 @@ def _register(where: str, name: str, table: dict[str, Any]) -> Register:
 
 
 def _memory(where: str, name: str, table: dict[str, Any]) -> Region:
-    check_keys(f"{where}: {name}", table, {"offset", "size", "access", "about"}, set())
+    _check_table(f"{where}: {name}", name, table, {"offset", "size", "access", "about"}, set())
     return Region(name, table["offset"], table["size"], table["access"], about_of(table))
 
 
 def read_table(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8"))
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise DescriptionError(f"{path}: {error}") from error
 
 
 def _block(path: Path) -> Block:
     where = str(path)
     table = read_table(path)
-    check_keys(where, table, {"name", "base", "size", "about", "registers"},
-               {"instances", "core_only", "memories"})
+    _check_table(where, table.get("name", "missing"), table,
+                 {"name", "base", "size", "about", "registers"},
+                 {"instances", "core_only", "memories"})
     registers = [_register(where, *item) for item in table["registers"].items()]
     memories = [_memory(where, *item) for item in table.get("memories", {}).items()]
     check_apart(where, [(r.offset, r.size, r.name) for r in [*registers, *memories]],

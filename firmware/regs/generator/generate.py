@@ -4,10 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-import jinja2
-
-from description import DescriptionError, camel_case, read_blocks
+from description import DescriptionError, read_blocks
 from host_interface import read_host_interface
+from rendering import render
 from tcb import read_tcb
 
 
@@ -30,24 +29,14 @@ def main() -> int:
         print(error, file=sys.stderr)
         return 2
 
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
-        keep_trailing_newline=True)
-    templates.filters.update(camel=camel_case, hex="0x{:X}".format)
-
-    def render(template: str, target: Path, **values: object) -> None:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(templates.get_template(template).render(values), encoding="utf-8")
-
     for block in blocks:
         render("block.hpp.j2", args.headers / f"{block.name}.hpp", block=block)
     render("catalog.hpp.j2", args.headers / "catalog.hpp", blocks=blocks)
-    render("chip.h.j2", args.headers / "chip.h", blocks=blocks)
+    render("chip.h.j2", args.headers / "chip.h", blocks=blocks, peripheral=None)
     if args.svd:
         render("chip.svd.j2", args.svd, blocks=blocks)
     render("tcb.hpp.j2", args.headers / "tcb.hpp", views=views)
-    render("package.sv.j2", args.package, blocks=blocks, views=views)
+    render("package.sv.j2", args.package, blocks=blocks, views=views, name="verbena")
     render("reference.md.j2", args.reference, blocks=blocks, views=views)
     if host:
         for block in [host.config, *host.bar]:

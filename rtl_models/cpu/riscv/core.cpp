@@ -254,7 +254,7 @@ void Core::poll_tohost() {
 
 std::string Core::return_to(const riscv::TakenTrap& taken) {
   hart_.registers() = taken.registers;
-  return describe_trap(*image_, taken);
+  return describe_trap(*image_, taken, register_names());
 }
 
 void Core::stop(Ending ending) {

@@ -113,6 +113,7 @@ class Core final : public RiscvCpu, private riscv::Bus {
 
   Picoseconds now() const { return period_ * hart_.cycle(); }
   // The first that starts at `time` or later.
+  void wait_for_bus(Picoseconds time) override { hart_.idle_until(hart_.cycle() + cycle_at(time)); }
   std::int64_t cycle_at(Picoseconds time) const {
     return time < kNever ? (time.count + period_.count - 1) / period_.count : kNeverCycle;
   }

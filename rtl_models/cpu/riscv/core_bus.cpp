@@ -169,7 +169,7 @@ bool Core::write_cpu_block(std::uint32_t address, std::uint32_t word) {
                       peripherals_.argument));
       return true;
     case BadIndex::kPlace.address():
-      die(describe_bad_index(word, peripherals_.argument));
+      die(register_names().describe_bad_index(word, peripherals_.argument));
       return true;
     case Trap::kPlace.address():
       die(traps_.latest ? return_to(*traps_.latest)

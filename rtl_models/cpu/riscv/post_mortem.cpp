@@ -77,7 +77,8 @@ bool overflows_stack(const ElfFile& elf, std::uint32_t address, const Registers&
   return below.holds(address) && below.holds(registers.x[kStackPointer]);
 }
 
-std::string describe_access(const ElfFile& elf, const TakenTrap& taken) {
+std::string describe_access(const ElfFile& elf, const TakenTrap& taken,
+                            const cpu::RegisterNames& names) {
   const auto& [trap, registers, refused] = taken;
   const char* const verb = trap.cause == Cause::kLoadFault ? "read" : "wrote";
   if (trap.origin == Trap::Origin::kPmp) {
@@ -95,17 +96,18 @@ std::string describe_access(const ElfFile& elf, const TakenTrap& taken) {
   }
   return trap.origin == Trap::Origin::kAtomic
              ? fmt::format("firmware used an atomic on {:#x}, which is not RAM", trap.value)
-             : describe_refusal(refused);
+             : names.describe_refusal(refused);
 }
 
 }  // namespace
 
-std::string describe_trap(const ElfFile& elf, const TakenTrap& taken) {
+std::string describe_trap(const ElfFile& elf, const TakenTrap& taken,
+                          const cpu::RegisterNames& names) {
   const Trap trap = taken.trap;
   switch (trap.cause) {
     case Cause::kLoadFault:
     case Cause::kStoreFault:
-      return describe_access(elf, taken);
+      return describe_access(elf, taken, names);
     case Cause::kMisalignedLoad:
     case Cause::kMisalignedStore:
       return fmt::format("firmware trapped on an atomic at the misaligned address {:#x}",

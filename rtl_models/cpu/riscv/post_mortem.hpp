@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "verbena/rtl_models/cpu/observer.hpp"
+#include "verbena/rtl_models/cpu/register_names.hpp"
 #include "verbena/rtl_models/cpu/riscv/elf_file.hpp"
 #include "verbena/rtl_models/cpu/riscv/hart.hpp"
 
@@ -16,7 +16,8 @@ struct TakenTrap {
 };
 
 // A clause.
-std::string describe_trap(const ElfFile& elf, const TakenTrap& taken);
+std::string describe_trap(const ElfFile& elf, const TakenTrap& taken,
+                          const cpu::RegisterNames& names);
 
 // The innermost function that belongs to neither the HAL nor a library, with its file and line, and
 // its nearest callers.
