@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "verbena/cosim/formats/blocks_reader.hpp"
+#include "verbena/cosim/formats/rtl_reader.hpp"
 #include "verbena/host/text/text.hpp"
 #include "verbena/host/text/warnings.hpp"
 

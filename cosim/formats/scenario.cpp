@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "verbena/cosim/formats/adaptive_reader.hpp"
-#include "verbena/cosim/formats/blocks_reader.hpp"
 #include "verbena/cosim/formats/cable_reader.hpp"
 #include "verbena/cosim/formats/congestion_reader.hpp"
 #include "verbena/cosim/formats/fault_reader.hpp"
@@ -15,6 +14,7 @@
 #include "verbena/cosim/formats/opensm_reader.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
 #include "verbena/cosim/formats/routes_reader.hpp"
+#include "verbena/cosim/formats/rtl_reader.hpp"
 #include "verbena/cosim/formats/scenario_traffic.hpp"
 #include "verbena/cosim/formats/settings_toml.hpp"
 #include "verbena/cosim/formats/topology_reader.hpp"
@@ -295,7 +295,7 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   TableReader tables(&root);
   for (const char* name :
        {"fabric", "cable", "switch", "nic", "host", "offload", "sm", "congestion", "blocks",
-        "firmware", "server", "flow", "job", "sink", "fault", "run"}) {
+        "datapath", "peripheral", "firmware", "server", "flow", "job", "sink", "fault", "run"}) {
     tables.find(name);
   }
   tables.finish();
@@ -316,6 +316,8 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   read_manager(tables.find("sm"), names, scenario);
   read_switch(tables.find("switch"), scenario);
   read_blocks(tables.find("blocks"), names, scenario);
+  read_datapath(tables.find("datapath"), names, scenario);
+  read_peripherals(tables.find("peripheral"), names, scenario);
   read_firmware(tables.find("firmware"), names, scenario);
   read_run(tables.find("run"), scenario.run);
   if (brief_traffic && tables.find("flow") == nullptr && tables.find("job") == nullptr &&

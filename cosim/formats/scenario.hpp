@@ -81,6 +81,15 @@ struct UserFile {
   Origin origin;
 };
 
+// The user's RTL: a file or a file list, and what the scenario adds to it.
+struct RtlSource {
+  UserFile file;
+  std::vector<std::string> include_folders;
+  std::map<std::string, std::string> defines;
+  std::map<std::string, std::string> parameters;
+  std::string top;  // empty if the user did not say
+};
+
 enum class BlockMode : std::uint8_t { kModel, kRtl, kLockstep };
 
 struct BlockSettings {
@@ -88,12 +97,24 @@ struct BlockSettings {
   // Each is empty for all.
   std::set<std::string, std::less<>> only;
   std::set<NodeIndex> nodes;
-  std::map<std::string, UserFile> sources;  // the user's RTL, by block
+  std::map<std::string, RtlSource> sources;  // by block
 
   bool includes(std::string_view block) const { return only.empty() || only.contains(block); }
   bool has_rtl(NodeIndex node) const {
     return mode != BlockMode::kModel && (nodes.empty() || nodes.contains(node));
   }
+};
+
+struct DatapathSettings {
+  std::set<NodeIndex> switches;
+  RtlSource source;  // without a file for ours
+};
+
+struct PeripheralSettings {
+  std::string name;
+  UserFile registers;
+  RtlSource source;
+  std::set<NodeIndex> nodes;  // empty for all
 };
 
 enum class CpuKind : std::uint8_t { kNative, kRiscv };
@@ -165,6 +186,8 @@ struct Scenario {
   OffloadSettings offload;
   ManagerSettings manager;
   BlockSettings blocks;
+  DatapathSettings datapath;
+  std::vector<PeripheralSettings> peripherals;
   FirmwareSettings firmware;
   std::vector<Flow> flows;  // in the order of the file, and then one for each job
   std::vector<Job> jobs;

@@ -26,8 +26,8 @@ std::string in_nanoseconds(Picoseconds time) {
   return report::with_commas(time.count / sim::kCycle.count) + " ns";
 }
 
-std::string describe(const cpu::Access& access) {
-  const std::string name = cpu::register_name(access.address);
+std::string describe(const cpu::Access& access, const cpu::RegisterNames& names) {
+  const std::string name = names.name(access.address);
   if (!access.answered) {
     return fmt::format("{} {} (no answer)", access.write ? "wrote" : "read", name);
   }
@@ -38,12 +38,12 @@ std::string describe(const cpu::Access& access) {
                       : fmt::format("read {:#x} from {}", access.word, name);
 }
 
-std::string describe(const cpu::Ending& ending) {
+std::string describe(const cpu::Ending& ending, const cpu::RegisterNames& names) {
   std::string text =
       fmt::format("at {} in {}: {}.", in_nanoseconds(ending.time), ending.location, ending.cause);
   const char* separator = " Its last register accesses: ";
   for (const cpu::Access& access : ending.accesses) {
-    text += std::exchange(separator, "; ") + describe(access);
+    text += std::exchange(separator, "; ") + describe(access, names);
   }
   return text + (ending.accesses.empty() ? " It had touched no register." : ".");
 }
@@ -133,7 +133,8 @@ std::unique_ptr<cpu::Cpu> Cores::make(formats::NodeIndex node, const std::string
   try {
     std::unique_ptr<cpu::Cpu> core = load(node, name);
     core->set_watchdog_action(action_of(scenario_.firmware.of(node).core.watchdog));
-    core->set_ending_handler([this, node](const cpu::Ending& ending) { ended(node, ending); });
+    core->set_ending_handler([this, node, &names = core->register_names()](
+                                 const cpu::Ending& ending) { ended(node, ending, names); });
     return core;
   } catch (const std::invalid_argument& error) {
     const auto& image = scenario_.firmware.of(node).image(scenario_.topology[node].is_switch());
@@ -159,14 +160,15 @@ void Cores::start_coverage(formats::NodeIndex node, cpu::Cpu& core) {
   }
 }
 
-void Cores::ended(formats::NodeIndex node, const cpu::Ending& ending) {
+void Cores::ended(formats::NodeIndex node, const cpu::Ending& ending,
+                  const cpu::RegisterNames& names) {
   using Kind = cpu::Ending::Kind;
   if (ending.kind == Kind::kResetRequest) {
     return calendar_.at<&Cores::reset_on_request>(ending.time, this, node);
   }
   if (ending.kind == Kind::kWatchdogReset) {
     if (WatchdogResets& resets = watchdog_resets_[node]; resets.count++ == 0) {
-      resets.first = describe(ending);
+      resets.first = describe(ending, names);
     }
     return calendar_.at<&Cores::reset_by_watchdog>(ending.time, this, node);
   }
@@ -182,7 +184,7 @@ void Cores::ended(formats::NodeIndex node, const cpu::Ending& ending) {
                 .fails_run = ending.exit_code != 0};
   } else {
     failure_ = {.kind = "firmware-crash",
-                .text = fmt::format("The firmware of {} stopped {}", name, describe(ending)),
+                .text = fmt::format("The firmware of {} stopped {}", name, describe(ending, names)),
                 .fails_run = true};
   }
 }

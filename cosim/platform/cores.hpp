@@ -52,7 +52,7 @@ class Cores {
   std::unique_ptr<cpu::Cpu> load(formats::NodeIndex node, const std::string& name);
   std::shared_ptr<hal::Firmware> our_firmware(formats::NodeIndex node, hal::Hal& hal) const;
   const cpu::NativeCpu::Image& native_image(const std::filesystem::path& file, NodeType chip);
-  void ended(formats::NodeIndex node, const cpu::Ending& ending);
+  void ended(formats::NodeIndex node, const cpu::Ending& ending, const cpu::RegisterNames& names);
   void reset_by_watchdog(formats::NodeIndex node) { reset_chip_(node, true); }
   void reset_on_request(formats::NodeIndex node) { reset_chip_(node, false); }
 

@@ -8,6 +8,7 @@
 #include "verbena/host/workload/random.hpp"
 #include "verbena/rtl_models/nic/tcp/uplink/impaired_uplink.hpp"
 #include "verbena/rtl_models/switch/switch_chip.hpp"
+#include "verbena/rtl_models/switch/transactor/rtl_switch.hpp"
 
 namespace verbena::platform {
 namespace {
@@ -96,7 +97,10 @@ void Platform::add_node(const formats::Node& node, Picoseconds shortest_cable) {
   const chip::Straps straps = straps_for(node, hardware, scenario_.fabric.vls, shortest_cable);
   blocks::BlockFactory& blocks = blocks_.factory_for(index);
   Node& made = nodes_.emplace_back();
-  if (node.is_switch()) {
+  if (rtl::Core* datapath = blocks_.datapath_of(index)) {
+    made.chip =
+        std::make_unique<chip::RtlSwitch>(name.c_str(), context_, straps, blocks, *datapath);
+  } else if (node.is_switch()) {
     made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context_, straps, blocks);
   } else {
     made.chip = std::make_unique<chip::NicChip>(
@@ -112,6 +116,7 @@ void Platform::add_node(const formats::Node& node, Picoseconds shortest_cable) {
   made.cpu = cores_.make(index, name + "_cpu");
   made.cpu->bus.bind(made.chip->register_socket);
   made.chip->interrupt.bind(*made.cpu);
+  blocks_.add_peripherals(index, *made.chip, made.cpu->register_names());
   cabling_.attach(made.chip->link_socket, node.port_count(), made.chip->ports());
 }
 
@@ -171,6 +176,10 @@ void Platform::plug_function(NodeIndex node, RootComplex::FunctionTarget& regist
 
 chip::LinkLayer& Platform::replace(NodeIndex node) {
   refuse_flows_at(node);
+  if (scenario_.datapath.switches.contains(node)) {
+    throw InputError(scenario_.datapath.source.file.origin,
+                     topology()[node].name + " is your own module, so it has no data path in RTL");
+  }
   if (chip(node).has_module()) {
     throw std::invalid_argument(topology()[node].name + " has been replaced already");
   }

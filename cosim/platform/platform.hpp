@@ -84,6 +84,7 @@ class Platform {
 
   RootComplex& root_complex(NodeIndex node) { return *nodes_[raw(node)].root_complex; }
   cpu::Cpu& core(NodeIndex node) { return *nodes_[raw(node)].cpu; }
+  const cpu::Cpu& core(NodeIndex node) const { return *nodes_[raw(node)].cpu; }
   // Null if the node's firmware runs natively.
   cpu::RiscvCpu* riscv_core(NodeIndex node) { return dynamic_cast<cpu::RiscvCpu*>(&core(node)); }
   std::filesystem::path image_file(NodeIndex node) const { return cores_.image_file(node); }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ranges>
 
+#include "verbena/cosim/platform/rtl_libraries.hpp"
 #include "verbena/cosim/report/output_file.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/rtl_models/blocks/contracts.hpp"
@@ -13,7 +15,7 @@
 #include "verbena/rtl_models/blocks/mft/mft_rtl.hpp"
 #include "verbena/rtl_models/blocks/tcb_memory/tcb_memory_rtl.hpp"
 #include "verbena/rtl_models/blocks/vl_arbiter/vl_arbiter_rtl.hpp"
-#include "verbena/rtl_models/rtl/verilate.hpp"
+#include "verbena/rtl_models/peripheral/rtl_peripheral.hpp"
 #include "verbena/rtl_models/rtl/wave.hpp"
 
 namespace verbena::platform {
@@ -22,9 +24,20 @@ using namespace blocks;
 using formats::BlockMode;
 using formats::NodeIndex;
 
+namespace {
+
+std::set<NodeIndex> nodes_of(const std::map<NodeIndex, std::filesystem::path>& waves) {
+  const auto nodes = std::views::keys(waves);
+  return {nodes.begin(), nodes.end()};
+}
+
+}  // namespace
+
 class RtlBlocks::Factory final : public BlockFactory {
  public:
   Factory(RtlBlocks& owner, NodeIndex node) : owner_(owner), node_(node) {}
+
+  bool may_make_rtl() const override { return true; }
 
   std::unique_ptr<CreditControl> credit_control(PortNumber port, BufferSizes sizes) override {
     rtl::Core* core = owner_.core_for({node_, &kCreditControlContract, port});
@@ -73,12 +86,11 @@ struct RtlBlocks::WaveFile {
 };
 
 RtlBlocks::RtlBlocks(const formats::Scenario& scenario, sim::Calendar& calendar, RtlOptions options)
-    : scenario_(scenario), calendar_(calendar), options_(std::move(options)) {
-  for (const auto& [block, source] : scenario.blocks.sources) {
-    if (scenario.blocks.mode != BlockMode::kModel && scenario.blocks.includes(block)) {
-      load(contract_of(block), source);
-    }
-  }
+    : scenario_(scenario),
+      calendar_(calendar),
+      options_(std::move(options)),
+      libraries_(std::make_unique<RtlLibraries>(scenario, nodes_of(options_.waves),
+                                                options_.on_building)) {
   for (const auto& [node, file] : options_.waves) {
     waves_[node] = std::make_unique<WaveFile>(file, calendar);
   }
@@ -104,19 +116,13 @@ void RtlBlocks::finish_waves() {
   }
 }
 
-void RtlBlocks::load(const rtl::Contract& contract, const formats::UserFile& source) {
-  try {
-    const auto announce = [&] { options_.on_building(source.file); };
-    libraries_.try_emplace(&contract, contract,
-                           rtl::cached_library({contract, source.file}, announce));
-  } catch (const rtl::SourceError& error) {
-    throw InputError(source.origin, fmt::format("{} cannot stand for {}: {}", source.file,
-                                                contract.name, error.what()));
-  }
-}
-
 BlockFactory& RtlBlocks::factory_for(NodeIndex node) {
-  if (!scenario_.blocks.has_rtl(node) && !waves_.contains(node)) {
+  const bool has_peripheral =
+      std::ranges::any_of(scenario_.peripherals, [&](const formats::PeripheralSettings& each) {
+        return each.nodes.empty() || each.nodes.contains(node);
+      });
+  if (scenario_.datapath.switches.contains(node) ||
+      (!scenario_.blocks.has_rtl(node) && (!waves_.contains(node) || has_peripheral))) {
     return models_;
   }
   return *factories_.emplace_back(std::make_unique<Factory>(*this, node));
@@ -137,19 +143,56 @@ rtl::Core* RtlBlocks::core_for(const Key& key) {
       (port == kManagementPort && !is_switch)) {
     return nullptr;
   }
-  if (!libraries_.contains(contract)) {
-    libraries_.try_emplace(contract, *contract,
-                           rtl::installed_rtl_folder() / fmt::format("{}.so", contract->name));
+  rtl::Core& core =
+      make_core(key, libraries_->block(*contract), chosen && settings.mode == BlockMode::kLockstep);
+  if (settings.mode == BlockMode::kModel || !settings.includes(contract->name) ||
+      !settings.sources.contains(std::string(contract->name))) {
+    core.skip_idle_cycles();
   }
+  return &core;
+}
+
+rtl::Core& RtlBlocks::make_core(const Key& key, const rtl::Library& library, bool lockstep) {
+  const auto& [node, contract, port] = key;
   const std::string name = port ? fmt::format("port{}", raw(*port)) : "chip";
   rtl::Supervisor& supervisor = *this;
-  const auto [core, is_new] =
-      cores_.try_emplace(key, libraries_.at(contract), name + '_' + std::string(contract->name),
-                         supervisor, chosen && settings.mode == BlockMode::kLockstep);
-  if (is_new && waved) {
+  const auto [core, is_new] = cores_.try_emplace(
+      key, library, name + '_' + std::string(contract->name), supervisor, lockstep);
+  if (is_new && waves_.contains(node)) {
     core->second.trace_to(waves_[node]->wave);
   }
-  return &core->second;
+  return core->second;
+}
+
+rtl::Core* RtlBlocks::datapath_of(NodeIndex node) {
+  const rtl::Library* library = libraries_->datapath(node);
+  return library != nullptr ? &make_core({node, &library->contract, std::nullopt}, *library, false)
+                            : nullptr;
+}
+
+void RtlBlocks::add_peripherals(NodeIndex node, chip::Chip& chip, cpu::RegisterNames& names) {
+  for (const RtlLibraries::Peripheral& peripheral : libraries_->peripherals()) {
+    if (!peripheral.settings.nodes.empty() && !peripheral.settings.nodes.contains(node)) {
+      continue;
+    }
+    rtl::Core& core =
+        make_core({node, &peripheral.contract, std::nullopt}, *peripheral.library, false);
+    if (!core.has_plain_state()) {
+      throw InputError(peripheral.settings.source.file.origin,
+                       "a peripheral must be synthesisable, and this one keeps a string, a queue, "
+                       "an associative array or an object");
+    }
+    names.add(peripheral.registers.block());
+    const auto allows = [&names](bool write, std::uint32_t address, wire::ConstBytes data) {
+      return names.allows({.address = address,
+                           .word = write && data.size() == 4 ? regs::get_word(data) : 0,
+                           .bytes = static_cast<std::uint16_t>(data.size()),
+                           .write = write});
+    };
+    chip.add_peripheral(
+        std::make_unique<chip::RtlPeripheral>(calendar_, core, peripheral.registers.block().window,
+                                              allows, [&chip] { chip.update_interrupt(); }));
+  }
 }
 
 void RtlBlocks::block_failed(const rtl::Core& core, const std::string& what) {
@@ -161,12 +204,14 @@ void RtlBlocks::block_failed(const rtl::Core& core, const std::string& what) {
   report::Finding& finding = failure_.emplace(report::Finding{
       .kind = core.in_lockstep() ? "lockstep-mismatch" : "rtl-fault", .fails_run = true});
   finding.text = fmt::format(
-      "In {} of {}{}, at {} ns, in the block's cycle {}: {}. Its inputs were {}, and its outputs "
-      "{}.",
-      contract->name, scenario_.topology[node].name,
-      port ? fmt::format(" port {}", raw(*port)) : "",
-      report::with_commas(calendar_.now().count / sim::kCycle.count), core.cycles(), what,
-      core.pin_values(false), core.pin_values(true));
+      "In {} of {}{}, at {} ns, in the block's cycle {}: {}.", contract->name,
+      scenario_.topology[node].name, port ? fmt::format(" port {}", raw(*port)) : "",
+      report::with_commas(calendar_.now().count / sim::kCycle.count), core.cycles(), what);
+  if (const rtl::Library* datapath = libraries_->datapath(node);
+      datapath == nullptr || contract != &datapath->contract) {  // whose pins would fill a page
+    finding.text += fmt::format(" Its inputs were {}, and its outputs {}.", core.pin_values(false),
+                                core.pin_values(true));
+  }
   if (port) {
     finding.ports.push_back({node, *port});
   }

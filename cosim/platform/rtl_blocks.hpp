@@ -8,10 +8,14 @@
 #include "verbena/cosim/formats/scenario.hpp"
 #include "verbena/cosim/report/results.hpp"
 #include "verbena/rtl_models/blocks/block_factory.hpp"
+#include "verbena/rtl_models/chip/chip.hpp"
+#include "verbena/rtl_models/cpu/register_names.hpp"
 #include "verbena/rtl_models/rtl/core.hpp"
 #include "verbena/rtl_models/sim/calendar.hpp"
 
 namespace verbena::platform {
+
+class RtlLibraries;
 
 // None of these changes a result.
 struct RtlOptions {
@@ -20,7 +24,8 @@ struct RtlOptions {
   std::function<void(const std::string&)> on_building = [](const std::string&) {};
 };
 
-// Gives each chip the blocks that a scenario asks for, and stops the run if RTL fails.
+// Gives each chip the blocks, data path and peripherals that a scenario asks for, and stops the run
+// if RTL fails.
 class RtlBlocks final : private rtl::Supervisor {
  public:
   // Builds the user's RTL. Throws InputError.
@@ -28,6 +33,10 @@ class RtlBlocks final : private rtl::Supervisor {
   ~RtlBlocks();
 
   blocks::BlockFactory& factory_for(formats::NodeIndex node);
+  // Null if the node's data path is the model.
+  rtl::Core* datapath_of(formats::NodeIndex node);
+  // `names` are those of the chip's core.
+  void add_peripherals(formats::NodeIndex node, chip::Chip& chip, cpu::RegisterNames& names);
 
   // The first.
   const std::optional<report::Finding>& failure() const { return failure_; }
@@ -40,17 +49,18 @@ class RtlBlocks final : private rtl::Supervisor {
   struct WaveFile;
   using Key = std::tuple<formats::NodeIndex, const rtl::Contract*, std::optional<PortNumber>>;
 
-  void load(const rtl::Contract& contract, const formats::UserFile& source);
+  rtl::Core& make_core(const Key& key, const rtl::Library& library, bool lockstep);
   // Null if the model is to stand alone. A chip that is reset gets the same again.
   rtl::Core* core_for(const Key& key);
   void block_failed(const rtl::Core& core, const std::string& what) override;
+  Picoseconds now() const override { return calendar_.now(); }
 
   const formats::Scenario& scenario_;
   sim::Calendar& calendar_;
   RtlOptions options_;
   blocks::BlockFactory models_;
   std::vector<std::unique_ptr<Factory>> factories_;
-  std::map<const rtl::Contract*, rtl::Library> libraries_;
+  std::unique_ptr<RtlLibraries> libraries_;
   std::map<Key, rtl::Core> cores_;
   // After the cores, as a file must close while they exist.
   std::map<formats::NodeIndex, std::unique_ptr<WaveFile>> waves_;

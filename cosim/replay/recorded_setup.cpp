@@ -21,7 +21,13 @@ std::vector<formats::UserFile*> replaceable_files(formats::Scenario& scenario) {
   std::vector<formats::UserFile*> files;
   files.reserve(scenario.blocks.sources.size() + 2 * scenario.firmware.groups.size());
   for (auto& [block, source] : scenario.blocks.sources) {
-    files.push_back(&source);
+    files.push_back(&source.file);
+  }
+  if (!scenario.datapath.source.file.file.empty()) {
+    files.push_back(&scenario.datapath.source.file);
+  }
+  for (formats::PeripheralSettings& peripheral : scenario.peripherals) {
+    files.insert(files.end(), {&peripheral.registers, &peripheral.source.file});
   }
   for (formats::FirmwareGroup& group : scenario.firmware.groups) {
     for (std::optional<formats::UserFile>* image : {&group.switch_image, &group.nic_image}) {
@@ -39,7 +45,8 @@ bool may_change(const formats::Setting& table) {
     return std::ranges::all_of(
         table.members, [](const formats::Setting& key) { return key.name == "serialize_frames"; });
   }
-  return table.name == "blocks" || table.name == "firmware";
+  return table.name == "blocks" || table.name == "datapath" || table.name == "peripheral" ||
+         table.name == "firmware";
 }
 
 void check_change(const std::string& assignment) {
@@ -48,8 +55,8 @@ void check_change(const std::string& assignment) {
   for (const formats::Setting& table : root.members) {
     if (!may_change(table)) {
       throw InputError({"--set " + assignment},
-                       "a replay needs the recorded fabric; only keys of blocks and firmware, and "
-                       "run.serialize_frames, can be changed");
+                       "a replay needs the recorded fabric; only keys of blocks and firmware, "
+                       "of datapath and peripheral, and run.serialize_frames, can be changed");
     }
   }
 }

@@ -3,4 +3,5 @@ verbena_layer(sweep
   SOURCES launchers.cpp plan.cpp point_inputs.cpp started_plans.cpp summary.cpp sweep_folder.cpp
           tables.cpp
   SEES verbena::text
-  USES verbena::blocks verbena::process verbena::replay Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
+  USES verbena::platform verbena::process verbena::replay
+       Boost::headers fmt::fmt nlohmann_json::nlohmann_json)

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
+#include "verbena/cosim/platform/rtl_libraries.hpp"
 #include "verbena/cosim/replay/recorded_setup.hpp"
 #include "verbena/cosim/report/checksum.hpp"
 #include "verbena/cosim/report/file_stamp.hpp"
 #include "verbena/host/text/text.hpp"
 #include "verbena/host/text/text_file.hpp"
-#include "verbena/rtl_models/blocks/contracts.hpp"
 #include "verbena/rtl_models/rtl/library.hpp"
-#include "verbena/rtl_models/rtl/verilate.hpp"
 
 namespace verbena::sweep {
 namespace {
@@ -33,23 +32,6 @@ Paths build_files() {
   }
   std::ranges::sort(files);
   files.emplace_back("/proc/self/exe");
-  return files;
-}
-
-Paths rtl_files(const formats::BlockSettings& settings) {
-  Paths files;
-  for (const auto& [block, source] : settings.sources) {
-    if (settings.mode == formats::BlockMode::kModel || !settings.includes(block)) {
-      continue;
-    }
-    try {
-      const Paths read = rtl::source_files({blocks::contract_of(block), source.file});
-      files.insert(files.end(), read.begin(), read.end());
-    } catch (const rtl::SourceError& error) {
-      throw InputError(source.origin,
-                       fmt::format("{} cannot stand for {}: {}", source.file, block, error.what()));
-    }
-  }
   return files;
 }
 
@@ -85,8 +67,9 @@ PointInputs::PointInputs(const std::string& input, const std::vector<std::string
   scenario_digest_ = setup.digest();
   const std::vector<std::string> named = setup.paths();
   std::string all = scenario_digest_;
-  for (const Paths& files : {Paths(named.begin(), named.end()), rtl_files(scenario.blocks),
-                             opensm_files(scenario.manager), build_files()}) {
+  for (const Paths& files :
+       {Paths(named.begin(), named.end()), platform::RtlLibraries(scenario).source_files(),
+        opensm_files(scenario.manager), build_files()}) {
     for (const std::filesystem::path& file : files) {
       // The stamp comes first, so that every edit changes either it or the checksum.
       stamps_.try_emplace(file, report::file_stamp(file));

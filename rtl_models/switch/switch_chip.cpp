@@ -72,6 +72,7 @@ void SwitchChip::reset() {
 }
 
 [[gnu::flatten]] void SwitchChip::packet_arrived(link::Port& port, Packet& packet) {
+  tell_peripherals({PortEvent::Kind::kReceived, port.number(), &packet});
   if (!port.ingress().admits(packet)) {
     return drop(packet, port.number(), DropReason::kBadPKey);
   }
@@ -167,6 +168,11 @@ bool SwitchChip::is_end_of_tree(const Packet& packet) const {
              1U << packet.input % kPortsPerPosition;
 }
 
+void SwitchChip::drop_unroutable(Packet& packet) {
+  is_end_of_tree(packet) ? drop(packet, input_of(packet), DropReason::kNoMember)
+                         : cannot_relay(packet);
+}
+
 [[gnu::noinline]] void SwitchChip::replicate(Packet& packet) {
   const blocks::Mft::PortMask outputs = multicast_outputs(packet);
   int copies = 0;
@@ -174,8 +180,7 @@ bool SwitchChip::is_end_of_tree(const Packet& packet) const {
     copies += std::popcount(mask);
   }
   if (copies == 0) {
-    return is_end_of_tree(packet) ? drop(packet, input_of(packet), DropReason::kNoMember)
-                                  : cannot_relay(packet);
+    return drop_unroutable(packet);
   }
   tally_.copied += packet.is_data ? copies - 1 : 0;
 
@@ -184,8 +189,14 @@ bool SwitchChip::is_end_of_tree(const Packet& packet) const {
   pattern.hold.original = &packet;
   packet.copies = static_cast<std::uint16_t>(copies);
   packet.is_data = false;
-  for_each_port(outputs,
-                [&](PortNumber output) { forward(context_.packets.take() = pattern, output); });
+  for_each_port(outputs, [&](PortNumber output) {
+    Packet& copy = context_.packets.take() = pattern;
+    if (!multicast_table_->is_busy_at(context_.calendar.now())) {
+      return forward(copy, output);
+    }
+    copy.output = output;
+    context_.calendar.at<&SwitchChip::forward_copy>(multicast_table_->busy_until(), this, &copy);
+  });
 }
 
 // Cut-through, except that a tail cannot leave before it has come in.
@@ -245,6 +256,7 @@ void SwitchChip::packet_leaving(link::Port& port, Packet& packet, Picoseconds st
     }
     port.egress().tell_when_wire_frees();
   }
+  tell_peripherals({PortEvent::Kind::kSent, port.number(), &packet});
   tally_.data_hops += packet.is_data ? 1 : 0;
   if (marker_) [[unlikely]] {
     marker_->packet_leaving(port, packet, start);

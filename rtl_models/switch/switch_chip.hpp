@@ -13,7 +13,7 @@ class Marker;
 
 // A cut-through switch. Packets wait in their input's buffer, queued by output and VL, and the
 // crossbar never blocks.
-class SwitchChip final : public Chip {
+class SwitchChip : public Chip {
  public:
   SwitchChip(const sc_core::sc_module_name& name, sim::Context& context, const Straps& straps,
              blocks::BlockFactory& factory);
@@ -28,6 +28,14 @@ class SwitchChip final : public Chip {
   regs::forwarding::MulticastTable read(regs::forwarding::MulticastTable, unsigned index) const;
   void write(regs::forwarding::MulticastTable mask, unsigned index);
 
+ protected:
+  void transmit_mad(const MadDescriptor& descriptor) override;
+  // A packet's tail has come, or is near enough for it to go on to `packet->output`.
+  void enqueue(sim::Packet* packet);
+  // Counts and drops a packet for which the tables have no output.
+  void drop_unroutable(sim::Packet& packet);
+  void cannot_relay(sim::Packet& packet, PortCounter reason = PortCounter::kDlidMappingErrors);
+
  private:
   bool read_registers(std::uint32_t address, wire::Bytes data) const override;
   bool write_registers(std::uint32_t address, wire::ConstBytes data) override;
@@ -35,7 +43,6 @@ class SwitchChip final : public Chip {
   void packet_leaving(link::Port& port, sim::Packet& packet, Picoseconds start,
                       Picoseconds end) override;
   void packet_not_sent(link::Port& port, sim::Packet& packet, link::DropReason reason) override;
-  void transmit_mad(const MadDescriptor& descriptor) override;
   void load_heard(link::Port& port, const wire::LoadMessage& message) override;
   void port_activated(link::Port& port) override;
 
@@ -49,8 +56,7 @@ class SwitchChip final : public Chip {
   void forward(sim::Packet& packet, PortNumber output);
   void send(sim::Packet& packet, link::Port& out);
   void send_adaptively(sim::Packet& packet, link::Port& out);
-  void enqueue(sim::Packet* packet);
-  void cannot_relay(sim::Packet& packet, PortCounter reason = PortCounter::kDlidMappingErrors);
+  void forward_copy(sim::Packet* copy) { forward(*copy, copy->output); }
   AdaptiveRouter& adaptive();
   Marker& marker();
 

@@ -1,46 +1,74 @@
-"""Each block's RTL: its bench, its proofs, and whether those can fail."""
+"""Each block, and the switch's data path: its bench, its proofs, and whether those can fail."""
 
+import re
 import shutil
 import subprocess
 import tomllib
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-BLOCKS = ["credit_control", "vl_arbiter", "mft", "tcb_memory", "crc32c"]
+from conftest import BUILD, ROOT
+from support.rtl import SOURCES, edited_copy
+
+DATAPATH = "switch_datapath"
+BLOCKS = ["credit_control", "vl_arbiter", "mft", "tcb_memory", "crc32c", DATAPATH]
+FORMAL = ROOT / "tb" / "formal"
+ENGINES = {"cell_buffer": "reach -B 1000000 -F 1000", "crossbar_input": "pdr",
+           "link_transmitter": "pdr", "output_port": "pdr"}
 every_block = pytest.mark.parametrize("block", BLOCKS)
 
 
-def source_of(block):
-    return ROOT / "rtl_models" / "blocks" / block / f"{block}.sv"
+def top_file(folder, block):
+    return folder / (f"{block}.f" if block == DATAPATH else f"{block}.sv")
+
+
+def modules_of(folder, block):
+    if block == DATAPATH:
+        others = {"switch_pkg", "credit_control", "tcb_memory", "crc32c"}
+        return [folder / "switch_pkg.sv",
+                *(file for file in folder.glob("*.sv") if file.stem not in others)]
+    return list(folder.glob("credit_*.sv" if block == "credit_control" else f"{block}.sv"))
 
 
 def run(*command, **options):
-    return subprocess.run(command, timeout=600, text=True, stdout=subprocess.PIPE,
+    return subprocess.run(command, timeout=240, text=True, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, **options)
 
 
-def bench(verbena, block, *options):
-    return run(verbena.program.with_name("verbena-tb"), block, *options)
+def bench(block, folder, *options):
+    return run(BUILD / "bin/verbena-tb", block, "--source", top_file(folder, block), *options)
 
 
-def yosys(verbena, sources, commands, flags=""):
-    package = verbena.program.parents[1] / "rtl" / "verbena_regs_pkg.sv"
-    reads = "".join(f'read_verilog -sv {flags} "{source}"\n' for source in [package, *sources])
-    return run("yosys", "-s", verbena.write("script.ys", reads + commands), cwd=verbena.folder)
+def yosys(verbena, reads, commands):
+    """`reads` are pairs of flags and a file."""
+    script = "".join(f'read_verilog -sv {flags} "{source}"\n'
+                     for flags, source in [("", BUILD / "rtl/verbena_regs_pkg.sv"), *reads])
+    return run("yosys", "-s", verbena.write("script.ys", script + commands), cwd=verbena.folder)
 
 
-def prove(verbena, block, source):
-    formal = ROOT / "tb" / "formal"
-    return yosys(verbena, [source, *formal.glob(f"{block}_formal.sv")],
-                 (formal / f"{block}.ys").read_text(), "-formal -DFORMAL")
+def deferred(sources):
+    return [("" if source.stem.endswith("_pkg") else "-defer", source) for source in sources]
+
+
+def prove(verbena, block, folder, part=None):
+    """Returns all that Yosys printed, and whether the proofs hold."""
+    harness = list(FORMAL.glob(f"{block}_formal.sv"))
+    script = (FORMAL / f"{block}.ys").read_text()
+    if block == DATAPATH:  # its harness has an arbiter of its own
+        reads = deferred(file for file in modules_of(folder, block) if file.stem != "vl_arbiter")
+        reads.append(("-defer -formal", *harness))
+        script = script.replace("-top TOP", f"-top {part}_formal").replace("; ENGINE",
+                                                                           f"; {ENGINES[part]}")
+    else:
+        reads = [("-formal", file) for file in modules_of(folder, block) + harness]
+    done = yosys(verbena, reads, script)
+    return done.stdout, done.returncode == 0 and bool(re.search("SUCCESS|proved", done.stdout))
 
 
 @every_block
 def test_the_bench_passes_and_covers_the_rtl(verbena, block):
     data = verbena.folder / "coverage.dat"
-    done = bench(verbena, block, "--source", source_of(block), "--coverage", data)
+    done = bench(block, SOURCES, "--coverage", data)
     assert done.returncode == 0, done.stdout
     run("verilator_coverage", "--write-info", "lines.info", data, cwd=verbena.folder, check=True)
     counts = [int(line.split(",")[1]) for line
@@ -52,15 +80,20 @@ def test_the_bench_passes_and_covers_the_rtl(verbena, block):
 
 @every_block
 def test_it_synthesises_without_latches(verbena, block):
-    done = yosys(verbena, [source_of(block)],
-                 f"synth -top {block} -noabc\ncheck -assert\nselect -assert-none t:$*DLATCH*\n")
+    # The data path stops after latches are inferred, as its RAMs would become millions of gates.
+    synthesis = (f"chparam -set Ports 2 -set Cells 512 $abstract\\{block}\n"
+                 f"hierarchy -check -top {block}\nproc\nopt_clean"
+                 if block == DATAPATH else f"synth -top {block} -noabc")
+    done = yosys(verbena, deferred(modules_of(SOURCES, block)),
+                 f"{synthesis}\ncheck -assert\nselect -assert-none t:$*DLATCH* t:$*dlatch*\n")
     assert done.returncode == 0, done.stdout[-3000:]
 
 
-@every_block
-def test_the_proofs_hold(verbena, block):
-    done = prove(verbena, block, source_of(block))
-    assert done.returncode == 0 and "SUCCESS" in done.stdout, done.stdout[-3000:]
+@pytest.mark.parametrize("block, part", [*((block, None) for block in BLOCKS[:-1]),
+                                         *((DATAPATH, part) for part in ENGINES)])
+def test_the_proofs_hold(verbena, block, part):
+    said, holds = prove(verbena, block, SOURCES, part)
+    assert holds, said[-3000:]
 
 
 @every_block
@@ -71,11 +104,11 @@ def test_planted_bugs_are_caught(verbena, block, monkeypatch):
     monkeypatch.setenv("PATH", str(verbena.folder), prepend=":")
     bugs = tomllib.loads((ROOT / "tb" / "mutants" / f"{block}.toml").read_text())["bug"]
     assert len(bugs) >= 3 and any(bug.get("formal") for bug in bugs)
-    text = source_of(block).read_text()
     for bug in bugs:
-        assert text.count(bug["old"]) == 1, bug["name"]
-        mutant = verbena.folder / verbena.write("mutant.sv", text.replace(bug["old"], bug["new"]))
-        done = bench(verbena, block, "--source", mutant)
+        folder = verbena.folder / "mutant"
+        edited_copy(folder, bug.get("file", f"{block}.sv"), bug["old"], bug["new"])
+        done = bench(block, folder)
         assert done.returncode == 1, f"{bug['name']}: {done.stdout}"
         if bug.get("formal"):
-            assert "proof did fail" in prove(verbena, block, mutant).stdout, bug["name"]
+            said, _ = prove(verbena, block, folder, bug["formal"])
+            assert re.search("proof did fail|was asserted in frame", said), bug["name"]
