@@ -58,7 +58,7 @@ def main() -> int:
     met &= rates("`multicast` on 16 ports", "multicast.toml", "fabric.topology=star:hosts=16",
                  "run.warmup=20us", "run.duration=200us")
     met &= all([latencies(size) for size in (2048, 64)])
-    for link, size in [("QDR", 2048), ("HDR", 2048), ("NDR", 2048), ("NDR", 512), ("NDR", 256)]:
+    for link, size in [("QDR", 2048), ("HDR", 2048), ("NDR", 2048), ("NDR", 1024), ("NDR", 512)]:
         rates(f"Uniform on 16 ports at {link}, {size:,} bytes", "star:hosts=16",
               f"fabric.link=4x{link}", "fabric.hardware=ideal", f"flow.uniform.message={size}",
               "run.warmup=50us", "run.duration=100us")

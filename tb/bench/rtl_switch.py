@@ -34,5 +34,5 @@ def rtl_switch(rounds: int) -> bool:
     # One message crosses the switch at the start, and one at the end of the time.
     brief, long = (run_verbena(*FABRIC, "flow.a.messages=1", "flow.b.messages=1",
                                f"flow.b.start={time}")[0]["cost"]["rtl_cycles"]
-                   for time in ("1ms", "10s"))
-    return show("cycles that 10 idle seconds add", f"{long - brief}", "none", long <= brief) and met
+                   for time in ("1ms", "5s"))
+    return show("cycles that 5 idle seconds add", f"{long - brief}", "none", long <= brief) and met

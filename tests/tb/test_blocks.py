@@ -15,6 +15,7 @@ BLOCKS = ["credit_control", "vl_arbiter", "mft", "tcb_memory", "crc32c", DATAPAT
 FORMAL = ROOT / "tb" / "formal"
 ENGINES = {"cell_buffer": "reach -B 1000000 -F 1000", "crossbar_input": "pdr",
            "link_transmitter": "pdr", "output_port": "pdr"}
+PROVED = "SUCCESS|Property proved|The miter is proved"
 every_block = pytest.mark.parametrize("block", BLOCKS)
 
 
@@ -62,7 +63,7 @@ def prove(verbena, block, folder, part=None):
     else:
         reads = [("-formal", file) for file in modules_of(folder, block) + harness]
     done = yosys(verbena, reads, script)
-    return done.stdout, done.returncode == 0 and bool(re.search("SUCCESS|proved", done.stdout))
+    return done.stdout, done.returncode == 0 and bool(re.search(PROVED, done.stdout))
 
 
 @every_block

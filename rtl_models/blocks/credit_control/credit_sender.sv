@@ -20,35 +20,40 @@ module credit_sender #(
   // Half the counters' range, so that a limit ahead can be told from one behind.
   localparam logic [CountWidth-1:0] MaxCredits = 1 << (CountWidth - 1);
 
-  // Each VL keeps FCCL - FCTBS beside FCTBS, so that its credits need no subtraction.
-  logic [NumVls*CountWidth-1:0] fctbs_q, ahead_q;
-  logic [CountWidth-1:0] fctbs_d, limited_fctbs;
+  // These arrays have no reset. An entry reads as zero until its valid bit is set, which also lets
+  // a restart clear every VL in one cycle.
+  logic [CountWidth-1:0] fctbs_q[NumVls];
+  logic [CountWidth-1:0] fccl_q[NumVls];
+  logic [NumVls-1:0] fctbs_valid_q, fccl_valid_q;
+  logic [CountWidth-1:0] send_fccl;
+
+  function automatic logic [CountWidth-1:0] credits_of(input logic [CountWidth-1:0] fccl,
+                                                       input logic [CountWidth-1:0] fctbs);
+    credits_of = fccl - fctbs;
+    if (credits_of > MaxCredits) credits_of = '0;
+  endfunction
 
   for (genvar vl = 0; vl < NumVls; vl++) begin : gen_credits
     assign credits_o[vl*CountWidth+:CountWidth] =
-        ahead_q[vl*CountWidth+:CountWidth] <= MaxCredits ? ahead_q[vl*CountWidth+:CountWidth] : '0;
+        credits_of(fccl_valid_q[vl] ? fccl_q[vl] : '0, fctbs_valid_q[vl] ? fctbs_q[vl] : '0);
   end
 
-  assign fctbs_o = fctbs_q[send_vl_i*CountWidth+:CountWidth];
-  assign fctbs_d = fctbs_o + send_blocks_i;
-  assign accepted_o = send_i && send_blocks_i <= credits_o[send_vl_i*CountWidth+:CountWidth];
-  assign limited_fctbs =
-      accepted_o && send_vl_i == limit_vl_i ? fctbs_d : fctbs_q[limit_vl_i*CountWidth+:CountWidth];
+  assign fctbs_o = fctbs_valid_q[send_vl_i] ? fctbs_q[send_vl_i] : '0;
+  assign send_fccl = fccl_valid_q[send_vl_i] ? fccl_q[send_vl_i] : '0;
+  assign accepted_o = send_i && send_blocks_i <= credits_of(send_fccl, fctbs_o);
+
+  always_ff @(posedge clk_i) begin
+    if (accepted_o) fctbs_q[send_vl_i] <= fctbs_o + send_blocks_i;
+    if (limit_i) fccl_q[limit_vl_i] <= fccl_i;
+  end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      fctbs_q <= '0;
-      ahead_q <= '0;
-    end else if (restart_i) begin
-      fctbs_q <= '0;
-      ahead_q <= '0;
+      fctbs_valid_q <= '0;
+      fccl_valid_q  <= '0;
     end else begin
-      if (accepted_o) begin
-        fctbs_q[send_vl_i*CountWidth+:CountWidth] <= fctbs_d;
-        ahead_q[send_vl_i*CountWidth+:CountWidth] <=
-            ahead_q[send_vl_i*CountWidth+:CountWidth] - send_blocks_i;
-      end
-      if (limit_i) ahead_q[limit_vl_i*CountWidth+:CountWidth] <= fccl_i - limited_fctbs;
+      fctbs_valid_q <= restart_i ? '0 : fctbs_valid_q | NumVls'(accepted_o) << send_vl_i;
+      fccl_valid_q  <= restart_i ? '0 : fccl_valid_q | NumVls'(limit_i) << limit_vl_i;
     end
   end
 
@@ -73,8 +78,8 @@ module credit_sender #(
 
   always_comb begin
     assume (f_vl < NumVls && send_vl_i < NumVls && limit_vl_i < NumVls);
-    assert (fctbs_q[f_vl*CountWidth+:CountWidth] == f_sent_q);
-    assert (ahead_q[f_vl*CountWidth+:CountWidth] == f_window);
+    assert ((fctbs_valid_q[f_vl] ? fctbs_q[f_vl] : '0) == f_sent_q);
+    assert ((fccl_valid_q[f_vl] ? fccl_q[f_vl] : '0) == f_limit_q);
     if (send_i && send_vl_i == f_vl) assert (accepted_o == (send_blocks_i <= f_credits));
   end
 `endif
