@@ -36,10 +36,13 @@ class Referee final : public rtl::Supervisor {
   void block_failed(const rtl::Core& /*core*/, const std::string& what) override {
     throw std::runtime_error(what);
   }
-  // Each operation comes some idle cycles after the last.
-  Picoseconds now() const override { return now_ += nanoseconds(16); }
+  // Operations come in bursts: back to back within one, and with idle cycles between two.
+  Picoseconds now() const override {
+    constexpr std::int64_t kBurst = 7;
+    return nanoseconds(operations_++ / kBurst * 32);
+  }
 
-  mutable Picoseconds now_;
+  mutable std::int64_t operations_ = 0;
 };
 
 std::filesystem::path library_for(const Options& options, const rtl::Contract& contract) {

@@ -15,6 +15,8 @@ using datapath::PortMask;
 using datapath::Reason;
 using datapath::Report;
 
+constexpr Picoseconds kFlitTimeAtNdr{1280};
+
 class DatapathBench {
  public:
   DatapathBench(Run& run, Configuration configuration)
@@ -251,10 +253,15 @@ void bench_datapath(Run& run, unsigned ports) {
   }
   bench.run_random_traffic(3000);
   bench.finish();
+  // Only a long run at full load uses a buffer's cells for a second and a third time.
+  if (run.chance(0.15)) {
+    DatapathBench long_run(run, Configuration::plain(ports, kFlitTimeAtNdr));
+    long_run.run_at_full_load(25'000);
+    long_run.finish();
+  }
 }
 
 void load_datapath(Run& run, unsigned ports, std::uint64_t cycles) {
-  constexpr Picoseconds kFlitTimeAtNdr{1280};
   DatapathBench(run, Configuration::plain(ports, kFlitTimeAtNdr)).run_at_full_load(cycles);
 }
 

@@ -29,8 +29,9 @@ module credit_sender #(
 
   function automatic logic [CountWidth-1:0] credits_of(input logic [CountWidth-1:0] fccl,
                                                        input logic [CountWidth-1:0] fctbs);
-    credits_of = fccl - fctbs;
-    if (credits_of > MaxCredits) credits_of = '0;
+    logic [CountWidth-1:0] ahead;
+    ahead = fccl - fctbs;
+    credits_of = ahead > MaxCredits ? '0 : ahead;
   endfunction
 
   for (genvar vl = 0; vl < NumVls; vl++) begin : gen_credits
