@@ -28,7 +28,9 @@ verbena_layer(sm
     routing/derived_groups.cpp
     routing/dragonfly.cpp
     routing/fat_tree.cpp
+    routing/kept_tables.cpp
     routing/loaded_tables.cpp
+    routing/mending.cpp
     routing/multicast.cpp
     routing/paths.cpp
     routing/ranking.cpp

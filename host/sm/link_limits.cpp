@@ -93,6 +93,18 @@ void LinkLimits::narrow_to(LinkLimits other) {
   rate = std::ranges::min(rate, other.rate, {}, data_rate_of);
 }
 
+void note_trunk_rates(Subnet& subnet) {
+  for (std::uint32_t node = 0; node < subnet.nodes.size(); ++node) {
+    for (unsigned number = 1; number <= subnet.nodes[node].port_count(); ++number) {
+      const PortRef ref{NodeIndex{node}, static_cast<PortNumber>(number)};
+      if (Port& port = subnet[ref];
+          port.peer && subnet[ref.node].is_switch() && subnet[port.peer->node].is_switch()) {
+        port.data_rate = data_rate_of(LinkLimits::of(subnet, ref).rate);
+      }
+    }
+  }
+}
+
 bool LinkLimits::covers(LinkLimits other) const {
   return mtu >= other.mtu && data_rate_of(rate) >= data_rate_of(other.rate);
 }

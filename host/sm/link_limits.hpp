@@ -29,4 +29,7 @@ struct LinkLimits {
   bool covers(LinkLimits other) const;
 };
 
+// Sets Port::data_rate from PortInfo, on the links between switches.
+void note_trunk_rates(Subnet& subnet);
+
 }  // namespace verbena::sm

@@ -10,6 +10,7 @@
 
 #include "verbena/firmware/wire/ids.hpp"
 #include "verbena/firmware/wire/smp_attributes.hpp"
+#include "verbena/firmware/wire/units.hpp"
 
 namespace verbena::sm {
 
@@ -35,6 +36,7 @@ struct Port {
   Lid lid = kNoLid;
   std::uint8_t lmc = 0;
   AttributeData info{};    // PortInfo as the port last reported it
+  BitRate data_rate;       // of its link, for routing; 0 if it is not known
   bool holds_qos = false;  // its tables are as an earlier sweep wrote them
 
   bool is_end_port() const { return guid != Guid{}; }

@@ -6,11 +6,13 @@
 #include "verbena/host/sm/adaptive_setup.hpp"
 #include "verbena/host/sm/congestion_setup.hpp"
 #include "verbena/host/sm/dragonfly_setup.hpp"
+#include "verbena/host/sm/link_limits.hpp"
 #include "verbena/host/sm/partition_setup.hpp"
 #include "verbena/host/sm/port_setup.hpp"
 #include "verbena/host/sm/qos_setup.hpp"
 #include "verbena/host/sm/routing/adaptive_groups.hpp"
 #include "verbena/host/sm/routing/derived_groups.hpp"
+#include "verbena/host/sm/routing/kept_tables.hpp"
 #include "verbena/host/sm/routing/loaded_tables.hpp"
 #include "verbena/host/sm/routing/multicast.hpp"
 #include "verbena/host/sm/routing/unicast.hpp"
@@ -116,8 +118,9 @@ std::optional<std::string> Sweep::plan() {
   }
   const AvailableLanes lanes{fewest_vls(subnet_, options_.max_operational_vls),
                              options_.qos.has_value()};
+  note_trunk_rates(subnet_);
   UnicastRouting unicast = dump ? UnicastRouting{"file", adopt_tables(subnet_, *dump, warnings_)}
-                                : route_unicast(subnet_, options_.routing, lanes);
+                                : route_unicast(subnet_, options_.routing, lanes, earlier_tables());
   report_.routing = unicast.engine;
   if (unicast.failure) {
     return unicast.failure;
@@ -153,6 +156,12 @@ std::optional<std::string> Sweep::plan() {
     next_->routes.adaptive = plan_adaptive_routing();
   }
   return std::nullopt;
+}
+
+std::optional<LinearTables> Sweep::earlier_tables() const {
+  return previous_ != nullptr
+             ? tables_to_keep(subnet_, previous_->subnet, previous_->routes.unicast)
+             : std::nullopt;
 }
 
 AdaptiveTables Sweep::plan_adaptive_routing() {

@@ -41,6 +41,7 @@ class Sweep {
   void ask_other_managers();
   void take_charge();
   std::optional<std::string> plan();
+  std::optional<LinearTables> earlier_tables() const;
   AdaptiveTables plan_adaptive_routing();
   void recognise_nodes();
   void program_switches();

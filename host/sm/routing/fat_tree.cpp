@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "verbena/host/sm/routing/mending.hpp"
 #include "verbena/host/sm/routing/paths.hpp"
 #include "verbena/host/sm/routing/spreading.hpp"
 
@@ -96,6 +97,67 @@ void order_links(SwitchGraph& graph, const Levels& levels) {
   }
 }
 
+// Switches that share parents have the same cables up, in a tree as it was planned. This gives each
+// switch the cables that most of its group have, on kNoPort. Returns whether it lacked any.
+bool add_missing_cables(SwitchGraph& graph, const Levels& levels) {
+  std::vector<std::map<SwitchIndex, unsigned>> cables_up(graph.size());
+  std::vector<std::vector<SwitchIndex>> children(graph.size());
+  for (SwitchIndex child = 0; child < graph.size(); ++child) {
+    for (const LinkIndex link : graph.switches[child].links) {
+      const SwitchIndex to = graph.links[link].to;
+      if (levels.level[to] > levels.level[child] && cables_up[child][to]++ == 0) {
+        children[to].push_back(child);
+      }
+    }
+  }
+  const std::size_t real_links = graph.links.size();
+  const auto add_link = [&graph](SwitchIndex from, SwitchIndex to) {
+    graph.switches[from].links.push_back(static_cast<LinkIndex>(graph.links.size()));
+    graph.links.push_back({to, kNoPort, kNoPort, graph.lightest});
+  };
+  std::vector<bool> is_grouped(graph.size());
+  std::vector<bool> is_seen_parent(graph.size());
+  for (SwitchIndex first = 0; first < graph.size(); ++first) {
+    if (is_grouped[first]) {
+      continue;
+    }
+    is_grouped[first] = true;
+    std::vector<SwitchIndex> group{first};
+    std::vector<SwitchIndex> parents;
+    for (std::size_t next = 0; next < group.size(); ++next) {
+      for (const SwitchIndex parent : levels.parents[group[next]]) {
+        if (!is_seen_parent[parent]) {
+          is_seen_parent[parent] = true;
+          parents.push_back(parent);
+          std::ranges::copy_if(children[parent], std::back_inserter(group), [&](SwitchIndex child) {
+            const bool is_new = !is_grouped[child];
+            is_grouped[child] = true;
+            return is_new;
+          });
+        }
+      }
+    }
+    for (const SwitchIndex parent : parents) {
+      if (children[parent].size() * 2 < group.size()) {
+        continue;
+      }
+      std::vector<unsigned> counts;
+      counts.reserve(group.size());
+      for (const SwitchIndex child : group) {
+        counts.push_back(cables_up[child][parent]);
+      }
+      std::ranges::sort(counts);
+      for (const SwitchIndex child : group) {
+        for (unsigned has = cables_up[child][parent]; has < counts[counts.size() / 2]; ++has) {
+          add_link(child, parent);
+          add_link(parent, child);
+        }
+      }
+    }
+  }
+  return graph.links.size() > real_links;
+}
+
 // By switch: the levels below have sorted the hosts so that it sees one in this many.
 std::vector<unsigned> strides_of(const SwitchGraph& graph, const Levels& levels) {
   std::vector<unsigned> strides(graph.size(), 1);
@@ -133,11 +195,21 @@ std::optional<std::string> why_no_fat_tree(const Subnet& subnet, const SwitchGra
 }
 
 LinearTables route_fat_tree(SwitchGraph graph) {
-  const Levels levels(graph);
+  // D-mod-k is worked out for the tree as it was planned, and then adapted to the real one. A
+  // missing or slow cable thus moves its own routes, and not those of every host that comes after
+  // them.
+  SwitchGraph planned = graph;
+  const bool lacks_cables = add_missing_cables(planned, Levels(graph));
+  const Levels levels(planned);
+  order_links(planned, levels);
   order_links(graph, levels);
+  UpDownPaths planned_paths(planned);
   UpDownPaths paths(graph);
-  Spread modulo = spread_by_modulo(graph, paths, strides_of(graph, levels));
-  if (modulo.busiest_link < graph.hosts) {  // no busier than a host's own cable
+  Spread modulo = spread_by_modulo(planned, planned_paths, strides_of(planned, levels));
+  if (lacks_cables || graph.has_mixed_rates) {
+    modulo = mend_and_balance_routes(graph, paths, std::move(modulo.tables));
+  }
+  if (modulo.busiest_link * 10 < load_of_a_host_link(graph) * (lacks_cables ? 11 : 10)) {
     return std::move(modulo.tables);
   }
   // An uneven tree can defeat the arithmetic. Its order is worth a tenth more load, but no more.

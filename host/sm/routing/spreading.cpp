@@ -42,20 +42,21 @@ class LeastLoaded {
   void begin_hosts() {
     std::ranges::fill(converging_, 0);
     for (const SwitchIndex from : transit_nearest_first_) {
-      const auto [exit, load] = cheapest_exit(from);
+      const auto [exit, load] = cheapest_exit(from, progress_.graph.hosts / 2);
       const bool is_last = progress_.paths->length[from] == 1;
       onward_[from] = {load, is_last ? from : onward_[next_switch(from, exit)].last_transit};
     }
   }
 
   unsigned choose(SwitchIndex from, unsigned /*host*/, Load routes) {
-    const unsigned exit = cheapest_exit(from).first;
+    const unsigned exit = cheapest_exit(from, routes).first;
     // The links further on are loaded only when their switches choose. Unless the next source
     // is told of this one, all pick the same path and load it in one lump.
     const SwitchIndex next = next_switch(from, exit);
     if (const Hops length = progress_.paths->length[next]; length != 0) {
-      onward_[next].load += routes * length;
-      converging_[onward_[next].last_transit] += progress_.graph.switches[from].hosts;
+      const Load weight = progress_.graph.lightest;
+      onward_[next].load += routes * length * weight;
+      converging_[onward_[next].last_transit] += progress_.graph.switches[from].hosts * weight;
     }
     return exit;
   }
@@ -71,14 +72,16 @@ class LeastLoaded {
     return progress_.graph.links[progress_.paths->exits[from][exit]].to;
   }
 
-  std::pair<unsigned, Load> cheapest_exit(SwitchIndex from) const {
+  // A slow link is charged in advance for what `routes` would weigh there beyond the usual.
+  std::pair<unsigned, Load> cheapest_exit(SwitchIndex from, Load routes) const {
     const std::vector<LinkIndex>& exits = progress_.paths->exits[from];
     std::pair<unsigned, Load> best{0, UINT64_MAX};
     for (unsigned exit = 0; exit < exits.size(); ++exit) {
       const LinkIndex link = exits[exit];
       const Onward& onward = onward_[progress_.graph.links[link].to];
       // Half, because the switches on the way may yet choose another last hop.
-      const Load cost = progress_.load[link] + onward.load + converging_[onward.last_transit] / 2;
+      const Load cost = progress_.load[link] + onward.load + converging_[onward.last_transit] / 2 +
+                        routes * (progress_.graph.links[link].weight - progress_.graph.lightest);
       if (cost < best.second) {
         best = {exit, cost};
       }
@@ -183,7 +186,7 @@ class TableFiller {
       for (std::size_t place = 0; const Destination& destination : hosts_) {
         const Load routes = std::exchange(arriving_[from][place], 0) + own_routes;
         const unsigned exit = policy_.choose(from, *destination.host, routes);
-        progress_.load[exits[exit]] += routes;
+        progress_.load[exits[exit]] += routes * graph_.links[exits[exit]].weight;
         arriving_[graph_.links[exits[exit]].to][place++] += routes;
         enter(tables_[from], exits, destination, exit);
       }

@@ -11,8 +11,13 @@
 // count as load; the LIDs of switches, routers and aggregation nodes take the exits in turn.
 namespace verbena::sm {
 
-// A number of routes from one host to another.
+// A number of routes from one host to another. On a link, each counts with the link's weight.
 using Load = std::uint64_t;
+
+// What a host's own link carries when every host sends to every other, if it is among the fastest.
+inline Load load_of_a_host_link(const SwitchGraph& graph) {
+  return Load{graph.hosts} * graph.lightest;
+}
 
 struct Spread {
   LinearTables tables;

@@ -1,6 +1,7 @@
 #include "verbena/host/sm/routing/switch_graph.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace verbena::sm {
 
@@ -20,6 +21,7 @@ SwitchGraph::SwitchGraph(const Subnet& subnet)
   for (SwitchIndex from = 0; from < size(); ++from) {
     add_links(subnet, from);
   }
+  weigh_links(subnet);
   add_destinations(subnet);
 }
 
@@ -30,6 +32,24 @@ void SwitchGraph::add_links(const Subnet& subnet, SwitchIndex from) {
     if (peer && peer->node != node && subnet[peer->node].is_switch()) {
       switches[from].links.push_back(static_cast<LinkIndex>(links.size()));
       links.push_back({index_of[raw(peer->node)], static_cast<PortNumber>(port), peer->port});
+    }
+  }
+}
+
+void SwitchGraph::weigh_links(const Subnet& subnet) {
+  constexpr std::uint32_t kResolution = 8;
+  const auto gbps = [&](const Link& link) {
+    return subnet[PortRef{switches[link.to].node, link.far_port}].data_rate.gigabits_per_second;
+  };
+  if (links.empty()) {
+    return;
+  }
+  const auto [slowest, fastest] = std::ranges::minmax(links, {}, gbps);
+  has_mixed_rates = gbps(slowest) > 0 && gbps(slowest) < gbps(fastest);
+  if (has_mixed_rates) {
+    lightest = kResolution;
+    for (Link& link : links) {
+      link.weight = static_cast<std::uint32_t>(std::lround(lightest * gbps(fastest) / gbps(link)));
     }
   }
 }

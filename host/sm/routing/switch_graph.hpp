@@ -24,6 +24,8 @@ struct SwitchGraph {
     SwitchIndex to = 0;
     PortNumber port{};
     PortNumber far_port{};
+    // What a route weighs here: inversely to the link's rate, and 1 if all links are equally fast.
+    std::uint32_t weight = 1;
   };
 
   // An end port that a switch delivers to.
@@ -56,9 +58,12 @@ struct SwitchGraph {
   std::vector<SwitchIndex> index_of;  // by NodeIndex, for switches
   unsigned hosts = 0;
   Lid top_lid{};
+  std::uint32_t lightest = 1;  // the weight of the fastest links
+  bool has_mixed_rates = false;
 
  private:
   void add_links(const Subnet& subnet, SwitchIndex from);
+  void weigh_links(const Subnet& subnet);
   void add_destinations(const Subnet& subnet);
 };
 

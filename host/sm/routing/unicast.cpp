@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "verbena/host/sm/routing/fat_tree.hpp"
+#include "verbena/host/sm/routing/mending.hpp"
 #include "verbena/host/sm/routing/paths.hpp"
 #include "verbena/host/sm/routing/spreading.hpp"
 #include "verbena/host/sm/routing/switch_graph.hpp"
@@ -10,9 +11,16 @@
 namespace verbena::sm {
 namespace {
 
-UnicastRouting route_up_down(const SwitchGraph& graph) {
+using EarlierTables = std::optional<LinearTables>;
+
+LinearTables tables_for(const SwitchGraph& graph, PathFinder& paths, EarlierTables& earlier) {
+  return (earlier ? mend_routes(graph, paths, std::move(*earlier)) : spread_by_load(graph, paths))
+      .tables;
+}
+
+UnicastRouting route_up_down(const SwitchGraph& graph, EarlierTables& earlier) {
   UpDownPaths paths(graph);
-  return {"up-down", spread_by_load(graph, paths).tables};
+  return {"up-down", tables_for(graph, paths, earlier)};
 }
 
 std::optional<std::string> why_no_dragonfly_lanes(AvailableLanes lanes) {
@@ -27,47 +35,50 @@ std::optional<std::string> why_no_dragonfly_lanes(AvailableLanes lanes) {
   return std::nullopt;
 }
 
-UnicastRouting route_dragonfly(const SwitchGraph& graph, const Dragonfly& dragonfly) {
+UnicastRouting route_dragonfly(const SwitchGraph& graph, const Dragonfly& dragonfly,
+                               EarlierTables& earlier) {
   DragonflyPaths paths(graph, dragonfly);
   return {.engine = "dragonfly",
-          .tables = spread_by_load(graph, paths).tables,
+          .tables = tables_for(graph, paths, earlier),
           .shape = {.dragonfly = dragonfly}};
 }
 
-UnicastRouting route_torus(const SwitchGraph& graph, const Torus& torus) {
+UnicastRouting route_torus(const SwitchGraph& graph, const Torus& torus, EarlierTables& earlier) {
   TorusPaths paths(graph, torus);
   return {
-      .engine = "torus", .tables = spread_by_load(graph, paths).tables, .shape = {.torus = torus}};
+      .engine = "torus", .tables = tables_for(graph, paths, earlier), .shape = {.torus = torus}};
 }
 
 // For a fabric that is no fat tree.
-UnicastRouting route_by_shape(const SwitchGraph& graph, AvailableLanes lanes) {
+UnicastRouting route_by_shape(const SwitchGraph& graph, AvailableLanes lanes,
+                              EarlierTables& earlier) {
   if (const auto torus = Torus::find(graph); torus && torus->is_distinctive()) {
-    return route_torus(graph, *torus);
+    return route_torus(graph, *torus, earlier);
   }
   const auto dragonfly = Dragonfly::find(graph);
   if (!dragonfly || !dragonfly->is_distinctive(graph)) {
-    return route_up_down(graph);
+    return route_up_down(graph, earlier);
   }
   const auto objection = why_no_dragonfly_lanes(lanes);
   if (!objection) {
-    return route_dragonfly(graph, *dragonfly);
+    return route_dragonfly(graph, *dragonfly, earlier);
   }
-  UnicastRouting routing = route_up_down(graph);
+  UnicastRouting routing = route_up_down(graph, earlier);
   routing.warning = *objection + ", so this dragonfly gets up-down routes, which carry much less";
   return routing;
 }
 
 }  // namespace
 
-UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLanes lanes) {
+UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLanes lanes,
+                             EarlierTables earlier) {
   SwitchGraph graph(subnet);
   if (routing == Routing::kMinHop) {
     ShortestPaths paths(graph);
-    return {"min-hop", spread_by_load(graph, paths).tables};
+    return {"min-hop", tables_for(graph, paths, earlier)};
   }
   if (routing == Routing::kUpDown) {
-    return route_up_down(graph);
+    return route_up_down(graph, earlier);
   }
   if (routing == Routing::kDragonfly) {
     const auto dragonfly = Dragonfly::find(graph);
@@ -76,11 +87,11 @@ UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLan
                                        "switches, with a cable between every two switches of a "
                                        "group and between every two groups";
     return objection ? UnicastRouting{"dragonfly", {}, objection}
-                     : route_dragonfly(graph, *dragonfly);
+                     : route_dragonfly(graph, *dragonfly, earlier);
   }
   if (routing == Routing::kTorus) {
     const auto torus = Torus::find(graph);
-    return torus ? route_torus(graph, *torus)
+    return torus ? route_torus(graph, *torus, earlier)
                  : UnicastRouting{"torus",
                                   {},
                                   "the fabric is no torus: that has every cable of its grid, and "
@@ -88,12 +99,13 @@ UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLan
   }
   const auto objection = why_no_fat_tree(subnet, graph);
   if (!objection) {
-    return {"fat-tree", route_fat_tree(std::move(graph))};
+    return {"fat-tree",
+            earlier ? route_up_down(graph, earlier).tables : route_fat_tree(std::move(graph))};
   }
   if (routing == Routing::kFatTree) {
     return {"fat-tree", {}, "the fabric is no fat tree: " + *objection};
   }
-  return route_by_shape(graph, lanes);
+  return route_by_shape(graph, lanes, earlier);
 }
 
 }  // namespace verbena::sm

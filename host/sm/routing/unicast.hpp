@@ -24,7 +24,9 @@ struct UnicastRouting {
   Shape shape;
 };
 
-// Routes every LID of the subnet from every switch.
-UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLanes lanes = {});
+// Routes every LID of the subnet from every switch. Of `earlier` tables it keeps every route that
+// the engine still allows.
+UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLanes lanes = {},
+                             std::optional<LinearTables> earlier = {});
 
 }  // namespace verbena::sm

@@ -3,6 +3,7 @@
 
 #include "host/sm/fabrics.hpp"
 #include "verbena/host/sm/lids.hpp"
+#include "verbena/host/sm/routing/kept_tables.hpp"
 #include "verbena/host/sm/routing/multicast.hpp"
 #include "verbena/host/sm/routing/unicast.hpp"
 
@@ -200,6 +201,67 @@ BOOST_AUTO_TEST_CASE(an_uneven_fat_tree_is_balanced_by_load) {
   // Whole hosts would put two of the five on one of the four spines: 70 routes, not 44.
   const Fabric fabric = two_level_tree(8, 4, 1, 5);
   BOOST_CHECK_LE(busiest_link(fabric, route_unicast(fabric, Routing::kFatTree).tables), 50);
+}
+
+BOOST_AUTO_TEST_CASE(a_missing_cable_moves_few_routes_and_overloads_no_link) {
+  Fabric fabric = two_level_tree(8, 4, 8, 32);
+  const LinearTables intact = route_unicast(fabric, Routing::kAuto).tables;
+  fabric.disconnect(fabric.trunks[37]);
+  const LinearTables tables = route_unicast(fabric, Routing::kAuto).tables;
+  // 31 links share the routes of 7 leaves to 32 hosts, so some must have 8 where all had 7.
+  BOOST_CHECK_EQUAL(busiest_link(fabric, tables), 8 * 32);
+  unsigned moved = 0;
+  for (const PortRef to : fabric.hosts) {
+    for (const NodeIndex leaf : std::span(fabric.switches).first(8)) {
+      const PortRef from{leaf, kManagementPort};
+      moved += trace(fabric, tables, from, to) != trace(fabric, intact, from, to) ? 1 : 0;
+    }
+  }
+  BOOST_CHECK_LE(moved, 2 * 14);  // twice the routes that the cable had
+}
+
+BOOST_AUTO_TEST_CASE(a_slow_cable_gets_routes_in_proportion_to_its_rate) {
+  for (const Routing routing : {Routing::kMinHop, Routing::kUpDown, Routing::kFatTree}) {
+    Fabric fabric = two_level_tree(12, 6, 1, 6);
+    const PortRef slow = fabric.trunks[20];
+    for (const PortRef end : fabric.trunks) {
+      fabric[end].data_rate = fabric[*fabric[end].peer].data_rate = {end == slow ? 100.0 : 400.0};
+    }
+    const LinearTables tables = route_unicast(fabric, routing).tables;
+    std::map<PortRef, unsigned> routes;
+    for (const PortRef from : fabric.hosts) {
+      for (const PortRef to : fabric.hosts) {
+        for (const PortRef exit : trace(fabric, tables, from, to).value_or(std::vector{from})) {
+          ++routes[exit];
+        }
+      }
+    }
+    // Its share of the leaf's 6 x 66 routes is 1 in 21, and they move 6 at a time.
+    BOOST_CHECK_LE(routes[slow], 24);
+    BOOST_CHECK_LE(routes[*fabric[slow].peer], 24);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(after_a_fault_only_the_routes_that_crossed_it_move) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    std::mt19937 random(seed);
+    const Fabric before = seed % 2 == 0 ? three_level_tree(6, random) : two_level_tree(6, 3, 2, 6);
+    const Routing routing = seed % 3 == 0 ? Routing::kMinHop : Routing::kAuto;
+    const LinearTables old = route_unicast(before, routing).tables;
+    Fabric now = before;
+    now.disconnect(now.trunks[random() % now.trunks.size()]);
+    BOOST_CHECK(!tables_to_keep(before, now, old));
+    const LinearTables mended =
+        route_unicast(now, routing, {}, tables_to_keep(now, before, old).value()).tables;
+    const bool has_cycle = follow_all_routes(now, mended).has_cycle();
+    BOOST_CHECK(routing == Routing::kMinHop || !has_cycle);
+    for (const PortRef from : now.hosts) {
+      for (const PortRef to : now.hosts) {
+        const auto still = trace(now, old, from, to);
+        BOOST_CHECK(!still || still == trace(now, mended, from, to));
+      }
+    }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(the_lids_of_a_range_take_different_spines) {
