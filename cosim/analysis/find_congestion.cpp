@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "verbena/cosim/analysis/congestion_watch.hpp"
 #include "verbena/cosim/analysis/findings.hpp"
+#include "verbena/cosim/analysis/root_causes.hpp"
 #include "verbena/cosim/report/wording.hpp"
 
 namespace verbena::platform {
@@ -12,9 +14,8 @@ namespace {
 
 using report::percent;
 
-// One more finding of each kind lists the rest.
-constexpr std::size_t kMostRootsTold = 3;
-constexpr std::size_t kMostVictimsTold = 5;
+constexpr std::size_t kMostRootsTold = 3;    // more roots with one cause make a single finding
+constexpr std::size_t kMostVictimsTold = 5;  // one more finding lists the rest
 
 // docs/results.md states these.
 constexpr unsigned kLeastLooks = 3;
@@ -24,6 +25,8 @@ constexpr double kLeastMarked = 0.0005;  // standard control needs few marks, an
 constexpr std::uint64_t kLeastMarks = 8;
 constexpr double kLeastBusyWhileMarking = 0.75;
 constexpr double kLeastWaiting = 0.1;
+constexpr double kMeanNearLineRate = 0.9;
+constexpr double kLeastNearLineRate = 0.75;
 
 struct RootPort {
   const report::PortResult* port;
@@ -45,20 +48,67 @@ class CongestionFinder {
   CongestionFinder(const Platform& platform, const CongestionWatch& watch,
                    const report::Results& results)
       : platform_(platform), topology_(platform.topology()), watch_(watch), results_(results) {
+    find_flows_near_line_rate();
     choose_roots();
     choose_victims();
   }
 
   Findings findings() const {
     Findings findings;
-    tell(roots_, kMostRootsTold, findings);
-    tell(victims_, kMostVictimsTold, findings);
+    std::vector<PortRef> ports;
+    std::map<PortRef, RootPort> by_port;
+    for (const RootPort& root : roots_) {
+      ports.push_back(root.port->port);
+      by_port.emplace(root.port->port, root);
+    }
+    const std::vector<RootCause> root_causes = find_root_causes(platform_, results_, ports);
+    for (const RootCause& cause : root_causes) {
+      if (cause.fault) {
+        findings.push_back(*cause.fault);
+      }
+    }
+    for (const RootCause& cause : root_causes) {
+      std::vector<RootPort> roots;
+      for (const PortRef port : cause.roots) {
+        roots.push_back(by_port.at(port));
+      }
+      tell_roots(roots, cause.explanation, findings);
+    }
+    tell_victims(findings);
     return findings;
   }
 
  private:
   double share_of(Picoseconds time) const {
     return time.in_nanoseconds() / watch_.time_watched().in_nanoseconds();
+  }
+
+  // Queues that cost a flow's senders next to nothing are not worth a finding.
+  void find_flows_near_line_rate() {
+    std::map<NodeIndex, double> utilisation;
+    for (const report::PortResult& port : results_.ports) {
+      if (topology_[port.port.node].server) {
+        utilisation[port.port.node] = std::max(utilisation[port.port.node], port.utilisation);
+      }
+    }
+    for (const report::FlowResult& flow : results_.flows) {
+      double sum = 0;
+      double least = 1;
+      for (const report::HostGoodput& sender : flow.senders) {
+        sum += utilisation[sender.host];
+        least = std::min(least, utilisation[sender.host]);
+      }
+      is_near_line_rate_.push_back(!flow.senders.empty() && least >= kLeastNearLineRate &&
+                                   sum >= kMeanNearLineRate *
+                                              static_cast<double>(flow.senders.size()));
+    }
+  }
+
+  bool is_harmless(const CongestionWatch::Root& root) const {
+    return !root.queued_bytes.empty() &&
+           std::ranges::all_of(root.queued_bytes, [this](const auto& queued) {
+             return is_near_line_rate_[queued.first];
+           });
   }
 
   void choose_roots() {
@@ -71,7 +121,8 @@ class CongestionFinder {
     }
     for (const report::PortResult& port : results_.ports) {
       const auto seen = watch_.roots().find(port.port);
-      if (seen == watch_.roots().end() || explained.contains(port.port) || port.packets == 0) {
+      if (seen == watch_.roots().end() || explained.contains(port.port) || port.packets == 0 ||
+          is_harmless(seen->second)) {
         continue;
       }
       const RootPort root{&port, &seen->second, share_of(seen->second.pressing),
@@ -109,7 +160,7 @@ class CongestionFinder {
     for (const auto& [flow, waits] : watch_.flows()) {
       for (const bool blocked : {true, false}) {
         if (const VictimFlow victim = assess(flow, blocked);
-            victim.senders > 0 && !causes(victim).empty()) {
+            victim.senders > 0 && !is_near_line_rate_[flow] && !causes(victim).empty()) {
           victims_.push_back(victim);
           break;
         }
@@ -139,14 +190,29 @@ class CongestionFinder {
     return roots;
   }
 
-  template <class Subject>
-  void tell(const std::vector<Subject>& subjects, std::size_t most, Findings& findings) const {
-    const std::size_t told = subjects.size() <= most + 1 ? subjects.size() : most;
-    for (std::size_t index = 0; index < told; ++index) {
-      findings.push_back(describe(subjects[index]));
+  void tell_roots(const std::vector<RootPort>& roots, const std::string& explanation,
+                  Findings& findings) const {
+    const std::size_t first = findings.size();
+    if (roots.size() > kMostRootsTold) {
+      findings.push_back(describe_together(roots));
+    } else {
+      for (const RootPort& root : roots) {
+        findings.push_back(describe(root));
+      }
     }
-    if (told < subjects.size()) {
-      findings.push_back(describe_rest(std::span(subjects).subspan(told)));
+    for (report::Finding& finding : std::span(findings).subspan(first)) {
+      finding.text += explanation.empty() ? "" : ' ' + explanation;
+    }
+  }
+
+  void tell_victims(Findings& findings) const {
+    const std::size_t told =
+        victims_.size() <= kMostVictimsTold + 1 ? victims_.size() : kMostVictimsTold;
+    for (const VictimFlow& victim : std::span(victims_).first(told)) {
+      findings.push_back(describe(victim));
+    }
+    if (told < victims_.size()) {
+      findings.push_back(describe_rest(std::span(victims_).subspan(told)));
     }
   }
 
@@ -187,7 +253,7 @@ class CongestionFinder {
     return {.kind = "congestion-root", .text = text, .ports = {port.port}, .flows = flows};
   }
 
-  report::Finding describe_rest(std::span<const RootPort> roots) const {
+  report::Finding describe_together(std::span<const RootPort> roots) const {
     report::Finding finding{.kind = "congestion-root"};
     std::set<std::string> flows;
     for (const RootPort& root : roots) {
@@ -195,9 +261,14 @@ class CongestionFinder {
       std::ranges::copy(feeding_flows(root), std::inserter(flows, flows.end()));
     }
     finding.flows.assign(flows.begin(), flows.end());
-    finding.text = fmt::format("Another {} are roots of congestion, the worst first: {}.",
-                               report::counted(roots.size(), "port"),
-                               report::listed(port_names(topology_, finding.ports)));
+    const report::PortResult& worst = *roots.front().port;
+    finding.text = fmt::format(
+        "{} are roots of congestion{}: more comes to each than it can pass on. The worst is {}, to "
+        "{}, which sent {} of the time.",
+        report::counted(roots.size(), "port"),
+        flows.empty() ? "" : " for " + report::flows_named(finding.flows),
+        topology_.port_name(worst.port), topology_[topology_[worst.port].peer.value().node].name,
+        percent(worst.utilisation));
     return finding;
   }
 
@@ -241,6 +312,7 @@ class CongestionFinder {
   const formats::Topology& topology_;
   const CongestionWatch& watch_;
   const report::Results& results_;
+  std::vector<bool> is_near_line_rate_;  // by flow
   std::vector<RootPort> roots_;
   std::set<PortRef> root_ports_;
   std::vector<VictimFlow> victims_;

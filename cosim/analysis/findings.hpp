@@ -27,6 +27,10 @@ Findings find_lane_faults(const Platform& platform, const Flows& flows,
 // unreachable and routing-loop: pairs of hosts that the forwarding tables do not join.
 Findings find_route_faults(const Platform& platform, const Flows& flows);
 
+// separate-subnet: parts of the fabric that no subnet manager has brought up.
+Findings find_unmanaged_subnets(const Platform& platform);
+
+// missing-uplink, slow-link and the audit's other kinds, where they explain the congestion.
 // congestion-root: ports that get more than they can pass on.
 // victim-flow: flows that wait on the way to such a port, and are not going there.
 // `results` has the ports, the flows and the other findings.

@@ -1,5 +1,6 @@
 verbena_layer(cli
-  SOURCES command_line.cpp ctl_command.cpp exec_command.cpp mpi_launcher.cpp mpirun_command.cpp
+  SOURCES audit_command.cpp
+          command_line.cpp ctl_command.cpp exec_command.cpp mpi_launcher.cpp mpirun_command.cpp
           outputs.cpp program_check.cpp progress_bar.cpp qos_command.cpp replay_command.cpp
           run_command.cpp self_description.cpp sweep_command.cpp topo_command.cpp up_command.cpp
   USES verbena::debug verbena::live verbena::qos verbena::qos_tools verbena::sweep CLI11::CLI11

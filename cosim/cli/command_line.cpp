@@ -312,6 +312,15 @@ void add_topo(CLI::App& app, ExitStatus& status) {
   });
 }
 
+void add_audit(CLI::App& app, ExitStatus& status) {
+  const auto arguments = std::make_shared<AuditArguments>();
+  CLI::App& command =
+      *app.add_subcommand("audit", "Finds faults in a topology and its routes, without traffic");
+  add_input(command, *arguments);
+  command.add_flag("--json", arguments->json, "Prints the findings and rates as JSON");
+  command.callback([arguments, &status] { status = run_audit(*arguments); });
+}
+
 void add_partitions(CLI::App& command, QosArguments& arguments) {
   command.add_option("--partitions", arguments.partitions, "A partitions.conf")->type_name("FILE");
 }
@@ -396,6 +405,7 @@ ExitStatus dispatch(int argc, char** argv, const AttachModules& attach_modules) 
   add_sweep(app, status);
   add_sweep_run(app, attach_modules, status);
   add_topo(app, status);
+  add_audit(app, status);
   add_qos(app, status);
   app.add_subcommand("man-page")->group("")->callback([&app] { std::cout << man_page(app); });
   if (argc > 2 && argv[1] == "complete"sv) {  // its words may be anything, so it is not parsed

@@ -38,6 +38,10 @@ struct TopoArguments : InputArguments {
   std::optional<std::string> write;
 };
 
+struct AuditArguments : InputArguments {
+  bool json = false;
+};
+
 struct UpArguments : RunArguments {
   std::optional<std::string> name;
   std::optional<std::string> listen;
@@ -135,6 +139,7 @@ ExitStatus mpirun(const MpirunArguments& arguments);
 ExitStatus ctl(const CtlArguments& arguments);
 ExitStatus replay(const ReplayArguments& arguments);
 ExitStatus run(const RunArguments& arguments);
+ExitStatus run_audit(const AuditArguments& arguments);
 ExitStatus run_sweep(const SweepArguments& arguments);
 ExitStatus run_for_sweep(const SweepRunArguments& arguments);
 ExitStatus topo(const TopoArguments& arguments);

@@ -206,8 +206,7 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
                 [&](const JobResult& job) { return job_json(topology, job); });
   write_list(out, "ports", results.ports,
              [&](const PortResult& port) { return port_json(topology, port); });
-  write_list(out, "findings", results.findings,
-             [&](const Finding& finding) { return finding_json(topology, finding); });
+  write_findings_member(topology, results.findings, out);
   const Cost& cost = results.cost;
   write_member(out, "cost",
                {{"setup_cpu_s", rounded(cost.setup_cpu_s)},
@@ -216,6 +215,12 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
                 {"rtl_cycles", cost.rtl_cycles},
                 {"instructions", cost.instructions}},
                "\n}\n");
+}
+
+void write_findings_member(const Topology& topology, const std::vector<Finding>& findings,
+                           std::ostream& out) {
+  write_list(out, "findings", findings,
+             [&](const Finding& finding) { return finding_json(topology, finding); });
 }
 
 void write_fabric_json(const Topology& topology, std::ostream& out) {

@@ -25,9 +25,20 @@ std::string sender_range(const FlowResult& flow) {
   return fmt::format("{:.2f} to {:.2f}", least.gbps, most.gbps);
 }
 
+// The mean of the senders' goodput, each as a share of its link's data rate.
+std::string share_of_link(const Topology& topology, const FlowResult& flow) {
+  double sum = 0;
+  for (const HostGoodput& sender : flow.senders) {
+    if (const auto port = topology[sender.host].first_cabled_port()) {
+      sum += sender.gbps / topology.link_rate({sender.host, *port}).data_rate().gigabits_per_second;
+    }
+  }
+  return flow.senders.empty() ? "-" : percent(sum / static_cast<double>(flow.senders.size()));
+}
+
 std::string message_table(const std::vector<FlowResult>& flows, std::size_t width) {
   const auto row = [width](const auto&... cells) {
-    return fmt::format("{1:<{0}} {2:>8} {3:>10} {4:>31} {5:>8} {6:>8} {7:>8}\n", width, cells...);
+    return fmt::format("{1:<{0}} {2:>8} {3:>10} {4:>52} {5:>8} {6:>8} {7:>8}\n", width, cells...);
   };
   std::string table = row("", "Messages", "Finish", "Message latency mean", "p50", "p99", "max");
   for (const FlowResult& flow : flows) {
@@ -43,17 +54,18 @@ std::string message_table(const std::vector<FlowResult>& flows, std::size_t widt
   return table;
 }
 
-std::string flow_table(const std::vector<FlowResult>& flows) {
+std::string flow_table(const Topology& topology, const std::vector<FlowResult>& flows) {
   std::size_t width = 4;
   for (const FlowResult& flow : flows) {
     width = std::max(width, flow.name.size());
   }
   const auto row = [width](const auto&... cells) {
-    return fmt::format("{1:<{0}} {2:>8} {3:>10} {4:>17} {5:>13} {6:>8} {7:>8} {8:>8}\n", width,
-                       cells...);
+    return fmt::format(
+        "{1:<{0}} {2:>8} {3:>10} {4:>11} {5:>8} {6:>17} {7:>13} {8:>8} {9:>8} {10:>8}\n", width,
+        cells...);
   };
-  std::string table =
-      row("Flow", "Senders", "Gb/s", "per sender", "Latency mean", "p50", "p99", "max");
+  std::string table = row("Flow", "Senders", "Gb/s", "per sender", "of link", "range",
+                          "Latency mean", "p50", "p99", "max");
   for (const FlowResult& flow : flows) {
     const LatencyHistogram& latency = flow.latency;
     const auto time = [&](Picoseconds value) {
@@ -61,8 +73,11 @@ std::string flow_table(const std::vector<FlowResult>& flows) {
     };
     table +=
         row(flow.name, with_commas(flow.senders.size()), fmt::format("{:.2f}", flow.goodput_gbps),
-            sender_range(flow), time({std::llround(latency.mean_ns() * 1e3)}),
-            time(latency.quantile(0.5)), time(latency.quantile(0.99)), time(latency.max()));
+            fmt::format("{:.2f}", flow.goodput_gbps / static_cast<double>(std::max<std::size_t>(
+                                                          flow.senders.size(), 1))),
+            share_of_link(topology, flow), sender_range(flow),
+            time({std::llround(latency.mean_ns() * 1e3)}), time(latency.quantile(0.5)),
+            time(latency.quantile(0.99)), time(latency.max()));
   }
   return table + '\n' + message_table(flows, width);
 }
@@ -149,7 +164,7 @@ std::string summarise(const formats::Scenario& scenario, const Results& results)
     text += '\n' + summarise_jobs(topology, results.jobs);
   }
   if (!results.flows.empty()) {
-    text += '\n' + flow_table(results.flows);
+    text += '\n' + flow_table(topology, results.flows);
   } else if (scenario.jobs.empty()) {
     text += "\nThe scenario has no flows.\n";
   }
@@ -164,7 +179,12 @@ std::string summarise(const formats::Scenario& scenario, const Results& results)
   if (cost.rtl_cycles > 0) {
     text += line("RTL", counted(cost.rtl_cycles, "cycle"));
   }
-  for (const Finding& finding : results.findings) {
+  return text + summarise(results.findings);
+}
+
+std::string summarise(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) {
     text += fmt::format("\n{}: {}\n", finding.kind, finding.text);
   }
   return text;

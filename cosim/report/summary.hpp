@@ -18,5 +18,7 @@ std::string summarise_run(const formats::Scenario& scenario, const Results& resu
 
 // How many links run at each rate, the commonest first.
 std::vector<std::pair<LinkRate, std::size_t>> count_link_rates(const formats::Topology& topology);
+// A paragraph for each.
+std::string summarise(const std::vector<Finding>& findings);
 
 }  // namespace verbena::report

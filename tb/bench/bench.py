@@ -33,6 +33,7 @@ BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "reverse": reverse.reverse,
     "opensm": management.opensm,
     "opensm-large": management.opensm_large,
+    "audit": management.audit,
     "idle": management.idle,
     "verbs": verbs.verbs,
     "verbs-release": verbs.verbs_release,

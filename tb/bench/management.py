@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from measure import VERBENA, show
+from measure import VERBENA, show, timed
 
 FABRIC = "fat-tree:radix=36,levels=2"
 IBSIM_SIZES = "-N 14000 -S 2000 -P 80000 -L 30000"
@@ -91,3 +91,16 @@ def idle(rounds: int) -> bool:
         met &= show(f"648 hosts, --sm {manager}: % of a core", f"{percent:.3f}", "under 1",
                     percent < 1)
     return met
+
+
+def audit(rounds: int) -> bool:
+    """The audit of a real dump of 2,328 adapters, beside a run of the same file."""
+    if "VERBENA_CORPUS" not in os.environ:
+        print("  not measured: set VERBENA_CORPUS, as docs/development.md describes")
+        return True
+    dump = Path(os.environ["VERBENA_CORPUS"]).resolve() / "fabrics/ufm-hdr-director-putty.topo"
+    pairs = [[timed([VERBENA, command, dump], dump.parent)[1] for command in ("audit", "run")]
+             for _ in range(rounds)]
+    show("audit, CPU seconds", f"{median(pair[0] for pair in pairs):.2f}")
+    ratio = median(audited / ran for audited, ran in pairs)
+    return show("as a share of the run's", f"{ratio:.3f}", "at most 0.2", ratio <= 0.2)

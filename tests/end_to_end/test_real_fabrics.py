@@ -7,8 +7,9 @@ LONG = ["run.duration=3ms"]
 
 def assert_lossless(results):
     # Uniform traffic overloads their slow and oversubscribed links.
-    assert {finding["kind"] for finding in results["findings"]} <= {"congestion-root",
-                                                                    "not-settled"}
+    assert {finding["kind"] for finding in results["findings"]} <= {
+        "missing-uplink", "uneven-oversubscription", "slow-link", "route-imbalance",
+        "congestion-root", "not-settled"}
     assert results["totals"]["dropped"] == 0
     flow = results["flows"]["uniform"]
     assert len(flow["senders"]) == results["fabric"]["hosts"]

@@ -228,6 +228,7 @@ void Session::add_findings() {
   };
   const bool measured = results_.duration > Picoseconds{};
   add(find_deadlock(platform_, results_.ports));
+  add(find_unmanaged_subnets(platform_));
   add(find_route_faults(platform_, flows_));
   add(flows_.path_findings());
   add(find_lane_faults(platform_, flows_, results_.ports));
