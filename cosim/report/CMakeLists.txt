@@ -1,9 +1,10 @@
 # Pages work offline, so the program carries their scripts and style.
 find_file(VERBENA_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
           DOC "Chart.js 3, from Debian's libjs-chart.js")
-foreach(asset ${VERBENA_CHART_JS} page/page.css page/page.js page/fabric_layout.js
-              page/fabric_picture.js page/jobs.js page/report.html page/report.js
-              page/sweep.html page/sweep.js)
+foreach(asset ${VERBENA_CHART_JS} page/page.css page/page.js page/labels.js page/fabric.js
+              page/fabric_shapes.js page/layout_rows.js page/layout_shapes.js
+              page/fabric_picture.js page/fabric_section.js page/faults.js page/jobs.js
+              page/report.html page/report.js page/sweep.html page/sweep.js)
   cmake_path(GET asset FILENAME name)
   string(MAKE_C_IDENTIFIER ${name} name)
   file(READ ${asset} ${name})

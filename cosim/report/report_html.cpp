@@ -1,4 +1,4 @@
-// The data of report.html. page/report.js and page/jobs.js draw it.
+// The data of report.html. The scripts in page/ draw it.
 
 #include "verbena/cosim/report/report_html.hpp"
 
@@ -6,11 +6,14 @@
 #include <array>
 #include <cmath>
 #include <filesystem>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <string_view>
 
 #include "verbena/cosim/report/html_page.hpp"
 #include "verbena/cosim/report/page_assets.hpp"
 #include "verbena/cosim/report/summary.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::report {
 namespace {
@@ -20,6 +23,9 @@ using PageData = nlohmann::json;
 constexpr std::array kQuantiles{0.001, 0.01, 0.02, 0.05, 0.1,  0.15, 0.2,   0.25,  0.3, 0.35,
                                 0.4,   0.45, 0.5,  0.55, 0.6,  0.65, 0.7,   0.75,  0.8, 0.85,
                                 0.9,   0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999, 1.0};
+
+// A flow for each pair of hosts makes hundreds of thousands of settings.
+constexpr std::size_t kMostSettingsShown = 500;
 
 // Digits that no chart can show would only swell the page.
 double to_thousandths(double value) {
@@ -37,6 +43,71 @@ PageData nodes_data(const formats::Topology& topology) {
     nodes.push_back(PageData::array({node.name, node.is_switch() ? "switch" : role}));
   }
   return nodes;
+}
+
+// The name and the adapters, in rail order, of each server that has several.
+PageData servers_data(const formats::Topology& topology) {
+  PageData servers = PageData::array();
+  for (const formats::Server& server : topology.servers) {
+    if (server.adapters.size() > 1) {
+      servers.push_back(PageData::array({server.name, server.adapters}));
+    }
+  }
+  return servers;
+}
+
+const char* fault_kind_name(formats::Fault::Kind kind) {
+  switch (kind) {
+    case formats::Fault::Kind::kLinkDown:
+      return "link-down";
+    case formats::Fault::Kind::kLinkUp:
+      return "link-up";
+    case formats::Fault::Kind::kBitErrors:
+      return "bit-errors";
+    case formats::Fault::Kind::kMadLoss:
+      return "mad-loss";
+    case formats::Fault::Kind::kReset:
+      break;
+  }
+  return "reset";
+}
+
+PageData faults_data(const formats::Scenario& scenario) {
+  PageData faults = PageData::array();
+  for (const formats::Fault& fault : scenario.faults) {
+    faults.push_back({{"kind", fault_kind_name(fault.kind)},
+                      {"node", raw(fault.where.node)},
+                      {"port", fault.where.port ? PageData(raw(*fault.where.port)) : PageData()},
+                      {"rate", fault.rate},
+                      {"at", fault.at.in_nanoseconds()},
+                      {"every", fault.every.in_nanoseconds()},
+                      {"repeat", fault.repeat ? PageData(*fault.repeat) : PageData()}});
+  }
+  return faults;
+}
+
+// Each as its key, its value and where that comes from. Those of --set are never left out. The
+// defaults are those that the run's summary does not give.
+PageData settings_data(const formats::Scenario& scenario) {
+  PageData shown = PageData::array();
+  std::size_t left_out = 0;
+  std::map<std::string_view, unsigned> defaults{{"fabric.mtu", bytes_of(scenario.fabric.mtu)},
+                                                {"fabric.vls", count_of(scenario.fabric.vls)}};
+  scenario.given_settings.for_each([&](std::string_view key, std::string_view value) {
+    const bool is_override = std::ranges::any_of(scenario.overrides, [&](std::string_view given) {
+      return text::trim(given.substr(0, given.find('='))) == key;
+    });
+    defaults.erase(key);
+    if (is_override || shown.size() < kMostSettingsShown) {
+      shown.push_back(PageData::array({key, value, is_override ? "--set" : "the input"}));
+    } else {
+      ++left_out;
+    }
+  });
+  for (const auto& [key, value] : defaults) {
+    shown.push_back(PageData::array({key, std::to_string(value), "default"}));
+  }
+  return {{"shown", shown}, {"leftOut", left_out}};
 }
 
 // A run that ended before its measured time still shows its cables.
@@ -147,6 +218,7 @@ PageData jobs_data(const formats::Topology& topology, const Results& results) {
                     {"what", job.what},
                     {"ranks", job.ranks},
                     {"finished", job.finished},
+                    {"start", job.start.in_nanoseconds()},
                     {"time", job.time.in_nanoseconds()},
                     {"algbw", to_thousandths(job.algbw_gbps)},
                     {"busbw", to_thousandths(job.busbw_gbps)},
@@ -209,6 +281,11 @@ void write_report_html(const formats::Scenario& scenario, const Results& results
   data["jobs"] = jobs_data(scenario.topology, results);
   data["nodes"] = nodes_data(scenario.topology);
   data["ports"] = ports_data(scenario.topology, results);
+  data["servers"] = servers_data(scenario.topology);
+  data["faults"] = faults_data(scenario);
+  data["settings"] = settings_data(scenario);
+  data["warmup"] = results.warmup.in_nanoseconds();
+  data["duration"] = results.duration.in_nanoseconds();
   data["binEnds"] = bin_ends;
   data["quantiles"] = kQuantiles;
   data["shares"] = shares_data(results);

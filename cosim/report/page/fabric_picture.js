@@ -2,7 +2,9 @@
 
 const COLOUR_STEPS = 20;
 const ROOT_COLOUR = "#111";
-const MOST_ROOTS_NAMED = 3;
+const FADED_COLOUR = "#eef0f3";
+const MOST_MARKS_NAMED = 3;
+const TAG_HEIGHT = 15;
 
 function colourRamp(...stops) {
   return Array.from({length: COLOUR_STEPS + 1}, (_, step) => {
@@ -14,24 +16,60 @@ function colourRamp(...stops) {
 
 const IDLE = [217, 222, 228];
 const MEASURES = [
-  {key: "load", title: "Load: time spent sending",
+  {key: "load", title: "Load: time spent sending", never: "sent",
    colours: colourRamp(IDLE, [158, 212, 200], [65, 170, 196], [34, 94, 168], [12, 32, 110])},
-  {key: "stalled", title: "Credit stalls: time spent waiting with data",
+  {key: "stalled", title: "Credit stalls: time spent waiting with data", never: "stalled",
    colours: colourRamp(IDLE, [254, 196, 79], [244, 109, 37], [200, 24, 30], [110, 0, 30])},
 ];
 
-// A port's half of its cable, as a quadratic curve. Cables within a row arch over it.
-function halfCable(port) {
-  const [from, to] = [port.end, port.back.end];
-  const rise = port.node.level === port.peer.level
-      ? Math.min(10 + Math.abs(from.x - to.x) / 12, port.node.area.y - 4, 52) : 0;
-  const middle = {x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 - rise};
-  const bend = {x: (from.x + middle.x) / 2, y: rise > 0 ? middle.y : (from.y + middle.y) / 2};
-  return [from, bend, middle];
+const centreOf = ({x, y, width, height}) => ({x: x + width / 2, y: y + height / 2});
+
+// An area may be turned about its centre by an `angle`.
+function holds(area, x, y) {
+  const centre = centreOf(area);
+  const [dx, dy] = [x - centre.x, y - centre.y];
+  const [sin, cos] = [Math.sin(area.angle ?? 0), Math.cos(area.angle ?? 0)];
+  return Math.abs(dx * cos + dy * sin) <= area.width / 2 &&
+      Math.abs(dy * cos - dx * sin) <= area.height / 2;
 }
 
-const holds = (area, x, y) =>
-  x >= area.x && x <= area.x + area.width && y >= area.y && y <= area.y + area.height;
+// Calls `draw` with the origin at the area's centre.
+function inArea(pen, area, draw) {
+  const {x, y} = centreOf(area);
+  pen.save();
+  pen.translate(x, y);
+  pen.rotate(area.angle ?? 0);
+  draw();
+  pen.restore();
+}
+
+// The same area, turned so that text in it does not stand on its head.
+const readably = (area) =>
+  (Math.cos(area.angle) < -1e-9 ? {...area, angle: area.angle + Math.PI} : area);
+
+function drawTag(pen, text, colour, {x, y, width}) {
+  pen.fillStyle = colour;
+  pen.fillRect(x, y, width, TAG_HEIGHT);
+  Object.assign(pen, {fillStyle: "#fff", textAlign: "center"}).fillText(text, x + width / 2, y + 8);
+}
+
+// A point on a cable where a ring does not cover the label of its box.
+const justOutside = ([from, bend]) =>
+  between(from, bend, Math.min(7 / Math.hypot(bend.x - from.x, bend.y - from.y), 1));
+
+function strokePath(pen, [from, bend, middle]) {
+  pen.beginPath();
+  pen.moveTo(from.x, from.y);
+  pen.quadraticCurveTo(bend.x, bend.y, middle.x, middle.y);
+  pen.stroke();
+}
+
+// Strokes the current path with a white edge.
+function strokeWithHalo(pen, colour, width) {
+  for (const [strokeStyle, halo] of [["#fff", 2], [colour, 0]]) {
+    Object.assign(pen, {strokeStyle, lineWidth: width + halo}).stroke();
+  }
+}
 
 function distanceToLine(from, to, x, y) {
   const [dx, dy] = [to.x - from.x, to.y - from.y];
@@ -41,9 +79,11 @@ function distanceToLine(from, to, x, y) {
 }
 
 class FabricPicture {
-  // `view` has the `roots` to ring, the node in `focus`, and `choose(node)` to change that.
-  constructor(parent, fabric, measure, view) {
-    Object.assign(this, {fabric, measure, view});
+  // `view` has the `roots` to ring, the `faults` to cross, and either the node in `focus` or the
+  // `finding` whose ports to show. `choose(node)` changes the focus.
+  constructor(parent, layout, measure, view) {
+    const {fabric} = layout;
+    Object.assign(this, {fabric, layout, measure, view});
     this.cables = fabric.ports.filter((port) => port.node.isBox && port.peer.isBox);
     this.cells = fabric.boxes.flatMap((node) => node.cells).flatMap((port) => [port, port.back]);
     this.canvas = element("canvas", {className: "picture", role: "img", ariaLabel: measure.title});
@@ -52,7 +92,7 @@ class FabricPicture {
     const scale = element("span", {className: "scale note"}, "0", ramp, "100%");
     const tip = element("div", {className: "tip", hidden: true});
     parent.append(element("figure", {}, element("figcaption", {}, measure.title, scale),
-                          this.canvas, tip));
+                          element("div", {className: "frame"}, this.canvas), tip));
 
     this.canvas.onmouseleave = () => (tip.hidden = true);
     this.canvas.onmousemove = (event) => {
@@ -67,7 +107,10 @@ class FabricPicture {
   }
 
   isShown(port) {
-    const focus = this.view.focus;
+    const {focus, finding} = this.view;
+    if (finding) {
+      return finding.ports.has(port) || finding.ports.has(port.back);
+    }
     return !focus || port.node === focus || port.peer === focus;
   }
 
@@ -83,7 +126,7 @@ class FabricPicture {
     let port = this.cells.find((candidate) => holds(candidate.cell, x, y));
     let nearest = 5;
     for (const cable of port ? [] : this.cables.filter((end) => this.isShown(end))) {
-      const [from, bend, middle] = halfCable(cable);
+      const [from, bend, middle] = cable.path;
       const distance = Math.min(distanceToLine(from, bend, x, y),
                                 distanceToLine(bend, middle, x, y));
       if (distance < nearest) {
@@ -94,106 +137,125 @@ class FabricPicture {
   }
 
   draw(width, height) {
-    const scale = Math.max(devicePixelRatio, 2);
+    // Browsers limit the size of a canvas.
+    const scale = Math.min(Math.max(devicePixelRatio, 2), 16000 / Math.max(width, height));
+    this.canvas.style.width = `${width}px`;
     Object.assign(this.canvas, {width: width * scale, height: height * scale});
     const pen = this.canvas.getContext("2d");
     pen.scale(scale, scale);
-    Object.assign(pen, {font: "11px system-ui, sans-serif", textAlign: "center",
-                        textBaseline: "middle"});
+    Object.assign(pen, {font: LABEL_FONT, textAlign: "center", textBaseline: "middle"});
+    this.layout.drawBackground(pen);
     this.drawCables(pen);
     this.drawCells(pen);
     this.drawBoxes(pen);
-    this.drawRoots(pen, width);
+    this.tags = [];
+    this.drawFaults(pen);
+    this.drawRings(pen);
+    this.drawTags(pen, width, height);
   }
 
   // The hottest come last, and where they are few, thicker, so that no crowd hides them.
   drawCables(pen) {
     const steps = this.measure.colours.map(() => []);
     this.cables.forEach((port) => this.isShown(port) && steps[this.stepOf(port)].push(port));
+    // A grid or a circle is hard to read without its other cables.
+    if (!(this.layout instanceof RowLayout)) {
+      Object.assign(pen, {strokeStyle: FADED_COLOUR, lineWidth: 1});
+      this.cables.forEach((port) => this.isShown(port) || strokePath(pen, port.path));
+    }
     let asHot = steps.flat().length;
     const widest = asHot > 200 ? 2 : 3.5;
     steps.forEach((ports, step) => {
       pen.strokeStyle = this.measure.colours[step];
-      pen.lineWidth = Math.min(Math.max(22 / Math.sqrt(asHot), 0.25), step > 0 ? widest : 2);
-      for (const port of ports) {
-        const [from, bend, middle] = halfCable(port);
-        pen.beginPath();
-        pen.moveTo(from.x, from.y);
-        pen.quadraticCurveTo(bend.x, bend.y, middle.x, middle.y);
-        pen.stroke();
-      }
+      pen.lineWidth = Math.min(Math.max(22 / Math.sqrt(asHot), this.layout.thinnestCable ?? 0.25),
+                               step > 0 ? widest : 2);
+      ports.forEach((port) => strokePath(pen, port.path));
       asHot -= ports.length;
     });
   }
 
   drawCells(pen) {
     for (const port of this.cells) {
-      const {x, y, width, height} = port.cell;
-      pen.globalAlpha = this.isShown(port) ? 1 : 0.25;
-      pen.fillStyle = this.measure.colours[this.stepOf(port)];
-      pen.fillRect(x, y, width - (width > 5 ? 1 : 0), height - (height > 3 ? 1 : 0));
+      const {width, height} = port.cell;
+      pen.fillStyle = this.isShown(port) ? this.measure.colours[this.stepOf(port)] : FADED_COLOUR;
+      inArea(pen, port.cell, () => pen.fillRect(
+          -width / 2, -height / 2, width - (width > 5 ? 1 : 0), height - (height > 3 ? 1 : 0)));
     }
-    pen.globalAlpha = 1;
   }
 
-  // A row has names if most of them fit, or else their numbers if those tell them apart.
   drawBoxes(pen) {
-    for (const row of this.fabric.rows) {
-      const fits = (text) => pen.measureText(text).width <= row[0].area.width - 2;
-      const named = row[0].area.width > 60 ||
-          row.filter((node) => fits(node.name)).length > row.length * 0.9;
-      const numberOf = (node) => node.name.match(/(?<!\d)\d*$/)[0];
-      const numbers = new Set(row.map(numberOf));
-      const numbered = numbers.size === row.length && [...numbers].every(fits);
-      for (const node of row) {
-        const {x, y, width, height} = node.area;
-        const isSwitch = node.role === "switch";
+    for (const node of this.fabric.boxes) {
+      const {width, height} = node.area;
+      const isSwitch = node.role === "switch";
+      inArea(pen, node.area, () => {
         pen.fillStyle = node === this.view.focus ? "#009e73" : isSwitch ? "#616e7c" : "#e9edf1";
-        pen.fillRect(x, y, width, height);
-        if (named || numbered) {
-          let label = named ? shortened(node.name, 40) : numberOf(node);
-          while (label.length > 2 && !fits(label)) {
-            label = shortened(label, label.length - 1);
-          }
-          pen.fillStyle = isSwitch ? "#fff" : "#1f2933";
-          pen.fillText(label, x + width / 2, y + height / 2 + 0.5);
-        }
+        pen.fillRect(-width / 2, -height / 2, width, height);
+      });
+      if (node.label) {
+        const angle = (node.area.angle ?? 0) - (node.isUpright ? Math.PI / 2 : 0);
+        pen.fillStyle = isSwitch ? "#fff" : "#1f2933";
+        inArea(pen, readably({...node.area, angle}), () => pen.fillText(node.label, 0, 0.5));
       }
     }
   }
 
-  drawRoots(pen, width) {
-    const labels = [];
-    this.view.roots.forEach((port, rank) => {
-      const {cell, end} = port;
-      if (!(cell || end) || !this.isShown(port)) {
-        return;
-      }
-      const {x, y} = cell ? {x: cell.x + cell.width / 2, y: cell.y + cell.height / 2} : end;
-      const named = rank < MOST_ROOTS_NAMED;
-      pen.beginPath();
-      pen.arc(x, y, named ? 7 : 3, 0, 2 * Math.PI);
-      for (const [strokeStyle, halo] of [["#fff", 2], [ROOT_COLOUR, 0]]) {
-        Object.assign(pen, {strokeStyle, lineWidth: (named ? 2 : 0.8) + halo}).stroke();
-      }
-      if (named) {
-        const text = `${shortened(port.node.name, 44)}:${port.number}`;
-        const size = pen.measureText(text).width + 8;
-        const upward = !cell && port.peer.level >= port.node.level;
-        const area = {x: x + 10 + size < width ? x + 10 : x - 10 - size, y: y + (upward ? -20 : 5),
-                      width: size, height: 15};
-        while (labels.some((other) => Math.abs(other.area.y - area.y) < 16 &&
-                                      Math.abs(other.area.x - area.x) < size + other.area.width)) {
-          area.y += upward ? -16 : 16;
+  // A cross on both halves of a cable, or on the corner of a node.
+  drawFaults(pen) {
+    const struck = this.view.faults.filter(({hasStruck}) => hasStruck);
+    struck.forEach(({kind, briefly, node, isWholeNode, ports}, rank) => {
+      const points = isWholeNode && node.area ? [{x: node.area.x, y: node.area.y}]
+          : ports.flatMap((port) => (port.cell ? [centreOf(port.cell)]
+              : port.path ? [port.path[2], port.back.path[2]] : []));
+      for (const {x, y} of points) {
+        pen.beginPath();
+        for (const slant of [-5, 5]) {
+          pen.moveTo(x - 5, y - slant);
+          pen.lineTo(x + 5, y + slant);
         }
-        labels.push({text, area});
+        strokeWithHalo(pen, FAULT_COLOUR, 2.5);
+      }
+      if (points.length > 0 && rank < MOST_MARKS_NAMED) {
+        this.tags.push({text: `${kind} ${briefly}`, colour: FAULT_COLOUR, point: points[0]});
       }
     });
-    for (const {text, area} of labels) {
-      pen.fillStyle = ROOT_COLOUR;
-      pen.fillRect(area.x, area.y, area.width, area.height);
-      pen.fillStyle = "#fff";
-      pen.fillText(text, area.x + area.width / 2, area.y + 8);
+  }
+
+  drawRings(pen) {
+    const ports = [...this.view.finding?.ports ?? this.view.roots]
+        .filter((port) => (port.cell || port.path) && this.isShown(port));
+    ports.forEach((port, rank) => {
+      const point = port.cell ? centreOf(port.cell) : justOutside(port.path);
+      const isNamed = rank < MOST_MARKS_NAMED;
+      pen.beginPath();
+      pen.arc(point.x, point.y, isNamed ? 7 : 3, 0, 2 * Math.PI);
+      strokeWithHalo(pen, ROOT_COLOUR, isNamed ? 2 : 0.8);
+      if (isNamed) {
+        this.tags.push({text: `${port.node.brief}:${port.number}`, colour: ROOT_COLOUR, point});
+      }
+    });
+  }
+
+  // Each goes to the nearest place where it covers no other tag and, if it can, no box.
+  drawTags(pen, width, height) {
+    const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width &&
+        a.y < b.y + b.height && b.y < a.y + a.height;
+    const taken = this.tags.map(
+        ({point}) => ({x: point.x - 6, y: point.y - 6, width: 12, height: 12}));
+    for (const {text, colour, point} of this.tags) {
+      const size = textWidth(text) + 8;
+      const places = [-24, 9, -41, 26, -58, 43, -75, 60].flatMap((down) => [9, -9 - size].map(
+          (aside) => ({x: point.x + aside, y: point.y + down, width: size, height: TAG_HEIGHT})))
+          .filter((area) => area.x >= 0 && area.x + size <= width && area.y >= 0 &&
+              area.y + TAG_HEIGHT <= height && !taken.some((other) => overlap(area, other)));
+      const place = places.slice(0, 8).find(
+          (area) => !this.fabric.boxes.some((box) => overlap(area, box.area))) ?? places[0];
+      if (place) {
+        taken.push(place);
+        const corner = {x: place.x + (place.x < point.x ? size : 0), y: place.y + TAG_HEIGHT / 2};
+        Object.assign(pen, {strokeStyle: colour, lineWidth: 1});
+        strokePath(pen, [between(point, corner, 0.3), corner, corner]);
+        drawTag(pen, text, colour, place);
+      }
     }
   }
 }

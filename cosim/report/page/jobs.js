@@ -6,9 +6,11 @@ const RANK_STATES = {Sending: PALETTE[0], Computing: PALETTE[4], Waiting: "#e4e8
 function readableSize(bytes) {
   const [unit, size] = [["GiB", 2 ** 30], ["MiB", 2 ** 20], ["KiB", 2 ** 10]]
       .find(([, least]) => bytes >= least) ?? ["B", 1];
-  return `${Number((bytes / size).toPrecision(4))} ${unit}`;
+  return `${Number((bytes / size).toFixed(1))} ${unit}`;
 }
 
+const sizeRange = ({least, most}) =>
+  (least === most ? "" : `${readableSize(least)} to `) + readableSize(most);
 const ranksOf = ({first, last}) => (first === last ? `${first}` : `${first}-${last}`);
 
 // Each row is a bar of the waiting colour, and this paints its busy bins over that.
@@ -34,7 +36,7 @@ const busyBins = ({binWidth, rows}) => ({
   },
 });
 
-function addTimeline(parent, {name, time, timeline}) {
+function addTimeline(parent, {name, start, time, timeline}, faults) {
   const {binWidth, rows} = timeline;
   const total = (shares) => readable(shares.reduce((sum, share) => sum + share, 0) * binWidth / 100);
   const describe = ({done, sending, computing}) => [
@@ -49,12 +51,12 @@ function addTimeline(parent, {name, time, timeline}) {
       categoryPercentage: 1,
       barPercentage: rows.length > 32 ? 1 : 0.85,
     }]},
-    plugins: [busyBins(timeline)],
+    plugins: [busyBins(timeline), faultMarks(faults, 0, time, start)],
     options: {
       indexAxis: "y",
       scales: {
         x: axis("From the job's start", {
-          min: 0, max: time, ticks: {callback: readable, maxRotation: 0, maxTicksLimit: 8}}),
+          min: 0, max: time, ticks: {callback: timeTick, maxRotation: 0, maxTicksLimit: 8}}),
         y: axis("Rank", {grid: {display: false}}),
       },
       plugins: {
@@ -70,8 +72,6 @@ function addTimeline(parent, {name, time, timeline}) {
 }
 
 function addSizeChart(parent, {name, sizes}) {
-  const range = ({least, most}) =>
-    (least === most ? "" : `${readableSize(least)} to `) + readableSize(most);
   const line = (label, at) => ({label, data: sizes.map((size) => size[label]), borderWidth: 2,
                                 borderColor: PALETTE[at], backgroundColor: PALETTE[at]});
   addChart(parent, `Completion time by message size in ${name}`, {
@@ -83,28 +83,35 @@ function addSizeChart(parent, {name, sizes}) {
       scales: {
         x: axis("Messages of up to", {offset: true}),
         y: axis("Completion time", {
-          type: "logarithmic", ticks: {callback: readable}, afterBuildTicks: roundLogTicks,
+          type: "logarithmic", ticks: {callback: timeTick}, afterBuildTicks: roundLogTicks,
           min: Math.max(Math.min(...sizes.map(({p50}) => p50)) / 2, 0.5),
           max: Math.max(...sizes.map(({max}) => max), 1) * 2}),
       },
       plugins: {tooltip: {callbacks: {
-        title: ([{dataIndex: at}]) => `${withCommas(sizes[at].messages)} of ${range(sizes[at])}`,
+        title: ([{dataIndex: at}]) =>
+          `${withCommas(sizes[at].messages)} of ${sizeRange(sizes[at])}`,
         label: (item) => `${item.dataset.label}: ${readable(item.raw)}`,
       }}},
     },
   });
 }
 
-function explanation({name, bound, boundLinks, path}) {
+// In place of a chart with one point.
+const describeSize = (size) => `Its ${withCommas(size.messages)} messages of ${sizeRange(size)} ` +
+    `took ${readable(size.p50)} at the median, ${readable(size.p99)} at p99 and at most ` +
+    `${readable(size.max)}. `;
+
+function explanation({name, bound, boundLinks, path, sizes}) {
   const parts = ["compute", "latency", "transfer", "waiting"].filter((part) => path[part] > 0)
       .map((part) => `${part} ${readable(path[part])}`);
   const ports = path.ports.map((port) => `${port.name} (${readable(port.time)})`);
   return [parts.length > 0 ? `The critical path of ${name}: ${parts.join(", ")}. ` : "",
           ports.length > 0 ? `It waited for ${ports.join(", ")}. ` : "",
+          sizes.length === 1 ? describeSize(sizes[0]) : "",
           bound > 0 ? `The bound is set by ${boundLinks}.` : ""].join("");
 }
 
-function showJobs() {
+function showJobs(faults) {
   if (data.jobs.length === 0) {
     byId("jobs").remove();
     return;
@@ -119,12 +126,12 @@ function showJobs() {
         gigabytes(job, job.algbw), gigabytes(job, job.busbw),
         `${job.slowestRank} on ${job.slowestHost}`])));
   for (const job of data.jobs.slice(0, MOST_CHARTED_JOBS)) {
-    const charts = element("div", {className: "columns"});
+    const charts = element("div", {className: job.sizes.length > 1 ? "columns" : ""});
     byId("jobs").append(charts, note(explanation(job)));
     if (job.time > 0) {
-      addTimeline(charts, job);
+      addTimeline(charts, job, faults);
     }
-    if (job.sizes.length > 0) {
+    if (job.sizes.length > 1) {
       addSizeChart(charts, job);
     }
   }

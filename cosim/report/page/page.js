@@ -19,13 +19,30 @@ const percent = (share) => `${Math.round(share * 100)}%`;
 const withCommas = (count) => count.toLocaleString("en");
 const withTwoPlaces = (value) =>
   value.toLocaleString("en", {minimumFractionDigits: 2, maximumFractionDigits: 2});
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}\u2026` : text);
 
-function readable(nanoseconds) {
+// Cuts out the middle, since names tend to differ at their ends.
+function shortened(text, most) {
+  const head = Math.floor((most - 1) / 2);
+  return text.length > most ? `${text.slice(0, head)}\u2026${text.slice(head + 1 - most)}` : text;
+}
+
+// Pairs of a key and its items, in the order in which the keys first come.
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    groups.get(key)?.push(item) ?? groups.set(key, [item]);
+  }
+  return [...groups];
+}
+
+function readable(nanoseconds, digits = 3) {
   const [unit, size] = [["s", 1e9], ["ms", 1e6], ["\u00b5s", 1e3]]
       .find(([, least]) => nanoseconds >= least) ?? ["ns", 1];
-  return `${Number((nanoseconds / size).toPrecision(3))} ${unit}`;
+  return `${Number((nanoseconds / size).toPrecision(digits))} ${unit}`;
 }
+
+const timeTick = (nanoseconds) => readable(nanoseconds);
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
