@@ -11,6 +11,7 @@
 #include "verbena/cosim/report/html_page.hpp"
 #include "verbena/cosim/report/page_assets.hpp"
 #include "verbena/cosim/report/quoting.hpp"
+#include "verbena/cosim/sweep/axis_numbers.hpp"
 
 namespace verbena::sweep {
 namespace {
@@ -18,24 +19,21 @@ namespace {
 struct Column {
   Metric metric;
   const char* name;
-  bool is_charted = false;
 };
 
 // Scripts count the columns of sweep.csv, so a new one goes at the end.
-constexpr std::array kPacketColumns{Column{Metric::kGoodput, "goodput_gbps", true},
-                                    Column{Metric::kLatencyMean, "latency_mean_ns"},
-                                    Column{Metric::kLatencyP50, "latency_p50_ns"},
-                                    Column{Metric::kLatencyP99, "latency_p99_ns", true},
-                                    Column{Metric::kLatencyMax, "latency_max_ns"},
-                                    Column{Metric::kReordered, "reordered"}};
-constexpr std::array kCompletionColumns{Column{Metric::kJobTime, "time_ns", true},
+constexpr std::array kPacketColumns{
+    Column{Metric::kGoodput, "goodput_gbps"},      Column{Metric::kLatencyMean, "latency_mean_ns"},
+    Column{Metric::kLatencyP50, "latency_p50_ns"}, Column{Metric::kLatencyP99, "latency_p99_ns"},
+    Column{Metric::kLatencyMax, "latency_max_ns"}, Column{Metric::kReordered, "reordered"}};
+constexpr std::array kCompletionColumns{Column{Metric::kJobTime, "time_ns"},
                                         Column{Metric::kAlgorithmBandwidth, "algbw_gbps"},
-                                        Column{Metric::kBusBandwidth, "busbw_gbps", true},
+                                        Column{Metric::kBusBandwidth, "busbw_gbps"},
                                         Column{Metric::kMessageMean, "message_latency_mean_ns"},
                                         Column{Metric::kMessageP50, "message_latency_p50_ns"},
-                                        Column{Metric::kMessageP99, "message_latency_p99_ns", true},
+                                        Column{Metric::kMessageP99, "message_latency_p99_ns"},
                                         Column{Metric::kMessageMax, "message_latency_max_ns"},
-                                        Column{Metric::kFinish, "finish_ns", true}};
+                                        Column{Metric::kFinish, "finish_ns"}};
 
 using TextTable = std::vector<std::vector<std::string>>;  // the headings, then the rows
 
@@ -76,10 +74,10 @@ void write_csv_cells(std::span<const Column> columns, const TrafficSummary& traf
   }
 }
 
-void add_charted(std::span<const Column> columns, const TrafficSummary& traffic,
+void add_figures(std::span<const Column> columns, const TrafficSummary& traffic,
                  nlohmann::ordered_json& row) {
   for (const Column& column : columns) {
-    if (const auto [mean, margin] = traffic[column.metric]; mean && column.is_charted) {
+    if (const auto [mean, margin] = traffic[column.metric]; mean) {
       row[column.name] = {*mean, margin.value_or(0)};
     }
   }
@@ -136,14 +134,19 @@ void write_page(const Plan& plan, const std::vector<PointSummary>& summaries, st
   nlohmann::ordered_json data{
       {"title", plan.input}, {"seeds", plan.seeds}, {"keys", nlohmann::ordered_json::array()}};
   for (const Axis& axis : plan.axes) {
-    data["keys"].push_back(axis.key);
+    std::vector<std::string> values = axis.values;
+    std::ranges::transform(values, values.begin(), unquoted);
+    data["keys"].push_back(
+        {{"name", axis.key}, {"values", values}, {"numbers", axis_numbers(values)}});
   }
   for_each_row(plan, summaries, [&](auto& values, auto& /*point*/, auto& summary, auto& traffic) {
     nlohmann::ordered_json row{{"values", values},
                                {traffic.is_job ? "job" : "flow", traffic.name},
+                               {"runs", summary.runs},
+                               {"findings", summary.findings},
                                {"error", summary.error}};
-    add_charted(kPacketColumns, traffic, row);
-    add_charted(kCompletionColumns, traffic, row);
+    add_figures(kPacketColumns, traffic, row);
+    add_figures(kCompletionColumns, traffic, row);
     data["rows"].push_back(row);
   });
   report::write_html_page(

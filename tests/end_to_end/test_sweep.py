@@ -59,7 +59,7 @@ def test_every_combination_has_the_mean_and_interval_of_its_runs(verbena, scenar
         assert float(rows[2][column + "_ci95"]) == approx(margin, rel=1e-3) and margin > 0
     lines = open_page(verbena.folder / "sweep/sweep.html")["charts"]["Goodput of all"]
     assert lines["fabric.mtu=512"][1] == {
-        "x": "1", "y": approx(float(rows[2]["goodput_gbps"])),
+        "x": 1, "value": "1", "runs": 3, "y": approx(float(rows[2]["goodput_gbps"])),
         "margin": approx(float(rows[2]["goodput_gbps_ci95"]), abs=1e-6)}
 
 
@@ -91,8 +91,59 @@ def test_jobs_and_finite_flows_have_their_times(verbena, scenario):
     for title, nanoseconds in (("Time of =sum", job["time_ns"]),
                                ("Finish time of all", flow["finish_ns"]),
                                ("p99 message latency of all", flow["message_latency_p99_ns"])):
-        assert charts[title][""][0] == {"x": "1ms", "y": approx(float(nanoseconds) / 1000),
-                                        "margin": 0}
+        point = charts[title][""][-1]
+        assert (point["value"], point["y"]) == ("1ms", approx(float(nanoseconds) / 1000))
+
+
+@pytest.mark.parametrize("variation, scale, ticks, numbers", [
+    ("flow.all.load=0.4,0.1,0.2,1,0.3", "linear", "0.1 0.2 0.3 0.4 1", [1, 2, 3, 4, 10]),
+    ("flow.all.message=64,16KiB,128,2KiB", "logarithmic", "64 128 2KiB 16KiB", [6, 7, 11, 14]),
+    ("flow.all.gap=0,250ns,1us", "linear", "0 250ns 1us", [0, 1, 4]),
+    ("fault.f.rate=0,1e-9,1e-8,1e-6", "logarithmic", "0 1e-9 1e-8 1e-6", [-10, -9, -8, -6]),
+    ("fabric.link=4xEDR,4xSDR,4xQDR", "category", "4xEDR 4xSDR 4xQDR", [0, 1, 2]),
+])
+def test_numbers_lie_on_the_axis_by_their_size(verbena, scenario, variation, scale, ticks, numbers):
+    verbena("sweep", scenario, "--seeds", 1, "--vary", variation, "--set=run.warmup=0",
+            "--set=fault.f.kind=bit-errors", "--set=fault.f.where=h0:1",
+            *["--set=fault.f.rate=0"] * ("fault" not in variation))
+    axis = open_page(verbena.folder / "sweep/sweep.html")["axes"]["Goodput of all"]
+    assert (axis["type"], axis["ticks"]) == (scale, ticks.split())
+
+    def shares(values):
+        return [(value - values[0]) / (values[-1] - values[0]) for value in values]
+    assert shares(axis["points"]) == approx(shares(numbers), abs=0.005)
+
+
+def test_any_figure_and_any_key_can_be_chosen(verbena, scenario):
+    verbena("sweep", scenario, "--seeds", 2, "--vary", "flow.all.load=0.2,0.5", "--vary",
+            "fabric.mtu=512,2048", "--set=run.warmup=0")
+    rows = table(verbena)
+    seen = open_page(verbena.folder / "sweep/sweep.html",
+                     'choose("Longest latency"); choose("Goodput"); choose("fabric.mtu")',
+                     'all("#figures input").forEach((box) => box.checked || box.click())')
+    chosen, everything = seen["after"]
+    assert "Longest latency of all" not in seen["charts"]
+    assert "Goodput of all" not in chosen["charts"]
+    line = chosen["charts"]["Longest latency of all"]["flow.all.load=0.5"]
+    assert [(point["x"], point["y"]) for point in line] == [
+        (int(row["fabric.mtu"]), approx(float(row["latency_max_ns"]))) for row in rows[2:]]
+    assert len(everything["charts"]) == sum(
+        name.endswith("_ci95") and value != "" for name, value in rows[0].items())
+
+    headings, *shown = chosen["tables"][""]
+    assert len(shown) == len(rows)
+    for cells, row in zip(shown, rows):
+        assert cells[:3] == [row["flow.all.load"], row["fabric.mtu"], "all"]
+        cell = cells[headings.index("Longest latency, ns")].replace(",", "")
+        assert [float(part) for part in cell.split("\u00b1")] == approx(
+            [float(row["latency_max_ns"]), float(row["latency_max_ns_ci95"])], abs=0.006)
+
+
+def test_one_point_has_a_table_and_no_chart(verbena, scenario):
+    verbena("sweep", scenario, "--seeds", 1)
+    seen = open_page(verbena.folder / "sweep/sweep.html")
+    assert seen["charts"] == {}
+    assert f"{float(table(verbena)[0]['goodput_gbps']):.2f}" in seen["tables"][""][1]
 
 
 def test_failed_points_do_not_lose_the_rest(verbena, scenario, examples):
