@@ -9,13 +9,16 @@ set_source_files_properties(${profile_texts} PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 
 verbena_layer(formats
   SOURCES adaptive_reader.cpp bus_reader.cpp cable_reader.cpp
-          congestion_reader.cpp fault_reader.cpp firmware_reader.cpp generator_parts.cpp
+          congestion_reader.cpp dumped_rates.cpp fault_reader.cpp firmware_reader.cpp
+          generator_parts.cpp
           generators.cpp goal_graph_builder.cpp goal_reader.cpp hardware_reader.cpp host_list.cpp
-          job_reader.cpp label_table.cpp matrix_reader.cpp net_file_reader.cpp node_names.cpp
-          offload_reader.cpp opensm_reader.cpp port_list_reader.cpp quantities.cpp
+          job_reader.cpp label_table.cpp link_info_line.cpp link_info_reader.cpp
+          matrix_reader.cpp net_file_reader.cpp node_name_map_reader.cpp node_names.cpp
+          offload_reader.cpp opensm_reader.cpp other_formats.cpp port_list_reader.cpp quantities.cpp
           rail_generator.cpp routes_reader.cpp rtl_reader.cpp
           scenario.cpp scenario_traffic.cpp schedule_reader.cpp
           schedule_scanner.cpp servers.cpp settings.cpp settings_toml.cpp size_cdf_reader.cpp
+          subnet_list_reader.cpp
           topology.cpp topology_builder.cpp topology_reader.cpp topology_writer.cpp
           torus_generator.cpp ${profile_texts}
   SEES verbena::wire verbena::text verbena::sm verbena::workload

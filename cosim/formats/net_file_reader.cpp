@@ -328,7 +328,7 @@ class NetFileReader {
     }
   }
 
-  // [1](GUID) "PEER"[2](GUID) w=2 # lid 1 lmc 0 "PEER'S DESCRIPTION" lid 2 4xQDR
+  // [1](GUID) "PEER"[2](GUID) w=2 4xQDR # lid 1 lmc 0 "PEER'S DESCRIPTION" lid 2 4xQDR
   void read_cable(Scanner scanner) {
     CableRecord cable{.origin = origin_, .port = port_number(scanner)};
     if (!node_) {
@@ -341,8 +341,15 @@ class NetFileReader {
     port_guid(scanner);  // the peer's own line gives it too
 
     RateMasks masks = default_masks_;
+    std::optional<LinkRate> named_rate;
     while (!scanner.at_end() && !scanner.at("#")) {
       const std::string_view rest = scanner.rest();
+      const std::string_view word = rest.substr(0, rest.find_first_of(" \t#"));
+      if (const auto rate = parse_link_rate(word)) {
+        named_rate = rate;
+        scanner.skip(word);
+        continue;
+      }
       const std::string_view name = scanner.letters();
       if (!scanner.skip("=")) {
         fail("damaged line: unexpected " + text::quote(rest));
@@ -352,8 +359,8 @@ class NetFileReader {
       set_mask(masks, name, value);
       scanner.skip(value);
     }
-    cable.width = masks.widest();
-    cable.speed = masks.fastest();
+    cable.width = named_rate ? named_rate->width : masks.widest();
+    cable.speed = named_rate ? named_rate->speed : masks.fastest();
     cable.from_dump = guid_of_dump_id(cable.peer_id).has_value();
 
     const std::string_view remark = comment(scanner);
@@ -400,6 +407,16 @@ class NetFileReader {
 };
 
 }  // namespace
+
+bool is_net_file_cable(std::string_view line) {
+  Scanner scanner(line);
+  if (!text::parse_decimal(text::trim(scanner.between('[', ']').value_or("")))) {
+    return false;
+  }
+  scanner.between('[', ']');
+  scanner.between('(', ')');
+  return scanner.at("\"");
+}
 
 void read_net_file(const TextFile& file, TopologyBuilder& builder, Warnings& warnings) {
   NetFileReader(builder, warnings).read(file, 0);

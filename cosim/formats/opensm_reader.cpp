@@ -68,6 +68,16 @@ bool names_this_machines_default(const qos::ConfOption& option) {
 
 }  // namespace
 
+std::string read_routing_engines(const TextFile& config) {
+  std::string engines;
+  for (const TextFile::Line& line : config.lines()) {
+    if (const auto option = qos::ConfOption::parse(line.text, {}); option.key == "routing_engine") {
+      engines = option.value == "(null)" ? "" : engine_list(option.value);
+    }
+  }
+  return engines;
+}
+
 void read_opensm_launch_options(const TextFile& config, Scenario& scenario) {
   ManagerSettings& manager = scenario.manager;
   manager.config_text = config.content();
@@ -80,9 +90,7 @@ void read_opensm_launch_options(const TextFile& config, Scenario& scenario) {
     if (option.value == "(null)") {
       continue;
     }
-    if (key == "routing_engine" && manager.engines.empty()) {
-      manager.engines = engine_list(option.value);
-    } else if (key == "guid") {
+    if (key == "guid") {
       read_guid(option, scenario);
     } else if (std::ranges::count(kOpenSmFileOptions, key) == 0) {
       continue;

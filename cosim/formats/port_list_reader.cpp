@@ -39,12 +39,6 @@ std::optional<NodeType> abbreviated_type(std::string_view word) {
   return word == "RT" ? std::optional(NodeType::kRouter) : std::nullopt;
 }
 
-bool looks_like_row(std::string_view line) {
-  Scanner scanner(line);
-  return abbreviated_type(scanner.word()) &&
-         (!scanner.digits().empty() || text::contains(line, " 0x"));
-}
-
 End parse_end(Scanner& scanner, const Origin& origin) {
   const auto type = abbreviated_type(scanner.word());
   const auto lid = text::parse_decimal(scanner.word());
@@ -92,15 +86,17 @@ Row parse_row(std::string_view line, const Origin& origin) {
 
 }  // namespace
 
-bool is_port_list(const TextFile& file) {
-  return std::ranges::any_of(file.lines(), looks_like_row, &TextFile::Line::text);
+bool is_port_list_line(std::string_view line) {
+  Scanner scanner(line);
+  return abbreviated_type(scanner.word()) &&
+         (!scanner.digits().empty() || text::contains(line, " 0x"));
 }
 
 void read_port_list(const TextFile& file, TopologyBuilder& builder) {
   std::vector<Row> rows;
   std::unordered_map<Guid, std::uint64_t> highest_port;
   for (const TextFile::Line& line : file.lines()) {
-    if (looks_like_row(line.text)) {
+    if (is_port_list_line(line.text)) {
       const Row& row = rows.emplace_back(parse_row(line.text, file.origin(line)));
       if (row.near.port > kMaxPorts) {
         throw InputError(row.origin,

@@ -9,8 +9,8 @@
 
 namespace verbena::formats {
 
-// Reads the unicast tables that ibroute, dump_fts or OpenSM (opensm-lfts.dump) wrote for the
-// switches of `topology`. Throws InputError.
+// Reads the unicast tables that ibroute, dump_fts, ibdiagnet (.fdbs) or OpenSM (opensm-lfts.dump,
+// opensm.fdbs) wrote for the switches of `topology`. Throws InputError.
 std::vector<sm::LoadedTable> read_routes(const TextFile& file, const Topology& topology,
                                          Warnings& warnings);
 

@@ -10,6 +10,7 @@
 #include "verbena/cosim/formats/generators.hpp"
 #include "verbena/cosim/formats/hardware_reader.hpp"
 #include "verbena/cosim/formats/job_reader.hpp"
+#include "verbena/cosim/formats/node_name_map_reader.hpp"
 #include "verbena/cosim/formats/offload_reader.hpp"
 #include "verbena/cosim/formats/opensm_reader.hpp"
 #include "verbena/cosim/formats/quantities.hpp"
@@ -19,6 +20,7 @@
 #include "verbena/cosim/formats/settings_toml.hpp"
 #include "verbena/cosim/formats/topology_reader.hpp"
 #include "verbena/host/qos/manager_files.hpp"
+#include "verbena/host/qos/partitions_reader.hpp"
 #include "verbena/host/sm/policy/qos_policy.hpp"
 #include "verbena/host/text/input_cache.hpp"
 #include "verbena/host/text/text.hpp"
@@ -107,6 +109,7 @@ void read_fabric(const Setting* table, Scenario& scenario) {
   TableReader keys(table);
   const Setting* topology = keys.find("topology");
   const Setting* routes = keys.find("routes");
+  const Setting* node_names = keys.find("node_names");
   keys.read("link", link, &Setting::link_rate);
   keys.read("mtu", scenario.fabric.mtu, mtu_of);
   keys.read("vls", scenario.fabric.vls, vls_of);
@@ -122,6 +125,9 @@ void read_fabric(const Setting* table, Scenario& scenario) {
                      "fabric.topology is required: a topology file or a generator");
   }
   scenario.topology = topology_of(*topology, link, scenario.warnings);
+  if (node_names != nullptr) {
+    apply_node_name_map(file_of(*node_names), scenario.topology, scenario.warnings);
+  }
   choose_hardware(hardware, scenario);
   for (Hardware& each : scenario.hardware) {
     read_link_keys(keys, each);
@@ -177,6 +183,9 @@ void read_manager_files(const Setting* config, const Setting* qos_policy, const 
   };
   const qos::ManagerFiles files{read(config), read(qos_policy), read(partitions)};
   qos::read_manager_files(files, manager.options, scenario.warnings);
+  if (files.config && manager.engines.empty()) {
+    manager.engines = read_routing_engines(*files.config);
+  }
   if (manager.kind == Manager::kOpenSm && files.config) {
     read_opensm_launch_options(*files.config, scenario);
   }
@@ -185,7 +194,7 @@ void read_manager_files(const Setting* config, const Setting* qos_policy, const 
     warn_of_opensm(*manager.options.qos_policy, scenario.warnings);
   }
   if (manager.kind == Manager::kOpenSm && files.partitions) {
-    manager.partitions_text = files.partitions->content();
+    manager.partitions_text = qos::without_virtual_ports(files.partitions->content());
   }
 }
 

@@ -82,6 +82,16 @@ std::optional<Guid> guid_of_dump_id(std::string_view id) {
   return guid ? std::optional(Guid{*guid}) : std::nullopt;
 }
 
+void derive_names_and_servers(Topology& topology) {
+  topology.servers.clear();
+  const NodeNames names(topology);
+  for (std::uint32_t node = 0; node < topology.nodes.size(); ++node) {
+    topology.nodes[node].name = names.unique_name(NodeIndex{node});
+    topology.nodes[node].server.reset();
+  }
+  group_into_servers(topology);
+}
+
 TopologyBuilder::TopologyBuilder(Origin source, LinkRate default_rate, Warnings& warnings)
     : source_(std::move(source)), default_rate_(default_rate), warnings_(warnings) {}
 
@@ -185,11 +195,7 @@ Topology TopologyBuilder::finish() && {
   check_complete();
   fill_guids();
   fill_uncabled_rates();
-  const NodeNames names(topology_);
-  for (std::uint32_t node = 0; node < topology_.nodes.size(); ++node) {
-    topology_.nodes[node].name = names.unique_name(NodeIndex{node});
-  }
-  group_into_servers(topology_);
+  derive_names_and_servers(topology_);
   return std::move(topology_);
 }
 
@@ -262,8 +268,10 @@ void TopologyBuilder::connect(const CableRecord& cable) {
 
 void TopologyBuilder::check_complete() const {
   if (topology_.nodes.empty()) {
-    throw InputError(source_,
-                     "holds no nodes; expected ibnetdiscover's output or an ibsim net file");
+    throw InputError(
+        source_,
+        "holds no nodes; expected the output of ibnetdiscover or iblinkinfo, an .lst file of "
+        "ibdiagnet or OpenSM, or an ibsim net file");
   }
   const auto last = static_cast<NodeIndex>(topology_.nodes.size() - 1);
   if (cables_.empty()) {

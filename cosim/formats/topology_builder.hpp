@@ -49,6 +49,9 @@ struct CableRecord {
 std::string dump_id(NodeType type, Guid guid);
 std::optional<Guid> guid_of_dump_id(std::string_view id);
 
+// Sets `Node::name` and the servers from the nodes' descriptions.
+void derive_names_and_servers(Topology& topology);
+
 // Checks what a reader or generator found, and fills in what it left out. Throws InputError.
 class TopologyBuilder {
  public:

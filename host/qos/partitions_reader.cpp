@@ -18,6 +18,7 @@ namespace {
 using MemberKind = sm::PartitionMember::Kind;
 
 constexpr std::size_t kMaxWideEntries = 4096;  // each costs as much as the subnet is large
+constexpr std::string_view kAllVirtualPorts = "ALL_VCAS";
 constexpr unsigned kMgidScopeShift = 48;
 constexpr unsigned kMgidPKeyShift = 16;
 constexpr std::uint64_t kScopeAndPKey = 0x000F'0000'FFFF'0000;
@@ -193,7 +194,9 @@ class PartitionsReader {
         throw InputError(origin, fmt::format("the definition on line {} does not end with \";\"",
                                              flags_.group.origin.line));
       }
-      if (!item.key.empty() && item.key != "NONE") {
+      if (item.key == kAllVirtualPorts) {
+        warn(warnings_, origin, "ALL_VCAS adds no members, as this fabric has no virtual ports");
+      } else if (!item.key.empty() && item.key != "NONE") {
         read_member(item);
       }
     }
@@ -292,6 +295,19 @@ sm::Partitions read_partitions(const TextFile& file, Warnings& warnings) {
     reader.read(line.text, file.origin(line));
   }
   return reader.finish();
+}
+
+std::string without_virtual_ports(std::string content) {
+  constexpr std::string_view kSeparators = " \t\n:,;=#";
+  for (std::size_t at = content.find(kAllVirtualPorts, 1); at != std::string::npos;
+       at = content.find(kAllVirtualPorts, at + 1)) {
+    const std::size_t end = at + kAllVirtualPorts.size();
+    if (text::contains(kSeparators, {&content[at - 1], 1}) &&
+        (end == content.size() || text::contains(kSeparators, {&content[end], 1}))) {
+      content.replace(at, kAllVirtualPorts.size(), "    NONE");
+    }
+  }
+  return content;
 }
 
 }  // namespace verbena::qos

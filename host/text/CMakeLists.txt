@@ -1,2 +1,3 @@
-verbena_layer(text SOURCES input_cache.cpp spelling.cpp text.cpp text_file.cpp text_stream.cpp
-              USES fmt::fmt)
+verbena_layer(text
+  SOURCES input_cache.cpp spelling.cpp terminal_log.cpp text.cpp text_file.cpp text_stream.cpp
+  USES fmt::fmt)

@@ -16,7 +16,6 @@
 namespace verbena {
 namespace {
 
-constexpr char kEscape = '\x1b';
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 void require_text(const std::string& name, std::string_view bytes) {
@@ -27,46 +26,14 @@ void require_text(const std::string& name, std::string_view bytes) {
   }
 }
 
-// Of the ECMA-48 sequence that starts `rest`. A damaged one never runs past its line.
-std::size_t escape_length(std::string_view rest) {
-  std::size_t end = 1;
-  const auto skip = [&](unsigned char first, unsigned char last, std::size_t most) {
-    for (; most > 0 && end < rest.size(); --most, ++end) {
-      const auto c = static_cast<unsigned char>(rest[end]);
-      if (c < first || c > last) {
-        return;
-      }
-    }
-  };
-  if (rest.substr(1).starts_with(']')) {  // a window title, ended by BEL or another sequence
-    skip(' ', 0xFF, SIZE_MAX);
-    skip('\a', '\a', 1);
-  } else if (rest.substr(1).starts_with('[')) {
-    ++end;
-    skip(' ', '?', SIZE_MAX);
-    skip('@', '~', 1);
-  } else {
-    skip(' ', '/', SIZE_MAX);
-    skip('0', '~', 1);
-  }
-  return end;
-}
-
-std::string without_terminal_codes(std::string_view rest) {
+std::string with_unix_line_ends(std::string_view content) {
   std::string clean;
-  clean.reserve(rest.size());
-  while (!rest.empty()) {
-    const char c = rest.front();
-    rest.remove_prefix(c == kEscape ? escape_length(rest) : 1);
+  clean.reserve(content.size());
+  for (const char c : content) {
     if (c == '\n') {
       clean.erase(clean.find_last_not_of('\r') + 1);
     }
-    if (c == '\b' && !clean.empty() && clean.back() != '\n') {
-      clean.pop_back();
-    }
-    if (c != kEscape && c != '\b' && c != '\a') {
-      clean += c;
-    }
+    clean += c;
   }
   return clean;
 }
@@ -130,7 +97,7 @@ TextFile::TextFile(std::string name, std::string content)
     : name_(std::move(name)), content_(std::move(content)) {
   require_text(name_, content_);
   const std::size_t start = content_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  content_ = without_terminal_codes(std::string_view(content_).substr(start));
+  content_ = with_unix_line_ends(std::string_view(content_).substr(start));
   if (!text::contains(content_, "\n")) {
     std::replace(content_.begin(), content_.end(), '\r', '\n');
   }

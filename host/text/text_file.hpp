@@ -28,7 +28,7 @@ class TextFile {
   TextFile(std::string name, std::string content);
 
   const std::string& name() const { return name_; }
-  // Less any byte-order mark and terminal escape sequences, and with LF for CRLF.
+  // Less any byte-order mark, and with LF for CRLF.
   const std::string& content() const { return content_; }
   // Views into this object.
   std::vector<Line> lines() const;

@@ -10,6 +10,7 @@ namespace verbena::fuzz {
 
 void topology(std::string_view input);
 void routes(std::string_view input);
+void name_map(std::string_view input);
 void qos(std::string_view input);
 void goal(std::string_view input);
 void matrix(std::string_view input);

@@ -16,6 +16,7 @@ Target chosen_target = nullptr;
 void choose_target(std::span<char*> arguments) {
   const std::map<std::string_view, Target> targets{{"topology", topology},
                                                    {"routes", routes},
+                                                   {"name_map", name_map},
                                                    {"qos", qos},
                                                    {"mad", mad},
                                                    {"infiniband", infiniband},

@@ -10,6 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 VERBENA = ROOT / "build/bin/verbena"
 CARD, PEER = bytes([10, 0, 0, 1]), bytes([10, 0, 0, 2])
+IBDIAGNET = ("ibdiagnet", "-o")
+OPENSM = ("opensm", "--once", "-D", "0x43", "--dump_files_dir")
 Seeds = Iterator[bytes]
 
 
@@ -22,18 +24,40 @@ def output(*words: str | Path) -> bytes:
 
 
 def on_a_ring(*command: str) -> bytes:
-    return output("up", "ring:switches=3,hosts=1", "--", "verbena", "exec", "--", *command)
+    manager = "none" if command[0] == "opensm" else "builtin"
+    return output("up", "ring:switches=3,hosts=1", "--sm", manager, "--", "verbena", "exec", "--",
+                  *command)
+
+
+def written_on_a_ring(name: str, *command: str) -> bytes:
+    """The file `name`, from a tool whose last argument is the folder that it writes to."""
+    with tempfile.TemporaryDirectory() as folder:
+        on_a_ring(*command, folder)
+        return Path(folder, name).read_bytes()
 
 
 def topology() -> Seeds:
     yield from (path.read_bytes() for path in ROOT.glob("examples/**/*.net"))
     yield on_a_ring("ibnetdiscover", "--full")
     yield on_a_ring("ibnetdiscover", "--ports")
+    yield on_a_ring("iblinkinfo")
+    yield on_a_ring("iblinkinfo", "--line", "--additional")
+    yield on_a_ring("iblinkinfo", "--switches-only")
+    yield written_on_a_ring("ibdiagnet.lst", *IBDIAGNET)
+    yield written_on_a_ring("opensm-subnet.lst", *OPENSM)
+    yield on_a_ring("ibnodes")
 
 
 def routes() -> Seeds:
     yield on_a_ring("dump_fts")
     yield on_a_ring("dump_fts", "-M")
+    yield written_on_a_ring("ibdiagnet.fdbs", *IBDIAGNET)
+    yield written_on_a_ring("opensm.fdbs", *OPENSM)
+    yield written_on_a_ring("opensm-lfts.dump", *OPENSM)
+
+
+def name_map() -> Seeds:
+    yield b'# A ring\n0x200000 "top" # a switch\n0x100000 "gpu mlx5_0"\n1048579 gpu mlx5_1\n'
 
 
 def qos() -> Seeds:
@@ -253,7 +277,7 @@ def gdb() -> Seeds:
 if __name__ == "__main__":
     makers = {maker.__name__: maker for maker in (topology, routes, qos, mad, infiniband, iwarp,
                                                   tcp, cpl, host, bridge, recording, gdb,
-                                                  goal, matrix)}
+                                                  goal, matrix, name_map)}
     folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(makers[sys.argv[1]]()):

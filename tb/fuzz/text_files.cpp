@@ -2,6 +2,8 @@
 
 #include "fuzz.hpp"
 #include "verbena/cosim/formats/generators.hpp"
+#include "verbena/cosim/formats/node_name_map_reader.hpp"
+#include "verbena/cosim/formats/node_names.hpp"
 #include "verbena/cosim/formats/routes_reader.hpp"
 #include "verbena/cosim/formats/topology_reader.hpp"
 #include "verbena/cosim/formats/topology_writer.hpp"
@@ -69,6 +71,21 @@ void routes(std::string_view input) {
       require(route.lid <= kLastUnicastLid && raw(route.port) <= node->port_count(),
               "a route fits its switch");
     }
+  }
+}
+
+void name_map(std::string_view input) {
+  formats::Topology ring = formats::generate_topology("ring:switches=3,hosts=1", {}, {});
+  try {
+    Warnings warnings;
+    formats::apply_node_name_map({"input", std::string(input)}, ring, warnings);
+  } catch (const InputError&) {
+    return;
+  }
+  const formats::NodeNames lookup(ring);
+  for (const formats::NodeIndex host : ring.hosts()) {
+    require(lookup.find_one(ring[host].name) == host, "a renamed host answers to its name");
+    require(ring.server_of(host) != nullptr, "a renamed host is in a server");
   }
 }
 

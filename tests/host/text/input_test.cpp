@@ -2,6 +2,7 @@
 
 #include "host/text/checks.hpp"
 #include "verbena/host/text/spelling.hpp"
+#include "verbena/host/text/terminal_log.hpp"
 #include "verbena/host/text/text.hpp"
 #include "verbena/host/text/text_file.hpp"
 
@@ -11,13 +12,20 @@ using test::check_error;
 
 namespace {
 
-std::string numbered_lines(const std::string& content) {
-  const TextFile file("f", content);
+std::string numbered_lines(const TextFile& file) {
   std::string shown;
   for (const TextFile::Line& line : file.lines()) {
     shown += std::to_string(line.number) + '=' + std::string(line.text) + ';';
   }
   return shown;
+}
+
+std::string numbered_lines(const std::string& content) {
+  return numbered_lines(TextFile("f", content));
+}
+
+std::string lines_of_log(const std::string& content) {
+  return numbered_lines(without_terminal_codes(TextFile("f", content)));
 }
 
 }  // namespace
@@ -31,10 +39,11 @@ BOOST_AUTO_TEST_CASE(lines_keep_their_numbers_under_any_line_ending) {
   BOOST_TEST(numbered_lines("") == "");
 }
 
-BOOST_AUTO_TEST_CASE(terminal_codes_are_removed) {
-  BOOST_TEST(numbered_lines("\x1b[1;31mred\x1b[0m\x1b(B\n\x1b]0;title\aok\nxy\bz\x1b") ==
+BOOST_AUTO_TEST_CASE(terminal_codes_are_removed_only_from_logs) {
+  BOOST_TEST(numbered_lines("a\x1b[1mb\bc") == "1=a\x1b[1mb\bc;");
+  BOOST_TEST(lines_of_log("\x1b[1;31mred\x1b[0m\x1b(B\n\x1b]0;title\aok\nxy\bz\x1b") ==
              "1=red;2=ok;3=xz;");
-  BOOST_TEST(numbered_lines("a\x1b]0;never closed\nb\x1b[\nc") == "1=a;2=b;3=c;");
+  BOOST_TEST(lines_of_log("a\x1b]0;never closed\nb\x1b[\nc") == "1=a;2=b;3=c;");
 }
 
 BOOST_FIXTURE_TEST_CASE(unusable_files_say_why, test::InScratchFolder) {
