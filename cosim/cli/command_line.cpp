@@ -8,6 +8,7 @@
 #include "verbena/cosim/cli/commands.hpp"
 #include "verbena/cosim/cli/huge_pages.hpp"
 #include "verbena/cosim/cli/self_description.hpp"
+#include "verbena/cosim/report/quoting.hpp"
 #include "verbena/host/text/input_error.hpp"
 
 namespace verbena::cli {
@@ -300,6 +301,14 @@ void add_topo(CLI::App& app, ExitStatus& status) {
   CLI::App& command = *app.add_subcommand("topo", "Checks, summarises or converts a topology");
   add_input(command, *arguments);
   command.add_flag("--json", arguments->json, "Prints the summary as JSON");
+  command
+      .add_option_function<std::string>(
+          "--node-name-map",
+          [arguments](const std::string& file) {
+            arguments->overrides.push_back("fabric.node_names=" + report::json_string(file));
+          },
+          "Renames nodes by their GUIDs")
+      ->type_name("FILE");
   CLI::Option* write =
       command.add_option("--write", arguments->write, "Writes it as ibnetdiscover would")
           ->type_name("[FILE]")
