@@ -7,6 +7,7 @@
 #include "verbena/cosim/cli/load_input.hpp"
 #include "verbena/cosim/cli/under_opensm.hpp"
 #include "verbena/cosim/formats/generators.hpp"
+#include "verbena/cosim/formats/opensm_reader.hpp"
 #include "verbena/cosim/formats/scenario_traffic.hpp"
 #include "verbena/cosim/report/quoting.hpp"
 #include "verbena/cosim/report/wording.hpp"
@@ -24,9 +25,12 @@ formats::Scenario read_qos_files(const QosArguments& arguments) {
   };
   formats::Scenario scenario{.input = arguments.input};
   scenario.manager.config_file = arguments.config.value_or("");
-  qos::read_manager_files(
-      {file(arguments.config), file(arguments.input), file(arguments.partitions)},
-      scenario.manager.options, scenario.warnings);
+  const qos::ManagerFiles files{file(arguments.config), file(arguments.input),
+                                file(arguments.partitions)};
+  qos::read_manager_files(files, scenario.manager.options, scenario.warnings);
+  if (files.config) {
+    scenario.manager.engines = formats::read_routing_engines(*files.config);
+  }
   return scenario;
 }
 
@@ -142,14 +146,16 @@ ExitStatus qos_explain(const QosExplainArguments& arguments) {
   scenario.offload.tap.reset();
 
   platform::Session session(scenario, {.warn = warn});
+  std::string engine;
   if (scenario.manager.kind == formats::Manager::kOpenSm && !session.has_failed()) {
-    run_under_opensm(session, std::nullopt);
+    engine = run_under_opensm(session, std::nullopt);
   }
   if (const auto& failure = session.platform().failure()) {
     throw std::runtime_error(failure->text);
   }
   session.start_traffic({});
-  const auto explanations = qos_tools::explain(session.platform(), session.flows(), first_probe);
+  const auto explanations =
+      qos_tools::explain(session.platform(), session.flows(), first_probe, engine);
   (arguments.json ? qos_tools::write_json : qos_tools::write_text)(scenario.topology, explanations,
                                                                    std::cout);
   return ExitStatus::kSuccess;

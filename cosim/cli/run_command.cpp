@@ -9,7 +9,8 @@
 
 namespace verbena::cli {
 
-void run_under_opensm(platform::Session& session, const std::optional<std::string>& log_folder) {
+std::string run_under_opensm(platform::Session& session,
+                             const std::optional<std::string>& log_folder) {
   const live::FabricFolder folder(live::FabricFolder::private_name());
   live::Server server(folder.path());
   live::LiveFabric fabric(session, folder, server, log_folder);
@@ -28,6 +29,7 @@ void run_under_opensm(platform::Session& session, const std::optional<std::strin
       stop_if_asked();
     });
   }
+  return fabric.routing_engine();
 }
 
 namespace {

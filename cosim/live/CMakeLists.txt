@@ -1,4 +1,5 @@
 verbena_layer(live
-  SOURCES live_fabric.cpp opensm.cpp subnet_watch.cpp tap_device.cpp wall_clock_pacer.cpp
+  SOURCES engine_advice.cpp live_fabric.cpp opensm.cpp subnet_watch.cpp tap_device.cpp
+          wall_clock_pacer.cpp
   SEES verbena::control verbena::replay
   USES verbena::qos fmt::fmt)

@@ -28,6 +28,8 @@ class LiveFabric final : private Server::Listener {
 
   // Whether the subnet is up and multicast groups are joined, so that flows can start.
   bool subnet_is_ready() const { return !watch_; }
+  // The engine with which OpenSM routed, or empty if OpenSM is not run.
+  std::string routing_engine() const { return opensm_ ? opensm_->routing() : ""; }
   // Starts the scenario's flows, with no end time, the first time that the subnet is ready.
   void start_traffic_when_ready();
   // Nothing after this is recorded. Throws InputError if the recording could not be written.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "verbena/cosim/formats/opensm_reader.hpp"
+#include "verbena/cosim/live/engine_advice.hpp"
 #include "verbena/cosim/platform/manager_port.hpp"
 #include "verbena/host/qos/cc_conf.hpp"
 #include "verbena/host/text/text.hpp"
@@ -86,7 +87,8 @@ std::ifstream open_empty(const std::filesystem::path& path) {
 
 OpenSm::OpenSm(const formats::Scenario& scenario, const Environment& environment,
                const std::filesystem::path& home, const std::filesystem::path& log)
-    : settings_(scenario.manager),
+    : scenario_(scenario),
+      settings_(scenario.manager),
       log_(open_empty(log)),
       process_(command_line(scenario, home, log), environment,
                process::ChildProcess::Role::kService) {}
@@ -121,7 +123,8 @@ void OpenSm::read_line(const std::string& line, const Warn& warn) {
     const std::size_t start = message.rfind(' ', end - 1) + 1;
     routing_ = message.substr(start, end - start);
   } else if (message.starts_with("osm_ucast_mgr_process: No routing engine able")) {
-    throw std::runtime_error("OpenSM could not route this fabric with " + settings_.engines);
+    throw std::runtime_error("OpenSM could not route this fabric with " + settings_.engines +
+                             advice());
   } else if (text::contains(message, "ERR ") && !text::contains(message, kAbsentFile) &&
              ++errors_ <= kErrorsShown) {
     warn("OpenSM: " + message);
@@ -149,9 +152,18 @@ void OpenSm::warn_of_other_engine(const Warn& warn) const {
                     "turns adaptive routing on, over the routes of any engine",
                     *adaptive, routing_));
   } else if (used == engines.end()) {
-    warn(fmt::format("OpenSM could not route this fabric with {}, and used {}", settings_.engines,
-                     routing_));
+    warn(fmt::format("OpenSM could not route this fabric with {}, and used {}{}", settings_.engines,
+                     routing_, advice()));
   }
+}
+
+// A clause for the message that the engines have refused the fabric.
+std::string OpenSm::advice() const {
+  const std::string_view engine = engine_that_routes(scenario_);
+  if (std::ranges::count(text::split(settings_.engines, ','), engine) > 0) {
+    return {};
+  }
+  return fmt::format("; sm.routing={} routes it without credit loops", engine);
 }
 
 }  // namespace verbena::live

@@ -26,7 +26,9 @@ class OpenSm {
  private:
   void read_line(const std::string& line, const Warn& warn);
   void warn_of_other_engine(const Warn& warn) const;
+  std::string advice() const;
 
+  const formats::Scenario& scenario_;
   const formats::ManagerSettings& settings_;
   std::ifstream log_;
   process::ChildProcess process_;

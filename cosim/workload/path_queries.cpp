@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "verbena/cosim/formats/opensm_engines.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/host/driver/cm/local_port.hpp"
@@ -25,11 +26,6 @@ constexpr std::size_t kMostPairsAsked = 1 << 20;
 constexpr unsigned kQueryWindow = 16;
 
 using HostPairs = std::vector<std::pair<NodeIndex, NodeIndex>>;
-
-// These engines of OpenSM avoid credit loops by giving each path an SL.
-bool chooses_sls(std::string_view engine) {
-  return engine == "lash" || engine == "torus-2QoS" || engine == "dfsssp" || engine == "nue";
-}
 
 // The first and the last active host of each kind.
 std::vector<NodeIndex> representatives(const Flows& flows, const FlowPaths& paths,
@@ -122,7 +118,7 @@ class PathQueries::State {
         manager_(platform.scenario().manager),
         hosts_(hosts),
         flows_(flows),
-        routing_chooses_sls_(chooses_sls(routing)),
+        routing_chooses_sls_(formats::engine_chooses_sls(routing)),
         finished_(std::move(finished)) {
     for (std::size_t index = 0; index < flows.all().size(); ++index) {
       const traffic::Profile& profile = flows.all()[index].spec.profile;

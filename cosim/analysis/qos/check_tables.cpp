@@ -5,15 +5,23 @@
 
 #include "verbena/cosim/analysis/qos/arbitration.hpp"
 #include "verbena/cosim/analysis/qos/checks.hpp"
+#include "verbena/cosim/formats/opensm_engines.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/firmware/wire/headers.hpp"
+#include "verbena/host/text/text.hpp"
 
 namespace verbena::qos_tools {
 namespace {
 
-// Those that levels, partitions and flows put traffic on, and that of path queries.
-std::set<Sl> sls_in_use(const Checked& checked) {
+// The first of the routing engines that OpenSM may use and that fits, or empty.
+std::string_view engine_that(bool (*fits)(std::string_view), const Checked& checked) {
+  const auto engines = text::split(checked.scenario.manager.engines, ',');
+  const auto found = std::ranges::find_if(engines, fits);
+  return found == engines.end() ? std::string_view() : *found;
+}
+
+std::set<Sl> sls_of_paths(const Checked& checked) {
   std::set<Sl> sls;
   for (const sm::QosLevel& level : checked.policy.levels) {
     sls.insert(level.sl);
@@ -24,6 +32,17 @@ std::set<Sl> sls_in_use(const Checked& checked) {
       sls.insert(partition.sl);
     }
   }
+  return sls;
+}
+
+// Those that are known to carry traffic, on VLs that the files decide. Path queries use SL0.
+std::set<Sl> sls_in_use(const Checked& checked) {
+  if (!engine_that(formats::engine_writes_sl2vl, checked).empty()) {
+    return {};
+  }
+  std::set<Sl> sls = engine_that(formats::engine_chooses_sls, checked).empty()
+                         ? sls_of_paths(checked)
+                         : std::set<Sl>{};
   sls.insert(Sl{});
   for (const formats::Flow& flow : checked.scenario.flows) {
     if (flow.profile.sl_is_given) {
@@ -81,6 +100,7 @@ class TableCheck {
   }
 
   void report() {
+    note_what_the_engine_decides();
     for (const auto& [mistake, ports] : ports_by_mistake_) {
       std::vector<std::string> names;
       for (const formats::PortRef port : ports) {
@@ -93,6 +113,26 @@ class TableCheck {
   }
 
  private:
+  void note_what_the_engine_decides() {
+    std::string text;
+    if (const auto maps = engine_that(formats::engine_writes_sl2vl, checked_); !maps.empty()) {
+      text = fmt::format(
+          "OpenSM's {} chooses each path's SL and writes its own SL2VL tables, so "
+          "VLs and weights are not checked",
+          maps);
+    } else if (const auto sls = engine_that(formats::engine_chooses_sls, checked_); !sls.empty()) {
+      text = fmt::format(
+          "OpenSM's {} can choose each path's SL in place of its level's, so only "
+          "SL0 and the SLs that flows name are checked",
+          sls);
+    } else {
+      return;
+    }
+    checked_.remarks.push_back(
+        {Remark::Kind::kNote, options_origin_,
+         text + "; `verbena qos explain --sm opensm` shows what a pair of hosts gets"});
+  }
+
   void look_at(formats::PortRef port) {
     port_ = port;
     const sm::SubnetPolicy& policy = *checked_.on_subnet;

@@ -7,6 +7,7 @@
 #include "verbena/cosim/analysis/port_tables.hpp"
 #include "verbena/cosim/analysis/qos/routes.hpp"
 #include "verbena/cosim/analysis/share_predictor.hpp"
+#include "verbena/cosim/formats/opensm_engines.hpp"
 #include "verbena/cosim/report/wording.hpp"
 #include "verbena/cosim/workload/host_kinds.hpp"
 #include "verbena/host/sm/policy/subnet_policy.hpp"
@@ -56,10 +57,11 @@ const char* why_no_path(sm::PathService::Refusal refusal) {
 class Explainer {
  public:
   Explainer(const platform::Platform& platform, const platform::Flows& flows,
-            std::size_t first_probe)
+            std::size_t first_probe, std::string_view engine)
       : platform_(platform),
         scenario_(platform.scenario()),
         flows_(flows),
+        engine_(engine),
         has_traffic_(first_probe > 0),
         subnet_(platform::outline_subnet(scenario_)),
         policy_(subnet_, platform::options_in_force(scenario_.manager)),
@@ -93,6 +95,10 @@ class Explainer {
                        spec.profile.sl_is_given ? "The sender's own SL" : "The subnet manager",
                        raw(service.sl)));
     }
+    note_what_the_engine_decides(spec.profile);
+    if (!told_.path && !spec.profile.sl_is_given && formats::engine_chooses_sls(engine_)) {
+      return told_;  // without a path, nothing says which SL the engine would choose
+    }
     walk(sender.port, probe.lids.front(), path.sl, packet_bytes_of(spec.profile, path.mtu));
     return told_;
   }
@@ -124,6 +130,19 @@ class Explainer {
       note("No rule matches this traffic, so it gets the default level.");
     }
     return service;
+  }
+
+  void note_what_the_engine_decides(const traffic::Profile& profile) {
+    if (formats::engine_chooses_sls(engine_)) {
+      note(fmt::format("OpenSM's {} can choose each path's SL to avoid credit loops, so {}.",
+                       engine_,
+                       profile.sl_is_given ? "a sender's own SL may deadlock"
+                                           : "other pairs of hosts may get other SLs and VLs"));
+    }
+    if (formats::engine_writes_sl2vl(engine_)) {
+      note(fmt::format("{} writes its own SL2VL tables. The VLs shown are those, not the files'.",
+                       engine_));
+    }
   }
 
   void note_what_is_ignored() {
@@ -174,8 +193,9 @@ class Explainer {
     const Vl vl = read_sl2vl(platform_, crossing.input, port, sl);
     Explanation::Hop& hop = told_.hops.emplace_back(Explanation::Hop{port, vl, routes_.rate(port)});
     std::vector<std::string> mistakes;
-    const Vl asked =
-        policy_.has_qos() ? policy_.sl2vl(platform::in_outline(port), crossing.input)[raw(sl)] : vl;
+    const Vl asked = policy_.has_qos() && !formats::engine_writes_sl2vl(engine_)
+                         ? policy_.sl2vl(platform::in_outline(port), crossing.input)[raw(sl)]
+                         : vl;
     if (const auto mistake = mapping_mistake(sl, asked, routes_.operational_vls(port))) {
       mistakes.push_back(*mistake);
     }
@@ -228,6 +248,7 @@ class Explainer {
   const platform::Platform& platform_;
   const formats::Scenario& scenario_;
   const platform::Flows& flows_;
+  std::string_view engine_;
   bool has_traffic_;
   sm::Subnet subnet_;
   sm::SubnetPolicy policy_;
@@ -238,8 +259,8 @@ class Explainer {
 }  // namespace
 
 std::vector<Explanation> explain(const platform::Platform& platform, const platform::Flows& flows,
-                                 std::size_t first_probe) {
-  Explainer explainer(platform, flows, first_probe);
+                                 std::size_t first_probe, std::string_view engine) {
+  Explainer explainer(platform, flows, first_probe, engine);
   std::vector<Explanation> explanations;
   for (const platform::Flows::Flow& probe : flows.all().subspan(first_probe)) {
     explanations.push_back(explainer.explain(probe));

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "verbena/cosim/workload/flows.hpp"
@@ -48,9 +49,9 @@ struct Explanation {
 
 // Explains each flow from index `first_probe` on. These probes have one sender and one receiver
 // each; the flows before them are the scenario's, which compete for the links. All must have been
-// started.
+// started. `engine` is the one with which OpenSM routed, if it did.
 std::vector<Explanation> explain(const platform::Platform& platform, const platform::Flows& flows,
-                                 std::size_t first_probe);
+                                 std::size_t first_probe, std::string_view engine);
 
 void write_text(const formats::Topology& topology, std::span<const Explanation> explanations,
                 std::ostream& out);
