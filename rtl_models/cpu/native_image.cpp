@@ -91,6 +91,25 @@ class LoadedFirmware : public UserFirmware {
   hal::Firmware* firmware_ = nullptr;  // never destroyed, as on a chip
 };
 
+// Whether one of the file's DT_NEEDED entries starts with `name`.
+bool needs_library(Elf* elf, std::string_view name) {
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNAMIC) {
+      continue;
+    }
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(elf_getdata(section, nullptr), i, &entry) != nullptr; ++i) {
+      const char* const needed =
+          entry.d_tag == DT_NEEDED ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : nullptr;
+      if (needed != nullptr && std::string_view(needed).starts_with(name)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 // What can be told without loading the file, which runs code in it. Returns its segments.
 std::vector<GElf_Phdr> inspect_shared_object(const std::filesystem::path& file) {
   std::error_code error;
@@ -121,9 +140,7 @@ std::vector<GElf_Phdr> inspect_shared_object(const std::filesystem::path& file) 
   }
 
   // AddressSanitizer ends a process that did not load it first.
-  const std::string_view bytes(elf_rawfile(elf.get(), nullptr), size);
-  if (bytes.find("libasan.so") != std::string_view::npos &&
-      dlsym(RTLD_DEFAULT, "__asan_init") == nullptr) {
+  if (needs_library(elf.get(), "libasan.so") && dlsym(RTLD_DEFAULT, "__asan_init") == nullptr) {
     throw std::invalid_argument(
         "it is built with AddressSanitizer, so run verbena with "
         "LD_PRELOAD=$(g++ -print-file-name=libasan.so)");
