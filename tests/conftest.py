@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -114,7 +115,11 @@ class Fabric:
         log = self.verbena.folder / "once.log"
         self("opensm", "-o", "-e", "-f", log, *options, host=host)
         text = log.read_text(errors="replace")
-        assert "SUBNET UP" in text and "ERR" not in text, text[-3000:]
+        # On a subnet that has had a manager, OpenSM's own port sends trap 144 as it starts. If that
+        # comes before the discovery, OpenSM cannot yet look up its source, as on hardware.
+        discovery, master, rest = text.partition("Entering MASTER state")
+        checked = re.sub("ERR (7504|3809)", "", discovery) + master + rest
+        assert "SUBNET UP" in text and "ERR" not in checked, text[-3000:]
         return text
 
     def start_opensm(self, *options, host=None, until="SUBNET UP"):
