@@ -36,8 +36,24 @@ MadStatus PerformanceAgent::handle(wire::Mad& mad, PortNumber arrival_port) {
     case xmit_discard_details::kId:
       return counters(mad, arrival_port, xmit_discard_details::kFields);
     default:
-      return MadStatus::kUnsupportedAttribute;
+      break;
   }
+  for (const LaneAttribute& attribute : kLaneAttributes) {
+    if (attribute.id == wire::mad::kAttribute.get(mad)) {
+      return lane_counters(mad, arrival_port, attribute);
+    }
+  }
+  return MadStatus::kUnsupportedAttribute;
+}
+
+PerformanceAgent::PortRange PerformanceAgent::ports_selected(PortNumber selected,
+                                                             PortNumber arrival_port) const {
+  if (selected == kAllPorts && ports_.is_switch()) {
+    return {0, ports_.chip().ports};
+  }
+  const unsigned port =
+      raw(selected == kManagementPort ? ports_.end_port_of(arrival_port) : selected);
+  return {port, port};
 }
 
 MadStatus PerformanceAgent::class_port_info(wire::Mad& mad) const {
@@ -57,12 +73,7 @@ MadStatus PerformanceAgent::class_port_info(wire::Mad& mad) const {
 MadStatus PerformanceAgent::counters(wire::Mad& mad, PortNumber arrival_port,
                                      std::span<const CounterField> fields) {
   const PortNumber selected = kPortSelect.get(data(mad));
-  unsigned first = raw(selected == kManagementPort ? ports_.end_port_of(arrival_port) : selected);
-  unsigned last = first;
-  if (selected == kAllPorts && ports_.is_switch()) {
-    first = 0;
-    last = ports_.chip().ports;
-  }
+  const auto [first, last] = ports_selected(selected, arrival_port);
   if (!ports_.exists(last)) {
     return MadStatus::kInvalidValue;
   }
@@ -89,6 +100,48 @@ MadStatus PerformanceAgent::counters(wire::Mad& mad, PortNumber arrival_port,
     to_clear >>= 1;
   }
   return MadStatus::kOk;
+}
+
+MadStatus PerformanceAgent::lane_counters(wire::Mad& mad, PortNumber arrival_port,
+                                          const LaneAttribute& attribute) {
+  const LaneCounter counter = attribute.counter;
+  const bool counts_marks =
+      counter == LaneCounter::kSlRcvFecn || counter == LaneCounter::kSlRcvBecn;
+  if (ports_.is_switch() ? counts_marks : counter == LaneCounter::kVlCongestion) {
+    return MadStatus::kUnsupportedAttribute;
+  }
+  const PortNumber selected = kPortSelect.get(data(mad));
+  const auto [first, last] = ports_selected(selected, arrival_port);
+  if (!ports_.exists(last)) {
+    return MadStatus::kInvalidValue;
+  }
+
+  const std::uint32_t selection = kCounterSelect.get(data(mad));
+  const wire::Bytes values = answer(mad);
+  kPortSelect.set(values, selected);
+  kCounterSelect.set(values, selection);
+  const std::uint64_t most = ~std::uint64_t{0} >> (64 - attribute.lanes.width);
+  for (unsigned lane = 0; lane < kLanes; ++lane) {
+    std::uint64_t sum = 0;
+    for (unsigned number = first; number <= last; ++number) {
+      const auto port = static_cast<PortNumber>(number);
+      if (is_set(mad) && (selection >> lane & 1) != 0) {
+        hal_.write(regs::port::LaneClear{static_cast<std::uint8_t>(lane), raw(counter)}, port);
+      } else {
+        sum += read_lane(port, counter, lane);
+      }
+    }
+    attribute.lanes[lane].set(values, std::min(sum, most));
+  }
+  return MadStatus::kOk;
+}
+
+std::uint32_t PerformanceAgent::read_lane(PortNumber port, LaneCounter counter, unsigned lane) {
+  using regs::port::SlCounter;
+  const unsigned index = raw(counter) * kLanes + lane;
+  return index < SlCounter::kCount
+             ? hal_.read<SlCounter>(port, index).value
+             : hal_.read<regs::port::VlCounter>(port, index - SlCounter::kCount).value;
 }
 
 }  // namespace verbena::firmware

@@ -101,4 +101,36 @@ inline constexpr std::array kFields{
 };
 }  // namespace extended_counters
 
+// What is counted for each SL, and then for each VL.
+enum class LaneCounter : std::uint8_t {
+  kSlXmitData,
+  kSlRcvData,
+  kSlRcvFecn,
+  kSlRcvBecn,
+  kVlRcvPackets,
+  kVlRcvData,
+  kVlXmitWait,
+  kVlCongestion
+};
+inline constexpr unsigned kLaneCounters = 8;
+inline constexpr unsigned kLanes = 16;
+
+// An attribute that is one counter for each SL or VL.
+struct LaneAttribute {
+  AttributeId id;
+  LaneCounter counter;
+  Field<std::uint64_t> lanes;
+};
+
+inline constexpr std::array kLaneAttributes{
+    LaneAttribute{AttributeId{0x19}, LaneCounter::kVlRcvPackets, {32, 16}},  // PortVLOpPackets
+    LaneAttribute{AttributeId{0x1A}, LaneCounter::kVlRcvData, {32, 32}},     // PortVLOpData
+    LaneAttribute{AttributeId{0x1C}, LaneCounter::kVlXmitWait, {32, 16}},  // PortVLXmitWaitCounters
+    LaneAttribute{AttributeId{0x30}, LaneCounter::kVlCongestion, {32, 16}},  // SwPortVLCongestion
+    LaneAttribute{AttributeId{0x32}, LaneCounter::kSlRcvFecn, {32, 32}},     // PortSLRcvFECN
+    LaneAttribute{AttributeId{0x33}, LaneCounter::kSlRcvBecn, {32, 32}},     // PortSLRcvBECN
+    LaneAttribute{AttributeId{0x36}, LaneCounter::kSlXmitData, {32, 32}},    // PortXmitDataSL
+    LaneAttribute{AttributeId{0x37}, LaneCounter::kSlRcvData, {32, 32}},     // PortRcvDataSL
+};
+
 }  // namespace verbena::wire::performance

@@ -81,6 +81,9 @@ void Counters::count_sent(const sim::Packet& packet) {
   if (is_multicast(packet.dlid)) {
     ++totals.xmit_multicast.value;
   }
+  if (packet.sl != Sl{}) [[unlikely]] {
+    port_.lane_counters().count_sent(packet);
+  }
 }
 
 void Counters::count_received(const sim::Packet& packet) {
@@ -89,6 +92,9 @@ void Counters::count_received(const sim::Packet& packet) {
   totals.rcv_words.value += packet.words();
   if (is_multicast(packet.dlid)) {
     ++totals.rcv_multicast.value;
+  }
+  if ((raw(packet.sl) | raw(packet.vl)) != 0) [[unlikely]] {
+    port_.lane_counters().count_received(packet);
   }
 }
 
@@ -100,6 +106,9 @@ DropReason Counters::count_discard(const sim::Packet& packet, PortCounter detail
     case kHeadOfQueueDiscards:
       ++totals.xmit_discards.value;
       add(detail);
+      if (detail == kHeadOfQueueDiscards) {
+        port_.lane_counters().count_congestion_discard(packet.vl);
+      }
       if (detail == kInactiveDiscards) {
         return DropReason::kLinkDown;
       }

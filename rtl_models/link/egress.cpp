@@ -86,6 +86,7 @@ void Egress::add_lanes_up_to(Vl vl) {
   } else if (packet.bytes > wire::largest_packet_bytes(bytes_of(control.mtu))) {
     refuse(packet, PortCounter::kNeighborMtuDiscards);
   } else if ((discarding_ & mask_of(vl)) != 0) {
+    packet.vl = vl;
     refuse(packet, PortCounter::kHeadOfQueueDiscards);
   } else if (port_.policy().enforce_outbound && !port_.find_pkey(packet.pkey)) {
     port_.owner().bad_pkey(port_, packet);
@@ -123,9 +124,13 @@ Packet& Egress::dequeue(Vl vl) {
     return;
   }
   if (Packet* packet = arbitrate()) {
-    start_packet(*packet);
-  } else if (stalled_since_ == kNever) {
+    return start_packet(*packet);
+  }
+  if (stalled_since_ == kNever) {
     stalled_since_ = wire_free_at_;
+  }
+  if (lane_count_ > 1) [[unlikely]] {
+    port_.lane_counters().set_stalled(queued_, std::max(stalled_since_, port_.calendar().now()));
   }
 }
 
@@ -364,6 +369,9 @@ void Egress::start_head_timer() {
 void Egress::end_stall(Picoseconds time) {
   if (stalled_since_ != kNever) {
     time_stalled_ += std::max(time, stalled_since_) - stalled_since_;
+    if (lane_count_ > 1) [[unlikely]] {
+      port_.lane_counters().set_stalled(0, time);
+    }
     stalled_since_ = kNever;
   }
 }

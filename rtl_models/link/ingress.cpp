@@ -130,6 +130,10 @@ void Ingress::packet_arrived(Packet* packet) {
     packet->hold = {.port = &port_, .blocks = static_cast<std::uint16_t>(size), .vl = vl};
   }
   port_.counters().count_received(*packet);
+  // Only adapters count marks, which lie in a cache line that a switch does not touch.
+  if (!timing_.cuts_through && packet->marks != 0) [[unlikely]] {
+    port_.lane_counters().count_marks(*packet);
+  }
   if (port_.credit_block().model() == nullptr) [[unlikely]] {
     return pass_on_when_charged(*packet);
   }

@@ -51,6 +51,16 @@ class Port::RegisterHandlers {
     static_assert(Counter::kCount == kPortCounters);
     port_.counters_.set(command.index, 0);
   }
+  SlCounter read(SlCounter /*tag*/, unsigned index) const { return {lane_count(index)}; }
+  VlCounter read(VlCounter /*tag*/, unsigned index) const {
+    return {lane_count(SlCounter::kCount + index)};
+  }
+  void write(LaneClear command) {
+    static_assert(SlCounter::kCount + VlCounter::kCount ==
+                  wire::performance::kLaneCounters * wire::performance::kLanes);
+    port_.lane_counters_.clear(port_, static_cast<LaneCounters::Kind>(command.counter),
+                               command.lane);
+  }
   XmitWait read(XmitWait /*tag*/) const {
     return {static_cast<std::uint64_t>(port_.egress_.time_stalled().count / sim::kCycle.count)};
   }
@@ -74,6 +84,13 @@ class Port::RegisterHandlers {
   void write(Pkey entry, unsigned index) { port_.partitions_.set(index, entry.key); }
 
  private:
+  std::uint32_t lane_count(unsigned index) const {
+    using wire::performance::kLanes;
+    const auto kind = static_cast<LaneCounters::Kind>(index / kLanes);
+    return static_cast<std::uint32_t>(
+        std::min<std::uint64_t>(port_.lane_counters_.get(port_, kind, index % kLanes), UINT32_MAX));
+  }
+
   Port& port_;
   const Egress::Arbiter& arbiter_;
 };
@@ -114,6 +131,7 @@ void Port::reset(blocks::BlockFactory& factory) {
   for (unsigned index = 0; index < kPortCounters; ++index) {
     counters_.set(static_cast<PortCounter>(index), 0);
   }
+  lane_counters_.clear_all(*this);
 }
 
 bool Port::read_registers(std::uint32_t offset, wire::Bytes data) const {

@@ -8,6 +8,7 @@
 #include "verbena/rtl_models/link/counters.hpp"
 #include "verbena/rtl_models/link/egress.hpp"
 #include "verbena/rtl_models/link/ingress.hpp"
+#include "verbena/rtl_models/link/lane_counters.hpp"
 #include "verbena/rtl_models/link/partition_table.hpp"
 #include "verbena/rtl_models/link/phy.hpp"
 #include "verbena/rtl_models/sim/context.hpp"
@@ -74,6 +75,7 @@ class alignas(64) Port {
   const Egress& egress() const { return egress_; }
   Counters& counters() { return counters_; }
   const Counters& counters() const { return counters_; }
+  LaneCounters& lane_counters() { return lane_counters_; }
 
   // A power cycle. The link drops; what is in the input buffer drains as ever.
   void reset(blocks::BlockFactory& factory);
@@ -135,6 +137,7 @@ class alignas(64) Port {
   regs::port::Storage registers_;
   Egress egress_;
   PartitionTable partitions_;
+  LaneCounters lane_counters_;
 };
 
 }  // namespace verbena::link
