@@ -48,21 +48,6 @@ void write_linear_table(Agents& agents, PortRef agent, const LinearTable& table,
   }
 }
 
-AttributeData multicast_block(const MulticastTable& table, unsigned groups, unsigned block,
-                              unsigned position) {
-  const PortMask one_position{UINT16_MAX};
-  const unsigned first = block * mft::kBlockEntries;
-  const auto end = table.lower_bound(multicast_lid(std::min(first + mft::kBlockEntries, groups)));
-  AttributeData data{};
-  for (auto entry = table.lower_bound(multicast_lid(first)); entry != end; ++entry) {
-    const PortMask mask =
-        entry->second >> std::size_t{position} * mft::kPortsPerPosition & one_position;
-    mft::kMasks[multicast_number(entry->first) - first].set(
-        data, static_cast<std::uint16_t>(mask.to_ulong()));
-  }
-  return data;
-}
-
 void write_multicast_table(Agents& agents, PortRef agent, const MulticastTable& table,
                            unsigned groups, unsigned port_count,
                            const std::optional<SwitchTables>& held) {
@@ -81,6 +66,21 @@ void write_multicast_table(Agents& agents, PortRef agent, const MulticastTable& 
 }
 
 }  // namespace
+
+AttributeData multicast_block(const MulticastTable& table, unsigned groups, unsigned block,
+                              unsigned position) {
+  const PortMask one_position{UINT16_MAX};
+  const unsigned first = block * mft::kBlockEntries;
+  const auto end = table.lower_bound(multicast_lid(std::min(first + mft::kBlockEntries, groups)));
+  AttributeData data{};
+  for (auto entry = table.lower_bound(multicast_lid(first)); entry != end; ++entry) {
+    const PortMask mask =
+        entry->second >> std::size_t{position} * mft::kPortsPerPosition & one_position;
+    mft::kMasks[multicast_number(entry->first) - first].set(
+        data, static_cast<std::uint16_t>(mask.to_ulong()));
+  }
+  return data;
+}
 
 void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const SwitchTables& wanted,
                     const std::optional<SwitchTables>& held, WarningLog& warnings) {

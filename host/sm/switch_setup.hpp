@@ -20,6 +20,10 @@ struct SwitchTables {
   }
 };
 
+// A table as the MulticastForwardingTable attribute cuts it up.
+AttributeData multicast_block(const MulticastTable& table, unsigned groups, unsigned block,
+                              unsigned position);
+
 // Writes a switch's forwarding tables and their tops, less the blocks that it is known to hold.
 void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const SwitchTables& wanted,
                     const std::optional<SwitchTables>& held, WarningLog& warnings);
