@@ -41,9 +41,14 @@ verbena_layer(sm
     routing/unicast.cpp
     sa/administrator.cpp
     sa/member_records.cpp
+    sa/multipath_records.cpp
     sa/path_records.cpp
     sa/query.cpp
+    sa/reporter.cpp
+    sa/services.cpp
     sa/subnet_records.cpp
+    sa/subscriptions.cpp
+    sa/table_read.cpp
     sa_client.cpp
     smp_queue.cpp
     subnet.cpp

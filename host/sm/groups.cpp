@@ -77,6 +77,7 @@ const Group* Groups::create(Group group) {
   member::kMlid.set(group.record, *lid);
   lids_[mgid] = *lid;
   changed_.insert(*lid);
+  events_.push_back({mgid, group.pkey(), true});
   return &(groups_[*lid] = std::move(group));
 }
 
@@ -118,6 +119,7 @@ void Groups::leave(Lid group, Guid port, JoinStates states) {
   changed_.insert(group);
   const auto keeps_it = [](const auto& entry) { return (entry.second & kFullStates) != 0; };
   if (!left.fixed && !left.well_known && std::ranges::none_of(left.joined, keeps_it)) {
+    events_.push_back({member::kMgid.get(left.record), left.pkey(), false});
     lids_.erase(member::kMgid.get(left.record));
     groups_.erase(group);
     freed_.insert(group);

@@ -42,6 +42,12 @@ struct Group {
   std::map<Guid, JoinStates> members() const;
 };
 
+struct GroupEvent {
+  Gid mgid;
+  PKey pkey{};
+  bool created = false;  // or else it has ended
+};
+
 // A subnet's multicast groups and their LIDs.
 class Groups {
  public:
@@ -67,6 +73,8 @@ class Groups {
   MulticastGroup ports_of(Lid group) const;
   // The LIDs whose members have changed since the last call.
   std::set<Lid> take_changed() { return std::exchange(changed_, {}); }
+  // Since the last call.
+  std::vector<GroupEvent> take_events() { return std::exchange(events_, {}); }
 
  private:
   std::optional<Lid> take_free_lid();
@@ -75,6 +83,7 @@ class Groups {
   std::map<Gid, Lid> lids_;
   std::set<Lid> freed_;
   std::set<Lid> changed_;
+  std::vector<GroupEvent> events_;
   unsigned lids_used_ = 0;
   unsigned capacity_ = kDefaultCapacity;
   std::uint64_t mgids_assigned_ = 0;

@@ -1,11 +1,14 @@
 #include "verbena/host/sm/subnet_manager.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <stdexcept>
 #include <utility>
 
 #include "verbena/host/sm/multicast_update.hpp"
 #include "verbena/host/sm/sa/administrator.hpp"
+#include "verbena/host/sm/sa/reporter.hpp"
+#include "verbena/host/sm/sa/table_read.hpp"
 #include "verbena/host/sm/smp_queue.hpp"
 #include "verbena/host/sm/sweep.hpp"
 #include "verbena/host/sm/watch.hpp"
@@ -19,6 +22,9 @@ using wire::Method;
 
 // Requests that wait for a sweep or for the switches. It is enough for every port of a subnet.
 constexpr std::size_t kMaxWaiting = 65'536;
+
+// Queries that wait for their turn to read tables from the ports.
+constexpr std::size_t kMaxTableQueries = 256;
 
 // The modifier of the SMInfo Set by which a master resigns.
 constexpr std::uint32_t kHandover = 1;
@@ -47,12 +53,15 @@ class SubnetManager::State {
       receive_smp(packet, from);
     } else if (mad_class == wire::MadClass::kCongestion) {
       queue_.receive(packet);
+    } else if (mad_class == wire::MadClass::kSubnetAdministration &&
+               method == wire::sa::kReportResponse) {
+      reporter_.take_response(packet);
     } else if (mad_class == wire::MadClass::kSubnetAdministration && !wire::is_response(method) &&
                method != Method::kSend && method != Method::kTrap) {
       if (bytes.size() < wire::sa::kDataOffset) {
         port_.send(refuse({packet}, wire::sa::kInvalidRequest), from);
-      } else {
-        serve({packet, from.lid}, from);
+      } else if (const Query query{packet, from.lid}; !query.has_wrong_key()) {
+        serve(query, from);
       }
     }
     advance();
@@ -60,6 +69,7 @@ class SubnetManager::State {
 
   void wake() {
     queue_.wake();
+    reporter_.repeat_overdue();
     advance();
   }
 
@@ -72,10 +82,13 @@ class SubnetManager::State {
         start_sweep();
       } else if (port_.now() >= next_check_) {
         check();
+      } else if (!table_queries_.empty()) {
+        read_tables();
       } else {
-        return;
+        break;
       }
     }
+    set_alarm();
   }
 
   void keep_watch() {
@@ -99,7 +112,7 @@ class SubnetManager::State {
   bool sweep_due = false;
 
  private:
-  enum class Job : std::uint8_t { kNone, kSweep, kCheck, kMulticastUpdate };
+  enum class Job : std::uint8_t { kNone, kSweep, kCheck, kMulticastUpdate, kTableRead };
 
   struct Request {
     Query query;
@@ -137,6 +150,9 @@ class SubnetManager::State {
         (number == notice::Trap::kLinkStateChanged || number == notice::Trap::kLocalChanges)) {
       sweep_due = true;
     }
+    if (mastership.configuration && mad::kAttribute.get(trap) == notice::kId) {
+      reporter_.forward_trap(*mastership.configuration, trap);
+    }
     mad::kMethod.set(trap, Method::kTrapRepress);
     port_.send(trap, from);
   }
@@ -171,16 +187,48 @@ class SubnetManager::State {
       deferred_.push_back({query, from});
     } else if (configuration == nullptr || (changes_groups(query) && !has_room)) {
       port_.send(refuse(query, MadStatus::kBusy), from);
+    } else if (TableRead::answers(query)) {
+      queue_table_query(query, from);
     } else {
       ++requests_served_;
       std::vector<std::uint8_t> response =
-          administer(*configuration, mastership.groups, self(), query);
+          administer({*configuration, self(), mastership.groups, services_, subscriptions_}, query,
+                     from, port_.now());
+      reporter_.report_groups(*configuration, mastership.groups.take_events());
       if (changes_groups(query) && mad::kStatus.get(response) == MadStatus::kOk) {
         ungranted_.push_back({std::move(response), from});
       } else {
         port_.send(response, from);
       }
     }
+  }
+
+  // A long read outlasts its sender's timeout, so a repeat of a waiting query is dropped.
+  void queue_table_query(const Query& query, const wire::MadAddress& from) {
+    const auto is_same = [&query](const Request& waiting) {
+      return waiting.query.requester == query.requester && waiting.query.mad == query.mad;
+    };
+    if (table_queries_.size() >= kMaxTableQueries) {
+      port_.send(refuse(query, MadStatus::kBusy), from);
+    } else if (std::ranges::none_of(table_queries_, is_same)) {
+      ++requests_served_;
+      table_queries_.push_back({query, from});
+    }
+  }
+
+  void read_tables() {
+    const auto finish = [this](const std::vector<std::uint8_t>& response) {
+      port_.send(response, table_queries_.front().from);
+      table_queries_.pop_front();
+      job_ = Job::kNone;
+    };
+    const Query& query = table_queries_.front().query;
+    if (!mastership.configuration) {
+      return finish(refuse(query, MadStatus::kBusy));
+    }
+    job_ = Job::kTableRead;
+    table_read_ = std::make_unique<TableRead>(queue_, *mastership.configuration, query);
+    table_read_->start(finish);
   }
 
   void start_sweep() {
@@ -191,6 +239,9 @@ class SubnetManager::State {
     if (is_standby()) {
       mastership.self.state = ManagerState::kDiscovering;
     }
+    if (mastership.configuration) {
+      reporter_.sweep_starts(*mastership.configuration);
+    }
     sweep_ = std::make_unique<Sweep>(queue_, options_, mastership);
     sweep_->start([this](SweepReport result) { end_sweep(std::move(result)); });
   }
@@ -200,6 +251,10 @@ class SubnetManager::State {
     job_ = Job::kNone;
     if (report.failure || report.master) {
       ungranted_.clear();  // never programmed; their senders ask again
+    }
+    if (mastership.configuration) {
+      reporter_.sweep_ended(*mastership.configuration);
+      reporter_.report_groups(*mastership.configuration, mastership.groups.take_events());
     }
     for (const Request& request : std::exchange(deferred_, {})) {
       serve(request.query, request.from);
@@ -251,7 +306,13 @@ class SubnetManager::State {
       return;
     }
     next_check_ = port_.now() + (is_standby() ? kMasterPollInterval : kLightSweepInterval);
-    queue_.wake_also_at(next_check_);
+    set_alarm();
+  }
+
+  // A check that is overdue needs no alarm: it starts when the job ends.
+  void set_alarm() {
+    queue_.wake_also_at(
+        std::min(next_check_ > port_.now() ? next_check_ : kNever, reporter_.deadline()));
   }
 
   MadPort& port_;
@@ -260,8 +321,13 @@ class SubnetManager::State {
   Job job_ = Job::kNone;
   std::unique_ptr<Sweep> sweep_;  // the latest
   std::unique_ptr<MulticastUpdate> multicast_;
-  std::vector<Request> deferred_;    // until the sweep ends
-  std::vector<Response> ungranted_;  // to joins and leaves, until the switches are programmed
+  std::unique_ptr<TableRead> table_read_;  // the latest
+  Services services_;
+  Subscriptions subscriptions_;
+  Reporter reporter_{port_, subscriptions_};
+  std::deque<Request> table_queries_;  // the first may be being read
+  std::vector<Request> deferred_;      // until the sweep ends
+  std::vector<Response> ungranted_;    // to joins and leaves, until the switches are programmed
   Picoseconds next_check_ = kNever;
   std::uint64_t requests_served_ = 0;
   PortState own_port_state_ = PortState::kInit;  // the first sweep needs no prompting

@@ -11,7 +11,7 @@
 #include <system_error>
 
 #include "verbena/firmware/wire/congestion.hpp"
-#include "verbena/firmware/wire/sa.hpp"
+#include "verbena/firmware/wire/sa_records.hpp"
 #include "verbena/host/sm/smp_queue.hpp"
 
 namespace verbena::sm {
@@ -74,7 +74,8 @@ std::map<MadClass, int> register_agents(int device) {
     agents[smp] = register_agent(device, smp, {kGet, kSet, kTrap});
   }
   agents[MadClass::kSubnetAdministration] =
-      register_agent(device, MadClass::kSubnetAdministration, {kGet, kSet, kGetTable, kDelete});
+      register_agent(device, MadClass::kSubnetAdministration,
+                     {kGet, kSet, kGetTable, wire::sa::kGetMulti, kDelete});
   agents[MadClass::kCongestion] =
       checked(umad_register(device, raw(MadClass::kCongestion), wire::congestion::kClassVersion, 0,
                             nullptr),

@@ -3,13 +3,13 @@
 #include <utility>
 
 #include "verbena/host/sm/sa/member_records.hpp"
+#include "verbena/host/sm/sa/multipath_records.hpp"
 #include "verbena/host/sm/sa/path_records.hpp"
 #include "verbena/host/sm/sa/subnet_records.hpp"
 
 namespace verbena::sm {
 namespace {
 
-namespace mad = wire::mad;
 namespace sa = wire::sa;
 using wire::MadStatus;
 using wire::Method;
@@ -18,10 +18,12 @@ void describe_class(bool has_qos, Answer& answer) {
   namespace info = sa::class_port_info;
   constexpr std::uint32_t kAboutASecond = 18;
   constexpr std::uint32_t kHasQos = 1U << 1;
+  constexpr std::uint32_t kHasMultipath = 1U << 10;
   std::array<std::uint8_t, info::kBytes> record{};
   info::kBaseVersion.set(record, 1);
   info::kClassVersion.set(record, sa::kClassVersion);
-  info::kCapabilityMask.set(record, info::kHasUdMulticast | info::kMatchesCapabilityBits);
+  info::kCapabilityMask.set(record,
+                            info::kHasUdMulticast | kHasMultipath | info::kMatchesCapabilityBits);
   info::kCapabilityMask2.set(record, info::kHasExtendedSpeeds | info::kMatchesCapability2Bits |
                                          info::kHasSendOnlyFullMembers | info::kHasWidth2x |
                                          info::kHasHdr | (has_qos ? kHasQos : 0));
@@ -31,15 +33,17 @@ void describe_class(bool has_qos, Answer& answer) {
 
 }  // namespace
 
-std::vector<std::uint8_t> administer(const Configuration& configuration, Groups& groups,
-                                     const SmInfo& self, const Query& query) {
-  const wire::AttributeId attribute = mad::kAttribute.get(query.mad);
+std::vector<std::uint8_t> administer(const Database& database, const Query& query,
+                                     const wire::MadAddress& from, Picoseconds now) {
+  const auto& [configuration, self, groups, services, subscriptions] = database;
+  const wire::AttributeId attribute = query.attribute();
   const Method method = query.method();
   const bool reads = method == Method::kGet || method == Method::kGetTable;
   Answer answer(query);
-  if (mad::kBaseVersion.get(query.mad) != 1 ||
-      mad::kClassVersion.get(query.mad) != sa::kClassVersion) {
+  if (!query.has_known_version()) {
     answer.fail(MadStatus::kBadVersion);
+  } else if (attribute == sa::multipath_record::kId && method == sa::kGetMulti) {
+    find_multipaths(configuration, groups, query, answer);
   } else if (!reads && method != Method::kSet && method != Method::kDelete) {
     answer.fail(MadStatus::kUnsupportedMethod);
   } else if (attribute == sa::class_port_info::kId && method == Method::kGet) {
@@ -54,6 +58,14 @@ std::vector<std::uint8_t> administer(const Configuration& configuration, Groups&
     find_paths(configuration, groups, query, answer);
   } else if (is_subnet_record(attribute) && reads) {
     find_subnet_records(configuration, self, query, answer);
+  } else if (attribute == sa::service_record::kId) {
+    services.serve(configuration, now, query, answer);
+  } else if (attribute == sa::inform_info::kId && method == Method::kSet) {
+    subscriptions.change(configuration, query, from, answer);
+  } else if (attribute == sa::inform_info_record::kId && reads) {
+    subscriptions.find(configuration, query, answer);
+  } else if (attribute == sa::pkey_record::kId && reads) {
+    answer.fail(sa::kInvalidRequest);  // it is not trusted
   } else {
     answer.fail(MadStatus::kUnsupportedAttribute);
   }

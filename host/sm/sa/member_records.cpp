@@ -21,6 +21,22 @@ constexpr ComponentMask kPlainComponents =
 constexpr Gid kIpoibBroadcast{0xFF12'401B'FFFF'0000, Guid{0xFFFF'FFFF}};
 constexpr LinkLimits kIpoibLimits{Mtu::k2048, Rate::k10};
 
+// As in OpenSM: IPoIB's MGIDs pass, and others may have no reserved flag, nor look like one that
+// the administrator has assigned on this subnet.
+bool may_name_group(Gid mgid) {
+  constexpr std::uint64_t kReservedFlags = 0xE;
+  constexpr std::uint64_t kLinkLocal = 2;
+  constexpr std::uint64_t kIpv4 = 0x401B;
+  constexpr std::uint64_t kIpv6 = 0x601B;
+  constexpr std::uint64_t kAssigned = 0xA01B;
+  const std::uint64_t flags = mgid.prefix >> 52 & 0xF;
+  const std::uint64_t scope = mgid.prefix >> 48 & 0xF;
+  const std::uint64_t signature = mgid.prefix >> 32 & 0xFFFF;
+  return mgid.is_multicast() &&
+         (signature == kIpv4 || signature == kIpv6 ||
+          ((flags & kReservedFlags) == 0 && (signature != kAssigned || scope != kLinkLocal)));
+}
+
 PKey pkey_wanted(const Query& query, PKey otherwise) {
   return as_full(query.given(member::kPKey, component::kPKey).value_or(otherwise));
 }
@@ -90,7 +106,7 @@ const Group* create_group(const Configuration& configuration, Groups& groups, co
   std::optional<Group> design = design_group(configuration.subnet, query, mgid, creator);
   // A partitions file says itself which partitions have a broadcast group.
   const bool is_implied = mgid == kIpoibBroadcast && configuration.policy().partitions() == nullptr;
-  if (!may_create || !design || (mgid != Gid{} && !mgid.is_multicast())) {
+  if (!may_create || !design || (mgid != Gid{} && !may_name_group(mgid))) {
     answer.fail(sa::kInvalidRequest);
   } else if (!is_implied && !query.has(component::kToCreate)) {
     answer.fail(sa::kInsufficientComponents);
@@ -140,15 +156,16 @@ void leave_group(Groups& groups, const Query& query, Answer& answer) {
   }
   const Group* group = groups.find(member::kMgid.get(query.record()));
   const Gid port = member::kPortGid.get(query.record());
-  JoinStates states = 0;
+  const JoinStates states = raw(member::kJoinState.get(query.record()));
+  JoinStates held = 0;
   if (group != nullptr && port.prefix == kDefaultSubnetPrefix &&
       group->joined.contains(port.guid)) {
-    states = group->joined.at(port.guid) & raw(member::kJoinState.get(query.record()));
+    held = group->joined.at(port.guid);
   }
-  if (states == 0) {
+  if (states == 0 || (states & ~held) != 0) {
     return answer.fail(sa::kInvalidRequest);
   }
-  answer.add(record_of(*group, port.guid, states));
+  answer.add(record_of(*group, port.guid, static_cast<JoinStates>(held & ~states)));
   groups.leave(group->lid(), port.guid, states);
 }
 
@@ -164,7 +181,7 @@ void find_members(const Configuration& configuration, const Groups& groups, cons
         (asking && !configuration.policy().memberships().entry(*asking, group.pkey()))) {
       continue;
     }
-    if (of_member == 0 && sa::kSmKey.get(query.mad) == 0) {
+    if (of_member == 0 && !query.is_trusted()) {
       answer.add(group.record);
       continue;
     }

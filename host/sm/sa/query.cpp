@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "verbena/firmware/wire/sa_records.hpp"
+
 namespace verbena::sm {
 namespace {
 
@@ -29,6 +31,10 @@ std::optional<Value> select_by(const Query& query, const sa::SelectedField<Value
       break;
   }
   return limit;
+}
+
+bool asks_for_table(const Query& query) {
+  return query.method() == wire::Method::kGetTable || query.method() == sa::kGetMulti;
 }
 
 wire::Method response_to(wire::Method request) {
@@ -79,7 +85,7 @@ bool Matcher::matches(wire::ConstBytes record) const {
 }
 
 void Answer::add(wire::ConstBytes record) {
-  if (query_.method() != wire::Method::kGetTable && record_bytes_ != 0) {
+  if (!asks_for_table(query_) && record_bytes_ != 0) {
     fail(sa::kTooManyRecords);
   } else if (bytes_.size() - sa::kDataOffset + record.size() > kMaxBytes) {
     fail(sa::kNoResources);
@@ -90,7 +96,7 @@ void Answer::add(wire::ConstBytes record) {
 }
 
 std::vector<std::uint8_t> Answer::response() && {
-  const bool is_table = query_.method() == wire::Method::kGetTable;
+  const bool is_table = asks_for_table(query_);
   if (!is_table && !failed() && record_bytes_ == 0) {
     fail(sa::kNoRecords);
   }
@@ -108,6 +114,9 @@ std::vector<std::uint8_t> Answer::response() && {
   std::copy_n(query_.mad.begin(), mad::kHeaderBytes, bytes_.begin());
   mad::kMethod.set(bytes_, response_to(query_.method()));
   mad::kStatus.set(bytes_, status_);
+  if (query_.method() == sa::kGetMulti && !failed()) {
+    mad::kAttribute.set(bytes_, sa::path_record::kId);
+  }
   sa::kAttributeOffset.set(bytes_, static_cast<std::uint32_t>(record_bytes_ / 8));
   sa::kComponentMask.set(bytes_, query_.components());
   return std::move(bytes_);

@@ -16,11 +16,21 @@ namespace verbena::sm {
 using wire::sa::ComponentMask;
 using Record = std::array<std::uint8_t, wire::sa::kDataBytes>;
 
+// The SM_Key of a trusted request. It is OpenSM's default for sa_key.
+inline constexpr std::uint64_t kSaKey = 1;
+
 struct Query {
   wire::Mad mad{};
   Lid requester = kNoLid;
 
   wire::Method method() const { return wire::mad::kMethod.get(mad); }
+  wire::AttributeId attribute() const { return wire::mad::kAttribute.get(mad); }
+  bool has_known_version() const {
+    return wire::mad::kBaseVersion.get(mad) == 1 &&
+           wire::mad::kClassVersion.get(mad) == wire::sa::kClassVersion;
+  }
+  bool is_trusted() const { return wire::sa::kSmKey.get(mad) == kSaKey; }
+  bool has_wrong_key() const { return wire::sa::kSmKey.get(mad) != 0 && !is_trusted(); }
   wire::ConstBytes record() const { return wire::sa::data(mad); }
   ComponentMask components() const { return wire::sa::kComponentMask.get(mad); }
   bool has(ComponentMask all_of) const { return (components() & all_of) == all_of; }
@@ -73,6 +83,7 @@ class Answer {
   void add(wire::ConstBytes record);
   void fail(wire::MadStatus status) { status_ = status; }
   bool failed() const { return status_ != wire::MadStatus::kOk; }
+  wire::ConstBytes records() const { return std::span(bytes_).subspan(wire::sa::kDataOffset); }
 
   // A table is as long as its records need, and has its RMPP header active.
   std::vector<std::uint8_t> response() &&;

@@ -4,6 +4,9 @@
 #include <functional>
 #include <numeric>
 
+#include "verbena/firmware/wire/sa_records.hpp"
+#include "verbena/host/sm/switch_setup.hpp"
+
 namespace verbena::sm {
 namespace {
 
@@ -80,6 +83,23 @@ void linear_table_records(const Source& source) {
   }
 }
 
+void multicast_table_records(const Source& source) {
+  namespace mft = wire::multicast_table;
+  const Routes& routes = source.configuration.routes;
+  const unsigned groups = source.node().is_switch() ? routes.multicast_groups : 0;
+  const unsigned positions = mft::positions_for(source.node().port_count());
+  for (unsigned block = 0; block * mft::kBlockEntries < groups; ++block) {
+    for (unsigned position = 0; position < positions; ++position) {
+      Record record = source.record_with(
+          sa::kBlockOffset,
+          multicast_block(routes.multicast[raw(source.end_port.node)], groups, block, position));
+      sa::multicast_table_record::kPosition.set(record, position);
+      sa::multicast_table_record::kBlock.set(record, block);
+      source.offer(record);
+    }
+  }
+}
+
 void sm_info_records(const Source& source) {
   const auto offer = [&](const SmInfo& info) {
     source.offer(source.record_with(sa::sm_info_record::kSmInfoOffset, info.encode()));
@@ -117,6 +137,7 @@ constexpr Widths kPortInfoLayout{16, 8, 8, 64, 64, 16, 16, 32, 16, 16, 8,  8,  8
 constexpr Widths kSwitchInfoLayout{16, 16, 16, 16, 16, 16, 8, 8, 8, 5, 1,
                                    2,  16, 16, 1,  1,  1,  1, 1, 3, 8, 16};
 constexpr Widths kLinearTableLayout{16, 16, 32, 512};
+constexpr Widths kMulticastTableLayout{16, 4, 3, 9, 32, 512};
 constexpr Widths kSmInfoLayout{16, 16, 64, 64, 32, 4, 4};
 constexpr Widths kLinkLayout{16, 8, 8, 16};
 
@@ -134,6 +155,7 @@ constexpr std::array kKinds{
     Kind{sa::port_info_record::kId, kPortInfoLayout, port_info_records},
     Kind{sa::switch_info_record::kId, kSwitchInfoLayout, switch_info_records},
     Kind{sa::linear_table_record::kId, kLinearTableLayout, linear_table_records},
+    Kind{sa::multicast_table_record::kId, kMulticastTableLayout, multicast_table_records},
     Kind{sa::sm_info_record::kId, kSmInfoLayout, sm_info_records},
     Kind{sa::link_record::kId, kLinkLayout, link_records}};
 
