@@ -57,3 +57,15 @@ def test_adapters_count_congestion_marks(examples, up):
     eventually(lambda: lanes(fabric, "--slrcvbecn", fabric.lid("H6"), 1, host="H4"))
     assert set(lanes(fabric, "--slrcvfecn", fabric.lid("H5"), 1, host="H4")) == {0}
     assert lanes(fabric, "--slrcvfecn", fabric.lid("H6"), 1, host="H4") == {}
+
+
+def test_a_stalled_vl_counts_its_discards(verbena, up):
+    config = verbena.write("opensm.conf", "qos TRUE\nleaf_head_of_queue_lifetime 2\n")
+    keys = ["sm.host=h4", f"sm.config={config}", "sink.dead.hosts=h0", "sink.dead.rate=1Mb/s",
+            "flow.a.from=h1", "flow.a.to=h0", "flow.a.sl=3", "flow.a.pattern=sequence-once",
+            "flow.a.message=2MiB"]
+    fabric = up("star:hosts=5", "--sm", "opensm",
+                *(word for key in keys for word in ("--set", key)))
+    switch = switch_lid(fabric, "sw0")
+    eventually(lambda: 0 < (dropped := fabric.ctl("status")["totals"]["dropped"])
+               and lanes(fabric, "--swportvlcong", switch, 1) == {3: dropped})

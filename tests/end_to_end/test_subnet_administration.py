@@ -42,7 +42,7 @@ def records(fabric, *query):
 
 def test_tables_are_listed_as_opensm_lists_them(verbena, up):
     config = verbena.write("opensm.conf", "qos TRUE\nqos_vlarb_low 0:7,1:9\nqos_vlarb_high 2:5\n"
-                                          "qos_sl2vl 3,2,1,0,3,2,1,0,3,2,1,0,3,2,1,0\n")
+                                          "qos_sl2vl 0,2,1,0,3,2,1,0,3,2,1,0,3,2,1,0\n")
     ours, theirs = (up("star:hosts=3", "--sm", manager, "--set", f"sm.config={config}",
                        "--set", "flow.news.pattern=multicast", "--set", "flow.news.from=h1",
                        "--set", "flow.news.to=[h1,h2]", "--set", "flow.news.load=0.0001",
