@@ -386,7 +386,7 @@ BOOST_AUTO_TEST_CASE(the_performance_agent_gives_details_and_refuses_the_rest) {
     BOOST_TEST((mad::kStatus.get(ask_counters(star, port, port_counters::kId)) ==
                 MadStatus::kInvalidValue));
   }
-  BOOST_TEST((mad::kStatus.get(ask_counters(star, star.hub(1), AttributeId{0x36})) ==
+  BOOST_TEST((mad::kStatus.get(ask_counters(star, star.hub(1), AttributeId{0x10})) ==
               MadStatus::kUnsupportedAttribute));
 }
 
