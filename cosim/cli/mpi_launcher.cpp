@@ -76,6 +76,9 @@ MpiLaunch MpiLaunch::prepare(const std::string& launcher, const std::vector<Rank
     launch.defaults = open_mpi_settings(folder);
   }
   launch.defaults["UCX_TLS"] = "ib,sm,self";  // not TCP, which is the management network
+  // UCX resends a UD packet after 30 ms, which many ranks on few cores often exceed. Version 1.13
+  // can then reuse a resend's buffer before the NIC has read it, and aborts on what arrives.
+  launch.defaults["UCX_UD_TIMER_TICK"] = "500ms";
   return launch;
 }
 
