@@ -60,7 +60,8 @@ def test_a_hole_in_the_tables(verbena):
 def test_hosts_on_an_island(verbena):
     island = 'Switch 2 "D"\n[1] "lost"[1]\n\nHca 1 "lost"\n\n'
     results = verbena.run(verbena.write("split.net", island + TRIANGLE))
-    [finding] = results["findings"]
+    cause, finding = results["findings"]
+    assert cause["kind"] == "separate-subnet" and "1 switch (D)" in cause["text"]
     assert finding["kind"] == "unreachable" and finding["text"].endswith(": lost.")
     assert results["flows"]["uniform"]["goodput_gbps"] > 60
 

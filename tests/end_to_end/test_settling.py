@@ -41,7 +41,9 @@ def test_an_incast_waits_for_its_queues_to_turn_over(verbena):
 def test_a_real_fabric_settles_at_half_its_first_rate(verbena, fabrics):
     plafrim = [fabrics / "hwloc-plafrim.topo", "fabric.hardware=auto"]
     results = verbena.run(*plafrim)
-    assert results["flows"]["uniform"]["goodput_gbps"] == approx(120, rel=0.1)
+    long_run = verbena.run(*plafrim, "run.warmup=3ms", "run.duration=5ms")
+    rate, steady = (run["flows"]["uniform"]["goodput_gbps"] for run in (results, long_run))
+    assert steady == approx(120, rel=0.1) and rate == approx(steady, rel=0.1)
     assert not drift(results)
     assert drift(verbena.run(*plafrim, "run.warmup=50us"))
 

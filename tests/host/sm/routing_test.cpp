@@ -204,7 +204,8 @@ BOOST_AUTO_TEST_CASE(an_uneven_fat_tree_is_balanced_by_load) {
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_cable_moves_few_routes_and_overloads_no_link) {
-  Fabric fabric = two_level_tree(8, 4, 8, 32);
+  const Fabric whole = two_level_tree(8, 4, 8, 32);
+  Fabric fabric = whole;
   const LinearTables intact = route_unicast(fabric, Routing::kAuto).tables;
   fabric.disconnect(fabric.trunks[37]);
   const LinearTables tables = route_unicast(fabric, Routing::kAuto).tables;
@@ -213,11 +214,13 @@ BOOST_AUTO_TEST_CASE(a_missing_cable_moves_few_routes_and_overloads_no_link) {
   unsigned moved = 0;
   for (const PortRef to : fabric.hosts) {
     for (const NodeIndex leaf : std::span(fabric.switches).first(8)) {
-      const PortRef from{leaf, kManagementPort};
-      moved += trace(fabric, tables, from, to) != trace(fabric, intact, from, to) ? 1 : 0;
+      const auto next_node = [&](const LinearTables& in) {
+        return whole[PortRef{leaf, in[raw(leaf)][raw(whole[to].lid)]}].peer->node;
+      };
+      moved += next_node(tables) != next_node(intact) ? 1 : 0;
     }
   }
-  BOOST_CHECK_LE(moved, 2 * 14);  // twice the routes that the cable had
+  BOOST_CHECK_LE(moved, 14);  // no more change their spine than the cable had
 }
 
 BOOST_AUTO_TEST_CASE(a_slow_cable_gets_routes_in_proportion_to_its_rate) {
@@ -252,7 +255,7 @@ BOOST_AUTO_TEST_CASE(after_a_fault_only_the_routes_that_crossed_it_move) {
     now.disconnect(now.trunks[random() % now.trunks.size()]);
     BOOST_CHECK(!tables_to_keep(before, now, old));
     const LinearTables mended =
-        route_unicast(now, routing, {}, tables_to_keep(now, before, old).value()).tables;
+        route_unicast(now, routing, {}, tables_to_keep(now, before, old)).tables;
     const bool has_cycle = follow_all_routes(now, mended).has_cycle();
     BOOST_CHECK(routing == Routing::kMinHop || !has_cycle);
     for (const PortRef from : now.hosts) {
