@@ -14,6 +14,13 @@ namespace {
 
 using audit::Direction;
 
+// Without such a host there is no subnet, and no place for its manager.
+bool has_cabled_host(const formats::Topology& topology) {
+  return std::ranges::any_of(topology.hosts(), [&](NodeIndex host) {
+    return topology[host].first_cabled_port().has_value();
+  });
+}
+
 class CauseFinder {
  public:
   CauseFinder(const Platform& platform, const report::Results& results, std::vector<PortRef> roots)
@@ -123,11 +130,14 @@ class CauseFinder {
 
 std::vector<RootCause> find_root_causes(const Platform& platform, const report::Results& results,
                                         std::vector<PortRef> roots) {
+  if (!has_cabled_host(platform.topology())) {
+    return {};
+  }
   return CauseFinder(platform, results, std::move(roots)).causes();
 }
 
 Findings find_unmanaged_subnets(const Platform& platform) {
-  if (platform.topology().hosts().empty() || platform.topology().links().empty()) {
+  if (!has_cabled_host(platform.topology())) {
     return {};
   }
   const PortRef manager = manager_port(platform.scenario());
