@@ -69,6 +69,7 @@ class CongestionFinder {
     }
     for (const RootCause& cause : root_causes) {
       std::vector<RootPort> roots;
+      roots.reserve(cause.roots.size());
       for (const PortRef port : cause.roots) {
         roots.push_back(by_port.at(port));
       }

@@ -10,7 +10,7 @@ import management
 import offload
 import reverse
 import riscv
-import rtl_switch
+import rtl_speed
 import schedules
 import verbs
 
@@ -27,7 +27,7 @@ BENCHMARKS: dict[str, Callable[[int], bool]] = {
     "job-memory": jobs.job_memory,
     "schedule": schedules.schedule,
     "rtl": data_path.rtl,
-    "rtl-switch": rtl_switch.rtl_switch,
+    "rtl-switch": rtl_speed.rtl_switch,
     "riscv": riscv.riscv,
     "riscv-release": riscv.riscv_release,
     "reverse": reverse.reverse,

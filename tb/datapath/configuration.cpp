@@ -70,7 +70,7 @@ void Configuration::write_registers(Run& run, const Write& write) const {
     write(LinearTable::kPlace.address() + lid, regs::get_word(word));
   }
   for (std::uint32_t entry = 0; entry < multicast_table.size(); ++entry) {
-    for (std::uint32_t position = 0; position * 16 < ports.size(); ++position) {
+    for (std::uint32_t position = 0; std::size_t{position} * 16 < ports.size(); ++position) {
       write(MulticastTable::kPlace.address() + (entry * 16 + position) * 4,
             multicast_table[entry] >> position * 16 & 0xFFFF);
     }

@@ -128,8 +128,8 @@ class DatapathBench {
   unsigned draw_port() { return static_cast<unsigned>(run_.draw(1, ports_)); }
 
   void drain(unsigned port) {
-    for (std::uint8_t vl = 0; vl < count_of(configuration_.ports[port].control.vls); ++vl) {
-      partners_[port].drain(Vl{vl});
+    for (unsigned vl = 0; vl < count_of(configuration_.ports[port].control.vls); ++vl) {
+      partners_[port].drain(static_cast<Vl>(vl));
     }
   }
 

@@ -21,7 +21,8 @@ def audit(verbena, source, *settings, status=0):
 
 
 def only_finding(verbena, cabling, *settings):
-    (finding,) = audit(verbena, verbena.write("planted.topo", cabling.dump()), *settings)["findings"]
+    planted = verbena.write("planted.topo", cabling.dump())
+    (finding,) = audit(verbena, planted, *settings)["findings"]
     return finding
 
 
@@ -136,8 +137,9 @@ def test_a_hole_and_a_loop(verbena, seed):
     assert set(loop["ports"]) == {f"{switch}:{routes[switch][host]}" for switch in (leaf, spine)}
 
     routes = cabling.two_level_routes(spine_of)
-    switch, cost = [(spine, "28 pairs"), (leaf, "4 pairs"), (spine_of(f"h{int(host[1:]) + 1}"),
-                                                             "only packets from switches")][seed % 3]
+    other_spine = spine_of(f"h{int(host[1:]) + 1}")
+    switch, cost = [(spine, "28 pairs"), (leaf, "4 pairs"),
+                    (other_spine, "only packets from switches")][seed % 3]
     del routes[switch][host]
     hole = only_finding(verbena, cabling, with_routes(verbena, cabling, routes))
     assert hole["kind"] == "unreachable" and cost in hole["text"]
@@ -148,7 +150,8 @@ def test_routes_that_crowd_onto_some_spines(verbena):
     cabling, routes, _ = loaded_tree(verbena, spines=2)
     setting = with_routes(verbena, cabling, routes)
     finding = only_finding(verbena, cabling, setting)
-    assert finding["kind"] == "route-imbalance" and "has 56, where its share is 28" in finding["text"]
+    assert finding["kind"] == "route-imbalance"
+    assert "has 56, where its share is 28" in finding["text"]
     assert len(finding["ports"]) == 8 * 2 * 2
     results = verbena.run("planted.topo", setting, *BRIEF)
     assert results["findings"][0] == finding
@@ -167,7 +170,8 @@ def test_a_second_plane_is_another_subnet(verbena):
     ("ring:switches=6,hosts=4", "min-hop", True), ("ring:switches=6,hosts=4", "up-down", False),
     ("torus:dims=6x6,hosts=4", "min-hop", True), ("torus:dims=6x6,hosts=4", "auto", False),
     ("dragonfly:groups=9,switches=4,hosts=4", "min-hop", True),
-    ("dragonfly:groups=9,switches=4,hosts=4", "auto", False), ("fat-tree:radix=8", "min-hop", False)])
+    ("dragonfly:groups=9,switches=4,hosts=4", "auto", False),
+    ("fat-tree:radix=8", "min-hop", False)])
 def test_it_agrees_with_a_run_on_deadlock(verbena, fabric, routing, deadlocks):
     setting = f"sm.routing={routing}"
     assert ("deadlock" in kinds(audit(verbena, fabric, setting, status=deadlocks))) == deadlocks
@@ -225,8 +229,8 @@ def test_a_real_cluster_that_lacks_up_links(verbena, fabrics):
     dump = fabrics / "topograph-ndr.topo"
     first = audit(verbena, dump)["findings"][0]
     assert first["kind"] == "missing-uplink"
-    assert "The worst first: " + first["ports"][0].rsplit(":", 1)[0] + " has 15 for 18 hosts" in first[
-        "text"]
+    worst = first["ports"][0].rsplit(":", 1)[0]
+    assert f"The worst first: {worst} has 15 for 18 hosts" in first["text"]
     assert verbena.run(dump, "fabric.hardware=auto")["findings"][0] == first
     check_permutations(verbena, dump, [1])
 

@@ -77,7 +77,8 @@ def test_wait_states_hold_the_core_and_the_trace_names_the_registers(verbena, pr
 
     slow = changed(verbena, project, "sl_meter.sv", "assign pready_o = !at_count || has_waited_q;",
                    "int waits_q; assign pready_o = waits_q == 40;"
-                   "always_ff @(posedge clk_i) waits_q <= penable_i && !pready_o ? waits_q + 1 : 0;")
+                   "always_ff @(posedge clk_i) waits_q <= "
+                   "penable_i && !pready_o ? waits_q + 1 : 0;")
     for kind in ("so", "elf"):
         image = f"firmware.switch={project}/build/metering_switch.{kind}"
         assert gap_ns(*slow, image) - gap_ns(project / "scenario.toml", image) == 40
@@ -86,7 +87,8 @@ def test_wait_states_hold_the_core_and_the_trace_names_the_registers(verbena, pr
 def test_its_clock_runs_for_a_timer(verbena, project):
     # It interrupts 3,000 cycles after firmware writes the threshold, with no packet in between.
     timer = changed(verbena, project, "sl_meter.sv", "assign reaching = ",
-                    "int left_q; always_ff @(posedge clk_i) left_q <= writes && paddr_i == 0 ? 3000 :"
+                    "int left_q; always_ff @(posedge clk_i) left_q <= "
+                    "writes && paddr_i == 0 ? 3000 :"
                     "left_q - int'(left_q > 0); assign reaching = 16'(left_q == 1) << 9 | ")
     verbena.run(*timer, f"firmware.switch={project}/build/metering_switch.so",
                 options=["--trace", "sw0"])
@@ -102,13 +104,14 @@ def test_it_watches_adapters_too_and_changes_no_result(verbena, project):
              for key, extension in [("registers", "toml"), ("source", "sv")]]
     assert outcome_of(verbena.run(*plain, *added)) == outcome_of(verbena.run(*plain))
     said = verbena("up", "star:hosts=3", *(f"--set={each}" for each in [*added, "flow.a.messages=9",
-                   "flow.a.from=h0", "flow.a.to=h2", "flow.a.sl=4", "flow.a.message=8"]), "--", "sh",
-                   "-c", f"sleep 0.2; {verbena.program} ctl regs h2 count").stdout
+                   "flow.a.from=h0", "flow.a.to=h2", "flow.a.sl=4", "flow.a.message=8"]), "--",
+                   "sh", "-c", f"sleep 0.2; {verbena.program} ctl regs h2 count").stdout
     assert re.search(r"count\[4\] +0x00000009", said)
 
 
 def test_an_access_that_the_description_forbids_is_a_crash(verbena, project):
-    settings = changed(verbena, project, "sl_meter.toml", '0x00\naccess = "rw"', '0x00\naccess = "ro"')
+    settings = changed(verbena, project, "sl_meter.toml", '0x00\naccess = "rw"',
+                       '0x00\naccess = "ro"')
     text = verbena.run(*settings, status=1)["findings"][0]["text"]
     assert "wrote sl_meter.threshold, which is read-only" in text
 
@@ -141,6 +144,6 @@ def test_the_generator_is_installed_and_text_stays_text(verbena, prefix):
     verbena.write("use.cpp", '#include "sl_meter_regs.hpp"\n'
                   "static_assert(verbena::regs::sl_meter::Threshold::kCount == 1);\n")
     for command in (["gcc", "use.c"], ["g++", "-std=c++20", "use.cpp"]):
-        subprocess.run([*command, "-fsyntax-only", "-Wall", "-Werror", f"-idirafter{prefix}/include"],
-                       cwd=verbena.folder, check=True)
+        subprocess.run([*command, "-fsyntax-only", "-Wall", "-Werror",
+                        f"-idirafter{prefix}/include"], cwd=verbena.folder, check=True)
     assert "&lt;b&gt; &amp;" in (verbena.folder / "sl_meter_regs.svd").read_text()

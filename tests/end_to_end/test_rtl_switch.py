@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.rdma_cm import pair
 from support.rtl import edited_copy, shared_cache, cache_folder  # noqa: F401
 
 IN_RTL = "datapath.nodes=*"
@@ -51,10 +52,8 @@ def test_an_empty_switch_is_not_clocked(verbena):
 def test_opensm_and_rstream_on_rtl_switches_under_riscv_firmware(up):
     fabric = up(TREE, "--sm", "opensm", "--set", IN_RTL, "--set", "firmware.cpu=riscv")
     assert fabric.ctl("status")["inactive_links"] == []
-    options = ["-T", "v", "-I", 2, "-C", 5, "-S", 20_000]
-    server = fabric.start("rstream", *options, host="h7")
-    assert "custom" in fabric("rstream", "-s", "h7", *options, host="h0")
-    assert server.wait(timeout=120) == 0
+    options = "-T v -I 2 -C 5 -S 20000"
+    pair(fabric, f"rstream {options}", f"rstream -s h0 {options}")
 
     # Firmware reads the totals from the RTL. The adapter at the other end counts the same.
     def counters(*where):
@@ -91,7 +90,8 @@ def test_a_deadlock_among_rtl_switches_is_found(verbena, examples):
 
 def test_the_users_data_path_is_checked(verbena):
     file = edited_copy(verbena.folder / "rtl", "link_transmitter.sv",
-                       "flits_q[oldest][Width-1:32];", "flits_q[oldest][Width-1:32] ^ 480'(vl == 3);")
+                       "flits_q[oldest][Width-1:32];",
+                       "flits_q[oldest][Width-1:32] ^ 480'(vl == 3);")
     settings = ["star:hosts=2", f"datapath.source={file.with_name('switch_datapath.f')}",
                 "run.warmup=0", "run.duration=10us", "flow.a.from=h0", "flow.a.to=h1"]
     assert verbena.run(*settings)["flows"]["a"]["goodput_gbps"] > 20
@@ -105,8 +105,8 @@ def test_a_wave_and_a_named_assertion(verbena):
     finding = verbena.run("star:hosts=3", f"datapath.source={file.with_name('switch_datapath.f')}",
                           "flow.a.to=h0", "run.duration=10us", status=1,
                           options=["--wave", "sw0"])["findings"][0]
-    assert re.search(r"assertion .*u_transmitter\.no_flit_is_overwritten at .*link_transmitter.sv:\d+",
-                     finding["text"])
+    assert re.search(r"assertion .*u_transmitter\.no_flit_is_overwritten "
+                     r"at .*link_transmitter.sv:\d+", finding["text"])
     assert (verbena.folder / "out/sw0.fst").stat().st_size > 10_000
 
 

@@ -109,8 +109,8 @@ def test_a_project_with_a_package_includes_defines_and_parameters(verbena, monke
     verbena.write("ip/src/my_pkg.sv", "package my_pkg; localparam int Base = 1000; endpackage\n")
     verbena.write("ip/inc/hundreds.svh", "`define HUNDREDS 200\n")
     verbena.write("more/ones.svh", "localparam int Ones = `ONES;\n")
-    verbena.write("ip/lib/teller.v", 'module teller #(parameter N = 0); initial $display("sum %0d", N);'
-                                     "endmodule\n")
+    verbena.write("ip/lib/teller.v", 'module teller #(parameter N = 0); '
+                                     'initial $display("sum %0d", N);endmodule\n')
     verbena.write("ip/src/top.sv", (SOURCES / "mft.sv").read_text().replace(
         "module mft #(", "module my_table #(parameter int Tens = 0,").replace(
         "endmodule", '`include "hundreds.svh"\n`include "ones.svh"\n'
@@ -129,7 +129,8 @@ def test_a_project_with_a_package_includes_defines_and_parameters(verbena, monke
 
 
 @pytest.mark.parametrize("text, message", [
-    ("\nabsent.sv", r"my.f:2: .*absent.sv does not exist"), ("$NOWHERE/a.sv", "no variable NOWHERE"),
+    ("\nabsent.sv", r"my.f:2: .*absent.sv does not exist"),
+    ("$NOWHERE/a.sv", "no variable NOWHERE"),
     ("--exe", '"--exe" is no option'), ("-f my.f", "without end"), ("-y", "-y needs a value")])
 def test_a_wrong_file_list(verbena, text, message):
     verbena.write("my.f", text)

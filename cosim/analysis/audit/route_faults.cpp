@@ -56,14 +56,26 @@ void add_failures(const std::map<Place, RouteCensus::Failure>& failures, report:
   }
 }
 
+struct Step {
+  Channel channel;
+  unsigned next_output = 0;
+};
+
+std::vector<PortRef> cycle_from(Channel first, const std::vector<Step>& path,
+                                const PortNumbering& numbering) {
+  std::vector<PortRef> cycle;
+  for (const Step& step : path) {
+    if (!cycle.empty() || step.channel.index() == first.index()) {
+      cycle.push_back(numbering.port(step.channel.port));
+    }
+  }
+  return cycle;
+}
+
 // A depth-first search of the channel dependency graph. The result is empty if it has no cycle.
 std::vector<PortRef> first_cycle(const Topology& topology, const Routes& routes,
                                  const RouteCensus& census) {
   enum class State : std::uint8_t { kNew, kOnPath, kDone };
-  struct Step {
-    Channel channel;
-    unsigned next_output = 0;
-  };
   std::vector<State> states(census.awaited.size());
   std::vector<Step> path;
   const auto enter = [&](Channel channel) {
@@ -85,13 +97,7 @@ std::vector<PortRef> first_cycle(const Topology& topology, const Routes& routes,
         const Channel next{census.numbering.id({input.node, output}),
                            vl_of_hop(routes, input, output)};
         if (states[next.index()] == State::kOnPath) {
-          std::vector<PortRef> cycle;
-          for (const Step& step : path) {
-            if (!cycle.empty() || step.channel.index() == next.index()) {
-              cycle.push_back(census.numbering.port(step.channel.port));
-            }
-          }
-          return cycle;
+          return cycle_from(next, path, census.numbering);
         }
         enter(next);
       }

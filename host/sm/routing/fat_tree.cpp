@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <numeric>
+#include <set>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -97,58 +98,64 @@ void order_links(SwitchGraph& graph, const Levels& levels) {
   }
 }
 
-// Switches that share parents have the same cables up, in a tree as it was planned. This gives each
-// switch the cables that most of its group have, on kNoPort. Returns whether it lacked any.
-bool add_missing_cables(SwitchGraph& graph, const Levels& levels) {
-  std::vector<std::map<SwitchIndex, unsigned>> cables_up(graph.size());
-  std::vector<std::vector<SwitchIndex>> children(graph.size());
-  for (SwitchIndex child = 0; child < graph.size(); ++child) {
-    for (const LinkIndex link : graph.switches[child].links) {
-      const SwitchIndex to = graph.links[link].to;
-      if (levels.level[to] > levels.level[child] && cables_up[child][to]++ == 0) {
-        children[to].push_back(child);
-      }
+// Switches of one level that share parents, such as the leaves of a pod.
+struct Siblings {
+  std::vector<SwitchIndex> members;
+  std::vector<SwitchIndex> usual_parents;  // those that at least half of the members have
+};
+
+std::vector<Siblings> group_siblings(const Levels& levels) {
+  const std::size_t switches = levels.level.size();
+  std::vector<std::vector<SwitchIndex>> children(switches);
+  for (SwitchIndex child = 0; child < switches; ++child) {
+    for (const SwitchIndex parent : levels.parents[child]) {
+      children[parent].push_back(child);
     }
   }
+  std::vector<Siblings> groups;
+  std::set<SwitchIndex> grouped;
+  std::set<SwitchIndex> seen_parents;
+  for (SwitchIndex first = 0; first < switches; ++first) {
+    if (!grouped.insert(first).second) {
+      continue;
+    }
+    Siblings group{{first}};
+    for (std::size_t next = 0; next < group.members.size(); ++next) {
+      for (const SwitchIndex parent : levels.parents[group.members[next]]) {
+        if (seen_parents.insert(parent).second) {
+          group.usual_parents.push_back(parent);
+          std::ranges::copy_if(children[parent], std::back_inserter(group.members),
+                               [&](SwitchIndex child) { return grouped.insert(child).second; });
+        }
+      }
+    }
+    std::erase_if(group.usual_parents, [&](SwitchIndex parent) {
+      return children[parent].size() * 2 < group.members.size();
+    });
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+// In a tree as it was planned, siblings have the same cables up. This gives each switch the cables
+// that most of its siblings have, on kNoPort. Returns whether any was missing.
+bool add_missing_cables(SwitchGraph& graph, const Levels& levels) {
   const std::size_t real_links = graph.links.size();
   const auto add_link = [&graph](SwitchIndex from, SwitchIndex to) {
     graph.switches[from].links.push_back(static_cast<LinkIndex>(graph.links.size()));
     graph.links.push_back({to, kNoPort, kNoPort, graph.lightest});
   };
-  std::vector<bool> is_grouped(graph.size());
-  std::vector<bool> is_seen_parent(graph.size());
-  for (SwitchIndex first = 0; first < graph.size(); ++first) {
-    if (is_grouped[first]) {
-      continue;
-    }
-    is_grouped[first] = true;
-    std::vector<SwitchIndex> group{first};
-    std::vector<SwitchIndex> parents;
-    for (std::size_t next = 0; next < group.size(); ++next) {
-      for (const SwitchIndex parent : levels.parents[group[next]]) {
-        if (!is_seen_parent[parent]) {
-          is_seen_parent[parent] = true;
-          parents.push_back(parent);
-          std::ranges::copy_if(children[parent], std::back_inserter(group), [&](SwitchIndex child) {
-            const bool is_new = !is_grouped[child];
-            is_grouped[child] = true;
-            return is_new;
-          });
-        }
-      }
-    }
-    for (const SwitchIndex parent : parents) {
-      if (children[parent].size() * 2 < group.size()) {
-        continue;
-      }
-      std::vector<unsigned> counts;
-      counts.reserve(group.size());
-      for (const SwitchIndex child : group) {
-        counts.push_back(cables_up[child][parent]);
-      }
+  for (const Siblings& group : group_siblings(levels)) {
+    for (const SwitchIndex parent : group.usual_parents) {
+      const auto cables_from = [&](SwitchIndex child) {
+        return std::ranges::count(graph.switches[child].links, parent,
+                                  [&](LinkIndex link) { return graph.links[link].to; });
+      };
+      std::vector<std::ptrdiff_t> counts(group.members.size());
+      std::ranges::transform(group.members, counts.begin(), cables_from);
       std::ranges::sort(counts);
-      for (const SwitchIndex child : group) {
-        for (unsigned has = cables_up[child][parent]; has < counts[counts.size() / 2]; ++has) {
+      for (const SwitchIndex child : group.members) {
+        while (cables_from(child) < counts[counts.size() / 2]) {
           add_link(child, parent);
           add_link(parent, child);
         }

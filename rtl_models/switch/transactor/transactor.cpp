@@ -159,7 +159,8 @@ void Transactor::give_flit(Mac& mac) {
       pins_.set_route(arrival.route);
     }
     pins_.present(mac.number(), {false, is_first, end == arrival.bytes->size(), arrival.tag, data});
-    if ((arrival.bytes_given = end) < arrival.bytes->size()) {
+    arrival.bytes_given = end;
+    if (end < arrival.bytes->size()) {
       return;
     }
   }
@@ -275,7 +276,8 @@ Packet* Transactor::take_copy(Tag tag, const char* pin, unsigned output) {
     return nullptr;
   }
   Packet& packet = *held->packet;
-  if ((held->outputs &= ~bit_of(output)) == 0) {
+  held->outputs &= ~bit_of(output);
+  if (held->outputs == 0) {
     forget(tag, packet);
     return &packet;
   }

@@ -68,7 +68,6 @@ class Transactor {
   class Mac final : public link::ExternalEgress {
    public:
     Mac(Transactor& transactor, link::Port& its_port) : port(its_port), transactor_(transactor) {}
-    virtual ~Mac() = default;
 
     void packet_head_arrived(sim::Packet* packet);
     void flow_control_arrived(wire::FlowControl update);
