@@ -162,15 +162,15 @@ SettleWatch::Samples SettleWatch::since(Picoseconds time) const {
 bool SettleWatch::is_calm() const {
   // Stricter than the verdict on the measured time, which should then seldom differ.
   constexpr double kLeniency = 0.5;
+  constexpr double kTurnedOver = 0.8;
   const Picoseconds half{(samples_.back().time - samples_.front().time).count / 2};
   const std::optional<Change> change = change_in(since(samples_.back().time - half), kLeniency);
-  return change ? change->is_overload : have_queues_turned_over();
+  return change ? change->is_overload : have_queues_turned_over(kTurnedOver);
 }
 
 // By Little's law, the latency that is delivered in a nanosecond equals the packets in flight.
 // While it is far below them and rising, the packets that wait longest have yet to arrive.
-bool SettleWatch::have_queues_turned_over() const {
-  constexpr double kEnough = 0.8;
+bool SettleWatch::have_queues_turned_over(double share) const {
   constexpr double kRise = 1.2;
   const Samples all(samples_);
   if (all.size() <= Drift::kBatches) {
@@ -178,12 +178,23 @@ bool SettleWatch::have_queues_turned_over() const {
   }
   const Drift queued = drift_of_level(all, [](const Sample& at) { return at.in_flight; });
   const Drift waited = drift_of_rate(all, [](const Sample& at) { return at.latency_ns; });
-  return waited.after() >= kEnough * queued.after() - 1 ||
-         waited.after() <= kRise * waited.before();
+  return waited.after() >= share * queued.after() - 1 || waited.after() <= kRise * waited.before();
 }
 
 std::optional<SettleWatch::Change> SettleWatch::drift(Picoseconds from,
                                                       Picoseconds not_before) const {
+  // A rate that falls along a curve scatters so much that the comparison of halves can miss it.
+  constexpr double kHardlyTurnedOver = 0.25;
+  const std::optional<Change> change = drift_between_halves(from, not_before);
+  if (change || not_before > samples_.front().time || have_queues_turned_over(kHardlyTurnedOver)) {
+    return change;
+  }
+  return Change{.text = "the packets' latency rose, and most of those queued had yet to arrive",
+                .span = samples_.back().time - samples_.front().time};
+}
+
+std::optional<SettleWatch::Change> SettleWatch::drift_between_halves(Picoseconds from,
+                                                                     Picoseconds not_before) const {
   const Picoseconds end = samples_.back().time;
   const Picoseconds quarter{(end - std::max(samples_.front().time, not_before)).count / 4};
   if (quarter <= Picoseconds{} || from <= end - quarter * 2) {

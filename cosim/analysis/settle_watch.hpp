@@ -65,7 +65,8 @@ class SettleWatch {
 
   void schedule();
   Samples since(Picoseconds time) const;
-  bool have_queues_turned_over() const;
+  bool have_queues_turned_over(double share) const;
+  std::optional<Change> drift_between_halves(Picoseconds from, Picoseconds not_before) const;
   // `leniency` scales the shares by which figures may change.
   std::optional<Change> change_in(Samples samples, double leniency) const;
   std::optional<Change> rate_change(Samples samples, double leniency) const;

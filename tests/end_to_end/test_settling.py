@@ -45,7 +45,8 @@ def test_a_real_fabric_settles_at_half_its_first_rate(verbena, fabrics):
     rate, steady = (run["flows"]["uniform"]["goodput_gbps"] for run in (results, long_run))
     assert steady == approx(120, rel=0.1) and rate == approx(steady, rel=0.1)
     assert not drift(results)
-    assert drift(verbena.run(*plafrim, "run.warmup=50us"))
+    for seed in range(1, 5):
+        assert drift(verbena.run(*plafrim, "run.warmup=50us", f"run.seed={seed}"))
 
 
 def test_the_warm_up_is_bounded(verbena):
