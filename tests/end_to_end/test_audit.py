@@ -225,6 +225,15 @@ def test_the_summary_gives_a_senders_mean_and_its_share_of_the_link(verbena):
     assert float(row[3]) == pytest.approx(32 * 2048 / 2074 / 2, rel=0.01) and row[4] == "49%"
 
 
+def test_after_a_repair_most_senders_keep_their_rate(verbena):
+    scenario = flow_of(verbena, "fat-tree:radix=12", pattern="shift", shift=6)
+    results = verbena.run(scenario, "fault.cut.kind=link-down", "fault.cut.where=leaf0:8",
+                          "fault.cut.at=0us", "run.warmup=5ms", "run.duration=200us")
+    rates = sorted(sender["goodput_gbps"] for sender in results["flows"]["x"]["senders"])
+    # Two flows crossed the cable. Each now shares an up-link and a down-link with another flow.
+    assert rates[0] > 15 and rates[6] > 31
+
+
 def test_a_real_cluster_that_lacks_up_links(verbena, fabrics):
     dump = fabrics / "topograph-ndr.topo"
     first = audit(verbena, dump)["findings"][0]
