@@ -185,7 +185,7 @@ std::optional<SettleWatch::Change> SettleWatch::drift(Picoseconds from,
                                                       Picoseconds not_before) const {
   // A rate that falls along a curve scatters so much that the comparison of halves can miss it.
   constexpr double kHardlyTurnedOver = 0.25;
-  const std::optional<Change> change = drift_between_halves(from, not_before);
+  std::optional<Change> change = drift_between_halves(from, not_before);
   if (change || not_before > samples_.front().time || have_queues_turned_over(kHardlyTurnedOver)) {
     return change;
   }
