@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <set>
 
 #include "verbena/host/preload/dead_device.hpp"
 #include "verbena/host/preload/hosts.hpp"
@@ -104,7 +105,8 @@ class Process {
   std::shared_ptr<DeviceFile> find(int descriptor) {
     std::shared_ptr<DeviceFile> file = find_if_own(descriptor);
     if (!file) {
-      fail_with(EIO);  // it is the parent's
+      // It is the parent's, or another thread has closed it.
+      fail_with(is_closing(descriptor) || !is_device(descriptor) ? EBADF : EIO);
     }
     return file;
   }
@@ -122,9 +124,16 @@ class Process {
 
   std::shared_ptr<DeviceFile> remove(int descriptor) {
     const std::lock_guard lock(mutex_);
-    device_bits[descriptor / 64] &= ~(std::uint64_t{1} << descriptor % 64);
+    closing_.insert(descriptor);
     auto file = files_.extract(descriptor);
     return file ? file.mapped() : nullptr;
+  }
+
+  // Until then, a write would have reached the eventfd that stands for the device.
+  void forget(int descriptor) {
+    const std::lock_guard lock(mutex_);
+    device_bits[descriptor / 64] &= ~(std::uint64_t{1} << descriptor % 64);
+    closing_.erase(descriptor);
   }
 
   // A child of vfork() shares this object with its parent.
@@ -143,6 +152,11 @@ class Process {
     return true;
   }
 
+  bool is_closing(int descriptor) {
+    const std::lock_guard lock(mutex_);
+    return closing_.contains(descriptor);
+  }
+
   static inline Process* current = nullptr;
 
   pid_t id_ = getpid();
@@ -151,6 +165,7 @@ class Process {
   bool unreachable_ = false;
   std::mutex mutex_;
   std::map<int, std::shared_ptr<DeviceFile>> files_;
+  std::set<int> closing_;
 };
 
 // A handler that is registered this early runs after every library's destructors.
@@ -332,6 +347,7 @@ void release_device(int descriptor) {
         note_teardown();
         file->release();
       }
+      process.forget(descriptor);
     }
     return 0;
   });
