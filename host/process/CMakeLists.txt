@@ -1,1 +1,1 @@
-verbena_layer(process SOURCES child_process.cpp signals.cpp)
+verbena_layer(process SOURCES child_process.cpp signals.cpp usable_cores.cpp)
