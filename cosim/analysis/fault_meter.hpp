@@ -23,7 +23,8 @@ class FaultMeter {
 
  private:
   struct NodeObserver final : chip::FaultObserver {
-    NodeObserver(FaultMeter& owner, NodeIndex index) : meter(owner), node(index) {}
+    NodeObserver(FaultMeter& owner, NodeIndex index, const sim::Calendar& its_calendar)
+        : meter(owner), node(index), calendar(its_calendar) {}
 
     void packet_lost(PortNumber port, link::DropReason reason, const sim::Packet& packet) override;
     void link_went_down(PortNumber port) override;
@@ -31,6 +32,7 @@ class FaultMeter {
 
     FaultMeter& meter;
     NodeIndex node;
+    const sim::Calendar& calendar;
   };
 
   const sim::Calendar& calendar_;

@@ -47,9 +47,9 @@ std::string why_nothing_arrived(const Flows& flows, const Flows::Flow& flow, Pic
   if (flow.senders.empty()) {
     return "none of its senders has a receiver";
   }
-  if (flows.next_message_due(flow) == kNever && flow.last_delivery != kNever) {
+  if (flows.next_message_due(flow) == kNever && flows.delivered(flow).last_delivery != kNever) {
     return fmt::format("its last packet arrived after {}, in the warm-up; set run.warmup = 0",
-                       report::readable(flow.last_delivery - flows.started_at()));
+                       report::readable(flows.delivered(flow).last_delivery - flows.started_at()));
   }
   if (flows.started_at() + flow.spec.profile.start >= end) {
     return "the run ended before its start; lengthen run.duration";
@@ -125,7 +125,7 @@ Findings find_silent_flows(const Flows& flows, const report::Results& results, P
   }
   std::map<std::string, std::vector<std::string>> by_cause;  // which is empty if it is explained
   for (const Flows::Flow& flow : flows.all()) {
-    if (flow.bytes_delivered == 0 && !flow.spec.carries_job) {
+    if (flows.delivered(flow).bytes == 0 && !flow.spec.carries_job) {
       const bool is_explained = results.failed() || explained.contains(flow.spec.name);
       by_cause[is_explained ? "" : why_nothing_arrived(flows, flow, end)].push_back(flow.spec.name);
     }
@@ -146,7 +146,8 @@ Findings find_silent_flows(const Flows& flows, const report::Results& results, P
 Findings find_unfinished_flows(const Flows& flows, const report::Results& results) {
   std::map<std::string_view, std::vector<std::string>> by_cause;
   for (const Flows::Flow& flow : flows.all()) {
-    if (flow.spec.profile.is_finite() && flow.bytes_delivered > 0 && !flows.finished_at(flow)) {
+    if (flow.spec.profile.is_finite() && flows.delivered(flow).bytes > 0 &&
+        !flows.finished_at(flow)) {
       // TCP has ended only when no byte is left in a connection that still stands.
       const bool were_lost =
           flows.progress(flow).has_ended &&

@@ -97,7 +97,7 @@ class OutageFinder {
       return stall.second.longest <= longest_down + Picoseconds{longest_down.count / 10};
     });
     // A flow that never delivered has not stalled: no-delivery tells of it.
-    if (stalls.empty() || flow.last_delivery == kNever) {
+    if (stalls.empty() || flows_.delivered(flow).last_delivery == kNever) {
       return;
     }
     const auto& [host, spells] = *std::ranges::max_element(

@@ -1,6 +1,7 @@
 #include "verbena/cosim/analysis/flow_meter.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace verbena::platform {
 namespace {
@@ -32,28 +33,32 @@ std::vector<FlowMeter::Total> FlowMeter::totals() const {
   std::vector<Total> totals;
   totals.reserve(flows_.all().size());
   for (const Flows::Flow& flow : flows_.all()) {
+    const DeliveryMeter::Totals delivered = flows_.delivered(flow);
     totals.push_back(
-        {static_cast<double>(flow.bytes_delivered), flow.latency.count(), flow.latency.sum_ns()});
+        {static_cast<double>(delivered.bytes), delivered.timed_packets, delivered.latency_ns});
   }
   return totals;
 }
 
-// Each bin gets the part of the packet that arrived in it, so that none exceeds the link's rate.
-void FlowMeter::share_with_earlier_bins(std::size_t flow, const chip::Delivery& delivery) {
-  for (std::size_t bin = closed_.size(); bin > 0; --bin) {
-    const Picoseconds end = from_ + width_ * static_cast<std::int64_t>(bin);
-    if (end <= delivery.began) {
-      return;
+// Each bin gets the part of a packet that arrived in it, so that none exceeds the link's rate. The
+// parts are whole bytes, so that the order in which they are added does not matter.
+void FlowMeter::share_with_earlier_bins() {
+  for (const auto& [flow, delivery] : flows_.meter().take_straddlers()) {
+    for (std::size_t bin = closed_.size(); bin > 0; --bin) {
+      const Picoseconds end = from_ + width_ * static_cast<std::int64_t>(bin);
+      if (end <= delivery.began) {
+        break;
+      }
+      closed_[bin - 1][flow].bytes += std::round(
+          delivery.bytes * (std::min(end, delivery.ended) - delivery.began).in_nanoseconds() /
+          (delivery.ended - delivery.began).in_nanoseconds());
     }
-    closed_[bin - 1][flow].bytes +=
-        delivery.bytes * (std::min(end, delivery.ended) - delivery.began).in_nanoseconds() /
-        (delivery.ended - delivery.began).in_nanoseconds();
   }
 }
 
 void FlowMeter::close_bin() {
-  flows_.watch_straddling_packets(next_due(),
-                                  std::bind_front(&FlowMeter::share_with_earlier_bins, this));
+  share_with_earlier_bins();
+  flows_.meter().start_bin(next_due());
   closed_.push_back(totals());
   if (closed_.size() == 2 * bins_) {
     for (std::size_t bin = 0; bin < bins_; ++bin) {
@@ -64,7 +69,8 @@ void FlowMeter::close_bin() {
   }
 }
 
-report::TimeSeries FlowMeter::read(Picoseconds duration) const {
+report::TimeSeries FlowMeter::read(Picoseconds duration) {
+  share_with_earlier_bins();
   // A sliver at the end joins the bin before it.
   const std::size_t bins = std::clamp<std::size_t>(
       (duration.count + width_.count / 2) / width_.count, 1, closed_.size() + 1);

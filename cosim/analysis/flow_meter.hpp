@@ -17,7 +17,7 @@ class FlowMeter {
   Picoseconds next_due() const;
   // Call it at next_due().
   void close_bin();
-  report::TimeSeries read(Picoseconds duration) const;
+  report::TimeSeries read(Picoseconds duration);
 
  private:
   struct Total {
@@ -27,7 +27,7 @@ class FlowMeter {
   };
 
   std::vector<Total> totals() const;
-  void share_with_earlier_bins(std::size_t flow, const chip::Delivery& delivery);
+  void share_with_earlier_bins();
 
   Flows& flows_;
   Picoseconds from_;

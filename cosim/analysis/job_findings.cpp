@@ -40,7 +40,8 @@ report::Finding describe_stall(const formats::Topology& topology, const formats:
                                const JobRun& run) {
   constexpr std::size_t kMostRanksNamed = 8;
   const std::vector<traffic::JobProgram::Wait> waits = run.waits();
-  std::string text = fmt::format("Job {} did not finish: {}.", job.name, run.stall_cause().value());
+  std::string text =
+      fmt::format("Job {} did not finish: {}.", job.name, run.progress().stall_cause().value());
   for (std::size_t index = 0; index < std::min(waits.size(), kMostRanksNamed); ++index) {
     const auto& [rank, what] = waits[index];
     text += fmt::format(" Rank {} ({}) waits for {}.", raw(rank),

@@ -31,17 +31,17 @@ JobMeter::JobMeter(Platform& platform, RouteProbe& probe, const formats::Job& jo
 }
 
 JobObserver::MessageId JobMeter::message_posted(const Posting& posting) {
-  const MessageId id = messages_.add({posting, now(), chain_until_now()});
+  const MessageId id = messages_.add({posting, now_, chain_until_now()});
   Peer& peer = ranks_[raw(posting.from)].peers[posting.to];
   (peer.count++ == 0 ? peer.oldest : messages_[peer.newest].next) = id;
   peer.newest = id;
-  timeline_.begin(posting.from, RankTimeline::Activity::kSending, now() - start_);
+  timeline_.begin(posting.from, RankTimeline::Activity::kSending, now_ - start_);
   return id;
 }
 
 void JobMeter::message_issued(MessageId id) {
   set_cause(Cause::kIssued, id);
-  timeline_.end(messages_[id].posting.from, RankTimeline::Activity::kSending, now() - start_);
+  timeline_.end(messages_[id].posting.from, RankTimeline::Activity::kSending, now_ - start_);
 }
 
 void JobMeter::message_acknowledged(MessageId id) {
@@ -70,7 +70,7 @@ void JobMeter::message_received(Rank from, Rank to) {
   report::SizeClass& alike = sizes_[size_class];
   alike.least_bytes = alike.completion.count() == 0 ? bytes : std::min(alike.least_bytes, bytes);
   alike.most_bytes = std::max(alike.most_bytes, bytes);
-  alike.completion.add(now() - message.posted_at);
+  alike.completion.add(now_ - message.posted_at);
 
   set_cause(Cause::kReceived, id);
   release(id);
@@ -89,16 +89,16 @@ void JobMeter::release(MessageId id) {
 }
 
 JobObserver::TimerId JobMeter::timer_set(Rank rank) {
-  timeline_.begin(rank, RankTimeline::Activity::kComputing, now() - start_);
-  return timers_.add({rank, now(), chain_until_now()});
+  timeline_.begin(rank, RankTimeline::Activity::kComputing, now_ - start_);
+  return timers_.add({rank, now_, chain_until_now()});
 }
 
 void JobMeter::timer_expired(TimerId id) {
   const Timer& timer = timers_[id];
-  timeline_.end(timer.rank, RankTimeline::Activity::kComputing, now() - start_);
+  timeline_.end(timer.rank, RankTimeline::Activity::kComputing, now_ - start_);
   cause_ = Cause::kInChain;
   chain_ = timer.chain;
-  chain_.add_compute(now() - timer.set_at);
+  chain_.add_compute(now_ - timer.set_at);
   timers_.remove(id);
 }
 
@@ -106,7 +106,7 @@ void JobMeter::rank_done(Rank rank) {
   ranks_[raw(rank)].is_done = true;
   last_done_ = rank;
   critical_path_ = chain_until_now();
-  timeline_.rank_done(rank, now() - start_);
+  timeline_.rank_done(rank, now_ - start_);
 }
 
 RouteProbe::Reading JobMeter::route_of(const Posting& posting) {
@@ -120,9 +120,9 @@ RouteProbe::Reading JobMeter::route_of(const Posting& posting) {
     return probe();
   }
   Peer& peer = found->second;
-  if (now() >= peer.route_expires) {
+  if (now_ >= peer.route_expires) {
     peer.route = probe();
-    peer.route_expires = now() + kReadingLasts;
+    peer.route_expires = now_ + kReadingLasts;
   }
   return peer.route;
 }
@@ -162,7 +162,7 @@ const CausalChain& JobMeter::chain_until_now() {
     transfer = rate.time_for(posting.wire_bytes);
   }
 
-  const Picoseconds taken = now() - message.posted_at;
+  const Picoseconds taken = now_ - message.posted_at;
   transfer = std::min(transfer, taken);
   Picoseconds waiting = taken - transfer - latency;
   // The estimate leaves out small things, such as a packet's time on the bus.

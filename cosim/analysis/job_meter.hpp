@@ -20,6 +20,7 @@ class JobMeter final : public JobObserver {
  public:
   JobMeter(Platform& platform, RouteProbe& probe, const formats::Job& job, Picoseconds start);
 
+  void set_time(Picoseconds time) override { now_ = time; }
   MessageId message_posted(const Posting& posting) override;
   void message_issued(MessageId id) override;
   void message_acknowledged(MessageId id) override;
@@ -66,7 +67,6 @@ class JobMeter final : public JobObserver {
   // What the program is being told of.
   enum class Cause : std::uint8_t { kInChain, kIssued, kReceived, kAcknowledged };
 
-  Picoseconds now() const { return platform_.calendar().now(); }
   void set_cause(Cause cause, MessageId id);
   void release(MessageId id);
   const CausalChain& chain_until_now();
@@ -78,6 +78,7 @@ class JobMeter final : public JobObserver {
   RouteProbe& probe_;
   const formats::Job& job_;
   Picoseconds start_;
+  Picoseconds now_;
   std::vector<RankState> ranks_;
   SlotPool<MessageId, Message> messages_;
   SlotPool<TimerId, Timer> timers_;

@@ -30,7 +30,7 @@ class Meters {
   }
 
   // `results.duration` must already be set.
-  void fill(report::Results& results) const {
+  void fill(report::Results& results) {
     results.ports = ports_.read(results.duration);
     results.series = flows_.read(results.duration);
     results.vl_shares = compare_vl_shares(platform_, results.ports);

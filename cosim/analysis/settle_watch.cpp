@@ -134,11 +134,12 @@ void SettleWatch::sample() {
   }
   GroupSample all;
   for (std::size_t index = 0; const Flows::Flow& flow : flows_.all()) {
-    const auto bytes = static_cast<double>(flow.all_bytes);
+    const DeliveryMeter::Totals delivered = flows_.delivered(flow);
+    const auto bytes = static_cast<double>(delivered.all_bytes);
     const GroupSample one{bytes, bytes * bursts_[index++],
                           flow.spec.profile.load < 1 ? flows_.progress(flow).backlog_bytes : 0};
     all = {all.bytes + one.bytes, all.variance + one.variance, all.backlog + one.backlog};
-    taken.latency_ns += flow.all_latency_ns;
+    taken.latency_ns += delivered.all_latency_ns;
     if (groups_.size() > 1) {
       taken.groups.push_back(one);
     }

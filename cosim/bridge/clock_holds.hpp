@@ -21,7 +21,13 @@ class ClockHolds {
 
   explicit ClockHolds(sim::Calendar& calendar) : calendar_(calendar) {}
 
-  void add_user() { ++users_; }
+  void add_user() {
+    ++users_;
+    // No partition may run past the cycle in which a hold begins.
+    if (calendar_.partition_count() > 1) {
+      calendar_.scheduler().limit_lookahead(sim::kCycle);
+    }
+  }
   void remove_user() { --users_; }
   bool in_use() const { return users_ > 0; }
   // A leap is idle time that the simulation skipped on its way to a timer. ProgramMemory leaves

@@ -99,7 +99,8 @@ Programs::Host& Programs::host_for(const Machine& machine) {
   const auto [entry, is_new] = hosts_.try_emplace(machine.folder(), Host{machine});
   if (is_new) {
     for (const NodeIndex node : machine.nodes()) {
-      entry->second.devices.push_back({machine.device_name(node), &drivers_.driver(node)});
+      entry->second.devices.push_back(
+          {machine.device_name(node), &drivers_.driver_on_kernel_thread(node)});
       drivers_.driver(node).state.on_change([this, node] { device_changed(node); });
     }
   }

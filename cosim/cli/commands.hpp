@@ -30,6 +30,7 @@ struct RunArguments : InputArguments {
   std::vector<std::string> gdb;
   std::vector<std::string> gdb_listen;
   AttachModules attach_modules;
+  std::optional<unsigned> cores;                // see platform::RunOptions
   std::function<void()> before_saving = [] {};  // it may throw, to keep the results from `out`
 };
 

@@ -107,7 +107,8 @@ debug::GdbOptions gdb_options(const RunArguments& arguments, const formats::Scen
 
 platform::RunOptions run_options(const RunArguments& arguments, const formats::Scenario& scenario) {
   const fs::path folder = arguments.out.value_or(".");
-  platform::RunOptions options{.attach_modules = arguments.attach_modules, .warn = warn};
+  platform::RunOptions options{
+      .attach_modules = arguments.attach_modules, .cores = arguments.cores, .warn = warn};
   options.rtl.mismatch_wave = folder / "mismatch.fst";
   options.rtl.on_building = [](const std::string& file) {
     if (isatty(STDERR_FILENO) != 0) {

@@ -82,7 +82,9 @@ ExitStatus replay(const ReplayArguments& arguments) {
   if (std::error_code absent; !std::filesystem::is_regular_file(arguments.input, absent)) {
     outputs.forbid_going_back("its recording is not a file that can be read again");
   }
-  platform::Session session(scenario, outputs.options());
+  platform::RunOptions options = outputs.options();
+  options.needs_one_thread = true;
+  platform::Session session(scenario, options);
   report::Results results;
   const recording::ReplayOutcome outcome =
       recording::replay(session, reader, setup.start(), how, [&] { results = session.finish(); });

@@ -66,7 +66,7 @@ ExitStatus run_sweep(const SweepArguments& arguments) {
   std::optional<int> signal;
   if (pending > 0) {
     signal = arguments.slurm ? sweep::run_on_slurm(folder, pending, options)
-                             : sweep::run_on_parallel(folder, options);
+                             : sweep::run_on_parallel(folder, pending, options);
     if (arguments.no_wait && !signal) {
       return ExitStatus::kSuccess;
     }
@@ -93,6 +93,7 @@ ExitStatus run_for_sweep(const SweepRunArguments& arguments) {
   RunArguments seeded{{arguments.input, arguments.overrides}, arguments.out};
   seeded.overrides.push_back(fmt::format("run.seed={}", arguments.seed));
   seeded.attach_modules = arguments.attach_modules;
+  seeded.cores = sweep::cores_of_this_run();
   seeded.before_saving = require_the_same_inputs;
   return run(seeded);
 }

@@ -56,7 +56,9 @@ ExitStatus up(const UpArguments& arguments) {
   const auto recording = arguments.record ? start_recording(*arguments.record, setup) : nullptr;
   outputs.forbid_going_back("its programs cannot; add --record, and debug the replay");
   outputs.take_gdb_requests_in(folder.path());
-  platform::Session session(scenario, outputs.options());
+  platform::RunOptions options = outputs.options();
+  options.needs_one_thread = recording != nullptr;
+  platform::Session session(scenario, options);
   live::LiveFabric fabric(session, folder, server, arguments.out, recording.get());
   if (recording) {
     recording->publish();  // only now, so that bad input costs no earlier recording

@@ -201,7 +201,7 @@ Answer run_tcb_command(const Controlled& fabric, std::span<const std::string> wo
     refuse_tcb("a program drives that NIC with a driver of its own, which alone can set fields");
   }
   for (const regs::tcb::Update& update : updates) {
-    driver::OffloadDriver::of(fabric.session.hosts().driver(host))
+    driver::OffloadDriver::of(fabric.session.hosts().driver_on_kernel_thread(host))
         ->set_tcb(tid, update, [token](OffloadStatus /*status*/) {});
   }
   return {fabric.pause_state.paused() ? "The card will obey once time passes.\n" : "",

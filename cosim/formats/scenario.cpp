@@ -244,7 +244,22 @@ void read_run(const Setting* table, RunSettings& settings) {
       keys.read("duration", settings.duration, &Setting::time, "1ns", "1h") != nullptr;
   keys.read("seed", settings.seed, &Setting::integer, 0, INT64_MAX);
   keys.read("serialize_frames", settings.serialize_frames, &Setting::boolean);
+  if (const Setting* threads = keys.find("threads");
+      threads != nullptr && text::lower_case(text::trim(threads->text)) != "auto") {
+    try {
+      settings.threads = static_cast<unsigned>(threads->integer(1, kMostThreads));
+    } catch (const InputError&) {
+      threads->reject(fmt::format("\"auto\" or a number from 1 to {}", kMostThreads));
+    }
+  }
+  keys.read("profile_threads", settings.profile_threads, &Setting::boolean);
   keys.finish();
+}
+
+// No result depends on the threads, so the results do not repeat the keys for them.
+bool concerns_threads(std::string_view key) {
+  const std::string name = text::lower_case(text::trim(key.substr(0, key.find('='))));
+  return name == "run.threads" || name == "run.profile_threads";
 }
 
 Setting settings_of_bare_topology(const std::string& input) {
@@ -270,7 +285,7 @@ void note_given_settings(const Setting& table, Scenario& scenario) {
   for (const Setting& member : table.members) {
     if (member.kind == Setting::Kind::kTable) {
       note_given_settings(member, scenario);
-    } else {
+    } else if (!concerns_threads(member.key)) {
       scenario.given_settings.add(member.key, as_written(member));
     }
   }
@@ -310,6 +325,7 @@ Scenario load_scenario(const std::string& input, const std::vector<std::string>&
   tables.finish();
 
   Scenario scenario{.input = input, .overrides = overrides};
+  std::erase_if(scenario.overrides, concerns_threads);
   note_given_settings(root, scenario);
   scenario.manager.routing_origin = {input};
   if (brief_traffic) {

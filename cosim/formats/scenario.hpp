@@ -164,6 +164,8 @@ struct Sink {
   traffic::SinkProfile profile;
 };
 
+inline constexpr unsigned kMostThreads = 64;
+
 struct RunSettings {
   // If it is automatic, Session::run_traffic() may choose another length.
   Picoseconds warmup = microseconds(100);
@@ -172,6 +174,8 @@ struct RunSettings {
   bool duration_is_given = false;  // only then does it limit a run that ends by itself
   std::uint64_t seed = 1;
   bool serialize_frames = false;
+  std::optional<unsigned> threads;  // nothing for "auto"
+  bool profile_threads = false;
 };
 
 // Everything that a run depends on, checked, with its files read and its names resolved.

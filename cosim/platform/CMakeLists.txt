@@ -1,7 +1,7 @@
 verbena_layer(platform
   SOURCES adaptive_service.cpp builtin_manager.cpp cores.cpp faults.cpp hosts.cpp manager_port.cpp
-          module_firmware.cpp peripheral_registers.cpp platform.cpp root_complex.cpp rtl_blocks.cpp
-          rtl_libraries.cpp
+          module_firmware.cpp partitioning.cpp peripheral_registers.cpp platform.cpp
+          root_complex.cpp rtl_blocks.cpp rtl_libraries.cpp
   SEES verbena::report verbena::switch verbena::nic verbena::cpu verbena::riscv verbena::driver
        verbena::agents
   USES verbena::switch_firmware verbena::nic_firmware verbena::peripheral verbena::process

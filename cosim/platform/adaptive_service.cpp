@@ -35,7 +35,7 @@ void AdaptiveService::send(wire::ConstBytes mad, const wire::MadAddress& to) {
 }
 
 void AdaptiveService::wake_at(Picoseconds time) {
-  platform_.calendar().at<&AdaptiveService::wake>(time, this);
+  platform_.calendar(port_.node).at<&AdaptiveService::wake>(time, this);
 }
 
 void AdaptiveService::receive(const driver::Arrival& arrival) {

@@ -68,7 +68,7 @@ void BuiltinManager::send(wire::ConstBytes mad, const wire::MadAddress& to) {
 }
 
 void BuiltinManager::wake_at(Picoseconds time) {
-  platform_.calendar().at<&BuiltinManager::wake>(time, this);
+  platform_.calendar(port_.node).at<&BuiltinManager::wake>(time, this);
 }
 
 void BuiltinManager::wake() {
@@ -79,7 +79,7 @@ void BuiltinManager::wake() {
 void BuiltinManager::stop_if_up() {
   if (bringing_up_ && !manager_.sweeping()) {
     bringing_up_ = false;
-    platform_.calendar().stop();
+    platform_.calendar(port_.node).stop_soon();
   }
 }
 

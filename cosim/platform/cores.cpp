@@ -87,6 +87,11 @@ std::filesystem::path Cores::image_file(formats::NodeIndex node) const {
   return our_image(chip_of(node), ".elf");
 }
 
+bool Cores::runs_users_code(formats::NodeIndex node) const {
+  return agents_.contains(node) || (scenario_.firmware.of(node).cpu == formats::CpuKind::kNative &&
+                                    (covered_.contains(node) || !image_file(node).empty()));
+}
+
 void Cores::set_agent(formats::NodeIndex node, ModuleAgent& agent) {
   if (!image_file(node).empty()) {
     throw InputError({scenario_.input},
@@ -113,7 +118,8 @@ const cpu::NativeCpu::Image& Cores::native_image(const std::filesystem::path& fi
                    [&] { return cpu::load_native_image(file, chip); });
 }
 
-std::unique_ptr<cpu::Cpu> Cores::load(formats::NodeIndex node, const std::string& name) {
+std::unique_ptr<cpu::Cpu> Cores::load(formats::NodeIndex node, const std::string& name,
+                                      sim::Calendar& calendar) {
   const formats::FirmwareGroup& group = scenario_.firmware.of(node);
   const std::filesystem::path file = image_file(node);
   const NodeType chip = chip_of(node);
@@ -121,20 +127,23 @@ std::unique_ptr<cpu::Cpu> Cores::load(formats::NodeIndex node, const std::string
     const std::uint32_t ram = group.core.ram_bytes;
     const auto& image = load_once(riscv_images_, {file, chip, ram},
                                   [&] { return cpu::load_riscv_image(file, chip, ram); });
-    return cpu::make_riscv_cpu(name.c_str(), calendar_, image,
+    return cpu::make_riscv_cpu(name.c_str(), calendar, image,
                                {std::llround(1e12 / group.core.clock_hertz)});
   }
   const cpu::NativeCpu::Image ours{[this, node](hal::Hal& hal) { return our_firmware(node, hal); }};
-  return std::make_unique<cpu::NativeCpu>(name.c_str(), calendar_,
+  return std::make_unique<cpu::NativeCpu>(name.c_str(), calendar,
                                           file.empty() ? ours : native_image(file, chip));
 }
 
-std::unique_ptr<cpu::Cpu> Cores::make(formats::NodeIndex node, const std::string& name) {
+std::unique_ptr<cpu::Cpu> Cores::make(formats::NodeIndex node, const std::string& name,
+                                      sim::Calendar& calendar) {
   try {
-    std::unique_ptr<cpu::Cpu> core = load(node, name);
+    std::unique_ptr<cpu::Cpu> core = load(node, name, calendar);
     core->set_watchdog_action(action_of(scenario_.firmware.of(node).core.watchdog));
-    core->set_ending_handler([this, node, &names = core->register_names()](
-                                 const cpu::Ending& ending) { ended(node, ending, names); });
+    core->set_ending_handler(
+        [this, node, &calendar, &names = core->register_names()](const cpu::Ending& ending) {
+          ended(node, ending, names, calendar);
+        });
     return core;
   } catch (const std::invalid_argument& error) {
     const auto& image = scenario_.firmware.of(node).image(scenario_.topology[node].is_switch());
@@ -148,6 +157,7 @@ void Cores::start_coverage(formats::NodeIndex node, cpu::Cpu& core) {
   if (agents_.contains(node)) {
     throw InputError(origin, "that node has your module's agent, and no firmware image");
   }
+  covered_.insert(node);
   std::filesystem::path file = image_file(node);
   try {
     if (file.empty()) {
@@ -161,21 +171,23 @@ void Cores::start_coverage(formats::NodeIndex node, cpu::Cpu& core) {
 }
 
 void Cores::ended(formats::NodeIndex node, const cpu::Ending& ending,
-                  const cpu::RegisterNames& names) {
+                  const cpu::RegisterNames& names, sim::Calendar& calendar) {
   using Kind = cpu::Ending::Kind;
+  const std::lock_guard lock(mutex_);
   if (ending.kind == Kind::kResetRequest) {
-    return calendar_.at<&Cores::reset_on_request>(ending.time, this, node);
+    return calendar.at<&Cores::reset_on_request>(ending.time, this, node);
   }
   if (ending.kind == Kind::kWatchdogReset) {
     if (WatchdogResets& resets = watchdog_resets_[node]; resets.count++ == 0) {
       resets.first = describe(ending, names);
     }
-    return calendar_.at<&Cores::reset_by_watchdog>(ending.time, this, node);
+    return calendar.at<&Cores::reset_by_watchdog>(ending.time, this, node);
   }
-  calendar_.stop();
-  if (failure_) {
+  calendar.stop_soon();
+  if (failed_at_ <= std::pair(calendar.now(), node)) {
     return;
   }
+  failed_at_ = {calendar.now(), node};
   const std::string& name = scenario_.topology[node].name;
   if (ending.kind == Kind::kExit) {
     failure_ = {.kind = "firmware-exit",

@@ -51,7 +51,7 @@ class Hosts::Host final : private driver::Timers, private driver::Directory {
         hosts_(hosts),
         platform_(platform),
         node_(node),
-        calendar_(platform.calendar()) {
+        calendar_(platform.calendar(node)) {
     function.set_listener(driver);
     function.users().set_scenario_use(
         [this] { return use_in_scenario(platform_.scenario(), node_); });
@@ -122,6 +122,11 @@ Hosts::Host& Hosts::host(NodeIndex node) {
 
 driver::Driver& Hosts::driver(NodeIndex node) {
   return host(node).driver;
+}
+
+driver::Driver& Hosts::driver_on_kernel_thread(NodeIndex node) {
+  platform_.keep_on_kernel_thread(node);
+  return driver(node);
 }
 
 const formats::HostSettings& Hosts::times_of(NodeIndex node) const {

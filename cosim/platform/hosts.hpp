@@ -23,6 +23,8 @@ class Hosts {
   }
 
   driver::Driver& driver(formats::NodeIndex node);
+  // For a user whose callbacks must not come from another thread, such as the bridge.
+  driver::Driver& driver_on_kernel_thread(formats::NodeIndex node);
   const formats::HostSettings& times_of(formats::NodeIndex node) const;
 
   std::uint64_t mads_sent(formats::NodeIndex node) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "verbena/cosim/platform/partitioning.hpp"
 #include "verbena/host/workload/random.hpp"
 #include "verbena/rtl_models/nic/tcp/uplink/impaired_uplink.hpp"
 #include "verbena/rtl_models/switch/switch_chip.hpp"
@@ -66,7 +67,7 @@ link::Cabling::End end_of(PortRef port) {
 Platform::Platform(const formats::Scenario& scenario, RtlOptions rtl)
     : scenario_(scenario),
       blocks_(scenario, context_.calendar, std::move(rtl)),
-      cores_(scenario, context_.calendar,
+      cores_(scenario,
              [this](NodeIndex node, bool by_watchdog) {
                if (by_watchdog) {
                  chip(node).count_watchdog_reset();
@@ -74,9 +75,6 @@ Platform::Platform(const formats::Scenario& scenario, RtlOptions rtl)
                reset(node);
              }),
       cabling_("cabling", context_.packets, scenario.run.serialize_frames) {
-  if (const auto& tap = scenario.offload.tap) {
-    ethernet_ = std::make_unique<offload::EthernetUplink>(context_.calendar, tap->mtu);
-  }
   const Picoseconds shortest = shortest_cable(scenario.fabric);
   for (const formats::Node& node : topology().nodes) {
     add_node(node, shortest);
@@ -97,14 +95,20 @@ void Platform::add_node(const formats::Node& node, Picoseconds shortest_cable) {
   const chip::Straps straps = straps_for(node, hardware, scenario_.fabric.vls, shortest_cable);
   blocks::BlockFactory& blocks = blocks_.factory_for(index);
   Node& made = nodes_.emplace_back();
+  // NOLINTNEXTLINE(modernize-make-unique): a calendar cannot move
+  made.context.reset(new sim::Context{context_.packets, context_.calendar.for_node()});
+  sim::Context& context = *made.context;
+  if (const auto& tap = scenario_.offload.tap; tap && tap->host == index) {
+    ethernet_ = std::make_unique<offload::EthernetUplink>(context.calendar, tap->mtu);
+    keep_on_kernel_thread(index);
+  }
   if (rtl::Core* datapath = blocks_.datapath_of(index)) {
-    made.chip =
-        std::make_unique<chip::RtlSwitch>(name.c_str(), context_, straps, blocks, *datapath);
+    made.chip = std::make_unique<chip::RtlSwitch>(name.c_str(), context, straps, blocks, *datapath);
   } else if (node.is_switch()) {
-    made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context_, straps, blocks);
+    made.chip = std::make_unique<chip::SwitchChip>(name.c_str(), context, straps, blocks);
   } else {
     made.chip = std::make_unique<chip::NicChip>(
-        name.c_str(), context_, straps, blocks,
+        name.c_str(), context, straps, blocks,
         chip::TransportStraps{hardware.nics.latency, hardware.nics.engine_rate,
                               hardware.nics.message_interval, hardware.nics.out_of_order},
         offload_straps(index));
@@ -112,11 +116,11 @@ void Platform::add_node(const formats::Node& node, Picoseconds shortest_cable) {
       nic(index).count_reordering();
     }
   }
-  made.root_complex = std::make_unique<RootComplex>(context_.calendar, made.chip->bus());
-  made.cpu = cores_.make(index, name + "_cpu");
+  made.root_complex = std::make_unique<RootComplex>(context.calendar, made.chip->bus());
+  made.cpu = cores_.make(index, name + "_cpu", context.calendar);
   made.cpu->bus.bind(made.chip->register_socket);
   made.chip->interrupt.bind(*made.cpu);
-  blocks_.add_peripherals(index, *made.chip, made.cpu->register_names());
+  blocks_.add_peripherals(index, *made.chip, made.cpu->register_names(), context.calendar);
   cabling_.attach(made.chip->link_socket, node.port_count(), made.chip->ports());
 }
 
@@ -134,8 +138,9 @@ chip::OffloadStraps Platform::offload_straps(NodeIndex node) {
   if (impairments != offload::Impairments{} &&
       (settings.impaired.empty() || settings.impaired.contains(node))) {
     using Ways = offload::ImpairedUplink::Ways;
-    straps.impair = [this, impairments, has_tap, seed = random.next()](offload::Uplink& inner) {
-      return std::make_unique<offload::ImpairedUplink>(calendar(), inner, impairments, seed,
+    straps.impair = [this, node, impairments, has_tap,
+                     seed = random.next()](offload::Uplink& inner) {
+      return std::make_unique<offload::ImpairedUplink>(calendar(node), inner, impairments, seed,
                                                        has_tap ? Ways::kBoth : Ways::kArriving);
     };
   }
@@ -148,6 +153,7 @@ void Platform::attach(PortRef port, sim::LinkSocket& module) {
   }
   cabling_.connect(end_of(port), {cabling_.attach(module, 1), PortNumber{1}},
                    scenario_.fabric.wire_delay);
+  keep_on_kernel_thread(port.node);
   has_modules_ = has_attached_modules_ = true;
 }
 
@@ -171,6 +177,7 @@ void Platform::plug_function(NodeIndex node, RootComplex::FunctionTarget& regist
     throw std::invalid_argument(topology()[node].name + " has a function of yours already");
   }
   root_complex(node).connect_module(registers, dma);
+  keep_on_kernel_thread(node);
   has_modules_ = true;
 }
 
@@ -187,6 +194,7 @@ chip::LinkLayer& Platform::replace(NodeIndex node) {
   for (const PortRef port : topology().ports_of({node})) {
     cabling_.choose_paths(end_of(port));
   }
+  keep_on_kernel_thread(node);
   has_modules_ = true;
   return links;
 }
@@ -196,8 +204,37 @@ Picoseconds Platform::next_activity_time() const {
                       : context_.calendar.next_event_time();
 }
 
+void Platform::keep_on_kernel_thread(NodeIndex node) {
+  if (is_powered_) {
+    context_.calendar.scheduler().runner().keep_on_kernel_thread(calendar(node).partition());
+  } else {
+    on_kernel_thread_.insert(node);
+  }
+}
+
+void Platform::divide_nodes(sim::ThreadOptions threads) {
+  for (std::uint32_t index = 0; index < nodes_.size(); ++index) {
+    if (const NodeIndex node{index}; blocks_.may_have_rtl(node) || cores_.runs_users_code(node)) {
+      keep_on_kernel_thread(node);
+    }
+  }
+  const std::vector<Placement> placements =
+      place_nodes(scenario_, threads.partitions, on_kernel_thread_);
+  threads.partitions = raw(std::ranges::max(placements, {}, &Placement::partition).partition) + 1U;
+  context_.calendar.scheduler().set_threads(threads);
+  for (std::size_t index = 0; index < nodes_.size(); ++index) {
+    nodes_[index].context->calendar.place(placements[index].partition, placements[index].reporter);
+  }
+  if (threads.partitions > 1) {
+    for (const PortRef end : topology().links()) {
+      cabling_.choose_paths(end_of(end));
+    }
+  }
+  is_powered_ = true;
+}
+
 // Firmware may keep a timer or poll for ever, so power-on cannot wait for the calendar to empty.
-void Platform::power_on() {
+void Platform::power_on(sim::ThreadOptions threads) {
   // After the last link is up: time for firmware to finish what that set off. A user's module has
   // as long to answer.
   constexpr Picoseconds kSettlingTime = microseconds(100);
@@ -206,6 +243,7 @@ void Platform::power_on() {
   constexpr Picoseconds kLongestWait = milliseconds(10'000);
   constexpr int kMostBusyMicroseconds = 1'000'000;
 
+  divide_nodes(threads);
   for (const Node& node : nodes_) {
     if (pcie::Sockets& ours = node.chip->host_sockets; !node.root_complex->is_connected()) {
       node.root_complex->connect_chip(ours.registers, ours.dma);

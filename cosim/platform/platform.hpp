@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "verbena/cosim/formats/scenario.hpp"
@@ -37,12 +38,22 @@ class Platform {
   // InputError as replace() does.
   void plug_function(NodeIndex node, RootComplex::FunctionTarget& registers,
                      RootComplex::FunctionInitiator& dma);
-  // Runs until the firmware has booted and the links have trained, or will not.
-  void power_on();
+  // The node calls code that must run on the thread of the SystemC kernel. After power_on(), its
+  // whole partition moves there.
+  void keep_on_kernel_thread(NodeIndex node);
+  bool has_modules() const { return has_modules_; }
+  // Divides the nodes among at most `threads.partitions`. Then runs until the firmware has booted
+  // and the links have trained, or will not.
+  void power_on(sim::ThreadOptions threads = {});
 
   const formats::Scenario& scenario() const { return scenario_; }
   const formats::Topology& topology() const { return scenario_.topology; }
+  // The fabric's, and a node's.
   sim::Calendar& calendar() { return context_.calendar; }
+  sim::Calendar& calendar(NodeIndex node) { return nodes_[raw(node)].context->calendar; }
+  const sim::Calendar& calendar(NodeIndex node) const {
+    return nodes_[raw(node)].context->calendar;
+  }
   // Of any model, users' modules included; kNever if nothing is due.
   Picoseconds next_activity_time() const;
   const sim::PacketPool& packets() const { return context_.packets; }
@@ -113,11 +124,13 @@ class Platform {
 
  private:
   struct Node {
+    std::unique_ptr<sim::Context> context;
     std::unique_ptr<chip::Chip> chip;
     std::unique_ptr<cpu::Cpu> cpu;
     std::unique_ptr<RootComplex> root_complex;
   };
 
+  void divide_nodes(sim::ThreadOptions threads);
   void refuse_flows_at(NodeIndex node) const;
   void add_node(const formats::Node& node, Picoseconds shortest_cable);
   chip::OffloadStraps offload_straps(NodeIndex node);
@@ -131,6 +144,8 @@ class Platform {
   link::Cabling cabling_;
   std::unique_ptr<offload::EthernetUplink> ethernet_;
   std::vector<Node> nodes_;
+  std::set<NodeIndex> on_kernel_thread_;
+  bool is_powered_ = false;
   bool has_modules_ = false;
   bool has_attached_modules_ = false;
 };

@@ -116,13 +116,20 @@ void RtlBlocks::finish_waves() {
   }
 }
 
+bool RtlBlocks::has_peripheral(NodeIndex node) const {
+  return std::ranges::any_of(scenario_.peripherals, [&](const formats::PeripheralSettings& each) {
+    return each.nodes.empty() || each.nodes.contains(node);
+  });
+}
+
+bool RtlBlocks::may_have_rtl(NodeIndex node) const {
+  return scenario_.datapath.switches.contains(node) || scenario_.blocks.has_rtl(node) ||
+         waves_.contains(node) || has_peripheral(node);
+}
+
 BlockFactory& RtlBlocks::factory_for(NodeIndex node) {
-  const bool has_peripheral =
-      std::ranges::any_of(scenario_.peripherals, [&](const formats::PeripheralSettings& each) {
-        return each.nodes.empty() || each.nodes.contains(node);
-      });
   if (scenario_.datapath.switches.contains(node) ||
-      (!scenario_.blocks.has_rtl(node) && (!waves_.contains(node) || has_peripheral))) {
+      (!scenario_.blocks.has_rtl(node) && (!waves_.contains(node) || has_peripheral(node)))) {
     return models_;
   }
   return *factories_.emplace_back(std::make_unique<Factory>(*this, node));
@@ -170,7 +177,8 @@ rtl::Core* RtlBlocks::datapath_of(NodeIndex node) {
                             : nullptr;
 }
 
-void RtlBlocks::add_peripherals(NodeIndex node, chip::Chip& chip, cpu::RegisterNames& names) {
+void RtlBlocks::add_peripherals(NodeIndex node, chip::Chip& chip, cpu::RegisterNames& names,
+                                sim::Calendar& calendar) {
   for (const RtlLibraries::Peripheral& peripheral : libraries_->peripherals()) {
     if (!peripheral.settings.nodes.empty() && !peripheral.settings.nodes.contains(node)) {
       continue;
@@ -190,7 +198,7 @@ void RtlBlocks::add_peripherals(NodeIndex node, chip::Chip& chip, cpu::RegisterN
                            .write = write});
     };
     chip.add_peripheral(
-        std::make_unique<chip::RtlPeripheral>(calendar_, core, peripheral.registers.block().window,
+        std::make_unique<chip::RtlPeripheral>(calendar, core, peripheral.registers.block().window,
                                               allows, [&chip] { chip.update_interrupt(); }));
   }
 }
@@ -227,7 +235,7 @@ void RtlBlocks::block_failed(const rtl::Core& core, const std::string& what) {
       finding.text += fmt::format(" There is no waveform: {}.", error.what());
     }
   }
-  calendar_.stop();
+  calendar_.stop_soon();
 }
 
 std::uint64_t RtlBlocks::cycles() const {

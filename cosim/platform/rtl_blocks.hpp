@@ -36,7 +36,10 @@ class RtlBlocks final : private rtl::Supervisor {
   // Null if the node's data path is the model.
   rtl::Core* datapath_of(formats::NodeIndex node);
   // `names` are those of the chip's core.
-  void add_peripherals(formats::NodeIndex node, chip::Chip& chip, cpu::RegisterNames& names);
+  void add_peripherals(formats::NodeIndex node, chip::Chip& chip, cpu::RegisterNames& names,
+                       sim::Calendar& calendar);
+  // Verilated models share state, so all such nodes run on the kernel's thread.
+  bool may_have_rtl(formats::NodeIndex node) const;
 
   // The first.
   const std::optional<report::Finding>& failure() const { return failure_; }
@@ -49,6 +52,7 @@ class RtlBlocks final : private rtl::Supervisor {
   struct WaveFile;
   using Key = std::tuple<formats::NodeIndex, const rtl::Contract*, std::optional<PortNumber>>;
 
+  bool has_peripheral(formats::NodeIndex node) const;
   rtl::Core& make_core(const Key& key, const rtl::Library& library, bool lockstep);
   // Null if the model is to stand alone. A chip that is reset gets the same again.
   rtl::Core* core_for(const Key& key);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <list>
@@ -42,6 +43,8 @@ struct RunOptions {
   std::map<formats::NodeIndex, std::filesystem::path> coverage;
   std::set<formats::NodeIndex> consoles;  // shown on standard output
   RtlOptions rtl;
+  std::optional<unsigned> cores;  // for run.threads = "auto"; by default all that may be used
+  bool needs_one_thread = false;  // whatever run.threads says, as for a recording
   // Called before power-on, if it is set.
   std::function<std::unique_ptr<DebugPort>(Platform&)> attach_debugger;
   std::function<void(double share_done)> progress = [](double) {};
@@ -97,6 +100,7 @@ class Session {
     void operator()(Platform* platform) const;
   };
 
+  sim::ThreadOptions choose_threads() const;
   void add_findings();
   void bring_interfaces_up();
   void ask_for_paths();
@@ -107,6 +111,7 @@ class Session {
   void run_watched(const Advance& advance, SettleWatch& watch, Picoseconds until);
 
   RunOptions options_;
+  std::chrono::steady_clock::time_point stage_began_ = std::chrono::steady_clock::now();
   std::unique_ptr<Platform, Dismantle> own_platform_;
   Platform& platform_ = *own_platform_;
   std::list<Capture> captures_;

@@ -26,9 +26,8 @@ Picoseconds middle_of(std::size_t bin) {
 
 }  // namespace
 
-void LatencyHistogram::add(Picoseconds latency) {
+inline LatencyHistogram::Bin& LatencyHistogram::bin_at(std::uint16_t index) {
   constexpr std::size_t kMostSparseBins = 512;
-  const auto index = static_cast<std::uint16_t>(bin_of(latency));
   const auto make_dense_up_to = [](std::vector<Bin>& bins, std::size_t last) {
     while (bins.size() <= last) {
       bins.push_back({static_cast<std::uint16_t>(bins.size()), 0});
@@ -43,15 +42,28 @@ void LatencyHistogram::add(Picoseconds latency) {
   }
   if (is_dense_) {
     make_dense_up_to(bins_, index);
-    ++bins_[index].count;
-  } else {
-    auto place =
-        std::ranges::partition_point(bins_, [index](Bin bin) { return bin.index < index; });
-    if (place == bins_.end() || place->index != index) {
-      place = bins_.insert(place, {index, 0});
-    }
-    ++place->count;
+    return bins_[index];
   }
+  const auto place =
+      std::ranges::partition_point(bins_, [index](Bin bin) { return bin.index < index; });
+  return place != bins_.end() && place->index == index ? *place : *bins_.insert(place, {index, 0});
+}
+
+void LatencyHistogram::add(const LatencyHistogram& other) {
+  for (const Bin bin : other.bins_) {
+    if (bin.count > 0) {
+      Bin& own = bin_at(bin.index);
+      own.count = (own.count + bin.count) & ((std::uint64_t{1} << 48) - 1);
+    }
+  }
+  count_ = (count_ + other.count_) & INT64_MAX;
+  sum_ps_ += other.sum_ps_;
+  min_ = std::min(min_, other.min_);
+  max_ = std::max(max_, other.max_);
+}
+
+void LatencyHistogram::add(Picoseconds latency) {
+  ++bin_at(static_cast<std::uint16_t>(bin_of(latency))).count;
   ++count_;
   sum_ps_ += static_cast<std::uint64_t>(latency.count);
   min_ = std::min(min_, latency);

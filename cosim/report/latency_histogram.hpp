@@ -11,11 +11,13 @@ namespace verbena::report {
 class LatencyHistogram {
  public:
   void add(Picoseconds latency);
+  void add(const LatencyHistogram& other);
 
   std::uint64_t count() const { return count_; }
   // Each is 0 while it is empty.
   double mean_ns() const { return count_ == 0 ? 0 : sum_ns() / static_cast<double>(count_); }
   double sum_ns() const { return static_cast<double>(sum_ps_) / 1e3; }
+  __uint128_t sum_ps() const { return sum_ps_; }
   Picoseconds max() const { return max_; }
   Picoseconds quantile(double share) const;
 
@@ -24,6 +26,8 @@ class LatencyHistogram {
     std::uint64_t index : 16;
     std::uint64_t count : 48;
   };
+
+  Bin& bin_at(std::uint16_t index);
 
   // In rising order. While few are in use it holds only those, as a scenario can have a flow for
   // each pair of hosts. Later it holds all, from index 0.

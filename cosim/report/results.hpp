@@ -103,9 +103,20 @@ struct SubnetResult {
   Picoseconds up_after;
 };
 
+// Of the traffic, under run.profile_threads.
+struct ThreadProfile {
+  std::uint64_t windows = 0;
+  double work_s = 0;     // of all partitions
+  double longest_s = 0;  // the sum of each window's longest partition
+};
+
 struct Cost {
   double setup_cpu_s = 0;
   double traffic_cpu_s = 0;
+  double setup_wall_s = 0;
+  double traffic_wall_s = 0;
+  std::size_t threads = 1;
+  std::optional<ThreadProfile> thread_profile;
   std::uint64_t peak_rss_bytes = 0;
   std::uint64_t rtl_cycles = 0;
   std::uint64_t instructions = 0;

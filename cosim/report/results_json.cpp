@@ -159,6 +159,23 @@ void write_member(std::ostream& out, const char* key, const Json& value, const c
   out << "  \"" << key << "\": " << text_of(value, -1) << end;
 }
 
+Json cost_json(const Cost& cost) {
+  Json json{{"setup_cpu_s", rounded(cost.setup_cpu_s)},
+            {"traffic_cpu_s", rounded(cost.traffic_cpu_s)},
+            {"setup_wall_s", rounded(cost.setup_wall_s)},
+            {"traffic_wall_s", rounded(cost.traffic_wall_s)},
+            {"threads", cost.threads},
+            {"peak_rss_bytes", cost.peak_rss_bytes},
+            {"rtl_cycles", cost.rtl_cycles},
+            {"instructions", cost.instructions}};
+  if (const auto& profile = cost.thread_profile) {
+    json["thread_profile"] = {{"windows", profile->windows},
+                              {"work_s", rounded(profile->work_s)},
+                              {"longest_s", rounded(profile->longest_s)}};
+  }
+  return json;
+}
+
 void write_scenario(std::ostream& out, const formats::Scenario& scenario) {
   out << R"(  "scenario": {"input":)" << text_of(scenario.input, -1) << R"(,"overrides":)"
       << text_of(scenario.overrides, -1) << R"(,"settings":{)";
@@ -207,14 +224,7 @@ void write_results_json(const formats::Scenario& scenario, const Results& result
   write_list(out, "ports", results.ports,
              [&](const PortResult& port) { return port_json(topology, port); });
   write_findings_member(topology, results.findings, out);
-  const Cost& cost = results.cost;
-  write_member(out, "cost",
-               {{"setup_cpu_s", rounded(cost.setup_cpu_s)},
-                {"traffic_cpu_s", rounded(cost.traffic_cpu_s)},
-                {"peak_rss_bytes", cost.peak_rss_bytes},
-                {"rtl_cycles", cost.rtl_cycles},
-                {"instructions", cost.instructions}},
-               "\n}\n");
+  write_member(out, "cost", cost_json(results.cost), "\n}\n");
 }
 
 void write_findings_member(const Topology& topology, const std::vector<Finding>& findings,

@@ -172,10 +172,11 @@ std::string summarise(const formats::Scenario& scenario, const Results& results)
   text += extreme_port(topology, results.ports, "Busiest", &PortResult::utilisation, "sending");
   text += extreme_port(topology, results.ports, "Stalled", &PortResult::stalled, "held up");
   const Cost& cost = results.cost;
-  text += line("Cost",
-               fmt::format("{:.2f} CPU-s to bring up, {:.2f} CPU-s for {}, {} MB", cost.setup_cpu_s,
-                           cost.traffic_cpu_s, counted(results.totals.data_hops, "hop"),
-                           with_commas(cost.peak_rss_bytes / 1'000'000)));
+  text += line(
+      "Cost",
+      fmt::format("{:.2f} s to bring up, {:.2f} s for {} on {}, {} MB", cost.setup_wall_s,
+                  cost.traffic_wall_s, counted(results.totals.data_hops, "hop"),
+                  counted(cost.threads, "thread"), with_commas(cost.peak_rss_bytes / 1'000'000)));
   if (cost.rtl_cycles > 0) {
     text += line("RTL", counted(cost.rtl_cycles, "cycle"));
   }

@@ -8,6 +8,7 @@
 #include "verbena/cosim/report/quoting.hpp"
 #include "verbena/host/process/child_process.hpp"
 #include "verbena/host/process/signals.hpp"
+#include "verbena/host/process/usable_cores.hpp"
 #include "verbena/host/text/input_error.hpp"
 
 namespace verbena::sweep {
@@ -18,14 +19,17 @@ using Command = std::vector<std::string>;
 // Slurm's default MaxArraySize allows no more, so the tasks of a longer sweep do several runs.
 constexpr std::size_t kMostArrayTasks = 1000;
 
+constexpr const char* kCoresVariable = "VERBENA_CORES_OF_RUN";
+
 struct Ending {
   int status = 0;
   std::optional<int> signal;
 };
 
-Ending run_tool(const Command& command, std::string_view package) {
+Ending run_tool(const Command& command, std::string_view package,
+                const process::Environment& environment = {}) {
   const process::Signals signals;
-  process::ChildProcess tool(command, {}, process::ChildProcess::Role::kCommand);
+  process::ChildProcess tool(command, environment, process::ChildProcess::Role::kCommand);
   Ending ending;
   while (!tool.exit_status()) {
     pollfd watched{signals.descriptor(), POLLIN};
@@ -52,7 +56,18 @@ std::string job_name(const SweepFolder& folder) {
 
 }  // namespace
 
-std::optional<int> run_on_parallel(const SweepFolder& folder, const LaunchOptions& options) {
+// A run on another machine inherits nothing from the sweep, and so takes one core.
+unsigned cores_of_this_run() {
+  for (const char* variable : {kCoresVariable, "SLURM_CPUS_PER_TASK"}) {
+    if (const char* cores = std::getenv(variable)) {
+      return std::max(1U, static_cast<unsigned>(std::strtoul(cores, nullptr, 10)));
+    }
+  }
+  return 1;
+}
+
+std::optional<int> run_on_parallel(const SweepFolder& folder, std::size_t runs,
+                                   const LaunchOptions& options) {
   // The waits let a run remove its drafts. A failed run is no reason to stop the others.
   Command command{"parallel", "--arg-file", folder.pending_list(), "--termseq", "TERM,1000,KILL,25",
                   "--halt",   "never"};
@@ -66,7 +81,10 @@ std::optional<int> run_on_parallel(const SweepFolder& folder, const LaunchOption
     command.emplace_back("--bar");
   }
   command.emplace_back("sh");
-  return run_tool(command, "parallel").signal;
+  // Runs side by side use the cores better than threads do, so threads get only what runs leave.
+  const std::size_t cores = process::usable_cores();
+  const std::size_t at_once = std::min<std::size_t>(runs, options.jobs.value_or(cores));
+  return run_tool(command, "parallel", {{kCoresVariable, std::to_string(cores / at_once)}}).signal;
 }
 
 std::optional<int> run_on_slurm(const SweepFolder& folder, std::size_t runs,

@@ -17,12 +17,16 @@ struct LaunchOptions {
 };
 
 // Each returns the signal that interrupted the sweep, if any, after stopping the runs.
-std::optional<int> run_on_parallel(const SweepFolder& folder, const LaunchOptions& options);
+std::optional<int> run_on_parallel(const SweepFolder& folder, std::size_t runs,
+                                   const LaunchOptions& options);
 std::optional<int> run_on_slurm(const SweepFolder& folder, std::size_t runs,
                                 const LaunchOptions& options);
 
 // Whether an earlier job array for this folder is still queued or running. Throws InputError if
 // squeue fails.
 bool is_in_slurm(const SweepFolder& folder);
+
+// For a run that a launcher has started: the cores that its threads may take.
+unsigned cores_of_this_run();
 
 }  // namespace verbena::sweep

@@ -65,28 +65,32 @@ Capture::~Capture() {
 }
 
 void Capture::frame_passed(const sim::LinkFrame& frame, Direction direction, Picoseconds time) {
+  const std::lock_guard lock(mutex_);
+  const std::pair key(time, direction);
   if (frame.kind == sim::LinkFrame::Kind::kPacket) {
-    early_.emplace(time,
+    early_.emplace(key,
                    erf::record(erf::Type::kPacket, direction, time, sim::serialize(*frame.packet)));
   } else if (frame.kind == sim::LinkFrame::Kind::kFlowControl) {
     std::vector<std::uint8_t> bytes = sim::serialize(frame.flow_control);
     // Wireshark peeks where a BTH would be, even behind a GRH, and calls anything shorter
     // malformed.
     bytes.resize(64);
-    early_.emplace(time, erf::record(erf::Type::kFlowControl, direction, time, bytes));
+    early_.emplace(key, erf::record(erf::Type::kFlowControl, direction, time, bytes));
   }
-  write_up_to(calendar_.now());
+  // The other sender's thread may be up to a window behind.
+  write_up_to(calendar_.now() - sim::kReportDelay);
 }
 
 void Capture::ethernet_frame_passed(wire::ConstBytes frame) {
   frame = frame.first(std::min<std::size_t>(frame.size(), kLongestRecord));
-  early_.emplace(calendar_.now(), std::vector(frame.begin(), frame.end()));
+  early_.emplace(std::pair(calendar_.now(), Direction{}), std::vector(frame.begin(), frame.end()));
   write_up_to(calendar_.now());
 }
 
 void Capture::write_up_to(Picoseconds time) {
-  while (!early_.empty() && early_.begin()->first <= time) {
-    const auto& [at, record] = *early_.begin();
+  while (!early_.empty() && early_.begin()->first.first <= time) {
+    const auto& [key, record] = *early_.begin();
+    const Picoseconds at = key.first;
     const auto size = static_cast<bpf_u_int32>(record.size());
     const pcap_pkthdr header{
         {at.count / kPicosecondsPerSecond, at.count % kPicosecondsPerSecond / 1000}, size, size};

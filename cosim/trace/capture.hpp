@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
+#include <utility>
 #include <vector>
 
 #include "verbena/cosim/report/output_file.hpp"
@@ -37,8 +39,9 @@ class Capture final : public link::LinkTap {
   const sim::Calendar& calendar_;
   std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> file_;
   int error_ = 0;  // of the first write that failed
-  // Frames are seen ahead of their time, by more in one direction than in the other.
-  std::multimap<Picoseconds, std::vector<std::uint8_t>> early_;
+  // Each direction is seen on its sender's thread, and ahead of its time.
+  std::mutex mutex_;
+  std::multimap<std::pair<Picoseconds, Direction>, std::vector<std::uint8_t>> early_;
 };
 
 }  // namespace verbena::platform

@@ -71,12 +71,13 @@ std::optional<Picoseconds> FlowGoal::ended_at() {
       continue;
     }
     const Flows::Progress progress = flows_.progress(flow);
+    const DeliveryMeter::Totals delivered = flows_.delivered(flow);
     have_ended = have_ended && progress.has_ended;
-    have_arrived = have_arrived && flow.messages_received >= progress.due;
+    have_arrived = have_arrived && delivered.messages >= progress.due;
     waits_until = std::max(waits_until, progress.latest_post);
     share_done_ = std::min(share_done_, progress.share_drawn);
-    if (flow.last_delivery != kNever) {
-      last_delivery = std::max(last_delivery.value_or(Picoseconds{}), flow.last_delivery);
+    if (delivered.last_delivery != kNever) {
+      last_delivery = std::max(last_delivery.value_or(Picoseconds{}), delivered.last_delivery);
     }
   }
   const report::Totals totals = packet_counts(platform_);

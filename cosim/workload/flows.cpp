@@ -58,19 +58,16 @@ std::vector<Place> places_of_senders(const formats::Flow& spec) {
 Flows::Flows(Platform& platform, Hosts& hosts)
     : platform_(platform),
       hosts_(hosts),
-      receivers_(platform.topology().nodes.size(), Receiver(*this)) {
+      receivers_(platform.topology().nodes.size(), Receiver(*this)),
+      meter_(platform.calendar()) {
   flows_.reserve(platform.scenario().flows.size());
   for (const formats::Flow& spec : platform.scenario().flows) {
     flows_.push_back({.spec = spec});
   }
   enable_light_contexts();
-  sockets_ =
-      std::make_unique<SocketFlows>(platform, hosts, [this](std::size_t flow, Picoseconds latency) {
-        const Picoseconds now = platform_.calendar().now();
-        flows_[flow].all_latency_ns += latency.in_nanoseconds();
-        if (now >= measure_from_ && now <= measure_until_) {
-          flows_[flow].latency.add(latency);
-        }
+  sockets_ = std::make_unique<SocketFlows>(
+      platform, hosts, [this](NodeIndex host, std::size_t flow, Picoseconds latency) {
+        meter_.count_latency(receivers_[raw(host)].partition, flow, latency);
       });
 }
 
@@ -122,8 +119,9 @@ void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
     }
   }
   started_at_ = platform_.calendar().now();
-  measure_from_ = measure_from;
-  measure_until_ = measure_until;
+  for (std::uint32_t node = 0; node < receivers_.size(); ++node) {
+    receivers_[node].partition = platform_.calendar(NodeIndex{node}).partition();
+  }
   const formats::Scenario& scenario = platform_.scenario();
   const Random seed(scenario.run.seed);
   for (const formats::Sink& sink : scenario.sinks) {
@@ -145,19 +143,12 @@ void Flows::start(Picoseconds measure_from, Picoseconds measure_until) {
     }
     launch(index);
   }
+  meter_.start(flows_.size());
+  meter_.measure(measure_from, measure_until);
 }
 
 void Flows::measure(Picoseconds from, Picoseconds until) {
-  measure_from_ = from;
-  measure_until_ = until;
-  watch_straddling_packets({}, {});
-  for (Flow& flow : flows_) {
-    flow.latency = flow.message_latency = {};
-    flow.bytes_delivered = 0;
-  }
-  for (Source& source : sources_) {
-    source.bytes_delivered = source.wire_bytes = 0;
-  }
+  meter_.measure(from, until);
   for (Receiver& receiver : receivers_) {
     receiver.bytes_by_flow.clear();
     receiver.wire_bytes = 0;
@@ -256,13 +247,13 @@ void Flows::launch(std::size_t flow_index) {
         flow_index, port.node,
         traffic::Application(profile, sender.reachable,
                              platform_.port(port).phy().usable_rate({link.width, link.speed}),
-                             {profile.sl, mtu}, random.fork(raw(port.node)), path_to),
-        started_at_ + profile.start);
+                             {profile.sl, mtu}, random.fork(raw(port.node)), path_to));
+    meter_.add_sender(flow_index, started_at_ + profile.start);
     if (traffic::is_offloaded(profile.transport)) {
       offloaded_sources_.emplace(platform_.peek<regs::port::Address>(port).lid, tag);
       sockets_->add_sender(flow_index, port.node, tag, source);
     } else if (!flow.spec.carries_job) {
-      source.sender.emplace(platform_.nic(port.node), platform_.calendar(),
+      source.sender.emplace(platform_.nic(port.node), platform_.calendar(port.node),
                             chip::ChannelSetup{port.port, qp_type_of(profile.transport),
                                                profile.ack_timeout, profile.ack_every, tag},
                             source);

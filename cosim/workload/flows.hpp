@@ -14,8 +14,8 @@
 #include "verbena/cosim/platform/platform.hpp"
 #include "verbena/cosim/report/results.hpp"
 #include "verbena/cosim/workload/channel_sender.hpp"
+#include "verbena/cosim/workload/delivery_meter.hpp"
 #include "verbena/cosim/workload/flow_paths.hpp"
-#include "verbena/cosim/workload/stall_watch.hpp"
 #include "verbena/host/sm/subnet_manager.hpp"
 #include "verbena/host/workload/application.hpp"
 #include "verbena/host/workload/sink.hpp"
@@ -53,19 +53,11 @@ class Flows {
     std::vector<Lid> lids;  // of the receivers that are on the subnet
     std::vector<Sender> senders;
     std::vector<NodeIndex> absent;  // hosts that it names, but whose port is not active
-    report::LatencyHistogram latency;
-    std::uint64_t bytes_delivered = 0;   // in the measured time so far
-    Picoseconds last_delivery = kNever;  // kNever before the first
-    std::uint64_t messages_received = 0;
     bool has_losses = false;
     TrafficTag first_tag{};            // of its first sender; the others follow
     std::unique_ptr<FlowPaths> paths;  // if it asked for them
     std::map<Lid, NodeIndex> host_at;  // of `lids`
     std::bitset<16> sls;               // that it sends on
-    report::LatencyHistogram message_latency;
-    // These two run from the start of the traffic.
-    std::uint64_t all_bytes = 0;
-    double all_latency_ns = 0;  // summed over packets
   };
 
   // How far a flow has come.
@@ -75,6 +67,12 @@ class Flows {
     Picoseconds latest_post;   // of the messages that its senders hold, which may lie ahead
     double share_drawn = 0;    // of a finite flow's messages
     double backlog_bytes = 0;  // that wait at its senders
+  };
+
+  struct LostPacket {
+    TrafficTag tag;
+    Lid slid;
+    Lid dlid;
   };
 
   Flows(Platform& platform, Hosts& hosts);
@@ -100,6 +98,10 @@ class Flows {
 
   std::span<const Flow> all() const { return flows_; }
   const Flow& flow_of(TrafficTag tag) const { return flows_[sources_[raw(tag)].flow]; }
+  DeliveryMeter::Totals delivered(const Flow& flow) const {
+    return meter_.totals(&flow - flows_.data());
+  }
+  DeliveryMeter& meter() { return meter_; }
   // Call it once: it moves the latencies out of the flows.
   std::vector<report::FlowResult> take_results(Picoseconds duration);
   // kNever until start().
@@ -112,16 +114,10 @@ class Flows {
   std::optional<Picoseconds> finished_at(const Flow& flow) const;
   // True if it had delivered all its messages by then.
   bool was_over_by(const Flow& flow, Picoseconds time) const;
-  // Of the senders that had any.
+  // Of the senders that had any, after take_results().
   std::vector<std::pair<NodeIndex, Spells>> stalls(const Flow& flow) const;
-  // The fabric has lost this packet. Adds the indices of the flows that it may belong to.
-  void note_loss(const sim::Packet& packet, std::set<std::size_t>& flows);
-  // From now on, `observer` hears of each measured packet that began to arrive before `bin_start`.
-  using StraddleObserver = std::function<void(std::size_t flow, const chip::Delivery&)>;
-  void watch_straddling_packets(Picoseconds bin_start, StraddleObserver observer) {
-    bin_start_ = bin_start;
-    on_straddling_packet_ = std::move(observer);
-  }
+  // Adds the indices of the flows that the packet may belong to.
+  void note_loss(const LostPacket& packet, Picoseconds time, std::set<std::size_t>& flows);
   std::optional<PortRef> active_port(NodeIndex host) const;
   // Of a shift or a permutation: each sender's receiver.
   std::vector<traffic::Place> partners(const Flow& flow) const;
@@ -132,9 +128,8 @@ class Flows {
 
  private:
   struct Source final : FlowSource {
-    Source(std::size_t flow_index, NodeIndex host_index, const traffic::Application& drawn,
-           Picoseconds start)
-        : flow(flow_index), host(host_index), stall_watch(start), application(drawn) {}
+    Source(std::size_t flow_index, NodeIndex host_index, const traffic::Application& drawn)
+        : flow(flow_index), host(host_index), application(drawn) {}
 
     std::optional<SendRequest> next_message(Picoseconds previous_end) override {
       const std::optional<SendRequest> message = application.next_message(previous_end);
@@ -147,9 +142,6 @@ class Flows {
     std::optional<ChannelSender> sender;  // unless it is over TCP or iWARP, or carries a job
     std::size_t flow;
     NodeIndex host;
-    std::uint64_t bytes_delivered = 0;
-    std::uint64_t wire_bytes = 0;  // of the same packets
-    StallWatch stall_watch;
     Picoseconds message_due;
     traffic::Application application;
   };
@@ -164,6 +156,7 @@ class Flows {
     void message_received(const chip::ReceivedMessage& message) override;
 
     Flows& flows;
+    sim::PartitionId partition{};
     std::map<std::size_t, std::uint64_t> bytes_by_flow;
     std::uint64_t wire_bytes = 0;
     std::optional<traffic::Sink> sink;
@@ -191,11 +184,8 @@ class Flows {
   std::vector<report::Finding> path_findings_;
   // Packets of TCP and iWARP carry no tag, and are known by their source LID.
   std::unordered_multimap<Lid, TrafficTag> offloaded_sources_;
-  Picoseconds bin_start_;
-  StraddleObserver on_straddling_packet_;
   Picoseconds started_at_ = kNever;
-  Picoseconds measure_from_;
-  Picoseconds measure_until_;
+  DeliveryMeter meter_;
   std::unique_ptr<SocketFlows> sockets_;
 };
 

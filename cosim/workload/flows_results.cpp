@@ -25,53 +25,28 @@ void scale_to(std::vector<report::HostGoodput>& hosts, double gbps) {
 
 }  // namespace
 
-// A packet counts only if all of it came in the measured time.
 void Flows::Receiver::packet_delivered(const chip::Delivery& delivery) {
-  if (raw(delivery.tag) >= flows.sources_.size()) {
-    return;  // a program or a user's module has sent it
-  }
-  Source& source = flows.sources_[raw(delivery.tag)];
-  Flow& flow = flows.flows_[source.flow];
-  source.stall_watch.packet_delivered(delivery.ended);
-  flow.last_delivery =
-      flow.last_delivery == kNever ? delivery.ended : std::max(flow.last_delivery, delivery.ended);
-  flow.all_bytes += delivery.bytes;
-  flow.all_latency_ns += delivery.latency.value_or(Picoseconds{}).in_nanoseconds();
-  if (delivery.began < flows.measure_from_ || delivery.ended > flows.measure_until_) {
-    return;
-  }
-  source.bytes_delivered += delivery.bytes;
-  source.wire_bytes += delivery.wire_bytes;
-  wire_bytes += delivery.wire_bytes;
-  flow.bytes_delivered += delivery.bytes;
-  bytes_by_flow[source.flow] += delivery.bytes;
-  if (delivery.latency) {
-    flow.latency.add(*delivery.latency);
-  }
-  if (delivery.began < flows.bin_start_) {
-    flows.on_straddling_packet_(source.flow, delivery);
+  const std::optional<std::size_t> flow = flows.meter_.flow_of(delivery.tag);
+  if (flow && flows.meter_.count_packet(partition, *flow, delivery)) {
+    wire_bytes += delivery.wire_bytes;
+    bytes_by_flow[*flow] += delivery.bytes;
   }
 }
 
 void Flows::Receiver::message_received(const chip::ReceivedMessage& message) {
-  if (raw(message.tag) >= flows.sources_.size()) {
+  const std::optional<std::size_t> flow = flows.meter_.flow_of(message.tag);
+  if (!flow) {
     return;
   }
-  const std::size_t index = flows.sources_[raw(message.tag)].flow;
-  Flow& flow = flows.flows_[index];
-  if (flow.spec.carries_job) {
-    return flows.jobs_.at(index)(static_cast<NodeIndex>(this - flows.receivers_.data()), message);
+  if (flows.flows_[*flow].spec.carries_job) {
+    return flows.jobs_.at(*flow)(static_cast<NodeIndex>(this - flows.receivers_.data()), message);
   }
-  ++flow.messages_received;
-  const Picoseconds now = flows.platform_.calendar().now();
-  if (now >= flows.measure_from_ && now <= flows.measure_until_) {
-    flow.message_latency.add(message.latency);
-  }
+  flows.meter_.count_message(partition, *flow, message.latency);
 }
 
-void Flows::note_loss(const sim::Packet& packet, std::set<std::size_t>& flows) {
+void Flows::note_loss(const LostPacket& packet, Picoseconds time, std::set<std::size_t>& flows) {
   const auto note = [&](TrafficTag tag) {
-    sources_[raw(tag)].stall_watch.packet_lost(platform_.calendar().now());
+    meter_.stalls().packet_lost(tag, time);
     flows_[sources_[raw(tag)].flow].has_losses = true;
     flows.insert(sources_[raw(tag)].flow);
   };
@@ -130,15 +105,17 @@ Flows::Progress Flows::progress(const Flow& flow) const {
 }
 
 std::optional<Picoseconds> Flows::finished_at(const Flow& flow) const {
-  if (!flow.spec.profile.is_finite() || flow.last_delivery > platform_.calendar().now() ||
-      next_message_due(flow) != kNever || flow.messages_received < progress(flow).due) {
+  const DeliveryMeter::Totals totals = delivered(flow);
+  if (!flow.spec.profile.is_finite() || totals.last_delivery > platform_.calendar().now() ||
+      next_message_due(flow) != kNever || totals.messages < progress(flow).due) {
     return std::nullopt;
   }
-  return flow.last_delivery;
+  return totals.last_delivery;
 }
 
 bool Flows::was_over_by(const Flow& flow, Picoseconds time) const {
-  return !flow.has_losses && flow.last_delivery <= time && next_message_due(flow) == kNever;
+  return !flow.has_losses && delivered(flow).last_delivery <= time &&
+         next_message_due(flow) == kNever;
 }
 
 std::vector<std::pair<NodeIndex, Spells>> Flows::stalls(const Flow& flow) const {
@@ -147,9 +124,10 @@ std::vector<std::pair<NodeIndex, Spells>> Flows::stalls(const Flow& flow) const 
   const Transport transport = flow.spec.profile.transport;
   const bool is_reliable = transport != Transport::kUc && transport != Transport::kUd;
   for (std::size_t sender = 0; sender < flow.senders.size(); ++sender) {
-    const Source& source = sources_[raw(flow.first_tag) + sender];
-    const Spells spells = source.stall_watch.stalls(platform_.calendar().now(),
-                                                    is_reliable || source.message_due != kNever);
+    const auto tag = static_cast<TrafficTag>(raw(flow.first_tag) + sender);
+    const Source& source = sources_[raw(tag)];
+    const Spells spells = meter_.stalls().watch_of(tag).stalls(
+        platform_.calendar().now(), is_reliable || source.message_due != kNever);
     if (spells.count > 0) {
       found.emplace_back(source.host, spells);
     }
@@ -160,10 +138,11 @@ std::vector<std::pair<NodeIndex, Spells>> Flows::stalls(const Flow& flow) const 
 // What each host sent of the packets that were measured. A multicast packet counts once.
 std::vector<double> Flows::wire_bytes_by_host() const {
   std::vector<double> bytes(receivers_.size());
-  for (const Source& source : sources_) {
+  for (std::uint32_t tag = 0; const Source& source : sources_) {
     const Flow& flow = flows_[source.flow];
     const std::size_t copies = flow.group != kNoLid ? flow.lids.size() : 1;
-    bytes[raw(source.host)] += static_cast<double>(source.wire_bytes) / static_cast<double>(copies);
+    bytes[raw(source.host)] += static_cast<double>(meter_.bytes_of(TrafficTag{tag++}).on_wire) /
+                               static_cast<double>(copies);
   }
   return bytes;
 }
@@ -183,20 +162,22 @@ std::vector<report::FlowResult> Flows::take_results(Picoseconds duration) {
     return static_cast<double>(bytes) * 8 / std::max(duration.in_nanoseconds(), wire_ns);
   };
   const std::vector<double> wire_bytes_sent = wire_bytes_by_host();
+  meter_.stalls().finish();
 
   std::vector<report::FlowResult> results;
   results.reserve(flows_.size());
   for (Flow& flow : flows_) {
     const std::size_t index = results.size();
+    DeliveryMeter::Latencies latencies = meter_.take_latencies(index);
     report::FlowResult& result = results.emplace_back(
         report::FlowResult{.name = flow.spec.name,
-                           .latency = std::exchange(flow.latency, {}),
-                           .message_latency = std::exchange(flow.message_latency, {})});
+                           .latency = std::move(latencies.of_packets),
+                           .message_latency = std::move(latencies.of_messages)});
     if (const std::optional<Picoseconds> finish = finished_at(flow)) {
       result.finish = *finish - started_at_;
     }
     if (!traffic::is_offloaded(flow.spec.profile.transport)) {
-      result.messages = {.received = flow.messages_received};
+      result.messages = {.received = delivered(flow).messages};
     }
     for (const NodeIndex host : flow.spec.to) {
       const Receiver& receiver = receivers_[raw(host)];
@@ -206,13 +187,14 @@ std::vector<report::FlowResult> Flows::take_results(Picoseconds duration) {
                       static_cast<double>(receiver.wire_bytes))});
     }
   }
-  for (const Source& source : sources_) {
+  for (std::uint32_t tag = 0; const Source& source : sources_) {
     if (source.sender) {
       results[source.flow].messages->sent += source.sender->messages_sent();
       results[source.flow].messages->failed += source.sender->messages_failed();
     }
-    results[source.flow].senders.push_back({source.host, gbps(source.bytes_delivered, source.host,
-                                                              wire_bytes_sent[raw(source.host)])});
+    results[source.flow].senders.push_back(
+        {source.host, gbps(meter_.bytes_of(TrafficTag{tag++}).payload, source.host,
+                           wire_bytes_sent[raw(source.host)])});
   }
   for (report::FlowResult& result : results) {
     result.goodput_gbps = std::min(total_gbps(result.senders), total_gbps(result.receivers));

@@ -39,7 +39,10 @@ std::vector<std::string> GroupJoins::failures() const {
 
 void GroupJoins::start_next() {
   if (!joins_.empty()) {
-    hosts_.driver(joins_.front().port.node).state.when_known([this] { send(); });
+    const NodeIndex host = joins_.front().port.node;
+    hosts_.driver(host).state.when_known([this, host] {
+      platform_.calendar(host).report([this](Picoseconds /*time*/) { send(); });
+    });
   }
 }
 
@@ -50,8 +53,11 @@ void GroupJoins::send() {
   driver::Driver& driver = hosts_.driver(port.node);
   const auto [agent, is_new] = agents_.try_emplace(port.node);
   if (is_new) {
-    agent->second =
-        *driver.mads.add_agent({port.port}, [this](const auto& answer) { answered(answer); });
+    const auto report = [this, host = port.node](const driver::Arrival& answer) {
+      const auto group = answer.timed_out ? std::nullopt : sm::joined_lid(answer.mad);
+      platform_.calendar(host).report([this, group](Picoseconds /*time*/) { answered(group); });
+    };
+    agent->second = *driver.mads.add_agent({port.port}, report);
   }
   const driver::DeviceState::Port& state = driver.state.ports().at(port.port);
   wire::Mad request =
@@ -69,10 +75,10 @@ void GroupJoins::send() {
                    kPatience);
 }
 
-void GroupJoins::answered(const driver::Arrival& answer) {
+void GroupJoins::answered(std::optional<Lid> group) {
   const Join join = joins_.front();
   joins_.pop_front();
-  if (const auto group = answer.timed_out ? std::nullopt : sm::joined_lid(answer.mad)) {
+  if (group) {
     flows_.set_group(join.flow, *group);
   } else {
     failures_.push_back(platform_.topology()[join.port.node].name + " could not join flow " +

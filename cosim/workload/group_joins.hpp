@@ -32,7 +32,7 @@ class GroupJoins {
 
   void start_next();
   void send();
-  void answered(const driver::Arrival& answer);
+  void answered(std::optional<Lid> group);
 
   const Platform& platform_;
   Hosts& hosts_;

@@ -1,13 +1,15 @@
 #include "verbena/cosim/workload/interface_joins.hpp"
 
 #include <set>
+#include <utility>
 
 #include "verbena/host/driver/offload/socket.hpp"
 
 namespace verbena::platform {
 
 InterfaceJoins::InterfaceJoins(const Platform& platform, Hosts& hosts, const Flows& flows,
-                               const std::function<void()>& finished) {
+                               std::function<void()> finished)
+    : finished_(std::move(finished)) {
   std::set<NodeIndex> members;
   for (const Flows::Flow& flow : flows.all()) {
     if (traffic::is_offloaded(flow.spec.profile.transport)) {
@@ -19,14 +21,19 @@ InterfaceJoins::InterfaceJoins(const Platform& platform, Hosts& hosts, const Flo
   pending_ = members.size();
   for (const NodeIndex host : members) {
     driver::OffloadDriver::of(hosts.driver(host))
-        ->bring_up([this, &name = platform.topology()[host].name, finished](OffloadStatus status) {
-          if (status != OffloadStatus::kNone) {
-            failures_.push_back(name + " could not join the IPoIB broadcast group");
-          }
-          if (--pending_ == 0 && finished) {
-            finished();
-          }
+        ->bring_up([this, &name = platform.topology()[host].name,
+                    &calendar = platform.calendar(host)](OffloadStatus status) {
+          calendar.report([this, &name, status](Picoseconds /*time*/) { joined(name, status); });
         });
+  }
+}
+
+void InterfaceJoins::joined(const std::string& host, OffloadStatus status) {
+  if (status != OffloadStatus::kNone) {
+    failures_.push_back(host + " could not join the IPoIB broadcast group");
+  }
+  if (--pending_ == 0 && finished_) {
+    finished_();
   }
 }
 

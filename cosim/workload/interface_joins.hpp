@@ -14,12 +14,15 @@ class InterfaceJoins {
  public:
   // `finished` is not called if there are none.
   InterfaceJoins(const Platform& platform, Hosts& hosts, const Flows& flows,
-                 const std::function<void()>& finished = {});
+                 std::function<void()> finished = {});
 
   bool done() const { return pending_ == 0; }
   const std::vector<std::string>& failures() const { return failures_; }
 
  private:
+  void joined(const std::string& host, OffloadStatus status);
+
+  std::function<void()> finished_;
   std::size_t pending_ = 0;
   std::vector<std::string> failures_;
 };

@@ -9,8 +9,8 @@ namespace verbena::platform {
 // What takes a message from one rank to another.
 enum class Carrier : std::uint8_t { kFabric, kInterconnect, kOwnMemory };
 
-// Watches a job, and has no effect on it. It hears of each event just before the job's program
-// does, so that event is the cause of whatever the program does next.
+// Watches a job, and has no effect on it. It hears of each event just before what the job's
+// program did about it, so that event is the cause of what it hears next.
 class JobObserver {
  public:
   enum class MessageId : std::uint32_t {};
@@ -25,6 +25,8 @@ class JobObserver {
     Picoseconds ready_at;          // when the host and its bus let the first byte go
   };
 
+  // Of the calls that follow.
+  virtual void set_time(Picoseconds time) = 0;
   virtual MessageId message_posted(const Posting& posting) = 0;
   virtual void message_issued(MessageId message) = 0;
   // The id is then no longer valid.

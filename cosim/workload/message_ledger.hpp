@@ -15,6 +15,7 @@ namespace verbena::platform {
 
 // Where one sender's messages end in its TCP streams, and when each arrived at the sender. A stream
 // has no packets to label, so the receivers' meters look that up here. Nothing else does.
+// Senders and receivers may run on different threads, so they change it only through reports.
 class MessageLedger {
  public:
   // A connection, by its receiver and the sender's port.
@@ -31,29 +32,27 @@ class MessageLedger {
 
     std::list<Entry> entries_;
     std::optional<Key> key_;
-    bool is_in_message_ = false;
   };
 
-  bool empty() const { return bytes_ == 0; }
+  // That have arrived, or were lost with their connection.
+  std::uint64_t settled_bytes() const { return settled_bytes_; }
 
   // `offered_at` is that of the message that these bytes complete; kNever if they complete none.
-  void written(Account& account, std::uint32_t bytes, Picoseconds offered_at) {
+  static void written(Account& account, std::uint32_t bytes, Picoseconds offered_at) {
     account.entries_.push_back({bytes, offered_at});
-    account.is_in_message_ = offered_at == kNever;
-    bytes_ += bytes;
   }
 
   void open(Account& account, Key key) { accounts_[account.key_.emplace(key)] = &account; }
 
-  // Its connection has failed. Returns true if that was in the middle of a message.
-  bool close(Account& account) {
+  // Its connection has failed.
+  void close(Account& account) {
     for (const Account::Entry& entry : account.entries_) {
-      bytes_ -= entry.bytes;
+      settled_bytes_ += entry.bytes;
     }
     if (account.key_) {
       accounts_.erase(*account.key_);
     }
-    return std::exchange(account, {}).is_in_message_;
+    account = {};
   }
 
   // Calls completed(offered_at) for each message that ends in these bytes.
@@ -68,7 +67,7 @@ class MessageLedger {
       Account::Entry& entry = entries.front();
       const std::uint32_t part = std::min(bytes, entry.bytes);
       bytes -= part;
-      bytes_ -= part;
+      settled_bytes_ += part;
       entry.bytes -= part;
       if (entry.bytes > 0) {
         return;
@@ -82,7 +81,7 @@ class MessageLedger {
 
  private:
   std::map<Key, Account*> accounts_;
-  std::uint64_t bytes_ = 0;
+  std::uint64_t settled_bytes_ = 0;
 };
 
 }  // namespace verbena::platform

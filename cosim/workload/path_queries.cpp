@@ -226,7 +226,11 @@ class PathQueries::State {
     }
     if (next_ != askers_.end()) {
       const Askers::value_type& entry = *next_++;
-      hosts_.driver(entry.first.from).state.when_known([this, &entry] { ask(entry); });
+      hosts_.driver(entry.first.from).state.when_known([this, &entry] {
+        platform_.calendar(entry.first.from).report([this, &entry](Picoseconds /*time*/) {
+          ask(entry);
+        });
+      });
     }
   }
 
@@ -254,20 +258,30 @@ class PathQueries::State {
     give(path_record::kPKey, part::kPKey, over_ipoib ? port.pkey() : query.pkey);
     port.ask_sa(wire::Method::kGet, path_record::kId, given, record, patience,
                 [this, &entry](int error, wire::ConstBytes answer) {
-                  if (error == 0) {
-                    grant(entry, answer);
-                  } else if (error == ETIMEDOUT) {
-                    give_up(entry);
-                  }
-                  ++answered_;
-                  ask_next();
-                  if (done()) {
-                    end_round();
-                  }
-                  if (done() && finished_) {
-                    finished_();
-                  }
+                  driver::cm::Path found{};
+                  std::ranges::copy(answer.first(std::min(answer.size(), found.size())),
+                                    found.begin());
+                  platform_.calendar(entry.first.from)
+                      .report([this, &entry, error, found](Picoseconds /*time*/) {
+                        take_answer(entry, error, found);
+                      });
                 });
+  }
+
+  void take_answer(const Askers::value_type& entry, int error, wire::ConstBytes record) {
+    if (error == 0) {
+      grant(entry, record);
+    } else if (error == ETIMEDOUT) {
+      give_up(entry);
+    }
+    ++answered_;
+    ask_next();
+    if (done()) {
+      end_round();
+    }
+    if (done() && finished_) {
+      finished_();
+    }
   }
 
   void give_up(const Askers::value_type& entry) {

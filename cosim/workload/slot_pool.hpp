@@ -22,9 +22,12 @@ class SlotPool {
     return id;
   }
   void remove(Id id) { free_.push_back(id); }
+  Record take(Id id) {
+    remove(id);
+    return (*this)[id];
+  }
 
   Record& operator[](Id id) { return records_[static_cast<std::size_t>(id)]; }
-  bool empty() const { return free_.size() == records_.size(); }
 
  private:
   std::deque<Record> records_;

@@ -5,7 +5,7 @@
 namespace verbena::platform {
 
 FlowHost SocketFlows::host_at(NodeIndex node) {
-  return {hosts_.driver(node), platform_.nic(node), platform_.calendar()};
+  return {hosts_.driver(node), platform_.nic(node), platform_.calendar(node)};
 }
 
 void SocketFlows::add_receiver(std::size_t flow, PortRef port, Lid lid, FlowSink& sink) {
@@ -19,19 +19,22 @@ void SocketFlows::listen(std::size_t flow, PortRef port, Lid lid) {
   }
   const traffic::Profile& profile = platform_.scenario().flows[flow].profile;
   const bool is_tcp = profile.transport == Transport::kTcp;
-  const auto read = [this, &tags = flows_[flow].tags, &link = platform_.port(port),
-                     &slot = flows_[flow].sinks[lid], is_tcp,
-                     lid](const FourTuple& connection, std::uint32_t bytes) {
+  const auto read = [&tags = flows_[flow].tags, &link = platform_.port(port),
+                     &slot = flows_[flow].sinks[lid], &calendar = platform_.calendar(port.node),
+                     is_tcp, lid](const FourTuple& connection, std::uint32_t bytes) {
     FlowSink& sink = *slot;  // payload comes only from a flow that has started
-    const Picoseconds now = platform_.calendar().now();
+    const Picoseconds now = calendar.now();
     // No program sees an RDMA write, so none can be slow to take it.
     const Picoseconds taken_at = is_tcp ? sink.take(now, bytes) : now;
     if (const auto found = tags.find(connection.peer_address); found != tags.end()) {
       const Tagged from = found->second;
       sink.packet_delivered(
           {from.tag, bytes, bytes, std::nullopt, taken_at - link.time_on_wire(bytes), taken_at});
-      from.ledger->arrived({lid, connection.peer_port}, bytes, [&](Picoseconds offered_at) {
-        sink.message_received({.tag = from.tag, .latency = taken_at - offered_at});
+      calendar.report([&sink, from, lid, sender_port = connection.peer_port, bytes,
+                       taken_at](Picoseconds /*time*/) {
+        from.ledger->arrived({lid, sender_port}, bytes, [&](Picoseconds offered_at) {
+          sink.message_received({.tag = from.tag, .latency = taken_at - offered_at});
+        });
       });
     }
     return taken_at;
@@ -47,7 +50,9 @@ void SocketFlows::listen(std::size_t flow, PortRef port, Lid lid) {
   if (driver::OffloadDriver::of(at.driver)->is_up()) {
     target.lid = lid;
     ++awaited_;
-    listener.when_started([this] { stop_waiting(); });
+    listener.when_started([this, &calendar = at.calendar] {
+      calendar.report([this](Picoseconds /*time*/) { stop_waiting(); });
+    });
   }
   flow_at_[{port.node, listening}] = flow;
   platform_.nic(port.node).card().set_observer(
@@ -89,7 +94,7 @@ void SocketFlows::time_segment(NodeIndex host, wire::ConstBytes packet, Picoseco
   const ConstBytes segment = packet.subspan(ipv4::kBytes);
   const auto flow = flow_at_.find({host, tcp::kDestinationPort.get(segment)});
   if (flow != flow_at_.end() && segment.size() > std::size_t{tcp::kHeaderWords.get(segment)} * 4) {
-    meter_(flow->second, latency);
+    meter_(host, flow->second, latency);
   }
 }
 

@@ -17,7 +17,7 @@ namespace verbena::platform {
 class SocketFlows {
  public:
   // For each segment with payload that a receiver's NIC gets.
-  using LatencyMeter = std::function<void(std::size_t flow, Picoseconds latency)>;
+  using LatencyMeter = std::function<void(NodeIndex host, std::size_t flow, Picoseconds latency)>;
 
   SocketFlows(Platform& platform, Hosts& hosts, LatencyMeter meter)
       : platform_(platform), hosts_(hosts), meter_(std::move(meter)) {}

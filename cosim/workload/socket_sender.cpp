@@ -96,7 +96,12 @@ void SocketSender::pump() {
     stream.buffered += bytes;
     buffered_ += bytes;
     burst += bytes;
-    ledger_.written(stream.account, bytes, message_->bytes == 0 ? offered_at_ : kNever);
+    bytes_written_ += bytes;
+    const Picoseconds offered_at = message_->bytes == 0 ? offered_at_ : kNever;
+    stream.is_in_message = offered_at == kNever;
+    host_.calendar.report([&stream, bytes, offered_at](Picoseconds /*time*/) {
+      MessageLedger::written(stream.account, bytes, offered_at);
+    });
     stream.channel->send(bytes, message_->bytes > 0);
     if (message_->bytes == 0) {
       message_.reset();
@@ -105,7 +110,10 @@ void SocketSender::pump() {
 }
 
 void SocketSender::Stream::opened() {
-  sender.ledger_.open(account, {destination, channel->local_port()});
+  sender.host_.calendar.report(
+      [this, lid = destination, port = channel->local_port()](Picoseconds /*time*/) {
+        sender.ledger_.open(account, {lid, port});
+      });
   is_opening = false;
   --sender.opening_;
   sender.pump();
@@ -126,7 +134,8 @@ void SocketSender::Stream::failed() {
 // What it held is lost, and the next message connects again.
 void SocketSender::Stream::forget() {
   channel.reset();
-  if (sender.ledger_.close(account) && sender.stream_ == this) {
+  sender.host_.calendar.report([this](Picoseconds /*time*/) { sender.ledger_.close(account); });
+  if (std::exchange(is_in_message, false) && sender.stream_ == this) {
     sender.offered_at_ = kNever;
   }
   sender.opening_ -= std::exchange(is_opening, false) ? 1 : 0;

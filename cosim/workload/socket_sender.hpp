@@ -33,7 +33,7 @@ class SocketSender {
   // From now on it sends, and opens a connection whenever a message finds none.
   void start(FlowSource& source);
   // True if all that it has drawn has arrived, or was lost with its connection.
-  bool is_idle() const { return !message_ && ledger_.empty(); }
+  bool is_idle() const { return !message_ && ledger_.settled_bytes() == bytes_written_; }
   MessageLedger& ledger() { return ledger_; }
 
  private:
@@ -54,6 +54,7 @@ class SocketSender {
     MessageLedger::Account account;
     Lid destination{};
     std::uint32_t buffered = 0;  // taken from messages, and not yet acknowledged
+    bool is_in_message = false;
     bool is_opening = false;
     bool has_failed = false;  // ever
   };
@@ -83,6 +84,7 @@ class SocketSender {
   Stream* stream_ = nullptr;            // that message's
   Picoseconds offered_at_;              // likewise; kNever if its first part was lost
   MessageLedger ledger_;
+  std::uint64_t bytes_written_ = 0;
   bool sleeps_ = false;
   std::uint64_t buffered_ = 0;
   unsigned opening_ = 0;

@@ -31,6 +31,9 @@ struct Spells {
 // far longer than any pause that it made by itself.
 class StallWatch {
  public:
+  // So short a pause can neither be a stall nor lengthen what counts as one.
+  static constexpr Picoseconds kLongestPauseOfNoAccount = microseconds(12);
+
   explicit StallWatch(Picoseconds start) : last_delivery_(start) {}
 
   void packet_lost(Picoseconds now) { lost_at_ = std::min(lost_at_, now); }
@@ -58,6 +61,7 @@ class StallWatch {
   // docs/results.md states these.
   static constexpr Picoseconds kShortestStall = microseconds(50);
   static constexpr std::int64_t kPausesInAStall = 4;
+  static_assert(kLongestPauseOfNoAccount * kPausesInAStall <= kShortestStall);
 
   bool is_stalled(Picoseconds now) const {
     const Picoseconds pause = std::max(longest_pause_, lost_at_ - last_delivery_);

@@ -39,6 +39,7 @@ struct ConnectionMatrix final : Schedule {
   std::deque<Trigger> triggers;
 
   std::uint32_t rank_count() const override { return nodes; }
+  bool couples_ranks() const override { return !triggers.empty(); }
   std::unique_ptr<JobProgram> make_program() const override;
 };
 

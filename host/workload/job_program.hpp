@@ -30,7 +30,8 @@ class JobHosts {
   ~JobHosts() = default;
 };
 
-// What all the ranks of a job do, one event at a time.
+// What all the ranks of a job do. Calls for different ranks may come from different threads at
+// once, so each touches only its own rank's state, unless Schedule::couples_ranks().
 class JobProgram {
  public:
   struct Wait {

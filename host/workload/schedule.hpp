@@ -13,6 +13,8 @@ class Schedule {
   virtual ~Schedule() = default;
 
   virtual std::uint32_t rank_count() const = 0;
+  // True if an event at one rank can make another send at once, without a message between them.
+  virtual bool couples_ranks() const { return false; }
   // The program refers to this schedule, which must outlive it.
   virtual std::unique_ptr<JobProgram> make_program() const = 0;
 };

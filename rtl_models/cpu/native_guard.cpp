@@ -139,7 +139,7 @@ const NativeFault* run_guarded(const std::function<void()>& handler) {
   if (last_fault.kind == Kind::kSanitizer) {
     return &last_fault;
   }
-  hal::failure_hook = on_failed_assertion;
+  [[maybe_unused]] static const hal::FailureHook hook = hal::failure_hook = on_failed_assertion;
   guard.stack_top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   if (sigsetjmp(guard.escape, 0) != 0) {
     return &last_fault;

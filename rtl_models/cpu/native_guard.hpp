@@ -6,7 +6,8 @@
 #include <span>
 #include <string>
 
-// Gets the simulator back from native firmware that cannot go on. One handler runs at a time.
+// Gets the simulator back from native firmware that cannot go on. A thread runs one handler at a
+// time.
 namespace verbena::cpu {
 
 class RegisterNames;

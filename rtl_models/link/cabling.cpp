@@ -45,6 +45,14 @@ void Cabling::choose_paths(End end) {
     if (const std::span<Port> ports = connector(from).ports; !ports.empty()) {
       ports[raw(from.port)].phy().set_cable(jack(from).delay,
                                             is_direct ? &receiver.ports[raw(to.port)] : nullptr);
+      sim::Calendar& calendar = ports.front().calendar();
+      jack(from).crosses_partitions =
+          !receiver.ports.empty() &&
+          receiver.ports.front().calendar().partition() != calendar.partition();
+      if (jack(from).crosses_partitions) {
+        calendar.scheduler().limit_lookahead(
+            receiver.ports[raw(to.port)].ingress().timing().earliest_effect(jack(from).delay));
+      }
     }
   }
 }
@@ -150,8 +158,25 @@ tlm::tlm_sync_enum Cabling::Connector::nb_transport_fw(LinkFrame& frame, tlm::tl
     frame.bit_errors = static_cast<std::uint16_t>(source->second.strike(frame));
   }
   frame.port = jack.peer_port;
-  sc_core::sc_time arrival = delay + sim::to_sc_time(jack.delay);
-  return jack.peer->socket->nb_transport_bw(frame, phase, arrival);
+  const Picoseconds head = start + jack.delay;
+  if (!jack.crosses_partitions) {
+    return jack.peer->deliver(frame, phase, head);
+  }
+  Port& receiver = jack.peer->ports[raw(frame.port)];
+  ports.front().calendar().send_to(receiver.calendar().partition(),
+                                   receiver.ingress().timing().earliest_effect(head),
+                                   [peer = jack.peer, frame, head](Picoseconds /*time*/) {
+                                     LinkFrame arriving = frame;
+                                     tlm::tlm_phase request = tlm::BEGIN_REQ;
+                                     peer->deliver(arriving, request, head);
+                                   });
+  return tlm::TLM_COMPLETED;
+}
+
+tlm::tlm_sync_enum Cabling::Connector::deliver(LinkFrame& frame, tlm::tlm_phase& phase,
+                                               Picoseconds head) {
+  sc_core::sc_time delay = sim::delay_until(head);
+  return socket->nb_transport_bw(frame, phase, delay);
 }
 
 void Cabling::Connector::show(const LinkFrame& frame, PortNumber port, LinkTap::Direction direction,

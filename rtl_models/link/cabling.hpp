@@ -12,7 +12,7 @@
 
 namespace verbena::link {
 
-// Watches both directions of one port.
+// Watches both directions of one port. The two may be simulated on different threads.
 class LinkTap {
  public:
   enum class Direction : std::uint8_t { kOut, kIn };
@@ -50,8 +50,8 @@ class Cabling : public sc_core::sc_module {
   void plug(End a, End b, Picoseconds delay);
   void unplug(End end);
   std::optional<End> peer(End end) const;
-  // Tells the two ports of a cable how to reach each other. Call it when a port's timing has
-  // changed.
+  // Tells the two ports of a cable how to reach each other. Call it when a port's timing or its
+  // partition has changed.
   void choose_paths(End end);
   void tap(End end, LinkTap& tap);
   // For the frames that are sent to this end from now on. It outlasts resets and cables.
@@ -65,6 +65,7 @@ class Cabling : public sc_core::sc_module {
     Connector* peer = nullptr;
     Picoseconds delay;
     PortNumber peer_port{};
+    bool crosses_partitions = false;
   };
 
   // A module of its own, because SystemC lets only a module under construction make sockets.
@@ -77,6 +78,7 @@ class Cabling : public sc_core::sc_module {
                                        sc_core::sc_time& delay) override;
     void show(const sim::LinkFrame& frame, PortNumber port, LinkTap::Direction direction,
               Picoseconds time) const;
+    tlm::tlm_sync_enum deliver(sim::LinkFrame& frame, tlm::tlm_phase& phase, Picoseconds head);
 
     ChipId chip;
     std::span<Port> ports;

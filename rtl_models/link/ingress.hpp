@@ -18,7 +18,7 @@ class Ingress {
   template <auto ForPackets>
   void set_prefetcher() {
     timing_.packet_action =
-        &sim::Calendar::action<&Ingress::packet_arrived, ForPackets, Ingress, sim::Packet*>();
+        &sim::EventAction::of<&Ingress::packet_arrived, ForPackets, Ingress, sim::Packet*>();
   }
   void wait_for_tails() {
     timing_.cuts_through = false;

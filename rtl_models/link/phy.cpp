@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "verbena/rtl_models/link/port.hpp"
+#include "verbena/rtl_models/link/prefetcher.hpp"
 
 namespace verbena::link {
 namespace {
@@ -27,6 +28,31 @@ sim::LinkOffer offer_of(const Port& port) {
   return {port.registers().phy_control.widths, port.registers().phy_control.speeds};
 }
 
+// These two reach a direct peer, which may be in another partition.
+struct PacketArrival {
+  // It has all that the event needs, and so touches nothing of the peer.
+  void operator()(Picoseconds time) const {
+    sim::running_partition->wheel.add(time, action, ingress, sim::EventAction::pack(packet), input);
+  }
+
+  Ingress* ingress;
+  sim::Packet* packet;
+  const sim::EventAction* action;
+  sim::InputId input;
+};
+
+struct FlowControlArrival {
+  void operator()(Picoseconds /*time*/) const {
+    peer->ingress().expect_flow_control_directly(update, head, tail);
+  }
+  void prefetch() const { Prefetcher::flow_control(*peer); }
+
+  Port* peer;
+  wire::FlowControl update;
+  Picoseconds head;
+  Picoseconds tail;
+};
+
 }  // namespace
 
 LinkRate Phy::fastest_rate() const {
@@ -39,6 +65,9 @@ void Phy::set_cable(Picoseconds delay, Port* direct_peer) {
   direct_peer_ = direct_peer;
   if (direct_peer != nullptr) {
     peer_timing_ = direct_peer->ingress().timing();
+    const sim::PartitionId partition = direct_peer->calendar().partition();
+    peer_partition_ =
+        partition != port_.calendar().partition() ? std::optional(partition) : std::nullopt;
   }
 }
 
@@ -56,9 +85,12 @@ void Phy::send(sim::Packet& packet, Picoseconds start, Picoseconds end) {
   }
   const Picoseconds cable{cable_ps_};
   packet.tail_at = end + cable;
-  port_.calendar().arrival_at(peer_timing_.pipeline_end(start + cable, end + cable),
-                              peer_timing_.input, *peer_timing_.packet_action,
-                              &direct_peer_->ingress(), &packet);
+  const Picoseconds time = peer_timing_.pipeline_end(start + cable, end + cable);
+  const PacketArrival arrival{&direct_peer_->ingress(), &packet, peer_timing_.packet_action,
+                              peer_timing_.input};
+  peer_partition_
+      ? port_.calendar().send_to(*peer_partition_, time, arrival)
+      : port_.calendar().arrival_at(time, arrival.input, *arrival.action, arrival.ingress, &packet);
 }
 
 void Phy::send(wire::FlowControl update, Picoseconds start, Picoseconds end) {
@@ -68,7 +100,9 @@ void Phy::send(wire::FlowControl update, Picoseconds start, Picoseconds end) {
         start);
   }
   const Picoseconds cable{cable_ps_};
-  direct_peer_->ingress().expect_flow_control_directly(update, start + cable, end + cable);
+  const FlowControlArrival arrival{direct_peer_, update, start + cable, end + cable};
+  const Picoseconds time = peer_timing_.phy_end(arrival.head, arrival.tail);
+  peer_partition_ ? port_.calendar().send_to(*peer_partition_, time, arrival) : arrival(time);
 }
 
 [[gnu::noinline]] void Phy::send(LinkFrame frame, Picoseconds start) {

@@ -24,9 +24,11 @@ struct ReceiveTiming {
   Picoseconds phy_end(Picoseconds head, Picoseconds tail) const {
     return std::max(head + Picoseconds{phy_ps}, tail);
   }
+  // Of any frame.
+  Picoseconds earliest_effect(Picoseconds head) const { return phy_end(head, head); }
 
-  const sim::Calendar::Action* packet_action = nullptr;  // calls Ingress::packet_arrived()
-  std::uint32_t pipeline_ps = 0;                         // includes the PHY's latency
+  const sim::EventAction* packet_action = nullptr;  // calls Ingress::packet_arrived()
+  std::uint32_t pipeline_ps = 0;                    // includes the PHY's latency
   sim::InputId input{};
   std::uint16_t phy_ps = 0;
   bool cuts_through = false;  // or else it waits for a packet's tail
@@ -94,7 +96,8 @@ class Phy {
   // What each packet needs comes last, next to the port's own.
   Port& port_;
   Port* direct_peer_ = nullptr;
-  ReceiveTiming peer_timing_;
+  [[no_unique_address]] ReceiveTiming peer_timing_;  // the next member fills its padding
+  std::optional<sim::PartitionId> peer_partition_;   // of a direct peer, unless it is this port's
   std::uint32_t cable_ps_ = 0;
   std::uint32_t byte_time_ = 0;
 };

@@ -71,8 +71,9 @@ struct Prefetcher {
     sim::prefetch(port.phy_.direct_peer_, port.registers_.link_control);
     sim::prefetch(&port.egress_.queued_);
   }
+  // A port of another partition must stay in the cache of that partition's core.
   static void peer_of(const Port& near) {
-    if (const Port* far = near.phy_.direct_peer_) {
+    if (const Port* far = near.phy_.direct_peer_; far != nullptr && !near.phy_.peer_partition_) {
       flow_control(*far);
     }
   }

@@ -5,7 +5,7 @@
 
 namespace verbena::sim {
 
-// What all the models of one simulation share.
+// What the models of one node have of the simulation.
 struct Context {
   PacketPool packets;
   Calendar calendar;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <systemc>
 
 #include "verbena/firmware/wire/units.hpp"
@@ -7,8 +8,12 @@
 // The calendar runs ahead of the SystemC kernel, and TLM delays count from the kernel's time.
 namespace verbena::sim {
 
+// Not sc_time::from_value(), which writes to the kernel's state, and so must not run on a worker.
 inline sc_core::sc_time to_sc_time(Picoseconds time) {
-  return sc_core::sc_time::from_value(static_cast<sc_dt::uint64>(time.count));
+  sc_core::sc_time converted;
+  static_assert(sizeof converted == sizeof time.count);
+  std::memcpy(static_cast<void*>(&converted), &time.count, sizeof converted);
+  return converted;
 }
 
 inline Picoseconds kernel_time() {
@@ -21,6 +26,17 @@ inline sc_core::sc_time delay_until(Picoseconds time) {
 
 inline Picoseconds time_after(const sc_core::sc_time& delay) {
   return kernel_time() + Picoseconds{static_cast<std::int64_t>(delay.value())};
+}
+
+// When a SystemC process other than the running one is next due.
+inline Picoseconds next_kernel_activity() {
+  return sc_core::sc_pending_activity() ? time_after(sc_core::sc_time_to_pending_activity())
+                                        : kNever;
+}
+
+// True if no such process is due before the calendar has simulated `time`.
+inline bool may_run_ahead(Picoseconds time) {
+  return time <= kernel_time() || time < next_kernel_activity();
 }
 
 }  // namespace verbena::sim

@@ -9,6 +9,7 @@
 #include "verbena/firmware/wire/sa.hpp"
 #include "verbena/firmware/wire/units.hpp"
 #include "verbena/firmware/wire/work_request.hpp"
+#include "verbena/rtl_models/sim/partition.hpp"
 #include "verbena/rtl_models/sim/time_label.hpp"
 
 namespace verbena::link {
@@ -140,32 +141,50 @@ class PacketQueue {
   unsigned size_ = 0;
 };
 
-// Owns every packet. Whoever ends a packet's life gives it back.
+// Owns every packet. Whoever ends a packet's life gives it back. Copies of a pool share its
+// packets. Each partition keeps some free ones, so that its thread seldom takes a lock.
 class PacketPool {
  public:
+  PacketPool();
+
   Packet& take() {
-    if (free_ == nullptr) {
-      grow();
+    FreePackets& free = free_packets();
+    if (free.first == nullptr) {
+      refill(free);
     }
-    Packet& packet = *free_;
-    free_ = packet.next;
+    Packet& packet = *free.first;
+    free.first = packet.next;
+    --free.count;
     packet.next = nullptr;
     return packet;
   }
 
   void give_back(Packet& packet) {
-    static_cast<PacketCore&>(packet) = {.next = free_};
-    free_ = &packet;
+    FreePackets& free = free_packets();
+    if (free.count == kChainPackets) {
+      set_chain_aside(free);
+    }
+    static_cast<PacketCore&>(packet) = {.next = free.first};
+    free.first = &packet;
+    ++free.count;
   }
 
   // Counts the live data packets one by one, so that it checks the chips' own counters.
   std::uint64_t count_data_packets() const;
 
  private:
-  void grow();
+  struct Store;
 
-  Packet* free_ = nullptr;
-  std::vector<std::vector<Packet>> slabs_;
+  static constexpr std::uint32_t kChainPackets = 512;
+
+  FreePackets& free_packets() {
+    return running_partition != nullptr ? running_partition->free_packets : free_between_windows();
+  }
+  FreePackets& free_between_windows();
+  void refill(FreePackets& free);
+  void set_chain_aside(FreePackets& free);
+
+  std::shared_ptr<Store> store_;
 };
 
 }  // namespace verbena::sim

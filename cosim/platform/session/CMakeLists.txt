@@ -1,4 +1,4 @@
 verbena_layer(session
   SOURCES jobs.cpp session.cpp session_run.cpp
   SEES verbena::analysis verbena::trace
-  USES fmt::fmt)
+  USES verbena::process fmt::fmt)

@@ -74,6 +74,7 @@ double bytes_in_all(const formats::Job& job) {
 
 Jobs::Jobs(Platform& platform, Flows& flows, Picoseconds origin)
     : platform_(platform),
+      flows_(flows),
       created_at_(platform.calendar().now()),
       origin_(origin),
       interconnect_(platform.scenario()),
@@ -81,18 +82,22 @@ Jobs::Jobs(Platform& platform, Flows& flows, Picoseconds origin)
       running_(platform.scenario().jobs.size()) {
   for (const formats::Job& job : platform.scenario().jobs) {
     // Events fall on clock edges.
-    const Picoseconds start = sim::edge_before(origin + job.start + sim::kCycle - Picoseconds{1});
+    const Picoseconds start = sim::edge_after(origin + job.start);
     JobMeter& meter = meters_.emplace_back(platform, probe_, job, start);
     runs_
         .emplace_back(platform, flows, interconnect_, job, program_of(platform.topology(), job),
-                      meter, [this] { job_ended(); })
+                      meter, [this, index = runs_.size()] { job_ended(index); })
         .start_at(start);
   }
   platform.calendar().at<&Jobs::watch>(origin + kShortestWatch, this);
 }
 
-void Jobs::job_ended() {
-  ended_at_ = platform_.calendar().now();
+void Jobs::job_ended(std::size_t index) {
+  const JobProgress& job = runs_[index].progress();
+  if (!job.stall_cause()) {
+    flows_.end_job(platform_.scenario().jobs[index].flow);
+  }
+  ended_at_ = std::max(ended_at_, job.ended_at());
   if (--running_ == 0 && stops_calendar_) {
     platform_.calendar().stop();
   }
@@ -105,7 +110,7 @@ std::optional<Picoseconds> Jobs::ended_at() {
 double Jobs::share_done() const {
   double least = 1;
   for (std::size_t index = 0; index < runs_.size(); ++index) {
-    if (!runs_[index].is_over()) {
+    if (!runs_[index].progress().is_over()) {
       const double all = bytes_in_all(platform_.scenario().jobs[index]);
       least =
           std::min(least, all > 0 ? static_cast<double>(meters_[index].bytes_received()) / all : 0);
@@ -146,9 +151,9 @@ void Jobs::watch() {
         std::min(run.time_without_progress(), since_last_fault) - longest_period;
     const Picoseconds patience = patience_for(scenario.flows[scenario.jobs[index].flow].profile);
     if (stuck >= patience) {
-      run.give_up(cause_of_silence(run));
+      run.progress().give_up(cause_of_silence(run), now);
     } else if (stuck >= kShortestWatch && is_deadlocked_for_good(patience)) {
-      run.give_up("the fabric is deadlocked");
+      run.progress().give_up("the fabric is deadlocked", now);
     }
   }
   if (running_ > 0) {
@@ -164,20 +169,21 @@ void Jobs::finish(report::Results& results) {
   stops_calendar_ = false;
   for (std::size_t index = 0; index < runs_.size(); ++index) {
     JobRun& run = runs_[index];
+    JobProgress& progress = run.progress();
     const Picoseconds elapsed = platform_.calendar().now() - origin_;
     const bool is_stuck =
         run.time_without_progress() >=
         std::clamp(Picoseconds{elapsed.count / 4}, microseconds(50), kShortestWatch);
     if (has_reached_limit && is_stuck) {
-      run.give_up(cause_of_silence(run));
+      progress.give_up(cause_of_silence(run), platform_.calendar().now());
     }
     const formats::Job& job = scenario.jobs[index];
-    results.jobs.push_back(
-        meters_[index].finish(run.is_over() ? run.ended_at() : platform_.calendar().now()));
+    results.jobs.push_back(meters_[index].finish(progress.is_over() ? progress.ended_at()
+                                                                    : platform_.calendar().now()));
     results.jobs.back().start = origin_ - created_at_ + job.start;
-    if (run.stall_cause()) {
+    if (progress.stall_cause()) {
       results.findings.push_back(describe_stall(scenario.topology, job, run));
-    } else if (!run.is_over()) {
+    } else if (!progress.is_over()) {
       results.findings.push_back(describe_unfinished(results.jobs.back()));
     }
   }

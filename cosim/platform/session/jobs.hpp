@@ -27,11 +27,12 @@ class Jobs final : public RunGoal {
   void finish(report::Results& results);
 
  private:
-  void job_ended();
+  void job_ended(std::size_t index);
   void watch();
   bool is_deadlocked_for_good(Picoseconds patience) const;
 
   Platform& platform_;
+  Flows& flows_;
   Picoseconds created_at_;
   Picoseconds origin_;
   Interconnect interconnect_;

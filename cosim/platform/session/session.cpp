@@ -10,6 +10,8 @@
 #include "verbena/cosim/analysis/job_findings.hpp"
 #include "verbena/cosim/analysis/meters.hpp"
 #include "verbena/cosim/platform/adaptive_service.hpp"
+#include "verbena/cosim/platform/manager_port.hpp"
+#include "verbena/cosim/platform/partitioning.hpp"
 #include "verbena/cosim/platform/session/jobs.hpp"
 #include "verbena/cosim/trace/console.hpp"
 #include "verbena/cosim/trace/lcov_file.hpp"
@@ -17,6 +19,7 @@
 #include "verbena/cosim/workload/flow_goal.hpp"
 #include "verbena/cosim/workload/packet_counts.hpp"
 #include "verbena/host/driver/offload/socket.hpp"
+#include "verbena/host/process/usable_cores.hpp"
 
 namespace verbena::platform {
 namespace {
@@ -25,6 +28,10 @@ constexpr Picoseconds kBetweenDebuggerPolls = microseconds(100);
 
 double cpu_seconds() {
   return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+}
+
+double in_seconds(std::chrono::duration<double> time) {
+  return time.count();
 }
 
 // Not from getrusage(), whose figure includes what the parent process had before exec.
@@ -55,6 +62,7 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
   }
   for (const NodeIndex node : options_.consoles) {
     consoles_.emplace_back(platform_, node);
+    platform_.keep_on_kernel_thread(node);  // so that their lines keep one order
   }
   for (const auto& [node, file] : options_.coverage) {
     platform_.start_coverage(node);
@@ -62,7 +70,10 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
   if (options_.attach_debugger) {
     debugger_ = options_.attach_debugger(platform_);
   }
-  platform_.power_on();
+  if (scenario.manager.kind != formats::Manager::kNone) {
+    platform_.keep_on_kernel_thread(manager_port(scenario).node);
+  }
+  platform_.power_on(choose_threads());
   // Linux may speak first.
   if (const auto& tap = scenario.offload.tap; tap && !has_failed()) {
     driver::OffloadDriver::of(hosts_.driver(tap->host))->bring_up([](auto) {});
@@ -80,6 +91,22 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
     bring_interfaces_up();
     ask_for_paths();
   }
+}
+
+sim::ThreadOptions Session::choose_threads() const {
+  static_assert(formats::kMostThreads == sim::kMostPartitions);
+  const formats::RunSettings& run = platform_.scenario().run;
+  // A debugger halts the whole fabric in one cycle, and its checkpoints are forks of one thread.
+  if (options_.needs_one_thread || debugger_) {
+    return {};
+  }
+  const unsigned cores = process::usable_cores();
+  // A user's module may read any node's counters, which on other threads are up to a window ahead.
+  const unsigned automatic = platform_.has_modules()
+                                 ? 1
+                                 : std::min({threads_that_pay(platform_.scenario()), cores,
+                                             options_.cores.value_or(cores)});
+  return {run.threads.value_or(automatic), cores, !run.threads, run.profile_threads};
 }
 
 void Session::bring_interfaces_up() {
@@ -132,6 +159,9 @@ bool Session::switches_are_ready() const {
 
 Picoseconds Session::start_traffic(Picoseconds duration) {
   results_.cost.setup_cpu_s = cpu_seconds();
+  const auto began = std::exchange(stage_began_, std::chrono::steady_clock::now());
+  results_.cost.setup_wall_s = in_seconds(stage_began_ - began);
+  platform_.calendar().scheduler().runner().take_profile();
   const formats::Scenario& scenario = platform_.scenario();
   const bool warms_up = scenario.jobs.empty() || !scenario.run.warmup_is_automatic;
   measure_from_ = now() + (warms_up ? scenario.run.warmup : Picoseconds{});
@@ -253,6 +283,7 @@ report::Results Session::finish() {
   if (debugger_) {
     debugger_->run_is_ending();
   }
+  platform_.calendar().deliver_all_reports();
   results_.duration = std::clamp(now(), measure_from_, measure_until_) - measure_from_;
   if (traffic_started()) {
     results_.warmup = (measure_from_ == kNever ? now() : measure_from_) - flows_.started_at();
@@ -264,6 +295,12 @@ report::Results Session::finish() {
   results_.totals = totals();
   // A run that a debugger took back ends in another process, whose CPU time started anew.
   results_.cost.traffic_cpu_s = std::max(cpu_seconds() - results_.cost.setup_cpu_s, 0.0);
+  results_.cost.traffic_wall_s = in_seconds(std::chrono::steady_clock::now() - stage_began_);
+  results_.cost.threads = platform_.calendar().partition_count();
+  if (platform_.scenario().run.profile_threads) {
+    const auto [windows, work, longest] = platform_.calendar().scheduler().runner().take_profile();
+    results_.cost.thread_profile = {windows, in_seconds(work), in_seconds(longest)};
+  }
 
   std::ranges::for_each(captures_, &Capture::finish);
   std::ranges::for_each(traces_, &NodeTrace::finish);

@@ -55,8 +55,9 @@ Picoseconds last_planned_change(const Flows& flows, const Faults& faults, Picose
     if (const Picoseconds start = flows.started_at() + flow.spec.profile.start; start < now) {
       last = std::max(last, start);
     }
-    if (flow.last_delivery != kNever && flows.next_message_due(flow) == kNever) {
-      last = std::max(last, flow.last_delivery);
+    if (const Picoseconds delivery = flows.delivered(flow).last_delivery;
+        delivery != kNever && flows.next_message_due(flow) == kNever) {
+      last = std::max(last, delivery);
     }
   }
   return last;
