@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from conftest import Verbena
+from conftest import Verbena, outcome_of
 from support.installed import follow_installed
 from support.live import client_and_server, fields, tshark
 from support.namespace import Namespace
@@ -78,6 +78,15 @@ def test_a_flow_crosses_the_switch_at_line_rate(own_switch, scenario, manager):
                                          "infiniband.bth.psn")]
     assert psns == list(range(psns[0], psns[0] + len(psns)))
     assert len(psns) == approx(results["totals"]["delivered"], abs=2)
+
+
+def test_the_switch_stays_on_the_kernels_thread(own_switch, scenario):
+    """Its hosts run on other threads, up to a window ahead of its processes."""
+    runs = [own_switch.run(scenario, "flow.back.pattern=uniform", "flow.back.transport=rc",
+                           "run.warmup=0", "run.duration=200us", f"run.threads={threads}")
+            for threads in ("auto", 2, 3)]
+    assert [run["cost"]["threads"] for run in runs] == [1, 2, 3]
+    assert outcome_of(runs[0]) == outcome_of(runs[1]) == outcome_of(runs[2])
 
 
 def test_the_switch_replicates_and_pushes_back(own_switch, scenario):
