@@ -49,7 +49,7 @@ FabricFolder::FabricFolder(const std::string& name) {
   }
   const fs::path runtime = bridge::runtime_folder();
   path_ = runtime / name;
-  bridge::socket_address(path_);  // it may be too long
+  bridge::local_endpoint(path_);  // it may be too long
 
   const int turn = lock(runtime, 0);
   remove_abandoned(runtime);

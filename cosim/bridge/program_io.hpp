@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "verbena/cosim/bridge/endpoint.hpp"
+#include "verbena/cosim/bridge/client_id.hpp"
 #include "verbena/cosim/bridge/machine.hpp"
 #include "verbena/firmware/wire/host_memory.hpp"
 #include "verbena/firmware/wire/units.hpp"

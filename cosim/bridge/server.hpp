@@ -6,16 +6,19 @@
 #include <chrono>
 #include <deque>
 #include <map>
+#include <set>
+#include <variant>
 
-#include "verbena/cosim/bridge/eager_poll.hpp"
-#include "verbena/cosim/bridge/endpoint.hpp"
+#include "verbena/cosim/bridge/ring_server.hpp"
+#include "verbena/cosim/bridge/router.hpp"
+#include "verbena/cosim/bridge/spin_wait.hpp"
 #include "verbena/host/bridge/message.hpp"
 
 namespace verbena::live {
 
 // The simulator's end of the bridge. It does the handshake with each client, decodes and checks its
 // messages, and passes them to a Listener.
-class Server final : private Endpoint::Listener {
+class Server final : private Router::Listener {
  public:
   class Listener {
    public:
@@ -56,36 +59,52 @@ class Server final : private Endpoint::Listener {
   // client leaves, or if a signal or `verbena ctl stop` ends the fabric.
   std::optional<bridge::Message> dma(const ClientId& client, const bridge::Message& request);
   void tell_dma_helper(const ClientId& client, const bridge::Message& message);
-  std::optional<pid_t> process_of(const ClientId& client) const;
+  std::optional<pid_t> process_of(const ClientId& client) const {
+    return router_of(client).process_of(client);
+  }
 
  private:
-  // A frame from a client, or its disconnection, that waits for dispatch().
+  using Clock = std::chrono::steady_clock;
+
+  // What waits for dispatch().
   struct ClientEvent {
+    struct Left {};
+    struct Breach {
+      std::string what;
+    };
+
+    const bridge::Message* message_of(bridge::Kind kind) const {
+      const auto* message = std::get_if<bridge::Message>(&what);
+      return message != nullptr && message->kind == kind ? message : nullptr;
+    }
+
     ClientId client;
-    Endpoint* endpoint = nullptr;  // null if the client has left
-    std::string frame;
-    bool has_more = false;
+    std::variant<Left, Breach, bridge::Message> what;
   };
 
-  bool poll_endpoints(std::chrono::milliseconds longest, int descriptor);
+  bool wait_for_input(std::chrono::milliseconds longest, int descriptor);
+  bool poll_descriptors(std::chrono::milliseconds longest);
   void collect_events();
-  void handle(const ClientEvent& event, Listener& listener);
-  void greet(const ClientEvent& event, const bridge::Message& hello);
+  void collect_from_ring(const ClientId& client);
+  void handle(ClientEvent& event, Listener& listener);
+  void greet(const ClientId& client, const bridge::Message& hello);
   bool answer_about_dma(const ClientId& client, const bridge::Message& call);
   std::optional<bridge::Message> await_dma(const ClientId& sender);
   bool stop_is_requested();
   void forget(const ClientId& client, Listener& listener);
-  void add(std::unique_ptr<Endpoint> endpoint);
-  void frame_arrived(Endpoint& from, const ClientId& client, std::string_view frame,
-                     bool has_more) override;
+  void add(std::unique_ptr<Router> router);
+  Router& router_of(const ClientId& client) const;
+  void frame_arrived(const ClientId& client, std::string_view frame, bool has_more) override;
   void connection_ended(const ClientId& client) override;
 
   std::filesystem::path folder_;
-  std::vector<std::unique_ptr<Endpoint>> endpoints_;
+  RingServer rings_;
+  std::vector<std::unique_ptr<Router>> routers_;
   std::vector<pollfd> watched_{{-1, POLLIN}};  // the caller's, then all others
-  EagerPoll poll_;
-  bool endpoints_ready_ = true;
-  std::map<ClientId, Endpoint*> clients_;
+  SpinWait spin_;
+  Clock::time_point next_poll_;
+  bool routers_have_work_ = true;
+  std::set<ClientId> clients_;
   std::map<ClientId, ClientId> dma_helpers_;  // by the client that each serves
   std::deque<ClientEvent> events_;
 };

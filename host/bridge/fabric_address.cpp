@@ -36,6 +36,13 @@ FabricAddress read_ticket(const fs::path& path) {
   return {path, values["endpoint"], keys};
 }
 
+std::string socket_path(const std::string& path) {
+  if (path.size() >= sizeof(sockaddr_un::sun_path)) {
+    throw BridgeError(path + " is too long for a socket; shorten the name or XDG_RUNTIME_DIR");
+  }
+  return path;
+}
+
 std::string only_fabric() {
   std::vector<std::string> names;
   for (const fs::directory_entry& entry : fs::directory_iterator(runtime_folder())) {
@@ -70,13 +77,13 @@ fs::path runtime_folder() {
   return fs::absolute(folder);
 }
 
-sockaddr_un socket_address(const fs::path& fabric_folder) {
-  const std::string socket = fabric_folder / kSocketName;
-  if (socket.size() >= sizeof(sockaddr_un::sun_path)) {
-    throw BridgeError(socket + " is too long for a socket; shorten the name or XDG_RUNTIME_DIR");
-  }
+std::string local_endpoint(const fs::path& fabric_folder) {
+  return "ipc://" + socket_path(fabric_folder / kSocketName);
+}
+
+sockaddr_un rings_address(const fs::path& fabric_folder) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  socket.copy(address.sun_path, socket.size());
+  socket_path(fabric_folder / kRingsName).copy(address.sun_path, sizeof address.sun_path);
   return address;
 }
 

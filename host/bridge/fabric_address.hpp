@@ -19,6 +19,7 @@ inline constexpr const char* kMpiVariable = "VERBENA_MPI";
 inline constexpr const char* kDefaultFabricName = "default";
 // In a fabric's folder.
 inline constexpr const char* kSocketName = "bridge";
+inline constexpr const char* kRingsName = "rings";
 inline constexpr const char* kTicketName = "ticket";
 
 // In Z85.
@@ -39,7 +40,9 @@ struct FabricAddress {
 // else could enter it.
 std::filesystem::path runtime_folder();
 
-sockaddr_un socket_address(const std::filesystem::path& fabric_folder);
+// Of the fabric's ZeroMQ socket, and of the socket that hands out rings.
+std::string local_endpoint(const std::filesystem::path& fabric_folder);
+sockaddr_un rings_address(const std::filesystem::path& fabric_folder);
 std::string ticket_text(const std::string& endpoint, const CurveKeys& keys);
 
 // `fabric` is a name, or the path of a fabric's folder or ticket. If it is empty: the fabric in

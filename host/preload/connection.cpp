@@ -41,7 +41,7 @@ FabricConnection::FabricConnection(const char* dma_helper)
     : FabricConnection(find_fabric({}), dma_helper) {}
 
 FabricConnection::FabricConnection(const FabricAddress& address, const char* dma_helper)
-    : channel_(address), dma_helper_(dma_helper) {
+    : channel_(address, Channel::Rings::kIfLocal), dma_helper_(dma_helper) {
   attach(address.keys.has_value());
   const SignalsBlocked blocked;
   listener_ = std::thread(&FabricConnection::listen, this);
@@ -135,7 +135,11 @@ void FabricConnection::end_listener() {
     listener_wanted_.notify_one();
   }
   pthread_cancel(listener_.native_handle());
-  pthread_timedjoin_np(listener_.native_handle(), nullptr, &deadline);
+  if (pthread_timedjoin_np(listener_.native_handle(), nullptr, &deadline) == 0) {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+      channel_.shut_down();
+    }
+  }
 }
 
 void FabricConnection::listen() {
@@ -154,13 +158,21 @@ void FabricConnection::listen() {
 // A program that has just polled will most likely do so again.
 void FabricConnection::rest_while_replaced(std::unique_lock<std::mutex>& lock) {
   while (calls_waiting_ == 0 && (recently_replaced_ || stand_ins_ > 0)) {
+    listener_rests_ = true;
     listener_parked_ = !std::exchange(recently_replaced_, false);
     if (listener_parked_) {
       listener_wanted_.wait(lock);
     } else {
       listener_wanted_.wait_for(lock, std::chrono::milliseconds(2));
     }
-    listener_parked_ = false;
+    listener_rests_ = listener_parked_ = false;
+    show_deferred_readability();
+  }
+}
+
+void FabricConnection::show_deferred_readability() {
+  if (const auto file = files_.find(std::exchange(deferred_file_, kNoFile)); file != files_.end()) {
+    file->second->show_readability();
   }
 }
 
@@ -185,7 +197,7 @@ class FabricConnection::StandIn {
 
 // A timeout starts afresh when a debugger lets the fabric go on.
 int FabricConnection::poll(pollfd& device, int timeout_ms) {
-  if (const std::lock_guard lock(mutex_); answer_poll(device)) {
+  if (answer_poll(device, 0)) {
     return 1;
   }
   for (int left = timeout_ms;;) {
@@ -197,9 +209,23 @@ int FabricConnection::poll(pollfd& device, int timeout_ms) {
   }
 }
 
-// Saves a system call for each MAD.
-bool FabricConnection::answer_poll(pollfd& device) const {
-  const auto file = files_.find(static_cast<FileId>(device.fd));
+// It makes no system call for a MAD that is in the ring.
+bool FabricConnection::answer_poll(pollfd& device, unsigned own_stand_ins) {
+  const NoCancellation guard;
+  const std::lock_guard lock(mutex_);
+  const auto polled = static_cast<FileId>(device.fd);
+  // Only a listener that rests for a moment is sure to come back to it.
+  if (listener_rests_ && stand_ins_ == own_stand_ins && device.events == POLLIN &&
+      (!listener_parked_ || own_stand_ins > 0)) {
+    if (deferred_file_ != polled) {
+      show_deferred_readability();
+    }
+    polled_file_ = deferred_file_ = polled;
+    recently_replaced_ = true;
+  }
+  take_arrivals();
+  polled_file_ = kNoFile;
+  const auto file = files_.find(polled);
   if (device.events != POLLIN || file == files_.end() || !file->second->is_readable()) {
     return false;
   }
@@ -226,16 +252,11 @@ int FabricConnection::poll_on_the_wall(pollfd& device, int timeout_ms) {
   const StandIn stand_in(*this);
   for (int left = timeout_ms;;) {
     const int ready = channel_.wait(&device, left);
-    if (ready <= 0 || device.revents != 0) {
-      return std::min(ready, 1);
+    if (ready <= 0) {
+      return ready;
     }
-    {
-      const NoCancellation guard;
-      const std::lock_guard lock(mutex_);
-      take_arrivals();
-      if (answer_poll(device)) {
-        return 1;
-      }
+    if (answer_poll(device, 1) || device.revents != 0) {
+      return 1;
     }
     if (timeout_ms >= 0) {
       const auto rest = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());

@@ -21,6 +21,8 @@ class Inbox {
   // Returns what is to be written to the file in answer. Only a uverbs file gets this call.
   virtual std::string qp_failed(std::uint32_t /*handle*/) { return {}; }
   virtual void connection_lost() = 0;
+  // Brings the descriptor up to date: see FabricConnection::defers_readability().
+  virtual void show_readability() = 0;
   // This one may come at any time.
   virtual bool is_readable() const = 0;
 
@@ -53,6 +55,9 @@ class FabricConnection {
   // As poll() of one device. Meanwhile the caller listens in place of the connection's own thread,
   // which saves a change of thread for each message.
   int poll(pollfd& device, int timeout_ms);
+  // True if the file has become readable for a poll() that is under way. The caller will most
+  // likely read at once, so the file's descriptor need not show it until Inbox::show_readability().
+  bool defers_readability(bridge::FileId file) const { return polled_file_ == file; }
   // Sleeps until the NIC has written a completion or data for this process, or for so long. True in
   // the first case, and now and then without cause.
   bool sleep_until_news(std::int64_t longest_ns);
@@ -65,12 +70,15 @@ class FabricConnection {
  private:
   class StandIn;
 
+  static constexpr bridge::FileId kNoFile{UINT32_MAX};
+
   FabricConnection(const bridge::FabricAddress& address, const char* dma_helper);
 
   void attach(bool remote);
   void listen();
   void rest_while_replaced(std::unique_lock<std::mutex>& lock);
-  bool answer_poll(pollfd& device) const;
+  bool answer_poll(pollfd& device, unsigned own_stand_ins);
+  void show_deferred_readability();
   int poll_on_the_wall(pollfd& device, int timeout_ms);
   int time_left_after_halt(int timeout_ms);
   void wake_sleepers();
@@ -88,7 +96,10 @@ class FabricConnection {
   unsigned calls_waiting_ = 0;
   unsigned stand_ins_ = 0;
   bool recently_replaced_ = false;
+  bool listener_rests_ = false;
   bool listener_parked_ = false;
+  std::atomic<bridge::FileId> polled_file_ = kNoFile;
+  bridge::FileId deferred_file_ = kNoFile;
   bool unconfirmed_sends_ = false;
   std::string failure_;
   std::atomic<bool> failed_ = false;

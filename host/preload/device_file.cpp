@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 namespace verbena::preload {
 
@@ -148,14 +149,19 @@ void DeviceFile::set_readable(bool readable) {
   if (readable_.exchange(readable) == readable) {
     return;
   }
-  eventfd_t count = 0;
-  if (readable) {
-    eventfd_write(descriptor_, 1);
-    for (unsigned waiter = waiters_; waiter > 0; --waiter) {
-      sem_post(&became_readable_);
-    }
-  } else {
-    eventfd_read(descriptor_, &count);
+  if (!readable || !connection_.defers_readability(id())) {
+    show_readability();
+  }
+  for (unsigned waiter = readable ? waiters_.load() : 0; waiter > 0; --waiter) {
+    sem_post(&became_readable_);
+  }
+}
+
+void DeviceFile::show_readability() {
+  const std::lock_guard lock(eventfd_mutex_);
+  if (const bool readable = readable_; std::exchange(eventfd_is_set_, readable) != readable) {
+    eventfd_t count = 0;
+    readable ? eventfd_write(descriptor_, 1) : eventfd_read(descriptor_, &count);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <semaphore.h>
 
 #include <atomic>
+#include <mutex>
 #include <span>
 #include <string>
 #include <system_error>
@@ -52,6 +53,7 @@ class DeviceFile : protected Inbox {
   void data_arrived(std::string /*data*/) override {}
   void readability_changed(bool readable) override { set_readable(readable); }
   void connection_lost() override { set_readable(true); }
+  void show_readability() final;
   bool is_readable() const override { return readable_; }
 
   bridge::FileId id() const { return static_cast<bridge::FileId>(descriptor_); }
@@ -68,6 +70,8 @@ class DeviceFile : protected Inbox {
   int descriptor_;
   std::string name_;
   std::atomic<bool> readable_ = false;
+  std::mutex eventfd_mutex_;
+  bool eventfd_is_set_ = false;
   std::atomic<unsigned> waiters_ = 0;
   sem_t became_readable_{};
 };

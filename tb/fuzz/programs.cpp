@@ -1,15 +1,12 @@
 // What host programs send across the bridge, live and from a recording.
 
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <sstream>
 
 #include "bench.hpp"
 #include "verbena/cosim/control/control.hpp"
 #include "verbena/cosim/replay/recorded_setup.hpp"
 #include "verbena/cosim/replay/replay.hpp"
-#include "verbena/host/bridge/zmtp.hpp"
+#include "verbena/host/bridge/message_ring.hpp"
 
 namespace verbena::fuzz {
 namespace {
@@ -29,21 +26,28 @@ struct DeafPrograms final : live::ProgramIo {
   std::shared_ptr<Memory> memory = std::make_shared<Memory>();
 };
 
-void read_as_stream(std::string_view input) {
-  std::array<int, 2> ends{};
-  require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0, "there is a socket pair");
-  send(ends[0], input.data(), input.size(), MSG_DONTWAIT);
-  close(ends[0]);
+// Each piece is an offset in the rings' memory, and bytes that the program writes there.
+void scribble_on_rings(std::string_view input) {
+  const auto shared = std::make_unique<bridge::SharedRings>();
+  bridge::MessageRings rings(*shared, bridge::End::kSimulator);
   try {
-    for (bridge::zmtp::Reader reader; reader.read_from(ends[1]);) {
-      while (const auto frame = reader.next()) {
-        bridge::decode(frame->bytes);
+    for (std::string_view piece : pieces_of(input)) {
+      std::size_t offset = 0;
+      for (int byte = 0; byte < 3; ++byte) {
+        offset = (offset << 8 | take_byte(piece)) % sizeof *shared;
       }
+      piece.copy(reinterpret_cast<char*>(shared.get()) + offset, sizeof *shared - offset);
+      for (unsigned taken = 0; const auto message = rings.receive(); ++taken) {
+        require(taken < bridge::SharedRing::kSlots, "a ring holds no more than its slots");
+        require(message->kind != Kind::kControl, "no call comes through a ring");
+      }
+      rings.count_received();
+      rings.send({{.kind = Kind::kData}, std::string(piece)});
+      rings.take_need_for_bell();
     }
   } catch (const BridgeError&) {
     // The server would end that client.
   }
-  close(ends[1]);
 }
 
 // Entries with good checksums. Each piece is a kind, a client with flags, a delay and a body.
@@ -63,11 +67,11 @@ std::string seal(std::string_view input) {
 
 }  // namespace
 
-// Either ZeroMQ's stream, or pieces that are each a byte to choose one of two programs, and a
+// Either writes to the rings, or pieces that are each a byte to choose one of two programs, and a
 // message. With the late answer to a DMA, a program writes to its own memory.
 void bridge(std::string_view input) {
   if (input.starts_with('\xFF')) {
-    return read_as_stream(input);
+    return scribble_on_rings(input.substr(1));
   }
   auto& subnet = bench_for<Subnet>(100);
   DeafPrograms io;

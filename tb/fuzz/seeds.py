@@ -253,7 +253,8 @@ def entries_of(recording: bytes) -> Iterator[tuple[int, int, bytes]]:
 
 
 def bridge() -> Seeds:
-    yield b"\xFF" + bytes(8) + b"\x7F\3\0NULL".ljust(55, b"\0") + b"\0\x10" + bytes(16)
+    first_slot = (192).to_bytes(3, "big") + struct.pack("<6I", 0, 4, 8, 0, 1, 0) + b"ring"
+    yield b"\xFF" + pieces(first_slot, bytes(3) + struct.pack("<I", 1))
     for file in recordings():
         yield pieces(*(bytes([client]) + body for kind, client, body in entries_of(file)
                        if kind == 16))

@@ -1,10 +1,12 @@
 """`up`, `exec` and `ctl`, and programs that misbehave."""
 
 import json
+import mmap
 import os
 import random
 import shutil
 import signal
+import socket
 import stat
 import struct
 import subprocess
@@ -55,6 +57,41 @@ class RawClient:
         header = struct.pack("<5I8xH34x", 0, 0, 1000, 0, 0, 0xFFFF)
         smp = struct.pack(">4B4xQH6x8xHH220x", 1, 0x81, 1, 1, transaction, 0x11, 0xFFFF, 0xFFFF)
         self.send(WRITE, header + smp)
+
+
+class RingClient(RawClient):
+    """The same, with the rings of docs/bridge.md for its writes and for its data."""
+
+    SLOTS_AT, SLOT_BYTES, RING_BYTES = 192, 384, 192 + 256 * 384
+
+    def __init__(self, endpoint):
+        super().__init__(endpoint, greet=False)
+        self.bell = socket.socket(socket.AF_UNIX)
+        self.bell.connect(str(Path(endpoint.removeprefix("ipc://")).with_name("rings")))
+        name, [self.memfd], _, _ = socket.recv_fds(self.bell, 8, 1)
+        self.rings = mmap.mmap(self.memfd, 0)
+        self.written = self.calls = 0
+        assert self.call(HELLO, b"verbena" + name, value=1) == (REPLY, 1, b"")
+        self.calls = 0
+
+    def send(self, kind, body=b"", value=0):
+        if kind == WRITE:
+            return self.put(struct.pack("<6I", self.calls, len(body), kind, 0, 1, value) + body)
+        self.calls += 1
+        super().send(kind, body, value)
+
+    def put(self, slot, advance=1):
+        at = self.SLOTS_AT + self.written % 256 * self.SLOT_BYTES
+        self.rings[at:at + len(slot)] = slot
+        self.written += advance
+        self.rings[:4] = struct.pack("<I", self.written)
+        self.bell.send(b"!")
+
+    def first_data(self):
+        eventually(lambda: self.rings[self.RING_BYTES] != 0)
+        at = self.RING_BYTES + self.SLOTS_AT
+        _, size, kind = struct.unpack_from("<3I", self.rings, at)
+        return kind, self.rings[at + 24:at + 24 + size]
 
 
 @pytest.fixture
@@ -245,6 +282,38 @@ def test_bad_messages_harm_no_other(up, endpoint):
     assert (kind, record[64 + 3], record[64 + 15]) == (DATA, 0x81, 5)
     good.socket.close()
     eventually(lambda: holdings(fabric) == idle)
+
+
+def test_mads_cross_in_rings_that_are_not_trusted(up, endpoint):
+    fabric = up(STAR)
+    idle = holdings(fabric)
+    good = RingClient(endpoint).open_umad()
+    with pytest.raises(PermissionError):
+        os.ftruncate(good.memfd, 0)
+    for size, kind, advance in ((361, WRITE, 1), (0, CONTROL, 1), (0, 99, 1), (0, WRITE, 257)):
+        client = RingClient(endpoint).open_umad()
+        client.put(struct.pack("<6I", 0, size, kind, 0, 1, 0), advance)
+        answer, _, cause = client.receive()
+        assert answer == REFUSAL and b"ring" in cause
+    stranger = RawClient(endpoint, greet=False)
+    assert stranger.call(HELLO, b"verbena" + bytes(8), value=1)[0] == REFUSAL
+    # A slot that waits for a message which never comes holds up nobody else.
+    stuck = RingClient(endpoint).open_umad()
+    stuck.put(struct.pack("<6I", 1000, 0, WRITE, 0, 1, 0))
+
+    good.ask_node_info(5)
+    kind, record = good.first_data()
+    assert (kind, record[64 + 3], record[64 + 15]) == (DATA, 0x81, 5)
+    good.bell.close()
+    stuck.bell.close()
+    eventually(lambda: holdings(fabric) == idle)
+
+
+def test_a_script_may_take_the_low_descriptors(up):
+    said = up(STAR)("bash", "-c", "read -r a </etc/hostname; exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- "
+                    "9>&-; read -r b </sys/class/infiniband/verbena0/ports/1/counters/symbol_error;"
+                    "echo $a $b", host="h2")
+    assert said == "h2 0\n"
 
 
 def test_a_program_that_floods_and_never_reads(up, endpoint):
