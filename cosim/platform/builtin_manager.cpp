@@ -7,11 +7,20 @@ namespace verbena::platform {
 
 using wire::MadClass;
 
-BuiltinManager::BuiltinManager(Platform& platform, Hosts& hosts)
+namespace {
+
+sm::Options with_threads(sm::Options options, unsigned threads) {
+  options.threads = threads;
+  return options;
+}
+
+}  // namespace
+
+BuiltinManager::BuiltinManager(Platform& platform, Hosts& hosts, unsigned threads)
     : platform_(platform),
       port_(manager_port(platform.scenario())),
       driver_(hosts.driver(port_.node)),
-      manager_(*this, platform.scenario().manager.options) {
+      manager_(*this, with_threads(platform.scenario().manager.options, threads)) {
   for (const MadClass mad_class :
        {MadClass::kDirectedRoute, MadClass::kLidRouted, MadClass::kSubnetAdministration}) {
     add_agent(mad_class);

@@ -11,7 +11,7 @@ namespace verbena::platform {
 // The built-in subnet manager, running on one host's driver as any other program would.
 class BuiltinManager final : private sm::MadPort {
  public:
-  BuiltinManager(Platform& platform, Hosts& hosts);
+  BuiltinManager(Platform& platform, Hosts& hosts, unsigned threads = 1);
 
   sm::SubnetManager& manager() { return manager_; }
   NodeIndex host() const { return port_.node; }

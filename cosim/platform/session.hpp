@@ -100,6 +100,7 @@ class Session {
     void operator()(Platform* platform) const;
   };
 
+  unsigned usable_cores() const;
   sim::ThreadOptions choose_threads() const;
   void add_findings();
   void bring_interfaces_up();

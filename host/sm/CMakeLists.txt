@@ -11,6 +11,7 @@ verbena_layer(sm
     dragonfly_setup.cpp
     election.cpp
     groups.cpp
+    lid_routes.cpp
     lids.cpp
     link_limits.cpp
     multicast_update.cpp
@@ -33,6 +34,7 @@ verbena_layer(sm
     routing/mending.cpp
     routing/multicast.cpp
     routing/paths.cpp
+    routing/paths_ahead.cpp
     routing/ranking.cpp
     routing/routes.cpp
     routing/spreading.cpp

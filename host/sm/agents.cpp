@@ -78,7 +78,16 @@ void Agents::ask(PortRef port, const wire::Mad& request, OnSuccess on_success) {
 }
 
 void Agents::exchange(PortRef port, const wire::Mad& request, SmpQueue::Handler handler) {
-  queue_.submit(subnet_.route_to(port), request, std::move(handler));
+  queue_.submit(subnet_.route_to(port), request, std::move(handler),
+                shortcuts_.empty() ? kNoLid : shortcuts_[raw(port.node)]);
+}
+
+void Agents::reach_by_lid(const std::vector<NodeIndex>& switches) {
+  queue_.trust_shortcuts();
+  shortcuts_.assign(subnet_.nodes.size(), kNoLid);
+  for (const NodeIndex node : switches) {
+    shortcuts_[raw(node)] = subnet_[node].ports.front().lid;
+  }
 }
 
 void Agents::complain(PortRef port, const wire::Mad* response) {

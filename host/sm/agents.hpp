@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <set>
+#include <vector>
 
 #include "verbena/firmware/wire/mad.hpp"
 #include "verbena/host/sm/smp_queue.hpp"
@@ -28,6 +29,8 @@ class Agents {
   // Leaves it to `handler` to judge the response, and to complain.
   void exchange(PortRef port, const wire::Mad& request, SmpQueue::Handler handler);
   void complain(PortRef port, const wire::Mad* response);
+  // From now on, requests for these switches go by LID. If one is lost, all take directed routes.
+  void reach_by_lid(const std::vector<NodeIndex>& switches);
   // The nodes that have been complained of.
   const std::set<NodeIndex>& troubled() const { return troubled_; }
 
@@ -35,6 +38,7 @@ class Agents {
   SmpQueue& queue_;
   const Subnet& subnet_;
   WarningLog& warnings_;
+  std::vector<Lid> shortcuts_;  // by node
   std::set<NodeIndex> silent_;
   std::set<NodeIndex> troubled_;
 };

@@ -63,6 +63,7 @@ struct Options {
   std::shared_ptr<const Partitions> partitions;  // without them P_Key tables stay as they are
   AdaptiveOptions adaptive;
   CongestionOptions congestion;
+  unsigned threads = 1;  // for computing routes
 };
 
 }  // namespace verbena::sm

@@ -34,8 +34,9 @@ void SmpQueue::run(Stage stage) {
   advance();
 }
 
-void SmpQueue::submit(DirectedRoute route, const wire::Mad& request, Handler handler) {
-  backlog_.push_back({std::move(route), request, std::move(handler)});
+void SmpQueue::submit(DirectedRoute route, const wire::Mad& request, Handler handler,
+                      Lid shortcut) {
+  backlog_.push_back({std::move(route), request, std::move(handler), std::nullopt, shortcut});
 }
 
 void SmpQueue::submit_to(Lid lid, const wire::Mad& request, Handler handler) {
@@ -129,21 +130,27 @@ void SmpQueue::start(Request request) {
     return;
   }
   mad::kBaseVersion.set(request.mad, 1);
-  if (!request.lid) {
-    address(request.mad, request.route);
-  }
   // Retries keep the id, so that a late response to any attempt counts.
   mad::kTransactionId.set(request.mad, ++last_transaction_);
   transmit(outstanding_.emplace_back(std::move(request)));
 }
 
 void SmpQueue::transmit(Request& request) {
+  shortcuts_work_ = shortcuts_work_ && (request.shortcut == kNoLid || request.attempts == 0);
+  wire::MadAddress to;
+  if (request.lid) {
+    to = {*request.lid, kGeneralServicesQp, Sl{}, pkey_index_};
+  } else if (request.shortcut != kNoLid && shortcuts_work_) {
+    mad::kClass.set(request.mad, wire::MadClass::kLidRouted);
+    mad::kClassVersion.set(request.mad, 1);
+    to.lid = request.shortcut;
+  } else {
+    address(request.mad, request.route);
+  }
   ++request.attempts;
   ++sent_;
   request.deadline = port_.now() + kTimeout;
-  port_.send(request.mad,
-             request.lid ? wire::MadAddress{*request.lid, kGeneralServicesQp, Sl{}, pkey_index_}
-                         : wire::MadAddress{});
+  port_.send(request.mad, to);
 }
 
 void SmpQueue::settle(std::size_t slot, const wire::Mad* response) {

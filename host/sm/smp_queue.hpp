@@ -14,7 +14,7 @@
 
 namespace verbena::sm {
 
-// Sends directed-route SMPs a window at a time, and repeats those that go unanswered.
+// Sends SMPs a window at a time, and repeats those that go unanswered.
 class SmpQueue {
  public:
   static constexpr std::size_t kWindow = 8;
@@ -36,8 +36,9 @@ class SmpQueue {
   // One stage runs at a time.
   void run(Stage stage);
   // For a stage's `produce` and for handlers. `request` holds the method, attribute, modifier and
-  // data; the queue fills in the rest.
-  void submit(DirectedRoute route, const wire::Mad& request, Handler handler);
+  // data; the queue fills in the rest. With `shortcut`, the first attempt goes to that LID.
+  void submit(DirectedRoute route, const wire::Mad& request, Handler handler,
+              Lid shortcut = kNoLid);
   // The same for a general service, by LID. `request` also holds its class and version.
   void submit_to(Lid lid, const wire::Mad& request, Handler handler);
   // For those: where the default partition is in our own port's table.
@@ -51,6 +52,7 @@ class SmpQueue {
   // Once a request has run out of retries, later ones on its route fail at once, so that a dead
   // switch costs one wait and not one for each block of its tables. This tries them afresh.
   void forget_silent_routes() { silent_.clear(); }
+  void trust_shortcuts() { shortcuts_work_ = true; }
   bool has_silent_routes() const { return !silent_.empty(); }
   // Retries included.
   std::uint64_t sent() const { return sent_; }
@@ -61,6 +63,7 @@ class SmpQueue {
     wire::Mad mad;
     Handler handler;
     std::optional<Lid> lid;  // in place of the route
+    Lid shortcut = kNoLid;
     unsigned attempts = 0;
     Picoseconds deadline;
   };
@@ -79,6 +82,7 @@ class SmpQueue {
   std::deque<Request> backlog_;
   std::vector<Request> outstanding_;
   std::set<DirectedRoute> silent_;
+  bool shortcuts_work_ = true;      // none has gone unanswered
   Picoseconds wake_time_ = kNever;  // as asked of the port
   Picoseconds owner_wake_time_ = kNever;
   std::uint32_t last_transaction_ = 0;

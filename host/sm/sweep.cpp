@@ -6,6 +6,7 @@
 #include "verbena/host/sm/adaptive_setup.hpp"
 #include "verbena/host/sm/congestion_setup.hpp"
 #include "verbena/host/sm/dragonfly_setup.hpp"
+#include "verbena/host/sm/lid_routes.hpp"
 #include "verbena/host/sm/link_limits.hpp"
 #include "verbena/host/sm/partition_setup.hpp"
 #include "verbena/host/sm/port_setup.hpp"
@@ -119,8 +120,9 @@ std::optional<std::string> Sweep::plan() {
   const AvailableLanes lanes{fewest_vls(subnet_, options_.max_operational_vls),
                              options_.qos.has_value()};
   note_trunk_rates(subnet_);
-  UnicastRouting unicast = dump ? UnicastRouting{"file", adopt_tables(subnet_, *dump, warnings_)}
-                                : route_unicast(subnet_, options_.routing, lanes, earlier_tables());
+  UnicastRouting unicast =
+      dump ? UnicastRouting{"file", adopt_tables(subnet_, *dump, warnings_)}
+           : route_unicast(subnet_, options_.routing, lanes, earlier_tables(), options_.threads);
   report_.routing = unicast.engine;
   if (unicast.failure) {
     return unicast.failure;
@@ -210,7 +212,12 @@ void Sweep::recognise_nodes() {
 }
 
 void Sweep::program_switches() {
-  for_each_node(&Sweep::arm_ports, [this](NodeIndex node) {
+  // Traffic that flows already must not wait for the other blocks.
+  if (previous_ == nullptr && subnet_[subnet_.manager].state() != PortState::kActive) {
+    management_blocks_ = blocks_for_management(subnet_);
+  }
+  const NextStage next = management_blocks_.empty() ? &Sweep::arm_ports : &Sweep::address_switches;
+  for_each_node(next, [this](NodeIndex node) {
     if (options_.partitions) {
       program_partitions(agents_, subnet_, node, next_->policy().memberships(), warnings_);
     }
@@ -218,7 +225,7 @@ void Sweep::program_switches() {
       const auto old = intact_switches_[raw(node)];
       program_switch(agents_, subnet_, node, SwitchTables::of(next_->routes, node),
                      old ? std::optional(SwitchTables::of(previous_->routes, *old)) : std::nullopt,
-                     warnings_);
+                     warnings_, management_blocks_);
       if (const AdaptiveTables& tables = next_->routes.adaptive;
           !tables.empty() && (!old || tables[raw(node)] != previous_->routes.adaptive[raw(*old)])) {
         program_adaptive(agents_, node, options_.adaptive, tables[raw(node)]);
@@ -227,16 +234,38 @@ void Sweep::program_switches() {
   });
 }
 
-void Sweep::arm_ports() {
-  for_each_port(options_.qos ? &Sweep::apply_qos : &Sweep::apply_lanes, [this](PortRef port) {
-    // A port that becomes Active joins its groups anyway. One that already is must be told to.
-    const Port& known = subnet_[port];
-    const bool reregister = known.state() == PortState::kActive && port.port != kManagementPort &&
-                            known.is_end_port() &&
-                            known.has_capability(port_info::kHasClientReregistration) &&
-                            (previous_ == nullptr || !previous_->find(known.guid));
-    arm_port(agents_, subnet_, port, options_, next_->policy(), reregister);
+void Sweep::address_switches() {
+  for_each_port(&Sweep::finish_tables, [this](PortRef port) {
+    if (port == subnet_.manager || port.port == kManagementPort) {
+      arm(port);
+    }
   });
+}
+
+void Sweep::finish_tables() {
+  if (agents_.troubled().empty()) {
+    agents_.reach_by_lid(switches_reached_by_lid(subnet_, next_->routes.unicast));
+  }
+  for_each_node(&Sweep::arm_ports, [this](NodeIndex node) {
+    if (subnet_[PortRef{node, kManagementPort}].is_end_port()) {
+      program_other_blocks(agents_, node, next_->routes.unicast[raw(node)], management_blocks_);
+    }
+  });
+}
+
+void Sweep::arm(PortRef port) {
+  // A port that becomes Active joins its groups anyway. One that already is must be told to.
+  const Port& known = subnet_[port];
+  const bool reregister = known.state() == PortState::kActive && port.port != kManagementPort &&
+                          known.is_end_port() &&
+                          known.has_capability(port_info::kHasClientReregistration) &&
+                          (previous_ == nullptr || !previous_->find(known.guid));
+  arm_port(agents_, subnet_, port, options_, next_->policy(), reregister);
+}
+
+void Sweep::arm_ports() {
+  for_each_port(options_.qos ? &Sweep::apply_qos : &Sweep::apply_lanes,
+                [this](PortRef port) { arm(port); });
 }
 
 void Sweep::apply_lanes() {

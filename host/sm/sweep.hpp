@@ -45,6 +45,9 @@ class Sweep {
   AdaptiveTables plan_adaptive_routing();
   void recognise_nodes();
   void program_switches();
+  void address_switches();
+  void finish_tables();
+  void arm(PortRef port);
   void arm_ports();
   void apply_lanes();
   void apply_qos();
@@ -66,6 +69,7 @@ class Sweep {
   Subnet& subnet_ = next_->subnet;
   // By node: its index in `previous_`, if it is a switch that still holds those tables.
   std::vector<std::optional<NodeIndex>> intact_switches_;
+  std::vector<bool> management_blocks_;  // see lid_routes.hpp
   bool met_silence_ = false;
   WarningLog warnings_;
   Agents agents_{queue_, subnet_, warnings_};

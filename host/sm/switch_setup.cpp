@@ -36,12 +36,12 @@ void set_tops(Agents& agents, PortRef agent, Node& node, Lid top_lid, unsigned g
 }
 
 // Empty blocks are written too: a switch may hold anything there.
-void write_linear_table(Agents& agents, PortRef agent, const LinearTable& table,
-                        const LinearTable& held) {
+template <class Predicate>
+void write_linear_blocks(Agents& agents, PortRef agent, const LinearTable& table,
+                         Predicate is_due) {
   for (unsigned block = 0; block < block_count(table); ++block) {
-    const AttributeData data = linear_block(table, block);
-    if (block >= block_count(held) || data != linear_block(held, block)) {
-      wire::Mad request = set_request(wire::linear_table::kId, data);
+    if (is_due(block)) {
+      wire::Mad request = set_request(wire::linear_table::kId, linear_block(table, block));
       wire::mad::kModifier.set(request, block);
       agents.ask(agent, request);
     }
@@ -83,7 +83,8 @@ AttributeData multicast_block(const MulticastTable& table, unsigned groups, unsi
 }
 
 void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const SwitchTables& wanted,
-                    const std::optional<SwitchTables>& held, WarningLog& warnings) {
+                    const std::optional<SwitchTables>& held, WarningLog& warnings,
+                    const std::vector<bool>& first_blocks) {
   const PortRef agent{node, kManagementPort};
   const unsigned capacity = switch_info::kMulticastFdbCap.get(subnet[node].switch_info);
   const unsigned groups = std::min(wanted.multicast_groups, capacity);
@@ -96,16 +97,28 @@ void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const Switch
   if (!held) {
     // A lost top is the sign of a reset, so no retry may restore it after blocks were written.
     return set_tops(agents, agent, subnet[node], top_lid, groups,
-                    [&agents, agent, wanted, groups, ports] {
-                      write_linear_table(agents, agent, wanted.unicast, {});
+                    [&agents, agent, wanted, groups, ports, first_blocks] {
+                      write_linear_blocks(agents, agent, wanted.unicast, [&](unsigned block) {
+                        return block >= first_blocks.size() || first_blocks[block];
+                      });
                       write_multicast_table(agents, agent, wanted.multicast, groups, ports, {});
                     });
   }
   set_tops(agents, agent, subnet[node], top_lid, groups, [] {});
   if (&held->unicast != &wanted.unicast) {
-    write_linear_table(agents, agent, wanted.unicast, held->unicast);
+    write_linear_blocks(agents, agent, wanted.unicast, [&](unsigned block) {
+      return block >= block_count(held->unicast) ||
+             linear_block(wanted.unicast, block) != linear_block(held->unicast, block);
+    });
   }
   write_multicast_table(agents, agent, wanted.multicast, groups, ports, held);
+}
+
+void program_other_blocks(Agents& agents, NodeIndex node, const LinearTable& table,
+                          const std::vector<bool>& first_blocks) {
+  write_linear_blocks(agents, {node, kManagementPort}, table, [&](unsigned block) {
+    return block < first_blocks.size() && !first_blocks[block];
+  });
 }
 
 }  // namespace verbena::sm

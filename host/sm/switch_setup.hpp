@@ -24,8 +24,13 @@ struct SwitchTables {
 AttributeData multicast_block(const MulticastTable& table, unsigned groups, unsigned block,
                               unsigned position);
 
-// Writes a switch's forwarding tables and their tops, less the blocks that it is known to hold.
+// Writes a switch's forwarding tables and their tops, less the blocks that it is known to hold. A
+// switch that holds none gets only the linear blocks of `first_blocks`, unless that is empty.
 void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const SwitchTables& wanted,
-                    const std::optional<SwitchTables>& held, WarningLog& warnings);
+                    const std::optional<SwitchTables>& held, WarningLog& warnings,
+                    const std::vector<bool>& first_blocks = {});
+// The linear blocks that were left out.
+void program_other_blocks(Agents& agents, NodeIndex node, const LinearTable& table,
+                          const std::vector<bool>& first_blocks);
 
 }  // namespace verbena::sm

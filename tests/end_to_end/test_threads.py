@@ -107,6 +107,14 @@ def test_servers_with_an_interconnect(verbena, examples):
     assert all(job["finished"] for job in results["jobs"].values())
 
 
+def test_routes_that_are_found_on_threads_and_sent_by_lid(verbena):
+    """So large a fabric gets most of its tables by LID."""
+    results, _ = assert_same_on_all(verbena, "fat-tree:radix=22,levels=3", [
+        "flow.f.pattern=shift", "flow.f.shift=121", "run.warmup=0", "run.duration=4us"],
+        threads=(1, 3))
+    assert results["totals"]["delivered"] > 2662 and results["totals"]["dropped"] == 0
+
+
 def test_a_warm_up_that_finds_its_own_length(verbena):
     results, _ = assert_same_on_all(verbena, TREE, ["flow.f.transport=rc", "flow.f.load=0.7"])
     assert results["run"]["warmup_ns"] >= 50_000

@@ -1,6 +1,7 @@
 #include "verbena/cosim/platform/session.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <ctime>
 #include <fstream>
 #include <systemc>
@@ -79,7 +80,8 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
     driver::OffloadDriver::of(hosts_.driver(tap->host))->bring_up([](auto) {});
   }
   if (scenario.manager.kind == formats::Manager::kBuiltin && !has_failed()) {
-    flows_.create_groups(manager_.emplace(platform_, hosts_).manager());
+    manager_.emplace(platform_, hosts_, scenario.run.threads.value_or(usable_cores()));
+    flows_.create_groups(manager_->manager());
     manager_->bring_up();
     if (has_failed()) {
       return;
@@ -93,6 +95,10 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
   }
 }
 
+unsigned Session::usable_cores() const {
+  return std::min(process::usable_cores(), options_.cores.value_or(UINT_MAX));
+}
+
 sim::ThreadOptions Session::choose_threads() const {
   static_assert(formats::kMostThreads == sim::kMostPartitions);
   const formats::RunSettings& run = platform_.scenario().run;
@@ -100,12 +106,10 @@ sim::ThreadOptions Session::choose_threads() const {
   if (options_.needs_one_thread || debugger_) {
     return {};
   }
-  const unsigned cores = process::usable_cores();
+  const unsigned cores = usable_cores();
   // A user's module may read any node's counters, which on other threads are up to a window ahead.
-  const unsigned automatic = platform_.has_modules()
-                                 ? 1
-                                 : std::min({threads_that_pay(platform_.scenario()), cores,
-                                             options_.cores.value_or(cores)});
+  const unsigned automatic =
+      platform_.has_modules() ? 1 : std::min(threads_that_pay(platform_.scenario()), cores);
   return {run.threads.value_or(automatic), cores, !run.threads, run.profile_threads};
 }
 

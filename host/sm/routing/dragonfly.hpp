@@ -35,6 +35,9 @@ class DragonflyPaths final : public PathFinder {
   DragonflyPaths(const SwitchGraph& graph, const Dragonfly& dragonfly)
       : graph_(graph), dragonfly_(dragonfly) {}
   const Paths& towards(SwitchIndex target) override;
+  std::unique_ptr<PathFinder> copy() const override {
+    return std::make_unique<DragonflyPaths>(*this);
+  }
 
  private:
   template <class IsAllowed>

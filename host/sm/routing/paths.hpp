@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "verbena/host/sm/routing/ranking.hpp"
@@ -18,12 +19,17 @@ class PathFinder {
  public:
   virtual ~PathFinder() = default;
   virtual const Paths& towards(SwitchIndex target) = 0;
+  // For another thread.
+  virtual std::unique_ptr<PathFinder> copy() const = 0;
 };
 
 class ShortestPaths final : public PathFinder {
  public:
   explicit ShortestPaths(const SwitchGraph& graph) : graph_(graph) {}
   const Paths& towards(SwitchIndex target) override;
+  std::unique_ptr<PathFinder> copy() const override {
+    return std::make_unique<ShortestPaths>(*this);
+  }
 
  private:
   const SwitchGraph& graph_;
@@ -36,6 +42,7 @@ class UpDownPaths final : public PathFinder {
  public:
   explicit UpDownPaths(const SwitchGraph& graph) : graph_(graph), ranking_(graph) {}
   const Paths& towards(SwitchIndex target) override;
+  std::unique_ptr<PathFinder> copy() const override { return std::make_unique<UpDownPaths>(*this); }
 
  private:
   void measure_descents(SwitchIndex target);

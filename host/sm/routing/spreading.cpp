@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "verbena/host/sm/routing/paths_ahead.hpp"
+
 namespace verbena::sm {
 namespace {
 
@@ -129,8 +131,9 @@ class TableFiller {
         turn_(graph.size()) {}
 
   Spread fill(PathFinder& finder) && {
+    PathsAhead paths(graph_, finder);
     for (SwitchIndex target = 0; target < graph_.size(); ++target) {
-      follow(finder.towards(target));
+      follow(paths.towards(target));
       if (graph_.switches[target].hosts != 0) {
         policy_.begin_switch(target);
       }

@@ -60,6 +60,7 @@ struct SwitchGraph {
   Lid top_lid{};
   std::uint32_t lightest = 1;  // the weight of the fastest links
   bool has_mixed_rates = false;
+  unsigned threads = 1;  // that routing may use; no route depends on them
 
  private:
   void add_links(const Subnet& subnet, SwitchIndex from);

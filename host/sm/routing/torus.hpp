@@ -53,6 +53,7 @@ class TorusPaths final : public PathFinder {
  public:
   TorusPaths(const SwitchGraph& graph, const Torus& torus) : graph_(graph), torus_(torus) {}
   const Paths& towards(SwitchIndex target) override;
+  std::unique_ptr<PathFinder> copy() const override { return std::make_unique<TorusPaths>(*this); }
 
  private:
   const SwitchGraph& graph_;

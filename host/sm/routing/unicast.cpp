@@ -71,8 +71,9 @@ UnicastRouting route_by_shape(const SwitchGraph& graph, AvailableLanes lanes,
 }  // namespace
 
 UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLanes lanes,
-                             EarlierTables earlier) {
+                             EarlierTables earlier, unsigned threads) {
   SwitchGraph graph(subnet);
+  graph.threads = threads;
   if (routing == Routing::kMinHop) {
     ShortestPaths paths(graph);
     return {"min-hop", tables_for(graph, paths, earlier)};

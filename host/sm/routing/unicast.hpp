@@ -27,6 +27,6 @@ struct UnicastRouting {
 // Routes every LID of the subnet from every switch. Of `earlier` tables it keeps every route that
 // the engine still allows.
 UnicastRouting route_unicast(const Subnet& subnet, Routing routing, AvailableLanes lanes = {},
-                             std::optional<LinearTables> earlier = {});
+                             std::optional<LinearTables> earlier = {}, unsigned threads = 1);
 
 }  // namespace verbena::sm

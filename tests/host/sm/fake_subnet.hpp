@@ -142,6 +142,7 @@ class FakeSubnet : public Fabric, public MadPort {
 
   SubnetManager sm;
   unsigned sweeps = 0;
+  unsigned lid_routed_requests = 0;  // which get no answer
   std::vector<wire::Mad> sets;
   std::vector<Message> answers;  // all that the manager sent, but for its own requests
   std::set<NodeIndex> silent;
@@ -157,6 +158,10 @@ class FakeSubnet : public Fabric, public MadPort {
     }
     wire::Mad smp{};
     std::ranges::copy(bytes, smp.begin());
+    if (wire::mad::kClass.get(smp) == wire::MadClass::kLidRouted) {
+      ++lid_routed_requests;
+      return;
+    }
     std::optional<PortRef> at = hosts.front();
     for (unsigned hop = 1; at && hop <= wire::smp::kHopCount.get(smp); ++hop) {
       at = (*this)[PortRef{at->node, wire::smp::kInitialPath[hop].get(smp)}].peer;

@@ -474,4 +474,13 @@ BOOST_FIXTURE_TEST_CASE(mangled_requests_leave_the_subnet_working, Up) {
   BOOST_CHECK(all_hosts_connect() && status_of(path_query(hosts[0], hosts[3])) == MadStatus::kOk);
 }
 
+BOOST_AUTO_TEST_CASE(a_large_subnet_comes_up_although_smps_by_lid_are_lost) {
+  FakeSubnet subnet(two_level_tree(48, 1, 1, 3));
+  subnet.sweep();
+  subnet.pass(SmpQueue::kTimeout * 2);
+  BOOST_TEST(subnet.lid_routed_requests == SmpQueue::kWindow);
+  BOOST_TEST(subnet.sm.report().complete);
+  BOOST_TEST(subnet.all_hosts_connect());
+}
+
 }  // namespace verbena::sm::test
