@@ -25,7 +25,7 @@ struct NicPrefetcher {
       link::Prefetcher::port(port);
       link::Prefetcher::partitions(port);
       sim::prefetch(port.owner(), nic.module_);
-      sim::prefetch(&nic.bus_);
+      sim::prefetch(nic.bus_, nic.bus_);
       sim::prefetch(nic.resources_, nic.rate_limiter_);
       return true;
     }
@@ -68,7 +68,7 @@ struct NicPrefetcher {
       sim::prefetch_start<128>(qp->host_);
       sim::prefetch(scheduler.nic_.inputs.clients_.data() + lane->input);
       sim::prefetch(&scheduler.nic_.tally);
-      sim::prefetch(&scheduler.nic_.bus);
+      sim::prefetch(scheduler.nic_.bus, scheduler.nic_.bus);
       if (qp->requester_.issuing_) {
         next_slot(qp->requester_.work_);
       } else if (qp->requester_.cursor_ < qp->requester_.work_.size()) {
@@ -99,6 +99,7 @@ struct NicPrefetcher {
       sim::prefetch(*connection, *connection);
     } else if (connection != nullptr) {
       slot(connection->qp.requester_.work_, 0);
+      slot(connection->qp.requester_.work_, 1);
       sim::prefetch_start<128>(connection->observer);
     }
   }
@@ -124,15 +125,14 @@ struct NicPrefetcher {
 
   template <class Item>
   static void slot(const Ring<Item>& ring, std::size_t index) {
-    if (ring.mask_ < ring.slots_.size()) {
-      const Item& item = ring.slots_[(ring.head_ + index) & ring.mask_];
-      sim::prefetch(item, item);
+    if (index < ring.size()) {
+      sim::prefetch(ring[index], ring[index]);
     }
   }
 
   template <class Item>
   static void next_slot(const Ring<Item>& ring) {
-    slot(ring, ring.size());
+    sim::prefetch_start<sizeof(Item)>(ring.next_slot());  // NOLINT(bugprone-sizeof-expression)
   }
 };
 

@@ -1,57 +1,42 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/circular_buffer.hpp>
 #include <utility>
-#include <vector>
 
 namespace verbena::chip {
 
-// A queue that, unlike std::deque, allocates nothing while empty or in a steady state. What is
-// popped stays in its slot until that is used again.
+// A circular buffer that grows when it is full, where Boost's would overwrite. Unlike std::deque,
+// it allocates nothing while it is empty or in a steady state.
 template <class Item>
-class Ring {
+class Ring : private boost::circular_buffer<Item> {
+  using Buffer = boost::circular_buffer<Item>;
+
  public:
-  bool empty() const { return size_ == 0; }
-  std::size_t size() const { return size_; }
-  Item& operator[](std::size_t index) { return slots_[(head_ + index) & mask_]; }
-  Item& front() { return (*this)[0]; }
-  const Item& front() const { return slots_[head_ & mask_]; }
-  Item& back() { return (*this)[size_ - 1]; }
+  using Buffer::operator[], Buffer::back, Buffer::clear, Buffer::empty, Buffer::front,
+      Buffer::pop_back, Buffer::pop_front, Buffer::size;
 
   void push_back(Item item) {
     make_room();
-    (*this)[size_++] = std::move(item);
+    Buffer::push_back(std::move(item));
   }
   void push_front(Item item) {
     make_room();
-    --head_;
-    ++size_;
-    front() = std::move(item);
+    Buffer::push_front(std::move(item));
   }
-  void pop_front() {
-    ++head_;
-    --size_;
+
+  // Where push_back() will most likely write, for a prefetcher.
+  const Item* next_slot() const {
+    const auto [first, count] = this->is_linearized() ? this->array_one() : this->array_two();
+    return first + count;
   }
-  void pop_back() { --size_; }
-  void clear() { size_ = 0; }
 
  private:
-  friend struct NicPrefetcher;
-
   void make_room() {
-    if (size_ == slots_.size()) {
-      std::rotate(slots_.begin(), slots_.begin() + static_cast<std::ptrdiff_t>(head_ & mask_),
-                  slots_.end());
-      slots_.resize(std::max<std::size_t>(1, 2 * size_));
-      head_ = 0;
-      mask_ = slots_.size() - 1;
+    if (this->full()) [[unlikely]] {
+      this->set_capacity(std::max<std::size_t>(1, 2 * size()));
     }
   }
-
-  std::vector<Item> slots_;
-  std::size_t head_ = 0;
-  std::size_t size_ = 0;
-  std::size_t mask_ = 0;
 };
 
 }  // namespace verbena::chip

@@ -65,7 +65,7 @@ class LightRequesters::Connection final : public IdleQueuePairHost {
     if (queue.empty() || (!has_failed && qp.port().state() != PortState::kActive)) {
       return std::nullopt;
     }
-    const Message& message = queue.front();
+    const Message message = queue.front();
     queue.pop_front();
     if (queue.empty() && !has_failed) {
       qp.requester().host_is_empty();
