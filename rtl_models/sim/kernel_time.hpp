@@ -34,9 +34,10 @@ inline Picoseconds next_kernel_activity() {
                                         : kNever;
 }
 
-// True if no such process is due before the calendar has simulated `time`.
+// True if the calendar may simulate `time` now. Other processes that are due then go first, so that
+// their order does not depend on when the calendar's own process was woken.
 inline bool may_run_ahead(Picoseconds time) {
-  return time <= kernel_time() || time < next_kernel_activity();
+  return time < next_kernel_activity();
 }
 
 }  // namespace verbena::sim
