@@ -355,7 +355,11 @@ void Platform::set_counter(PortRef port, PortCounter which, std::uint64_t value)
 }
 
 chip::NicChip& Platform::nic(NodeIndex node) {
-  return dynamic_cast<chip::NicChip&>(*nodes_[raw(node)].chip);
+  if (topology()[node].is_switch()) {
+    throw std::logic_error(topology()[node].name + " is a switch, and no NIC");
+  }
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-static-cast-downcast): meters call this for each host
+  return static_cast<chip::NicChip&>(chip(node));
 }
 
 void Platform::peek(NodeIndex node, std::uint32_t address, wire::Bytes data) const {

@@ -31,12 +31,13 @@ bool Cpu::access(tlm::tlm_command command, std::uint32_t address, wire::Bytes da
   }
 
   Access& done = history_[accesses_++ % history_.size()];
-  done = {time,
-          address,
-          0,
-          static_cast<std::uint16_t>(data.size()),
-          payload.is_write(),
-          payload.is_response_ok()};
+  // By member, as a whole Access would go through the stack and stall on its way back.
+  done.time = time;
+  done.address = address;
+  done.word = 0;
+  done.bytes = static_cast<std::uint16_t>(data.size());
+  done.write = payload.is_write();
+  done.answered = payload.is_response_ok();
   if (data.size() >= sizeof(done.word)) {
     std::memcpy(&done.word, data.data(), sizeof(done.word));
   }
