@@ -26,8 +26,10 @@ class Fabric:
 
     def __init__(self, program: Path, folder: Path) -> None:
         self.program = program
+        self.folder = folder
         self.log = folder / "opensm.log"
-        self.environment = {"PATH": os.environ["PATH"], "XDG_RUNTIME_DIR": str(folder)}
+        self.environment = {"PATH": os.environ["PATH"], "XDG_RUNTIME_DIR": str(folder),
+                            "HOME": str(folder)}
         self.children: list[subprocess.Popen[bytes]] = []
 
     def __enter__(self) -> "Fabric":
@@ -56,6 +58,9 @@ class Fabric:
 
     def start(self, host: str, command: list[str], output: IO[str]) -> subprocess.Popen[bytes]:
         return self._spawn(["exec", "--host", host, "--", *command], output, subprocess.STDOUT)
+
+    def mpirun(self, words: list[str], output: IO[str]) -> subprocess.Popen[bytes]:
+        return self._spawn(["mpirun", *words], output, subprocess.STDOUT)
 
     def ctl(self, *words: str) -> Any:
         try:

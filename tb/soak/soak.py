@@ -1,7 +1,8 @@
-"""Runs OpenSM and verified streams under random link flaps, bit errors and killed programs.
+"""Runs OpenSM, verified streams and MPI under random link flaps, bit errors and killed programs.
 
 Each round is a storm of faults and then a calm, in which every stream must end, every link must
-become active, a new stream must pass, and the simulator must let go of the programs that have gone.
+become active, a new stream and a new MPI job must pass, and the simulator must let go of the
+programs that have gone.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 from fabric import Fabric, SoakFailure
+from mpi_job import MpiJob, build_programs
 from streams import Stream
 
 STREAMS = 3
@@ -64,6 +66,24 @@ class Soak:
         self.tally["programs killed"] += end.running()
         end.process.kill()
 
+    def finish_job(self, job: MpiJob) -> bool:
+        passed = job.finish()
+        self.tally["MPI jobs verified" if passed else "MPI jobs broken"] += 1
+        return passed
+
+    def a_job_passes(self) -> bool:
+        job = MpiJob(self.fabric, self.dice, rounds=1)
+        self.fabric.wait_until(job.has_ended, job.name)
+        return self.finish_job(job)
+
+    def start_job(self) -> MpiJob:
+        """Returns once it sends, so that the faults strike its traffic and not only its start."""
+        before = self.fabric.ctl("status")["totals"]["sent"]
+        job = MpiJob(self.fabric, self.dice, rounds=30)
+        self.fabric.wait_until(
+            lambda: job.is_over() or self.fabric.ctl("status")["totals"]["sent"] > before, job.name)
+        return job
+
     def storm(self) -> None:
         faults = [self.flap_link, self.flap_link, self.damage_bits, self.kill_program]
         faults *= FAULTS_IN_A_STORM // len(faults)
@@ -99,23 +119,27 @@ class Soak:
             self.tally["sweeps that OpenSM had to be asked for"] += 1
         self.fabric.wait_until(self.is_at_rest, "the fabric to come to rest")
 
-    def calm(self) -> None:
+    def calm(self, job: MpiJob) -> None:
         while self.cut:
             self.fabric.ctl("link", "up", self.cut.pop())
         while self.noisy:
             self.fabric.ctl("errors", self.noisy.pop(), "--bits", "0")
         self.fabric.wait_until(self.collect_streams,
                                " or ".join(stream.name for stream in self.streams))
+        self.fabric.wait_until(job.is_over, job.name)
+        self.finish_job(job)
         self.come_to_rest()
         self.fabric.wait_until(self.a_stream_passes, "a stream to pass on a sound fabric")
+        self.fabric.wait_until(self.a_job_passes, "an MPI job to pass on a sound fabric")
         self.memory.append(self.fabric.resident_megabytes())
 
     def run(self, seconds: float, cpu_share: float) -> None:
         began = time.monotonic()
         self.fabric.wait_until(self.is_at_rest, "the subnet to come up")
         while not self.memory or time.monotonic() < began + seconds:
+            job = self.start_job()
             self.storm()
-            self.calm()
+            self.calm(job)
             self.tally["rounds"] += 1
             print(f"{time.monotonic() - began:4.0f} s:",
                   ", ".join(f"{name} {size:.1f} MB" for name, size in self.memory[-1].items()),
@@ -143,6 +167,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, Fabric(args.verbena, Path(folder)) as fabric:
         soak = Soak(fabric, args.seed)
         try:
+            build_programs(fabric.folder)
             fabric.bring_up()
             soak.run(args.seconds, args.cpu_share)
             soak.check_memory()
