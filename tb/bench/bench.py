@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 
 import data_path
+import htsim
 import jobs
 import management
 import offload
@@ -12,10 +13,16 @@ import reverse
 import riscv
 import rtl_speed
 import schedules
+import threads
 import verbs
 
 BENCHMARKS: dict[str, Callable[[int], bool]] = {
-    "fat-tree": data_path.fat_tree,
+    "fat-tree": htsim.fat_tree,
+    "threads": threads.threads,
+    "threads-large": threads.threads_large,
+    "threads-busy": threads.threads_busy,
+    "projection": threads.projection,
+    "bring-up": data_path.bring_up,
     "release": data_path.release,
     "profile": data_path.profile,
     "many-flows": data_path.many_flows,

@@ -1,22 +1,16 @@
 """How fast packets cross switches."""
 
 import os
-import struct
 import subprocess
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from measure import ROOT, VERBENA, run_verbena, show, timed
+from measure import ROOT, VERBENA, run_verbena, show, wall_timed
 
 FAT_TREE = ROOT / "examples" / "fat-tree-648.toml"
 RC = "flow.all.transport=rc"
 EVERY_ACK = "flow.all.ack_every=1"
-SWITCHES_CROSSED = 3
-HTSIM_OPTIONS = (
-    "-tiers 2 -tm matrix -strat ecmp_host -paths 1 -linkspeed 32000 -mtu 2048 -q 1000 "
-    "-queue_type lossless_input -pfc_thresholds 12 15 -hop_latency 0.1 -switch_latency 0.1 "
-    "-seed 13 -log sink")
 
 
 def shift(radix: int, levels: int, microseconds: int) -> list[str]:
@@ -25,47 +19,10 @@ def shift(radix: int, levels: int, microseconds: int) -> list[str]:
             f"flow.all.shift={(radix // 2) ** (levels - 1)}", f"run.duration={microseconds}us"]
 
 
-def htsim_hops_per_second(program: str, radix: int, milliseconds: int) -> float:
-    hosts = radix * radix // 2
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        flows = [f"{host}->{(host + radix // 2) % hosts} id {host + 1} start 0 size 2000000000"
-                 for host in range(hosts)]
-        lines = [f"Nodes {hosts}", f"Connections {hosts}", *flows]
-        (folder / "matrix").write_text("\n".join(lines) + "\n")
-        size = f" -nodes {hosts} -end {milliseconds * 1000} -logtime {milliseconds * 0.99}"
-        _, seconds = timed([Path(program).resolve(), *(HTSIM_OPTIONS + size).split()], folder)
-        trace = (folder / "logout.dat").read_bytes().partition(b"# TRACE\n")[2]
-    # Its sinks log the bytes that they have received, last at 99% of the run.
-    received = {sink: count for _, _, sink, _, count, _, _ in struct.iter_unpack("=dIIIddd", trace)}
-    if len(received) != hosts:
-        raise SystemExit("htsim did not log every sink")
-    return float(sum(received.values())) / 0.99 / 2048 * SWITCHES_CROSSED / seconds
-
-
 def hops_per_second(*settings: str) -> float:
     """Of the whole process, set-up and reports included."""
     results, seconds = run_verbena(FAT_TREE, *settings)
     return float(results["totals"]["data_hops"] / seconds)
-
-
-def fat_tree(rounds: int) -> bool:
-    htsim = os.environ.get("HTSIM_ROCE")
-    if not htsim:
-        print("  no comparison: set HTSIM_ROCE to the path of htsim_roce")
-    met = True
-    for radix, milliseconds, least in ((36, 1, 10), (12, 5, 5)):
-        ours, theirs = [], []
-        for _ in range(rounds):
-            ours.append(hops_per_second(*shift(radix, 2, milliseconds * 1000), EVERY_ACK))
-            if htsim:
-                theirs.append(htsim_hops_per_second(htsim, radix, milliseconds))
-        show(f"{radix * radix // 2} hosts: hops per CPU-second", f"{median(ours):,.0f}")
-        if htsim:
-            show("htsim's", f"{median(theirs):,.0f}")
-            ratio = median(a / b for a, b in zip(ours, theirs))
-            met &= show("ratio", f"{ratio:.1f}", f"at least {least}", ratio >= least)
-    return met
 
 
 def release(rounds: int) -> bool:
@@ -146,11 +103,28 @@ def scale(rounds: int) -> bool:
     return show("times a hop at 648", f"{ratio:.2f}", "at most 2", ratio <= 2) and met
 
 
+def bring_up(rounds: int) -> bool:
+    """By the wall clock, until the first microsecond of traffic has been simulated and reported."""
+    if "VERBENA_RELEASED" not in os.environ:
+        print("  no comparison: set VERBENA_RELEASED to the path of 0.1.0's verbena")
+        return True
+
+    def seconds(program: Path) -> float:
+        return wall_timed([program, "run", "fat-tree:radix=36,levels=3", "--set", "run.warmup=0",
+                           "--set", "run.duration=1us", "--set", "flow.f.pattern=shift"], ROOT)[1]
+
+    pairs = [(seconds(VERBENA), seconds(Path(os.environ["VERBENA_RELEASED"]).resolve()))
+             for _ in range(rounds)]
+    show("11,664 hosts: seconds to come up", f"{median(a for a, _ in pairs):.1f}")
+    ratio = median(a / b for a, b in pairs)
+    return show("as a share of 0.1.0's", f"{ratio:.2f}", "at most 0.5", ratio <= 0.5)
+
+
 def largest(_rounds: int) -> bool:
     cost = cost_of(shift(56, 3, 20))
     show("43,904 hosts: CPU-seconds to bring up", f"{cost['setup']:.0f}")
     show("CPU-nanoseconds a hop", f"{cost['hop']:.0f}")
-    return show("peak memory, MB", f"{cost['MB']:,.0f}", "under 8,000", cost["MB"] < 8000)
+    return show("peak memory, MB", f"{cost['MB']:,.0f}", "under 2,000", cost["MB"] < 2000)
 
 
 def memory(_rounds: int) -> bool:

@@ -58,11 +58,12 @@ def opensm_seconds(fabric: str, on_ibsim: bool) -> float:
 
 
 def beside_ibsim(fabric: str, rounds: int) -> bool:
-    pairs = [(opensm_seconds(fabric, False), opensm_seconds(fabric, True)) for _ in range(rounds)]
+    pairs = [(opensm_seconds(fabric, False), opensm_seconds(fabric, True))
+             for _ in range(max(rounds, 5))]
     show("seconds for opensm -o -R ftree", f"{median(a for a, _ in pairs):.2f}")
     show("the same on ibsim", f"{median(b for _, b in pairs):.2f}")
     ratio = median(a / b for a, b in pairs)
-    return show("ratio", f"{ratio:.2f}", "at most 1", ratio <= 1)
+    return show("ratio", f"{ratio:.2f}", "at most 0.9", ratio <= 0.9)
 
 
 def opensm(rounds: int) -> bool:

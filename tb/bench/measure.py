@@ -4,6 +4,7 @@ import json
 import resource
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +24,22 @@ def timed(command: list[str | Path], folder: Path) -> tuple[str, float]:
     return done.stdout, _children_cpu_seconds() - before
 
 
-def run_verbena(source: str | Path, *settings: str,
-                program: Path = VERBENA) -> tuple[dict[str, Any], float]:
-    """A run's results, and the CPU time of the whole process."""
+def wall_timed(command: list[str | Path], folder: Path) -> tuple[str, float]:
+    """A command's output and wall time."""
+    began = time.monotonic()
+    return timed(command, folder)[0], time.monotonic() - began
+
+
+def run_verbena(source: str | Path, *settings: str, program: Path = VERBENA,
+                by_wall: bool = False) -> tuple[dict[str, Any], float]:
+    """A run's results, and the CPU time of the whole process on one thread. `by_wall` gives its
+    wall time instead, on the default threads."""
+    if program == VERBENA and not by_wall:
+        settings = ("run.threads=1", *settings)
     with tempfile.TemporaryDirectory() as folder:
         sets = [word for setting in settings for word in ("--set", setting)]
-        _, seconds = timed([program, "run", source, "--out", ".", *sets], Path(folder))
+        _, seconds = (wall_timed if by_wall else timed)(
+            [program, "run", source, "--out", ".", *sets], Path(folder))
         return json.loads((Path(folder) / "results.json").read_text()), seconds
 
 

@@ -76,10 +76,14 @@ def verbs(rounds: int) -> bool:
                                        r"([\d.]+) usec/iter"),
                 tcp_round_trip_us()) for _ in range(rounds)]
     rate, tcp_rate, trip, tcp_trip = (median(row[i] for row in figures) for i in range(4))
-    met = show("ib_write_bw, 64 KiB: MB a second", f"{rate:,.0f}", "at least 500", rate >= 500)
+    show("ib_write_bw, 64 KiB: MB a second", f"{rate:,.0f}")
     show("loopback TCP", f"{tcp_rate:,.0f}")
-    met &= show("ibv_rc_pingpong: us an iteration", f"{trip:.0f}", "under 150", trip < 150)
-    return show("loopback TCP", f"{tcp_trip:.0f}") and met
+    ratio = median(row[0] / row[1] for row in figures)
+    met = show("ratio", f"{ratio:.2f}", "at least 0.7", ratio >= 0.7)
+    show("ibv_rc_pingpong: us an iteration", f"{trip:.0f}")
+    show("loopback TCP", f"{tcp_trip:.0f}")
+    ratio = median(row[2] / row[3] for row in figures)
+    return show("ratio", f"{ratio:.2f}", "at most 2", ratio <= 2) and met
 
 
 def verbs_release(rounds: int) -> bool:
