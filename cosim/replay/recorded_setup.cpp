@@ -42,9 +42,8 @@ std::vector<formats::UserFile*> replaceable_files(formats::Scenario& scenario) {
 // These keys choose how the recorded fabric is simulated. All others would make another fabric.
 bool may_change(const formats::Setting& table) {
   if (table.name == "run") {
-    return std::ranges::all_of(table.members, [](const formats::Setting& key) {
-      return key.name == "serialize_frames" || key.name == "threads";
-    });
+    return std::ranges::all_of(
+        table.members, [](const formats::Setting& key) { return key.name == "serialize_frames"; });
   }
   return table.name == "blocks" || table.name == "datapath" || table.name == "peripheral" ||
          table.name == "firmware";
