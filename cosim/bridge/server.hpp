@@ -11,8 +11,8 @@
 
 #include "verbena/cosim/bridge/ring_server.hpp"
 #include "verbena/cosim/bridge/router.hpp"
-#include "verbena/cosim/bridge/spin_wait.hpp"
 #include "verbena/host/bridge/message.hpp"
+#include "verbena/host/bridge/spin_wait.hpp"
 
 namespace verbena::live {
 
@@ -101,7 +101,7 @@ class Server final : private Router::Listener {
   RingServer rings_;
   std::vector<std::unique_ptr<Router>> routers_;
   std::vector<pollfd> watched_{{-1, POLLIN}};  // the caller's, then all others
-  SpinWait spin_;
+  bridge::SpinWait spin_;
   Clock::time_point next_poll_;
   bool routers_have_work_ = true;
   std::set<ClientId> clients_;

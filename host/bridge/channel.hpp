@@ -30,6 +30,7 @@ class Channel {
   // For the very end of the process: ends libzmq's threads. Nothing is sent or received after this.
   void shut_down() { dealer_.reset(); }
 
+  bool has_rings() const { return link_ != nullptr; }
   // 0 unless it has rings.
   pid_t simulator() const { return link_ ? link_->other_process() : 0; }
   // Any thread may call these two at any time. The second is as poll() for `also`, whose events it

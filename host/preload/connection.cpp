@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "verbena/host/bridge/spin_wait.hpp"
 #include "verbena/host/preload/dma_helper.hpp"
 #include "verbena/host/preload/no_cancellation.hpp"
 #include "verbena/host/preload/signals_blocked.hpp"
@@ -250,6 +251,11 @@ int FabricConnection::poll_on_the_wall(pollfd& device, int timeout_ms) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(timeout_ms);
   const StandIn stand_in(*this);
+  thread_local SpinWait spin;
+  if (timeout_ms != 0 && channel_.has_rings() &&
+      spin.until([this] { return channel_.has_message_in_ring(); }) && answer_poll(device, 1)) {
+    return 1;
+  }
   for (int left = timeout_ms;;) {
     const int ready = channel_.wait(&device, left);
     if (ready <= 0) {
