@@ -29,11 +29,10 @@ Route::Outcome RouteWalker::outcome(PortRef entry, Lid destination) {
 }
 
 PortNumber RouteWalker::output(NodeIndex node, Lid destination) {
-  const std::vector<std::uint8_t>& table = nodes_[raw(node)].table;
-  if (table.empty()) {
+  if (nodes_[raw(node)].chip == nullptr) {
     read_switch(node);
   }
-  return raw(destination) < table.size() ? PortNumber{table[raw(destination)]} : kNoPort;
+  return nodes_[raw(node)].chip->linear_output(destination);
 }
 
 void RouteWalker::walk(PortRef entry, Lid destination, Extent extent) {
@@ -81,7 +80,7 @@ std::optional<Route::Outcome> RouteWalker::advance(Lid destination, Extent exten
 
 void RouteWalker::read_switch(NodeIndex index) {
   Node& node = nodes_[raw(index)];
-  node.table = read_linear_table(platform_, index);
+  node.chip = &dynamic_cast<const chip::SwitchChip&>(platform_.chip(index));
   node.peers.resize(platform_.topology()[index].port_count() + 1U);
   for (unsigned number = 1; number < node.peers.size(); ++number) {
     if (const PortRef out{index, static_cast<PortNumber>(number)};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "verbena/cosim/platform/platform.hpp"
+#include "verbena/rtl_models/switch/switch_chip.hpp"
 
 namespace verbena::platform {
 
@@ -29,7 +30,7 @@ struct Route {
 std::vector<std::uint8_t> read_linear_table(const Platform& platform, NodeIndex node);
 
 // Follows unicast routes through the switches' LFTs, ignoring adaptive routing. It reads each
-// switch's table and link states once, so make a new walker after the fabric has changed.
+// switch's link states once and remembers outcomes, so make a new walker after the fabric has changed.
 class RouteWalker {
  public:
   explicit RouteWalker(const Platform& platform);
@@ -49,7 +50,7 @@ class RouteWalker {
     std::uint64_t walk = 0;
     Lid destination = kNoLid;
     Route::Outcome outcome = Route::Outcome::kArrives;
-    std::vector<std::uint8_t> table;            // empty until first needed
+    const chip::SwitchChip* chip = nullptr;  // null until first needed
     std::vector<std::optional<PortRef>> peers;  // by port; set if the port is active
   };
 

@@ -325,6 +325,9 @@ void SwitchChip::read(LinearTable /*tag*/, std::uint32_t first, wire::Bytes port
 }
 
 void SwitchChip::write(LinearTable /*tag*/, std::uint32_t first, wire::ConstBytes ports) {
+  // Managers set the top first. A table that doubled its way there would waste up to half.
+  constexpr std::size_t kBlock = wire::linear_table::kBlockEntries;
+  linear_table_.reserve((raw(forwarding_.limits.linear_top) / kBlock + 1) * kBlock);
   write_growing(linear_table_, first, ports, raw(kNoPort));
 }
 

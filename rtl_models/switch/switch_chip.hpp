@@ -22,6 +22,9 @@ class SwitchChip : public Chip {
   void reset() override;
   std::vector<PortNumber> outputs_for(const sim::Packet& packet) const override;
 
+  // Its entry in the linear forwarding table; kNoPort above LinearFDBTop.
+  PortNumber linear_output(Lid dlid) const;
+
   // The handlers of the forwarding block.
   void read(regs::forwarding::LinearTable, std::uint32_t first, wire::Bytes ports) const;
   void write(regs::forwarding::LinearTable, std::uint32_t first, wire::ConstBytes ports);
@@ -46,7 +49,6 @@ class SwitchChip : public Chip {
   void load_heard(link::Port& port, const wire::LoadMessage& message) override;
   void port_activated(link::Port& port) override;
 
-  PortNumber linear_output(Lid dlid) const;
   blocks::Mft::PortMask multicast_outputs(const sim::Packet& packet) const;
   void route(sim::Packet& packet);
   static bool prefetch_arrival(const link::Ingress& ingress, sim::PrefetchStep step,
