@@ -30,7 +30,8 @@ struct Route {
 std::vector<std::uint8_t> read_linear_table(const Platform& platform, NodeIndex node);
 
 // Follows unicast routes through the switches' LFTs, ignoring adaptive routing. It reads each
-// switch's link states once and remembers outcomes, so make a new walker after the fabric has changed.
+// switch's link states once and remembers outcomes, so make a new walker after the fabric has
+// changed.
 class RouteWalker {
  public:
   explicit RouteWalker(const Platform& platform);
@@ -50,7 +51,7 @@ class RouteWalker {
     std::uint64_t walk = 0;
     Lid destination = kNoLid;
     Route::Outcome outcome = Route::Outcome::kArrives;
-    const chip::SwitchChip* chip = nullptr;  // null until first needed
+    const chip::SwitchChip* chip = nullptr;     // null until first needed
     std::vector<std::optional<PortRef>> peers;  // by port; set if the port is active
   };
 

@@ -24,9 +24,7 @@ class ClockHolds {
   void add_user() {
     ++users_;
     // No partition may run past the cycle in which a hold begins.
-    if (calendar_.partition_count() > 1) {
-      calendar_.scheduler().limit_lookahead(sim::kCycle);
-    }
+    calendar_.scheduler().limit_lookahead(sim::kCycle);
   }
   void remove_user() { --users_; }
   bool in_use() const { return users_ > 0; }

@@ -205,23 +205,32 @@ Picoseconds Platform::next_activity_time() const {
 }
 
 void Platform::keep_on_kernel_thread(NodeIndex node) {
-  if (is_powered_) {
+  if (is_divided_) {
     context_.calendar.scheduler().runner().keep_on_kernel_thread(calendar(node).partition());
   } else {
     on_kernel_thread_.insert(node);
   }
 }
 
-void Platform::divide_nodes(sim::ThreadOptions threads) {
+void Platform::divide(sim::ThreadOptions threads) {
+  if (is_divided_) {
+    return;
+  }
   for (std::uint32_t index = 0; index < nodes_.size(); ++index) {
     if (const NodeIndex node{index}; blocks_.may_have_rtl(node) || cores_.runs_users_code(node)) {
       keep_on_kernel_thread(node);
     }
   }
+  place_in_partitions(threads);
+  is_divided_ = true;
+}
+
+void Platform::place_in_partitions(sim::ThreadOptions threads) {
+  threads.nodes_wake_kernel = has_modules_ || has_agents_;
   const std::vector<Placement> placements =
       place_nodes(scenario_, threads.partitions, on_kernel_thread_);
   threads.partitions = raw(std::ranges::max(placements, {}, &Placement::partition).partition) + 1U;
-  context_.calendar.scheduler().set_threads(threads);
+  context_.calendar.scheduler().divide(threads);
   for (std::size_t index = 0; index < nodes_.size(); ++index) {
     nodes_[index].context->calendar.place(placements[index].partition, placements[index].reporter);
   }
@@ -230,11 +239,10 @@ void Platform::divide_nodes(sim::ThreadOptions threads) {
       cabling_.choose_paths(end_of(end));
     }
   }
-  is_powered_ = true;
 }
 
 // Firmware may keep a timer or poll for ever, so power-on cannot wait for the calendar to empty.
-void Platform::power_on(sim::ThreadOptions threads) {
+void Platform::power_on() {
   // After the last link is up: time for firmware to finish what that set off. A user's module has
   // as long to answer.
   constexpr Picoseconds kSettlingTime = microseconds(100);
@@ -243,7 +251,7 @@ void Platform::power_on(sim::ThreadOptions threads) {
   constexpr Picoseconds kLongestWait = milliseconds(10'000);
   constexpr int kMostBusyMicroseconds = 1'000'000;
 
-  divide_nodes(threads);
+  place_in_partitions({});
   for (const Node& node : nodes_) {
     if (pcie::Sockets& ours = node.chip->host_sockets; !node.root_complex->is_connected()) {
       node.root_complex->connect_chip(ours.registers, ours.dma);

@@ -30,7 +30,10 @@ class Platform {
   // node's link layer. Throws InputError if one of the scenario's flows starts or ends there.
   chip::LinkLayer& replace(NodeIndex node);
   // Before power_on(): a user's agent answers the node's SMPs. It must outlive the run.
-  void set_agent(NodeIndex node, ModuleAgent& agent) { cores_.set_agent(node, agent); }
+  void set_agent(NodeIndex node, ModuleAgent& agent) {
+    cores_.set_agent(node, agent);
+    has_agents_ = true;
+  }
   // Before power_on(): cables port 1 of a module with a link layer of its own to a port that the
   // topology leaves free. Reports and peer() know only the topology's nodes.
   void attach(PortRef port, sim::LinkSocket& module);
@@ -38,13 +41,16 @@ class Platform {
   // InputError as replace() does.
   void plug_function(NodeIndex node, RootComplex::FunctionTarget& registers,
                      RootComplex::FunctionInitiator& dma);
-  // The node calls code that must run on the thread of the SystemC kernel. After power_on(), its
+  // Runs until the firmware has booted and the links have trained, or will not.
+  void power_on();
+
+  // The node calls code that must run on the thread of the SystemC kernel. After divide(), its
   // whole partition moves there.
   void keep_on_kernel_thread(NodeIndex node);
   bool has_modules() const { return has_modules_; }
-  // Divides the nodes among at most `threads.partitions`. Then runs until the firmware has booted
-  // and the links have trained, or will not.
-  void power_on(sim::ThreadOptions threads = {});
+  // Divides the nodes among at most `threads.partitions`, between runs; a second call does nothing.
+  // Until then there is one partition, as a bring-up has too few MADs in flight to share.
+  void divide(sim::ThreadOptions threads);
 
   const formats::Scenario& scenario() const { return scenario_; }
   const formats::Topology& topology() const { return scenario_.topology; }
@@ -130,7 +136,7 @@ class Platform {
     std::unique_ptr<RootComplex> root_complex;
   };
 
-  void divide_nodes(sim::ThreadOptions threads);
+  void place_in_partitions(sim::ThreadOptions threads);
   void refuse_flows_at(NodeIndex node) const;
   void add_node(const formats::Node& node, Picoseconds shortest_cable);
   chip::OffloadStraps offload_straps(NodeIndex node);
@@ -145,7 +151,8 @@ class Platform {
   std::unique_ptr<offload::EthernetUplink> ethernet_;
   std::vector<Node> nodes_;
   std::set<NodeIndex> on_kernel_thread_;
-  bool is_powered_ = false;
+  bool is_divided_ = false;
+  bool has_agents_ = false;
   bool has_modules_ = false;
   bool has_attached_modules_ = false;
 };

@@ -118,9 +118,9 @@ inline void EventWheel::fire(std::span<const Event> events) const {
   }
 }
 
-// Takes the events off the list and fires them. What their handlers add starts a new list, in the
-// chunks that were just read and are still in the cache.
-void EventWheel::fire_list(EventList& list, bool by_input) {
+// Takes the events off the list. What their handlers add starts a new list, in the chunks that were
+// just read and are still in the cache.
+inline void EventWheel::take_batch(EventList& list) {
   batch_.clear();
   Chunk* last = list.first;
   for (Chunk* chunk = last; chunk != nullptr; chunk = chunk->next) {
@@ -131,6 +131,10 @@ void EventWheel::fire_list(EventList& list, bool by_input) {
     last = chunk;
   }
   last->next = std::exchange(free_chunks_, std::exchange(list, {}).first);
+}
+
+void EventWheel::fire_list(EventList& list, bool by_input) {
+  take_batch(list);
   events_fired_ += batch_.size();
   if (by_input) {
     sort_batch();
@@ -140,9 +144,16 @@ void EventWheel::fire_list(EventList& list, bool by_input) {
   }
 }
 
-void EventWheel::fire_cycle() {
+inline void EventWheel::vacate_slot() {
   const auto index = static_cast<std::size_t>(cycle_ & (kSlots - 1));
-  Slot& slot = slots_[index];
+  occupied_[index / 64] &= ~(std::uint64_t{1} << index % 64);
+  if (occupied_[index / 64] == 0) {
+    occupied_words_ &= ~(std::uint64_t{1} << index / 64);
+  }
+}
+
+void EventWheel::fire_cycle() {
+  Slot& slot = slots_[cycle_ & (kSlots - 1)];
   if (slot.arrivals.first != nullptr) {
     fire_list(slot.arrivals, true);
   }
@@ -152,9 +163,22 @@ void EventWheel::fire_cycle() {
   if (slot.arrivals.first != nullptr) {
     throw std::logic_error("a frame took effect in the cycle in which it was sent");
   }
-  occupied_[index / 64] &= ~(std::uint64_t{1} << index % 64);
-  if (occupied_[index / 64] == 0) {
-    occupied_words_ &= ~(std::uint64_t{1} << index / 64);
+  vacate_slot();
+}
+
+void EventWheel::move_events_to(EventWheel& other) {
+  while (next_time() < kNever) {
+    advance_to(next_time());
+    Slot& slot = slots_[cycle_ & (kSlots - 1)];
+    for (EventList* list : {&slot.arrivals, &slot.own}) {
+      if (list->first != nullptr) {
+        take_batch(*list);
+        for (const Event& event : batch_) {
+          other.add(now(), event.action, event.object, event.argument, event.input);
+        }
+      }
+    }
+    vacate_slot();
   }
 }
 

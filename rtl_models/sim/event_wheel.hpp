@@ -59,6 +59,8 @@ class EventWheel {
   void advance_to(Picoseconds time);
   // Fires the events of now(), and those that they add for it.
   void fire_cycle();
+  // In their order. This wheel is of no use afterwards.
+  void move_events_to(EventWheel& other);
 
  private:
   struct Event {
@@ -122,6 +124,8 @@ class EventWheel {
   void extend(EventList& list, std::size_t slot);
   void sort_batch();
   void fire(std::span<const Event> events) const;
+  void take_batch(EventList& list);
+  void vacate_slot();
   void fire_list(EventList& list, bool by_input);
 
   std::int64_t cycle_ = 0;

@@ -16,9 +16,10 @@ namespace verbena::sim {
 
 struct ThreadOptions {
   unsigned partitions = 1;
-  unsigned cores = 1;           // that the process may use
-  bool only_if_paying = false;  // see ThreadGovernor
-  bool profiles = false;        // the partitions run in turn, and are timed
+  unsigned cores = 1;             // that the process may use
+  bool only_if_paying = false;    // see ThreadGovernor
+  bool nodes_wake_kernel = true;  // their events may notify a user's SystemC process
+  bool profiles = false;          // the partitions run in turn, and are timed
 };
 
 // What more threads could gain. The rest of the wall time is serial.
@@ -38,6 +39,7 @@ class WindowRunner {
   void keep_on_kernel_thread(PartitionId id) {
     on_kernel_thread_[static_cast<std::size_t>(id)] = true;
   }
+  bool nodes_wake_kernel() const { return options_.nodes_wake_kernel; }
   // Since the last call.
   PartitionProfile take_profile();
 

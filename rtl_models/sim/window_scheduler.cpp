@@ -65,11 +65,12 @@ WindowScheduler::WindowScheduler()
 
 WindowScheduler::~WindowScheduler() = default;
 
-void WindowScheduler::set_threads(const ThreadOptions& options) {
-  runner_.emplace(options);
-  if (options.partitions > 1) {
-    limit_lookahead(kReportDelay);
+void WindowScheduler::divide(const ThreadOptions& options) {
+  deliver_all_reports();
+  for (const std::unique_ptr<Partition>& partition : runner_->partitions()) {
+    partition->wheel.move_events_to(fabric_events_);
   }
+  runner_.emplace(options);
 }
 
 void WindowScheduler::limit_lookahead(Picoseconds lookahead) {
@@ -165,10 +166,10 @@ Picoseconds WindowScheduler::drain() {
       fabric_events_.advance_to(next);
       fabric_events_.fire_cycle();
     } else if (next == of_nodes) {
-      Picoseconds end = std::min({limit_, of_fabric - kCycle, of_reports});
-      if (lookahead_ != kNever) {
-        end = std::max(next, std::min({end, next + lookahead_ - kCycle,
-                                       next_kernel_activity() - Picoseconds{1}}));
+      Picoseconds end = std::min(
+          {limit_, of_fabric - kCycle, of_reports, next_kernel_activity() - Picoseconds{1}});
+      if (runner_->partitions().size() > 1) {
+        end = std::min(end, next + lookahead_ - kCycle);
       }
       open_window_end_ = edge_before(end);
       runner_->run(next, *open_window_end_);
@@ -189,8 +190,8 @@ bool WindowScheduler::close_window() {
     return true;
   }
   const auto partitions = runner_->partitions();
-  const bool stays_open =
-      partitions.size() > 1 && !partitions.front()->error && !may_run_ahead(*open_window_end_);
+  const bool stays_open = partitions.size() > 1 && runner_->nodes_wake_kernel() &&
+                          !partitions.front()->error && !may_run_ahead(*open_window_end_);
   for (const std::unique_ptr<Partition>& partition :
        stays_open ? partitions.first(1) : partitions) {
     time_ = std::max(time_, partition->status.last_event);

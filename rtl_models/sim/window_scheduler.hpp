@@ -22,10 +22,11 @@ class WindowScheduler {
   WindowScheduler(const WindowScheduler&) = delete;
   WindowScheduler& operator=(const WindowScheduler&) = delete;
 
-  // Before any node has an event in a partition.
-  void set_threads(const ThreadOptions& options);
+  // Between runs. The nodes' pending events become the fabric's, and each node must then be placed
+  // anew. Calling it for one partition too keeps the order of events the same for any number.
+  void divide(const ThreadOptions& options);
   WindowRunner& runner() { return *runner_; }
-  // No window will be longer than this.
+  // With several partitions, no window will be longer than this.
   void limit_lookahead(Picoseconds lookahead);
   InputId add_input() { return InputId{inputs_++}; }
 
@@ -69,7 +70,7 @@ class WindowScheduler {
   std::vector<Report> sorted_reports_;
   Picoseconds time_;  // of the last event
   Picoseconds limit_ = kNever;
-  Picoseconds lookahead_ = kNever;
+  Picoseconds lookahead_ = kReportDelay;
   // The end of a window that the kernel's partition has left for a SystemC process.
   std::optional<Picoseconds> open_window_end_;
   std::uint32_t inputs_ = 0;

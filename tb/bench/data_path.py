@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from measure import ROOT, VERBENA, run_verbena, show, wall_timed
+from measure import ROOT, VERBENA, run_verbena, show
 
 FAT_TREE = ROOT / "examples" / "fat-tree-648.toml"
 RC = "flow.all.transport=rc"
@@ -104,17 +104,18 @@ def scale(rounds: int) -> bool:
 
 
 def bring_up(rounds: int) -> bool:
-    """By the wall clock, until the first microsecond of traffic has been simulated and reported."""
     if "VERBENA_RELEASED" not in os.environ:
         print("  no comparison: set VERBENA_RELEASED to the path of 0.1.0's verbena")
         return True
 
-    def seconds(program: Path) -> float:
-        return wall_timed([program, "run", "fat-tree:radix=36,levels=3", "--set", "run.warmup=0",
-                           "--set", "run.duration=1us", "--set", "flow.f.pattern=shift"], ROOT)[1]
+    def cost(program: Path) -> dict[str, float]:
+        settings = ("flow.f.pattern=shift", "run.warmup=0", "run.duration=3us")
+        return dict(run_verbena("fat-tree:radix=36,levels=3", *settings, program=program,
+                                by_wall=True)[0]["cost"])
 
-    pairs = [(seconds(VERBENA), seconds(Path(os.environ["VERBENA_RELEASED"]).resolve()))
-             for _ in range(rounds)]
+    # That release had one thread, and gives only its CPU time.
+    released = Path(os.environ["VERBENA_RELEASED"]).resolve()
+    pairs = [(cost(VERBENA)["setup_wall_s"], cost(released)["setup_cpu_s"]) for _ in range(rounds)]
     show("11,664 hosts: seconds to come up", f"{median(a for a, _ in pairs):.1f}")
     ratio = median(a / b for a, b in pairs)
     return show("as a share of 0.1.0's", f"{ratio:.2f}", "at most 0.5", ratio <= 0.5)

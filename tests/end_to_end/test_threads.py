@@ -62,22 +62,31 @@ def mixed_scenario(verbena, seed):
                      f"flow.{name}.load={draw.choice([0.3, 1])}",
                      f"flow.{name}.message={draw.choice([200, 2048, 5001, 70000])}"]
     settings += [f"{user}.ack_timeout=3" for user in ("flow.rc", "job.sum", "job.goal")]
-    extras = [["firmware.cpu=riscv"], ["switch.adaptive=free"], ["congestion.control=standard"],
-              ["blocks.mode=lockstep", f"blocks.nodes={leaf()}"], ["run.serialize_frames=true"],
-              ["sm.routing=up-down"], [f"datapath.nodes={leaf()}"]]
-    return settings + extras[seed % len(extras)] + extras[(seed + 2) % len(extras)]
+    riscv, adaptive = "firmware.cpu=riscv", "switch.adaptive=free"
+    extras = [[riscv, "congestion.control=ib"],
+              [adaptive, "blocks.mode=lockstep", f"blocks.nodes={leaf()}"],
+              ["congestion.control=receiver-driven", "run.serialize_frames=true"],
+              ["sm.routing=up-down", f"datapath.nodes={leaf()}"],
+              [riscv, adaptive, "run.serialize_frames=true"],
+              ["sm.routing=min-hop"]]
+    return settings + extras[seed % len(extras)]
 
 
-def all_output(verbena, source, settings, threads, options=(), status=0):
+def all_output(verbena, source, settings, threads, options=()):
     """Everything that a run writes and prints, less its cost."""
     folder = verbena.folder / "out"
-    sets = [word for setting in (*settings, f"run.threads={threads}") for word in ("--set", setting)]
-    said = verbena("run", source, "--out", folder, *sets, *options, status=status)
-    files = {file.name: file.read_bytes() for file in folder.iterdir()}
+    settings = (*settings, f"run.threads={threads}")
+    said = subprocess.run([verbena.program, "run", source, "--out", folder, *options,
+                           *(word for setting in settings for word in ("--set", setting))],
+                          cwd=verbena.folder, capture_output=True, text=True, timeout=600)
+    # A fault at the end of a run leaves routes broken, and the status is then 1.
+    assert said.returncode in (0, 1) and "Cost" in said.stdout, said.stderr
+    files = {file.name: file.read_bytes() for file in folder.glob("[!.]*")}
     results = json.loads(files["results.json"])
     assert results["cost"]["threads"] == threads
     files["results.json"] = files["results.json"].partition(b'"cost"')[0]
     files["stdout"] = re.sub(r"(?m)^Cost .*", "", said.stdout)
+    files["stderr"] = said.stderr, said.returncode
     del files["report.html"]  # it shows the cost
     return results, files
 
@@ -91,7 +100,7 @@ def assert_same_on_all(verbena, source, settings, threads=THREADS, **more):
     return results, expected
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("VERBENA_SEEDS", 7))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("VERBENA_SEEDS", 6))))
 def test_mixed_scenarios(verbena, seed):
     watched = ["--capture", "leaf7:5", "--capture", "leaf0:8", "--capture", "h20:1",
                "--trace", "h30", "--trace", "spine3", "--console", "leaf5"]
@@ -126,8 +135,8 @@ def test_a_stall_is_timed_alike(verbena):
         "flow.f.transport=rc", "flow.f.load=0.02", "flow.g.transport=rc", "flow.g.from=h31",
         "flow.g.to=h1", "flow.g.load=0.1", "flow.g.ack_timeout=9", "run.warmup=0",
         "run.duration=8ms", "fault.a.kind=bit-errors", "fault.a.where=h1:1", "fault.a.rate=1e-2",
-        "fault.a.at=4ms", "fault.a.until=4.1ms"])
-    assert any("stall" in finding["text"] for finding in results["findings"])
+        "fault.a.at=4ms", "fault.a.until=5ms"])
+    assert any("delivered nothing from" in finding["text"] for finding in results["findings"])
 
 
 def test_packets_that_flow_one_way_are_used_again(verbena):
@@ -142,7 +151,7 @@ def test_packets_that_flow_one_way_are_used_again(verbena):
 def test_auto_keeps_to_the_affinity_and_to_what_pays(verbena):
     def threads(source, cores):
         subprocess.run([verbena.program, "run", source, "--out", "out", "--set", "run.warmup=0",
-                        "--set", "run.duration=2us"], cwd=verbena.folder, check=True,
+                        "--set", "run.duration=8us"], cwd=verbena.folder, check=True,
                        stdout=subprocess.DEVNULL, preexec_fn=lambda: os.sched_setaffinity(0, cores))
         return json.loads((verbena.folder / "out/results.json").read_text())["cost"]["threads"]
 
@@ -154,7 +163,7 @@ def test_auto_keeps_to_the_affinity_and_to_what_pays(verbena):
 
 def test_a_sweep_gives_its_cores_to_runs_first(verbena):
     seeds = len(os.sched_getaffinity(0))
-    verbena("sweep", "fat-tree:radix=16", "--set", "run.warmup=0", "--set", "run.duration=2us",
+    verbena("sweep", "fat-tree:radix=16", "--set", "run.warmup=0", "--set", "run.duration=8us",
             "--seeds", seeds, "--out", "sweep")
     assert [json.loads(file.read_text())["cost"]["threads"]
             for file in verbena.folder.glob("sweep/runs/*/results.json")] == [1] * seeds

@@ -74,7 +74,7 @@ Session::Session(const formats::Scenario& scenario, RunOptions options)
   if (scenario.manager.kind != formats::Manager::kNone) {
     platform_.keep_on_kernel_thread(manager_port(scenario).node);
   }
-  platform_.power_on(choose_threads());
+  platform_.power_on();
   // Linux may speak first.
   if (const auto& tap = scenario.offload.tap; tap && !has_failed()) {
     driver::OffloadDriver::of(hosts_.driver(tap->host))->bring_up([](auto) {});
@@ -110,7 +110,10 @@ sim::ThreadOptions Session::choose_threads() const {
   // A user's module may read any node's counters, which on other threads are up to a window ahead.
   const unsigned automatic =
       platform_.has_modules() ? 1 : std::min(threads_that_pay(platform_.scenario()), cores);
-  return {run.threads.value_or(automatic), cores, !run.threads, run.profile_threads};
+  return {.partitions = run.threads.value_or(automatic),
+          .cores = cores,
+          .only_if_paying = !run.threads,
+          .profiles = run.profile_threads};
 }
 
 void Session::bring_interfaces_up() {
@@ -162,6 +165,7 @@ bool Session::switches_are_ready() const {
 }
 
 Picoseconds Session::start_traffic(Picoseconds duration) {
+  platform_.divide(choose_threads());
   results_.cost.setup_cpu_s = cpu_seconds();
   const auto began = std::exchange(stage_began_, std::chrono::steady_clock::now());
   results_.cost.setup_wall_s = in_seconds(stage_began_ - began);

@@ -83,6 +83,7 @@ void Session::run_traffic(const Advance& advance) {
   if (has_failed()) {
     return;
   }
+  platform_.divide(choose_threads());
   open_flow_connections(platform_, flows_, advance, options_.warn);
   start_traffic(platform_.scenario().run.duration);
   if (!jobs_ && !FlowGoal::applies_to(platform_.scenario())) {

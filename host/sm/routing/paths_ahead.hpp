@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <vector>
 
@@ -7,7 +8,7 @@
 
 namespace verbena::sm {
 
-// Gives the Paths towards each switch in turn, and finds a batch of them at once on the graph's
+// Gives the Paths towards each switch in turn, and finds the next few meanwhile on the graph's
 // threads. The exits are still chosen on one thread, as each choice depends on the load so far.
 class PathsAhead {
  public:
@@ -17,10 +18,16 @@ class PathsAhead {
   const Paths& towards(SwitchIndex target);
 
  private:
+  struct Search {
+    std::unique_ptr<PathFinder> finder;
+    std::future<const Paths&> paths;
+  };
+
+  void start_search(SwitchIndex target);
+
   const SwitchGraph& graph_;
   PathFinder& finder_;
-  std::vector<std::unique_ptr<PathFinder>> copies_;  // one for each target of a batch
-  std::vector<const Paths*> batch_;
+  std::vector<Search> searches_;  // the targets take them in turn
 };
 
 }  // namespace verbena::sm
