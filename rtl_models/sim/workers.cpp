@@ -74,7 +74,6 @@ void Workers::work(unsigned index) {
 }
 
 void Workers::wait_while(const std::atomic<State>& state, State value) const {
-  using Clock = std::chrono::steady_clock;
   constexpr int kLooksBetweenClockReads = 64;
   const auto changes_soon = [&] {
     for (int look = 0; look < kLooksBetweenClockReads; ++look) {
@@ -88,7 +87,8 @@ void Workers::wait_while(const std::atomic<State>& state, State value) const {
   if (changes_soon()) {
     return;
   }
-  for (const Clock::time_point end = Clock::now() + spin_; Clock::now() < end;) {
+  const auto end = std::chrono::steady_clock::now() + spin_;
+  while (std::chrono::steady_clock::now() < end) {
     if (changes_soon()) {
       return;
     }

@@ -38,6 +38,7 @@ Operation read_response(bool first, bool last) {
 // A repeated response does not count, as the requester may have had the first after all.
 bool Responder::has_room_for_fetch() {
   unsigned pending = 0;
+  // NOLINTNEXTLINE(modernize-loop-convert): a Ring has no iterators
   for (std::size_t i = 0; i < responses_.size(); ++i) {
     pending +=
         responses_[i].kind != Response::Kind::kAcknowledge && !responses_[i].repeated ? 1 : 0;

@@ -22,7 +22,7 @@ double share_with_workers(std::chrono::microseconds wall_time_of_window) {
     used += wall_time_of_window;
     governor.add({wall_time_of_window, 50us, 200, 100}, now);
   }
-  return used / 10.0s;
+  return std::chrono::duration<double>(used) / 10s;
 }
 
 }  // namespace

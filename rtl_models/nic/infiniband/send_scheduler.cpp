@@ -194,6 +194,7 @@ void SendScheduler::packet_left(link::Port& port, const Packet& packet, Picoseco
                                 Picoseconds end, bool refused) {
   if (static_cast<unsigned>(packet.input - first_ack_input_) < kAckInputs) {
     // ACKs leave nearly in order, so the search is short.
+    // NOLINTNEXTLINE(modernize-loop-convert): a Ring has no iterators
     for (std::size_t index = 0; index < waiting_acks_.size(); ++index) {
       if (waiting_acks_[index].packet == &packet) {
         waiting_acks_[index].qp->acknowledgement_left();
