@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from statistics import median
 from typing import Any
@@ -37,11 +38,22 @@ def traffic_seconds(case: str, threads: int | str) -> float:
     return float(cost_of(case, threads)["traffic_wall_s"])
 
 
+def gain_and_ceiling(case: str) -> tuple[float, float]:
+    """The ceiling is what two separate runs gain, which share only the machine's caches and memory.
+    The slower of them counts, as the slower thread does."""
+    alone, threaded = traffic_seconds(case, 1), traffic_seconds(case, 2)
+    with ThreadPoolExecutor(CORES) as pool:
+        side_by_side = max(pool.map(traffic_seconds, [case] * CORES, [1] * CORES))
+    return alone / threaded, CORES * alone / side_by_side
+
+
 def gains(cases: list[str], rounds: int) -> bool:
     met = True
     for case in cases:
-        gain = median(traffic_seconds(case, 1) / traffic_seconds(case, 2) for _ in range(rounds))
+        pairs = [gain_and_ceiling(case) for _ in range(rounds)]
+        gain, ceiling = median(a for a, _ in pairs), median(b for _, b in pairs)
         met &= show(f"{case}: two threads", f"{gain:.2f}", "at least 1.6", gain >= 1.6)
+        show("two separate runs", f"{ceiling:.2f}")
     return met
 
 
