@@ -33,10 +33,10 @@ verbena_layer(sm
     routing/loaded_tables.cpp
     routing/mending.cpp
     routing/multicast.cpp
+    routing/packed_table.cpp
     routing/paths.cpp
     routing/paths_ahead.cpp
     routing/ranking.cpp
-    routing/routes.cpp
     routing/spreading.cpp
     routing/switch_graph.cpp
     routing/torus.cpp

@@ -7,16 +7,16 @@
 namespace verbena::sm {
 namespace {
 
-bool leads_to(const Subnet& subnet, const LinearTables& tables, PortRef from, PortRef to) {
+bool leads_to(const Subnet& subnet, const PackedTables& tables, PortRef from, PortRef to) {
   const Lid lid = subnet[to].lid;
   std::optional<PortRef> at = subnet[from.node].is_switch() ? from : subnet[from].peer;
   for (unsigned hops = 0; at && subnet[at->node].is_switch(); ++hops) {
-    const LinearTable& table = tables[raw(at->node)];
+    const PackedTable& table = tables[raw(at->node)];
     if (hops > wire::smp::kMaxHops || raw(lid) >= table.size() ||
-        raw(table[raw(lid)]) > subnet[at->node].port_count()) {
+        raw(table[lid]) > subnet[at->node].port_count()) {
       return false;
     }
-    const PortRef exit{at->node, table[raw(lid)]};
+    const PortRef exit{at->node, table[lid]};
     if (exit.port == kManagementPort) {
       return exit == to;
     }
@@ -42,7 +42,7 @@ std::vector<bool> blocks_for_management(const Subnet& subnet) {
   return switches >= kLeastSwitches ? blocks : std::vector<bool>();
 }
 
-std::vector<NodeIndex> switches_reached_by_lid(const Subnet& subnet, const LinearTables& tables) {
+std::vector<NodeIndex> switches_reached_by_lid(const Subnet& subnet, const PackedTables& tables) {
   std::vector<NodeIndex> reached;
   for (std::uint32_t index = 0; index < subnet.nodes.size(); ++index) {
     const PortRef agent{NodeIndex{index}, kManagementPort};

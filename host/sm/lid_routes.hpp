@@ -15,6 +15,6 @@ namespace verbena::sm {
 std::vector<bool> blocks_for_management(const Subnet& subnet);
 
 // The switches that the tables connect with the manager, both ways.
-std::vector<NodeIndex> switches_reached_by_lid(const Subnet& subnet, const LinearTables& tables);
+std::vector<NodeIndex> switches_reached_by_lid(const Subnet& subnet, const PackedTables& tables);
 
 }  // namespace verbena::sm

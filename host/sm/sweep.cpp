@@ -149,14 +149,15 @@ std::optional<std::string> Sweep::plan() {
   for (unsigned number = 0; number < by_lid.size(); ++number) {
     by_lid[number] = groups.ports_of(multicast_lid(number));
   }
-  next_->routes = {std::move(unicast.tables), route_multicast(subnet_, by_lid, next_->shape),
-                   groups.lids_used()};
+  next_->routes = {.multicast = route_multicast(subnet_, by_lid, next_->shape),
+                   .multicast_groups = groups.lids_used()};
   if (next_->shape.dragonfly) {
     next_->routes.lanes = plan_lanes(subnet_, *next_->shape.dragonfly, lanes.vls);
   }
   if (options_.adaptive.mode != AdaptiveMode::kOff) {
-    next_->routes.adaptive = plan_adaptive_routing();
+    next_->routes.adaptive = plan_adaptive_routing(unicast.tables);
   }
+  next_->routes.unicast = PackedTable::pack(std::move(unicast.tables));
   return std::nullopt;
 }
 
@@ -166,9 +167,9 @@ std::optional<LinearTables> Sweep::earlier_tables() const {
              : std::nullopt;
 }
 
-AdaptiveTables Sweep::plan_adaptive_routing() {
+AdaptiveTables Sweep::plan_adaptive_routing(const LinearTables& unicast) {
   if (options_.tables) {
-    return derive_groups(subnet_, next_->routes.unicast, warnings_);
+    return derive_groups(subnet_, unicast, warnings_);
   }
   if (next_->shape.torus) {
     return group_exits(subnet_, *next_->shape.torus);

@@ -42,7 +42,7 @@ class Sweep {
   void take_charge();
   std::optional<std::string> plan();
   std::optional<LinearTables> earlier_tables() const;
-  AdaptiveTables plan_adaptive_routing();
+  AdaptiveTables plan_adaptive_routing(const LinearTables& unicast);
   void recognise_nodes();
   void program_switches();
   void address_switches();

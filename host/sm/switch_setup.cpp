@@ -37,11 +37,11 @@ void set_tops(Agents& agents, PortRef agent, Node& node, Lid top_lid, unsigned g
 
 // Empty blocks are written too: a switch may hold anything there.
 template <class Predicate>
-void write_linear_blocks(Agents& agents, PortRef agent, const LinearTable& table,
+void write_linear_blocks(Agents& agents, PortRef agent, const PackedTable& table,
                          Predicate is_due) {
-  for (unsigned block = 0; block < block_count(table); ++block) {
+  for (unsigned block = 0; block < table.block_count(); ++block) {
     if (is_due(block)) {
-      wire::Mad request = set_request(wire::linear_table::kId, linear_block(table, block));
+      wire::Mad request = set_request(wire::linear_table::kId, table.block(block));
       wire::mad::kModifier.set(request, block);
       agents.ask(agent, request);
     }
@@ -107,14 +107,14 @@ void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const Switch
   set_tops(agents, agent, subnet[node], top_lid, groups, [] {});
   if (&held->unicast != &wanted.unicast) {
     write_linear_blocks(agents, agent, wanted.unicast, [&](unsigned block) {
-      return block >= block_count(held->unicast) ||
-             linear_block(wanted.unicast, block) != linear_block(held->unicast, block);
+      return block >= held->unicast.block_count() ||
+             wanted.unicast.block(block) != held->unicast.block(block);
     });
   }
   write_multicast_table(agents, agent, wanted.multicast, groups, ports, held);
 }
 
-void program_other_blocks(Agents& agents, NodeIndex node, const LinearTable& table,
+void program_other_blocks(Agents& agents, NodeIndex node, const PackedTable& table,
                           const std::vector<bool>& first_blocks) {
   write_linear_blocks(agents, {node, kManagementPort}, table, [&](unsigned block) {
     return block < first_blocks.size() && !first_blocks[block];

@@ -11,7 +11,7 @@ namespace verbena::sm {
 
 // One switch's share of some Routes.
 struct SwitchTables {
-  const LinearTable& unicast;
+  const PackedTable& unicast;
   const MulticastTable& multicast;
   unsigned multicast_groups = 0;
 
@@ -30,7 +30,7 @@ void program_switch(Agents& agents, Subnet& subnet, NodeIndex node, const Switch
                     const std::optional<SwitchTables>& held, WarningLog& warnings,
                     const std::vector<bool>& first_blocks = {});
 // The linear blocks that were left out.
-void program_other_blocks(Agents& agents, NodeIndex node, const LinearTable& table,
+void program_other_blocks(Agents& agents, NodeIndex node, const PackedTable& table,
                           const std::vector<bool>& first_blocks);
 
 }  // namespace verbena::sm

@@ -6,7 +6,7 @@
 namespace verbena::sm {
 
 std::optional<LinearTables> tables_to_keep(const Subnet& now, const Subnet& before,
-                                           const LinearTables& tables) {
+                                           const PackedTables& tables) {
   std::unordered_map<Guid, std::size_t> old_index;
   for (std::size_t node = 0; node < before.nodes.size(); ++node) {
     old_index.emplace(before.nodes[node].guid, node);
@@ -30,7 +30,7 @@ std::optional<LinearTables> tables_to_keep(const Subnet& now, const Subnet& befo
         !std::ranges::equal(node.ports, before.nodes[old->second].ports, is_unchanged)) {
       return std::nullopt;
     }
-    LinearTable& table = kept.emplace_back(tables[old->second]);
+    LinearTable& table = kept.emplace_back(tables[old->second].unpack());
     table.resize(std::min(table.size(), is_present.size()));
     for (std::size_t lid = 0; lid < table.size(); ++lid) {
       table[lid] = is_present[lid] ? table[lid] : kNoPort;

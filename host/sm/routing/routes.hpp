@@ -6,12 +6,10 @@
 
 #include "verbena/firmware/wire/adaptive.hpp"
 #include "verbena/firmware/wire/ids.hpp"
+#include "verbena/host/sm/routing/packed_table.hpp"
 #include "verbena/host/sm/subnet.hpp"
 
 namespace verbena::sm {
-
-// The exit port by LID, up to the subnet's top LID; kNoPort where there is no route.
-using LinearTable = std::vector<PortNumber>;
 
 using PortMask = std::bitset<kMaxPorts + 2>;  // whole 16-port positions
 // Holds only the groups whose trees pass through the switch.
@@ -43,12 +41,11 @@ struct DragonflyLanes {
 };
 
 // These are by NodeIndex, and empty for nodes that are no switch.
-using LinearTables = std::vector<LinearTable>;
 using MulticastTables = std::vector<MulticastTable>;
 using AdaptiveTables = std::vector<AdaptiveTable>;
 
 struct Routes {
-  LinearTables unicast;
+  PackedTables unicast;
   MulticastTables multicast;
   unsigned multicast_groups = 0;
   AdaptiveTables adaptive;            // empty without adaptive routing
@@ -62,9 +59,5 @@ constexpr Lid multicast_lid(unsigned group) {
 constexpr unsigned multicast_number(Lid group) {
   return raw(group) - raw(kFirstMulticastLid);
 }
-
-// A table as the LinearForwardingTable attribute cuts it up.
-unsigned block_count(const LinearTable& table);
-AttributeData linear_block(const LinearTable& table, unsigned block);
 
 }  // namespace verbena::sm

@@ -63,7 +63,7 @@ std::optional<LinkLimits> trace(const Configuration& configuration, PortRef from
     const Node& node = subnet[at.node];
     PortRef exit = at;
     if (node.is_switch()) {
-      exit.port = configuration.routes.unicast[raw(at.node)][raw(dlid)];
+      exit.port = configuration.routes.unicast[raw(at.node)][dlid];
     }
     if (raw(exit.port) > node.port_count() || hops > subnet.nodes.size() ||
         (!node.is_switch() && hops != 0)) {

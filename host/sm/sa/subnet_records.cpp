@@ -74,10 +74,9 @@ void switch_info_records(const Source& source) {
 }
 
 void linear_table_records(const Source& source) {
-  const LinearTable& table = source.configuration.routes.unicast[raw(source.end_port.node)];
-  for (unsigned block = 0; block < block_count(table); ++block) {
-    Record record =
-        source.record_with(sa::linear_table_record::kTableOffset, linear_block(table, block));
+  const PackedTable& table = source.configuration.routes.unicast[raw(source.end_port.node)];
+  for (unsigned block = 0; block < table.block_count(); ++block) {
+    Record record = source.record_with(sa::linear_table_record::kTableOffset, table.block(block));
     sa::linear_table_record::kBlock.set(record, block);
     source.offer(record);
   }

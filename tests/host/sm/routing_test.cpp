@@ -253,9 +253,10 @@ BOOST_AUTO_TEST_CASE(after_a_fault_only_the_routes_that_crossed_it_move) {
     const LinearTables old = route_unicast(before, routing).tables;
     Fabric now = before;
     now.disconnect(now.trunks[random() % now.trunks.size()]);
-    BOOST_CHECK(!tables_to_keep(before, now, old));
+    const PackedTables kept = PackedTable::pack(old);
+    BOOST_CHECK(!tables_to_keep(before, now, kept));
     const LinearTables mended =
-        route_unicast(now, routing, {}, tables_to_keep(now, before, old)).tables;
+        route_unicast(now, routing, {}, tables_to_keep(now, before, kept)).tables;
     const bool has_cycle = follow_all_routes(now, mended).has_cycle();
     BOOST_CHECK(routing == Routing::kMinHop || !has_cycle);
     for (const PortRef from : now.hosts) {

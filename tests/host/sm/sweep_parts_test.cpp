@@ -1,7 +1,8 @@
-// The parts of a sweep that need no agents to talk to: the SMP queue, LIDs and loaded tables.
+// The parts of a sweep that need no agents: the SMP queue, LIDs, and loaded and packed tables.
 
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
+#include <random>
 
 #include "host/sm/fabrics.hpp"
 #include "verbena/host/sm/agents.hpp"
@@ -217,6 +218,34 @@ BOOST_AUTO_TEST_CASE(a_switch_without_a_loaded_table_gets_a_warning_and_no_route
   WarningLog warnings;
   BOOST_CHECK(adopt_tables(star, {}, warnings)[0] == LinearTable(3, kNoPort));
   BOOST_CHECK_EQUAL(warnings.list().size(), 1);
+}
+
+BOOST_AUTO_TEST_CASE(packed_tables_keep_every_entry_and_share_equal_blocks) {
+  constexpr unsigned kEntries = wire::linear_table::kBlockEntries;
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    std::mt19937 random(seed);
+    LinearTables tables;
+    for (const unsigned size : {0U, 1U, kEntries - 1, kEntries, kEntries + 1, 40 * kEntries + 7}) {
+      // Mostly one port, so that some blocks repeat and others differ in one entry.
+      std::ranges::generate(tables.emplace_back(size), [&random] {
+        return static_cast<PortNumber>(random() % kEntries == 0 ? random() % 256 : 1);
+      });
+    }
+    tables.push_back(tables.back());
+    const PackedTables packed = PackedTable::pack(tables);
+    BOOST_REQUIRE_EQUAL(packed.size(), tables.size());
+    for (std::size_t node = 0; node < tables.size(); ++node) {
+      const LinearTable& table = tables[node];
+      BOOST_CHECK(packed[node].unpack() == table);
+      BOOST_REQUIRE_EQUAL(packed[node].block_count(), block_count(table));
+      for (unsigned lid = 0; lid < block_count(table) * kEntries; ++lid) {
+        const PortNumber sent{packed[node].block(lid / kEntries)[lid % kEntries]};
+        BOOST_CHECK(sent == (lid < table.size() ? table[lid] : kNoPort));
+        BOOST_CHECK(lid >= table.size() || packed[node][static_cast<Lid>(lid)] == table[lid]);
+      }
+    }
+    BOOST_CHECK(&packed[5].block(3) == &packed[6].block(3));
+  }
 }
 
 }  // namespace verbena::sm::test
