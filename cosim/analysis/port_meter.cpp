@@ -36,6 +36,7 @@ WireUse wire_use(const link::Port& port, std::uint64_t bytes_before) {
 PortMeter::PortMeter(Platform& platform)
     : platform_(platform), started_(platform.calendar().now()) {
   const auto& nodes = platform.topology().nodes;
+  first_.reserve(2 * platform.topology().links().size());
   for (std::uint32_t node = 0; node < nodes.size(); ++node) {
     for (unsigned port = 1; port <= nodes[node].port_count(); ++port) {
       if (nodes[node].ports[port].peer) {

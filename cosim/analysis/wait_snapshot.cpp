@@ -1,6 +1,8 @@
 #include "verbena/cosim/analysis/wait_snapshot.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 namespace verbena::platform {
 namespace {
@@ -14,6 +16,8 @@ constexpr Picoseconds kLongestBurst = microseconds(200);
 
 WaitSnapshot::WaitSnapshot(Platform& platform) : platform_(platform) {
   const auto& nodes = platform.topology().nodes;
+  ports_.reserve(std::transform_reduce(nodes.begin(), nodes.end(), std::size_t{}, std::plus(),
+                                       std::mem_fn(&formats::Node::port_count)));
   for (std::uint32_t node = 0; node < nodes.size(); ++node) {
     first_port_.push_back(static_cast<std::uint32_t>(ports_.size()));
     for (unsigned number = 1; number <= nodes[node].port_count(); ++number) {

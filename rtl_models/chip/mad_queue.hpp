@@ -45,7 +45,12 @@ class MadQueue {
     place.lost = false;
   }
 
-  void pop() { spare.splice(spare.begin(), places_, places_.begin()); }
+  void pop() {
+    if (spare.size() == kMostSpare) {
+      return places_.pop_front();
+    }
+    spare.splice(spare.begin(), places_, places_.begin());
+  }
 
   template <class Predicate>
   void remove_if(Predicate picks) {
@@ -53,6 +58,8 @@ class MadQueue {
   }
 
  private:
+  // All hosts may send a command at once, and what they took should then serve other uses.
+  static constexpr std::size_t kMostSpare = 256;
   static inline thread_local std::list<Place> spare;
 
   std::list<Place> places_;

@@ -15,9 +15,9 @@ class CreditControlModel final : public CreditControl {
       : per_vl_(raw(sizes.per_vl)), shared_free_(raw(sizes.shared)) {}
 
   void restart() override {
-    for (std::uint8_t vl = 0; vl < kMaxDataVls; ++vl) {
-      Lane& lane = lane_of(Vl{vl});
-      lane.fctbs = lane.fccl = lane.abr = 0;
+    first_lane_.restart();
+    for (LaneGroup* group = other_lanes_.get(); group != nullptr; group = group->next.get()) {
+      std::ranges::for_each(group->lanes, &Lane::restart);
     }
   }
 
@@ -75,18 +75,38 @@ class CreditControlModel final : public CreditControl {
 
  private:
   struct Lane {
+    void restart() { fctbs = fccl = abr = 0; }
+
     std::uint16_t fctbs = 0;
     std::uint16_t fccl = 0;  // as last heard
     std::uint16_t abr = 0;   // adjusted blocks received
     std::uint32_t used = 0;
     std::uint32_t borrowed = 0;
   };
-  using OtherLanes = std::array<Lane, kMaxDataVls - 1>;
+
+  // VLs 1 to 7, and then 8 to 14, which few fabrics use. Each group is made on first use.
+  struct LaneGroup {
+    static constexpr unsigned kLanes = (kMaxDataVls - 1) / 2;
+
+    std::array<Lane, kLanes> lanes;
+    std::unique_ptr<LaneGroup> next;
+  };
 
   static std::uint16_t wrap(std::uint32_t count) {
     return static_cast<std::uint16_t>(count & wire::flow_control::kCounterMask);
   }
-  Lane& lane_of(Vl vl) { return vl == Vl{} ? first_lane_ : (*other_lanes_)[raw(vl) - 1U]; }
+  Lane& lane_of(Vl vl) { return vl == Vl{} ? first_lane_ : other_lane(raw(vl) - 1U); }
+  [[gnu::noinline]] Lane& other_lane(unsigned index) {
+    for (std::unique_ptr<LaneGroup>* group = &other_lanes_;; group = &(*group)->next) {
+      if (!*group) {
+        *group = std::make_unique<LaneGroup>();
+      }
+      if (index < LaneGroup::kLanes) {
+        return (*group)->lanes[index];
+      }
+      index -= LaneGroup::kLanes;
+    }
+  }
   std::uint32_t free_blocks(const Lane& lane) const { return per_vl_ + lane.borrowed - lane.used; }
   std::uint16_t limit(const Lane& lane) const {
     return wrap(lane.abr + std::min(free_blocks(lane), wire::flow_control::kMaxCredits));
@@ -95,7 +115,7 @@ class CreditControlModel final : public CreditControl {
   std::uint32_t per_vl_;
   std::uint32_t shared_free_;
   Lane first_lane_;
-  std::unique_ptr<OtherLanes> other_lanes_ = std::make_unique<OtherLanes>();
+  std::unique_ptr<LaneGroup> other_lanes_;
 };
 
 }  // namespace verbena::blocks

@@ -19,7 +19,9 @@ class VlArbiterModel final : public VlArbiter {
                                                            : common_sl2vl_[index % 2];
   }
   void write_entry(unsigned index, regs::port::Arbitration entry) override;
-  regs::port::Arbitration read_entry(unsigned index) override { return memory_->entries[index]; }
+  regs::port::Arbitration read_entry(unsigned index) override {
+    return memory_->entry(index / kTableEntries, index % kTableEntries);
+  }
   void write_high_limit(std::uint8_t limit) override { high_limit_ = limit; }
   std::uint8_t read_high_limit() override { return high_limit_; }
 
@@ -70,7 +72,16 @@ class VlArbiterModel final : public VlArbiter {
   };
 
   struct Memory {
-    std::array<regs::port::Arbitration, 2 * std::size_t{kTableEntries}> entries;
+    static std::size_t slot(std::size_t priority, std::size_t place) {
+      return 2 * place + priority;
+    }
+    regs::port::Arbitration entry(unsigned priority, unsigned place) const {
+      return slot(priority, place) < entries.size() ? entries[slot(priority, place)]
+                                                    : regs::port::Arbitration{};
+    }
+
+    // Those of the two tables alternate, so that the unused ends of both take no room.
+    std::vector<regs::port::Arbitration> entries;
     std::vector<std::uint32_t> sl2vl;  // stays empty while all inputs are alike
   };
 
