@@ -244,7 +244,11 @@ void Chip::put_on_wire(sim::LinkFrame& frame, Picoseconds start) {
 }
 
 void Chip::mailbox_changed() {
-  update_interrupt();
+  if (!mailbox_.empty() && registers_.interrupt_enable.mad) {
+    interrupt->set_interrupt(true);  // whatever the other causes are
+  } else {
+    update_interrupt();
+  }
   if (host_interface_ && mailbox_.has_room_for_host()) {
     host_interface_->mailbox_has_room();
   }

@@ -177,6 +177,12 @@ void NativeCpu::feed_watchdog() {
 
 void NativeCpu::spend(Picoseconds time) {
   local_time_ += time;
+  if (local_time_ >= watchdog_bite_ || has_fed_watchdog_) [[unlikely]] {
+    limit_long_handler();
+  }
+}
+
+[[gnu::noinline]] void NativeCpu::limit_long_handler() {
   if (local_time_ >= watchdog_bite_) {
     if (watchdog_action_ != WatchdogAction::kOff) {
       abandon_firmware(NativeFault::Kind::kWatchdog);
@@ -211,13 +217,13 @@ void NativeCpu::transfer(tlm::tlm_command command, std::uint32_t address, wire::
   }
 }
 
-std::uint32_t NativeCpu::read_word(std::uint32_t address) {
+[[gnu::flatten]] std::uint32_t NativeCpu::read_word(std::uint32_t address) {
   regs::WordBytes bytes{};
   transfer(tlm::TLM_READ_COMMAND, address, bytes);
   return std::bit_cast<std::uint32_t>(bytes);
 }
 
-void NativeCpu::write_word(std::uint32_t address, std::uint32_t word) {
+[[gnu::flatten]] void NativeCpu::write_word(std::uint32_t address, std::uint32_t word) {
   auto bytes = std::bit_cast<regs::WordBytes>(word);
   transfer(tlm::TLM_WRITE_COMMAND, address, bytes);
 }

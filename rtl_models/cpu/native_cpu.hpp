@@ -68,6 +68,7 @@ class NativeCpu final : public Cpu, private hal::Hal {
   void transfer(tlm::tlm_command command, std::uint32_t address, wire::Bytes data);
   void wait_for_bus(Picoseconds time) override { local_time_ += time; }
   void spend(Picoseconds time);
+  void limit_long_handler();
   void run_handler();
   void call_firmware(Activity activity);
   void resume_handler(std::uint32_t resets);

@@ -55,9 +55,8 @@ Picoseconds EventWheel::next_time() const {
   return kCycle * (cycle_ + (words_ahead * 64 + bit - slot % 64));
 }
 
-void EventWheel::advance_to(Picoseconds time) {
-  cycle_ = time.count / kCycle.count;
-  while (!far_events_.empty() && far_events_.top().cycle - cycle_ < kSlots) {
+void EventWheel::take_in_far_events() {
+  while (has_far_event_in_turn()) {
     append(far_events_.top().cycle, far_events_.top().event.input) = far_events_.top().event;
     far_events_.pop();
   }
@@ -133,7 +132,20 @@ inline void EventWheel::take_batch(EventList& list) {
   last->next = std::exchange(free_chunks_, std::exchange(list, {}).first);
 }
 
-void EventWheel::fire_list(EventList& list, bool by_input) {
+// In a bring-up or a small fabric, most cycles have only one event.
+inline void EventWheel::fire_list(EventList& list, bool by_input) {
+  Chunk& chunk = *list.first;
+  if (list.end != &chunk.events[1]) {
+    return fire_batch(list, by_input);
+  }
+  list = {};
+  chunk.next = std::exchange(free_chunks_, &chunk);
+  ++events_fired_;
+  const Event& event = chunk.events.front();
+  event.action->call(event.object, event.argument);
+}
+
+[[gnu::noinline]] void EventWheel::fire_batch(EventList& list, bool by_input) {
   take_batch(list);
   events_fired_ += batch_.size();
   if (by_input) {

@@ -56,7 +56,12 @@ class EventWheel {
   }
 
   // `time` must be an edge, and no later than next_time().
-  void advance_to(Picoseconds time);
+  void advance_to(Picoseconds time) {
+    cycle_ = time.count / kCycle.count;
+    if (has_far_event_in_turn()) [[unlikely]] {
+      take_in_far_events();
+    }
+  }
   // Fires the events of now(), and those that they add for it.
   void fire_cycle();
   // In their order. This wheel is of no use afterwards.
@@ -119,6 +124,10 @@ class EventWheel {
     return *list.end++;
   }
 
+  bool has_far_event_in_turn() const {
+    return !far_events_.empty() && far_events_.top().cycle - cycle_ < kSlots;
+  }
+  void take_in_far_events();
   void add_outside_turn(std::int64_t cycle, const EventAction* action, void* object,
                         std::uint64_t argument, InputId input);
   void extend(EventList& list, std::size_t slot);
@@ -127,6 +136,7 @@ class EventWheel {
   void take_batch(EventList& list);
   void vacate_slot();
   void fire_list(EventList& list, bool by_input);
+  void fire_batch(EventList& list, bool by_input);
 
   std::int64_t cycle_ = 0;
   std::uint64_t events_fired_ = 0;

@@ -166,7 +166,7 @@ void WindowRunner::run_partition(unsigned index) noexcept {
 }
 
 // An event may bring the window's end forward.
-void WindowRunner::fire_events(Partition& partition) const {
+[[gnu::flatten]] void WindowRunner::fire_events(Partition& partition) const {
   const bool yields_to_kernel = &partition == partitions_.front().get() && nodes_wake_kernel();
   for (Picoseconds next = partition.wheel.next_time();
        next <= partition.window_end && next != kNever && (!yields_to_kernel || may_run_ahead(next));
