@@ -107,18 +107,19 @@ Json job_json(const Topology& topology, const JobResult& job) {
 
 Json port_json(const Topology& topology, const PortResult& port) {
   const formats::PortRef peer = topology[port.port].peer.value();
-  return {{"node", topology[port.port.node].name},
-          {"port", raw(port.port.port)},
-          {"peer", topology[peer.node].name},
-          {"peer_port", raw(peer.port)},
-          {"link", formats::to_string(port.rate)},
-          {"xmit_packets", port.packets},
-          {"xmit_bytes", port.bytes},
-          {"xmit_discards", port.discards},
-          {"xmit_marked", port.marked},
-          {"utilisation", rounded(port.utilisation)},
-          {"stalled", rounded(port.stalled)},
-          {"vl_bytes", port.vl_bytes}};
+  // Not from a list of pairs, each of which would first become an array: there are many ports.
+  return Json::object_t{{"node", topology[port.port.node].name},
+                        {"port", raw(port.port.port)},
+                        {"peer", topology[peer.node].name},
+                        {"peer_port", raw(peer.port)},
+                        {"link", formats::to_string(port.rate)},
+                        {"xmit_packets", port.packets},
+                        {"xmit_bytes", port.bytes},
+                        {"xmit_discards", port.discards},
+                        {"xmit_marked", port.marked},
+                        {"utilisation", rounded(port.utilisation)},
+                        {"stalled", rounded(port.stalled)},
+                        {"vl_bytes", port.vl_bytes}};
 }
 
 Json finding_json(const Topology& topology, const Finding& finding) {

@@ -143,7 +143,7 @@ Session::~Session() = default;
 // SystemC searches its registries for each module and socket that goes, which takes quadratic time.
 // A process has only one platform, so a large one may as well last until the process ends.
 void Session::Dismantle::operator()(Platform* platform) const {
-  constexpr std::size_t kManyNodes = 4096;
+  constexpr std::size_t kManyNodes = 512;
   [[maybe_unused]] static Platform* volatile still_reachable = nullptr;
   if (platform->topology().nodes.size() < kManyNodes || platform->blocks().cycles() > 0) {
     delete platform;
