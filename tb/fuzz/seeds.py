@@ -239,9 +239,10 @@ def recordings() -> Seeds:
                    "verbena exec -- saquery", "verbena exec -- ibv_devinfo",
                    "verbena exec -- rping -s -C 1 & sleep 1; "
                    "verbena exec --host h1 -- rping -c -C 1 -a h0; wait"):
-        with tempfile.NamedTemporaryFile() as file:
-            output("up", "star:hosts=2", "--record", file.name, "--", "sh", "-c", script)
-            yield Path(file.name).read_bytes()
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder) / "seed.vrec"
+            output("up", "star:hosts=2", "--record", str(file), "--", "sh", "-c", script)
+            yield file.read_bytes()
 
 
 def entries_of(recording: bytes) -> Iterator[tuple[int, int, bytes]]:
