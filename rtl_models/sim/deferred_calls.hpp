@@ -33,6 +33,8 @@ class alignas(kCacheLineBytes) DeferredCalls {
     }
     const Header header{&kKind, time};
     std::byte* const start = &bytes_[size_];
+    // The reader's core still has these lines, from two windows ago.
+    prefetch(bytes_.data() + std::min(size_ + 4 * kCacheLineBytes, bytes_.size() - 1));
     std::memcpy(start, &header, sizeof header);
     std::memcpy(start + sizeof header, &call, sizeof call);
     size_ += kKind.bytes;

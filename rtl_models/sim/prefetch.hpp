@@ -14,11 +14,18 @@ inline constexpr PrefetchStep kPrefetchSteps = 5;
 
 inline constexpr std::size_t kCacheLineBytes = 64;
 
-// Any address will do, even a null one.
+// Any address will do, even a null one. The line is fetched for writing, so a packet that another
+// core touched last crosses over once, not once to be read and again to be written.
 inline void prefetch(const void* address) {
+#ifdef __x86_64__
+  // Without -mprfchw the builtin fetches for reading. Processors that lack this instruction skip
+  // it.
+  asm volatile("prefetchw %a0" : : "p"(address));
+#else
   __builtin_prefetch(address, 1);
   // GCC takes a function that only prefetches for one without effect, and drops the calls to it.
   asm volatile("");
+#endif
 }
 
 // The cache lines from one member of an object to a later one.
