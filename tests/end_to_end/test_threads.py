@@ -112,7 +112,8 @@ def test_mixed_scenarios(verbena, seed):
 
 
 def test_servers_with_an_interconnect(verbena, examples):
-    results, _ = assert_same_on_all(verbena, examples / "gpu-cluster.toml", [], threads=(1, 3))
+    results, _ = assert_same_on_all(verbena, examples / "gpu-cluster.toml",
+                                    ["job.step.size=4MiB"], threads=(1, 3))
     assert all(job["finished"] for job in results["jobs"].values())
 
 
