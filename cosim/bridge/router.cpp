@@ -11,6 +11,7 @@
 
 #include "verbena/host/bridge/fabric_address.hpp"
 #include "verbena/host/bridge/zmq_calls.hpp"
+#include "verbena/host/process/signals.hpp"
 #include "verbena/host/text/input_error.hpp"
 #include "verbena/host/text/text.hpp"
 
@@ -62,6 +63,13 @@ bool receive_parts(zmq::socket_t& socket, zmq::multipart_t& parts) {
   return despite_signals([&] { return parts.recv(socket, ZMQ_DONTWAIT); });
 }
 
+// libzmq's threads block all signals, but only once they run. Until then Ctrl-C could reach one of
+// them and end the process without its clean-up, so they start with those signals blocked.
+std::unique_ptr<Router> start_router(std::string_view prefix) {
+  const process::EndingSignals blocked;
+  return std::make_unique<Router>(prefix);
+}
+
 }  // namespace
 
 Router::Router(std::string_view prefix) : prefix_(prefix) {
@@ -84,7 +92,7 @@ Router::~Router() {
 }
 
 std::unique_ptr<Router> Router::listen_locally(const fs::path& fabric_folder) {
-  auto router = std::make_unique<Router>("ipc");
+  auto router = start_router("ipc");
   // A program may be stopped in a debugger for any length of time.
   router->router_.set(zmq::sockopt::handshake_ivl, 0);
   router->router_.bind(local_endpoint(fabric_folder));
@@ -96,7 +104,7 @@ std::unique_ptr<Router> Router::listen_on_tcp(const std::string& address,
   constexpr std::size_t kKeyBytes = 32;
   const KeyPair server;
   const KeyPair client;
-  auto router = std::make_unique<Router>("tcp");
+  auto router = start_router("tcp");
   router->client_key_.resize(kKeyBytes);
   zmq_z85_decode(reinterpret_cast<std::uint8_t*>(router->client_key_.data()), client.open.data());
   router->authenticator_.bind(kAuthenticationEndpoint);

@@ -48,6 +48,17 @@ def test_opensm_and_the_socket_go_too(verbena, own_runtime_folder, command):
     assert not list(own_runtime_folder.iterdir()) and not list(verbena.folder.rglob("*.part"))
 
 
+@pytest.mark.parametrize("command", ["run", "up"])
+def test_a_signal_that_comes_as_the_bridge_starts(verbena, own_runtime_folder, command):
+    """libzmq's threads may not have run yet, and must not take it."""
+    log = verbena.folder / "out/opensm.log"
+    for _ in range(20):
+        log.unlink(missing_ok=True)
+        interrupt(verbena, [command, "fat-tree:radix=8", "--sm", "opensm", "--out", "out", "--set",
+                            "run.duration=100s"], lambda: any(log.exists() for _ in range(20_000)))
+        assert not list(own_runtime_folder.iterdir())
+
+
 def test_a_live_fabric_finishes_its_files(verbena):
     out = verbena.folder / "out"
     assert interrupt(verbena, ["up", "star:hosts=2", *WATCHING, "--record", "r.vrec"],
