@@ -210,8 +210,10 @@ void Chip::read(Description /*tag*/, std::uint32_t offset, wire::Bytes data) con
   std::copy_n(&description_[offset], data.size(), data.begin());
 }
 
+// A waiting MAD is by far the most common cause, and saves gathering all the others.
 void Chip::update_interrupt() {
   interrupt->set_interrupt(
+      (!mailbox_.empty() && registers_.interrupt_enable.mad) ||
       (read(InterruptStatus{}).encode() & registers_.interrupt_enable.encode()) != 0);
 }
 
@@ -244,11 +246,7 @@ void Chip::put_on_wire(sim::LinkFrame& frame, Picoseconds start) {
 }
 
 void Chip::mailbox_changed() {
-  if (!mailbox_.empty() && registers_.interrupt_enable.mad) {
-    interrupt->set_interrupt(true);  // whatever the other causes are
-  } else {
-    update_interrupt();
-  }
+  update_interrupt();
   if (host_interface_ && mailbox_.has_room_for_host()) {
     host_interface_->mailbox_has_room();
   }
