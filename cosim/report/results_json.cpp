@@ -107,7 +107,7 @@ Json job_json(const Topology& topology, const JobResult& job) {
 
 Json port_json(const Topology& topology, const PortResult& port) {
   const formats::PortRef peer = topology[port.port].peer.value();
-  // Not from a list of pairs, each of which would first become an array: there are many ports.
+  // Plain braces would first build a JSON array for each field, which is slow with many ports.
   return Json::object_t{{"node", topology[port.port.node].name},
                         {"port", raw(port.port.port)},
                         {"peer", topology[peer.node].name},

@@ -58,7 +58,7 @@ class MadQueue {
   }
 
  private:
-  // All hosts may send a command at once, and what they took should then serve other uses.
+  // Further entries are freed, or a burst of MADs on every host would hold its memory for good.
   static constexpr std::size_t kMostSpare = 256;
   static inline thread_local std::list<Place> spare;
 

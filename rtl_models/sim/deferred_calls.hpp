@@ -33,7 +33,7 @@ class alignas(kCacheLineBytes) DeferredCalls {
     }
     const Header header{&kKind, time};
     std::byte* const start = &bytes_[size_];
-    // The reader's core still has these lines, from two windows ago.
+    // The next cache lines are still in the core that read this buffer last, so fetch them early.
     prefetch(bytes_.data() + std::min(size_ + 4 * kCacheLineBytes, bytes_.size() - 1));
     std::memcpy(start, &header, sizeof header);
     std::memcpy(start + sizeof header, &call, sizeof call);

@@ -18,8 +18,8 @@ inline constexpr std::size_t kCacheLineBytes = 64;
 // core touched last crosses over once, not once to be read and again to be written.
 inline void prefetch(const void* address) {
 #ifdef __x86_64__
-  // Without -mprfchw the builtin fetches for reading. Processors that lack this instruction skip
-  // it.
+  // Without -mprfchw, __builtin_prefetch compiles to a prefetch for reading. Processors that lack
+  // PREFETCHW treat it as a no-op.
   asm volatile("prefetchw %a0" : : "p"(address));
 #else
   __builtin_prefetch(address, 1);

@@ -80,7 +80,7 @@ class VlArbiterModel final : public VlArbiter {
                                                     : regs::port::Arbitration{};
     }
 
-    // Those of the two tables alternate, so that the unused ends of both take no room.
+    // The high and the low table's entries alternate, so neither table's unused end is stored.
     std::vector<regs::port::Arbitration> entries;
     std::vector<std::uint32_t> sl2vl;  // stays empty while all inputs are alike
   };
